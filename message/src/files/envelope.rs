@@ -1,0 +1,144 @@
+//! A message as a JSON object.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+
+use super::json_error_text;
+use crate::mqmd::{FIELDS, Field, FieldKind};
+use crate::text::{Escaped, decode_hex, did_you_mean};
+use crate::{Domain, FileError, Message, Mqmd, Property};
+
+pub(super) const KEYS: [&str; 11] = [
+    "id",
+    "topic",
+    "md",
+    "properties",
+    "body",
+    "body_base64",
+    "domain",
+    "queue",
+    "exchange",
+    "routing_key",
+    "xi",
+];
+
+impl Message<'static> {
+    /// Reads one envelope, such as `{"topic":"a/b","properties":{"qty":5},"body":"<Order/>"}`.
+    pub fn from_envelope(json: &str) -> Result<Message<'static>, FileError> {
+        let envelope = serde_json::from_str(json)
+            .map_err(|error| FileError::new(error.line(), json_error_text(&error)))?;
+        envelope_from_value(envelope).map_err(|cause| FileError::new(1, cause))
+    }
+}
+
+pub fn envelope_from_value(envelope: Value) -> Result<Message<'static>, String> {
+    let mut envelope = object("an envelope", envelope)?;
+    envelope.retain(|_, value| !value.is_null());
+    if envelope.contains_key("body") && envelope.contains_key("body_base64") {
+        return Err("an envelope has either `body` or `body_base64`, not both".to_owned());
+    }
+    let mut message = Message::new();
+    for (key, value) in envelope {
+        match key.as_str() {
+            "id" if value.is_number() => _ = message.set_id(&value.to_string()),
+            "id" => _ = message.set_id(&text(&key, value)?),
+            "topic" => _ = message.set_topic(&text(&key, value)?),
+            "queue" => _ = message.set_queue(&text(&key, value)?),
+            "exchange" => _ = message.set_exchange(&text(&key, value)?),
+            "routing_key" => _ = message.set_routing_key(&text(&key, value)?),
+            "body" => _ = message.set_buffer(text(&key, value)?.into_bytes()),
+            "body_base64" => {
+                let mut digits = text(&key, value)?;
+                digits.retain(|c| !c.is_ascii_whitespace());
+                message.set_buffer(
+                    STANDARD
+                        .decode(digits)
+                        .map_err(|error| format!("`body_base64` is not Base64: {error}"))?,
+                );
+            }
+            "domain" => _ = message.set_domain(typed::<Domain>(&key, value)?),
+            "xi" => *message.xi_mut() = typed(&key, value)?,
+            "md" => object("`md`", value)?
+                .iter()
+                .try_for_each(|(name, value)| set_field(message.md_mut(), name, value))?,
+            "properties" => {
+                object("`properties`", value)?
+                    .iter()
+                    .try_for_each(|(name, value)| set_property(&mut message, name, value))?;
+            }
+            _ => {
+                return Err(format!(
+                    "unknown envelope key `{}`{}",
+                    Escaped(&key),
+                    did_you_mean(&key, KEYS)
+                ));
+            }
+        }
+    }
+    Ok(message)
+}
+
+fn object(what: &str, value: Value) -> Result<Map<String, Value>, String> {
+    if let Value::Object(map) = value {
+        Ok(map)
+    } else {
+        Err(format!("{what} must be a JSON object"))
+    }
+}
+
+fn text(key: &str, value: Value) -> Result<String, String> {
+    if let Value::String(text) = value {
+        Ok(text)
+    } else {
+        Err(format!("`{key}` must be a string"))
+    }
+}
+
+fn typed<T: DeserializeOwned>(key: &str, value: Value) -> Result<T, String> {
+    serde_json::from_value(value).map_err(|error| format!("`{key}`: {}", json_error_text(&error)))
+}
+
+fn set_property(message: &mut Message<'_>, name: &str, value: &Value) -> Result<(), String> {
+    let property = match value {
+        Value::Null => Some(Property::Null),
+        Value::Bool(value) => Some(Property::Boolean(*value)),
+        Value::String(text) => Some(text.as_str().into()),
+        Value::Number(number) if number.is_f64() => number.as_f64().map(Property::Float),
+        Value::Number(number) => number.as_i64().map(Property::Integer),
+        _ => None,
+    };
+    let misfit = || {
+        format!("property `{}` must be a string, a 64-bit number, a boolean or null", Escaped(name))
+    };
+    message
+        .set_property(name, property.ok_or_else(misfit)?)
+        .map(drop)
+        .map_err(|error| error.to_string())
+}
+
+fn set_field(md: &mut Mqmd, name: &str, value: &Value) -> Result<(), String> {
+    if name == "StrucId" {
+        return Ok(());
+    }
+    let Some(field) = Field::named(name) else {
+        let suggestion = did_you_mean(name, FIELDS.iter().map(|field| field.name));
+        return Err(format!("unknown MQMD field `{}`{suggestion}", Escaped(name)));
+    };
+    let misfit = |kind: &str| format!("`md.{name}` must be {kind}");
+    let written = match field.kind {
+        FieldKind::Integer => {
+            let number = value.as_i64().and_then(|number| i32::try_from(number).ok());
+            field.write_integer(md, number.ok_or_else(|| misfit("a 32-bit integer"))?)
+        }
+        FieldKind::Text => {
+            field.write(md, value.as_str().ok_or_else(|| misfit("a string"))?.as_bytes())
+        }
+        FieldKind::Bytes => {
+            let bytes = value.as_str().and_then(|digits| decode_hex(digits.as_bytes()));
+            field.write(md, &bytes.ok_or_else(|| misfit("a string of hex digits, two a byte"))?)
+        }
+    };
+    written.map_err(|error| error.to_string())
+}

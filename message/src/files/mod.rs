@@ -1,0 +1,113 @@
+//! Messages in files: envelopes, dmpmqmsg dumps and bare bodies.
+
+mod bare;
+mod dump;
+mod envelope;
+mod lines;
+mod records;
+
+use std::io::{BufRead, Cursor, Read};
+use std::path::Path;
+
+use self::dump::DumpReader;
+pub use self::dump::DumpWriter;
+pub use self::envelope::envelope_from_value;
+pub use self::lines::decode_text_file;
+use self::lines::{Lines, MOST_BYTES, Utf8Reader};
+pub use self::records::{JsonRecord, JsonRecords, json_error_text};
+use crate::{FileError, Message};
+
+/// The kinds of message file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum FileFormat {
+    /// JSON envelopes: one a line, pretty-printed, or in an array.
+    Envelopes,
+    /// What `dmpmqmsg` and `qload` write.
+    Dump,
+    /// One XML body, in the encoding it declares.
+    Xml,
+    /// One JSON body.
+    Json,
+    /// One buffer without its MQMD. It may start with an MQRFH2.
+    Buffer,
+}
+
+/// Reads the messages of a file one by one. A bad message is an `Err`, and the rest still follow.
+///
+/// ```
+/// let file = br#"{"id":"m1","properties":{"qty":5},"body":"<Order/>"}"#;
+/// for message in trommel_message::MessageReader::new(file.as_slice(), None) {
+///     assert_eq!(message?.id(), Some("m1"));
+/// }
+/// # Ok::<(), trommel_message::FileError>(())
+/// ```
+pub struct MessageReader<'r> {
+    format: FileFormat,
+    source: Source<'r>,
+}
+
+enum Source<'r> {
+    Envelopes(JsonRecords<'r>),
+    Dump(Box<DumpReader<'r>>),
+    One(Option<Result<Box<Message<'static>>, FileError>>),
+}
+
+impl<'r> MessageReader<'r> {
+    /// Tells the format from the content and, where that leaves it open, from the file's `name`.
+    pub fn new(mut input: impl BufRead + 'r, name: Option<&Path>) -> MessageReader<'r> {
+        let extension =
+            name.and_then(Path::extension).map(|extension| extension.to_ascii_lowercase());
+        let mut start = Vec::new();
+        match bare::detect(
+            &mut input,
+            &mut start,
+            extension.as_ref().and_then(|extension| extension.to_str()),
+        ) {
+            Ok(format) => MessageReader::with_format(Cursor::new(start).chain(input), format),
+            Err(error) => {
+                MessageReader { format: FileFormat::Buffer, source: Source::One(Some(Err(error))) }
+            }
+        }
+    }
+
+    /// Reads `input` as `format`, whatever it looks like.
+    pub fn with_format(input: impl BufRead + 'r, format: FileFormat) -> MessageReader<'r> {
+        let source = match format {
+            FileFormat::Envelopes => Source::Envelopes(JsonRecords::new(input)),
+            FileFormat::Dump => {
+                Source::Dump(Box::new(DumpReader::new(Lines::new(Utf8Reader::new(input)))))
+            }
+            _ => Source::One(Some(bare::read(input, format).map(Box::new))),
+        };
+        MessageReader { format, source }
+    }
+
+    /// The format being read.
+    pub fn format(&self) -> FileFormat {
+        self.format
+    }
+}
+
+impl Iterator for MessageReader<'_> {
+    type Item = Result<Message<'static>, FileError>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        match &mut self.source {
+            Source::Envelopes(records) => Some(records.next()?.and_then(|record| {
+                envelope_from_value(record.parse()?)
+                    .map_err(|cause| FileError::new(record.line, cause))
+            })),
+            Source::Dump(dump) => dump.next_message(),
+            Source::One(message) => Some(message.take()?.map(|message| *message)),
+        }
+    }
+}
+
+fn read_rest(input: impl Read, bytes: &mut Vec<u8>) -> Result<(), FileError> {
+    input.take(MOST_BYTES as u64).read_to_end(bytes).map_err(|error| FileError::new(1, error))?;
+    if bytes.len() >= MOST_BYTES {
+        return Err(FileError::new(1, "the file is larger than any message can be"));
+    }
+    Ok(())
+}

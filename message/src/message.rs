@@ -1,0 +1,182 @@
+//! A message as the caller holds it. Nothing is parsed here.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+
+use crate::properties::PropertyList;
+use crate::{FieldError, Mqmd, Property, Xi};
+
+/// The parser for a message's body.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Domain {
+    /// XML, under `Root.XMLNSC`.
+    #[serde(alias = "XML")]
+    Xml,
+    /// JSON, under `Root.JSON.Data`.
+    #[serde(alias = "JSON")]
+    Json,
+    /// Plain bytes, as `Root.BLOB.BLOB`.
+    #[serde(alias = "BLOB")]
+    Blob,
+}
+
+/// An optional text that keeps its allocation when cleared.
+#[derive(Clone, Debug, Default)]
+struct Slot {
+    text: String,
+    is_set: bool,
+}
+
+/// A descriptor, a buffer, properties and addresses, in any combination.
+///
+/// The buffer may be borrowed; everything else is copied. [`clear`](Message::clear) keeps the
+/// allocations, so one `Message` can serve a whole loop.
+///
+/// ```
+/// let mut message = trommel_message::Message::new();
+/// message.set_topic("orders/eu").set_buffer(b"<Order/>".as_slice());
+/// message.set_property("qty", 5)?;
+/// # Ok::<(), trommel_message::FieldError>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[repr(C)] // What every match reads comes first, and so shares cache lines.
+pub struct Message<'a> {
+    buffer: Cow<'a, [u8]>,
+    topic: Slot,
+    pub(crate) properties: PropertyList,
+    domain: Option<Domain>,
+    md: Mqmd,
+    id: Slot,
+    queue: Slot,
+    exchange: Slot,
+    routing_key: Slot,
+    xi: Option<Box<Xi>>,
+}
+
+macro_rules! text_accessors {
+    ($($(#[$doc:meta])* $get:ident $set:ident;)*) => {$(
+        $(#[$doc])*
+        #[inline]
+        pub fn $get(&self) -> Option<&str> {
+            self.$get.is_set.then_some(&self.$get.text)
+        }
+
+        #[doc = concat!("Sets [`", stringify!($get), "`](Message::", stringify!($get), ").")]
+        pub fn $set(&mut self, text: &str) -> &mut Self {
+            text.clone_into(&mut self.$get.text);
+            self.$get.is_set = true;
+            self
+        }
+    )*};
+}
+
+impl<'a> Message<'a> {
+    /// An empty message with the default descriptor.
+    pub fn new() -> Message<'a> {
+        Message::default()
+    }
+
+    /// A message as MQGET returns it.
+    pub fn from_mq(md: Mqmd, buffer: impl Into<Cow<'a, [u8]>>) -> Message<'a> {
+        Message { md, buffer: buffer.into(), ..Message::default() }
+    }
+
+    /// Makes it as [`new`](Message::new) does, keeping ordinary allocations.
+    pub fn clear(&mut self) {
+        self.buffer = Cow::Borrowed(&[]);
+        self.properties.clear();
+        self.md = Mqmd::new();
+        (self.domain, self.xi) = (None, None);
+        for slot in [
+            &mut self.id,
+            &mut self.topic,
+            &mut self.queue,
+            &mut self.exchange,
+            &mut self.routing_key,
+        ] {
+            slot.is_set = false;
+        }
+    }
+
+    /// The descriptor.
+    #[inline]
+    pub fn md(&self) -> &Mqmd {
+        &self.md
+    }
+
+    /// The descriptor, to change or replace.
+    pub fn md_mut(&mut self) -> &mut Mqmd {
+        &mut self.md
+    }
+
+    /// Any headers that the descriptor's `Format` announces, then the body.
+    #[inline]
+    pub fn buffer(&self) -> &[u8] {
+        &self.buffer
+    }
+
+    /// Sets [`buffer`](Message::buffer). With the default descriptor it is a body in UTF-8.
+    pub fn set_buffer(&mut self, buffer: impl Into<Cow<'a, [u8]>>) -> &mut Self {
+        self.buffer = buffer.into();
+        self
+    }
+
+    /// Sets a property, replacing an earlier value and hiding one in the buffer.
+    ///
+    /// A name without a dot is in the `usr` folder. Fails if the name is empty or over 4095
+    /// characters.
+    #[inline]
+    pub fn set_property<'v>(
+        &mut self,
+        name: &str,
+        value: impl Into<Property<'v>>,
+    ) -> Result<&mut Self, FieldError> {
+        self.properties.set(name, value.into())?;
+        Ok(self)
+    }
+
+    /// The properties given to [`set_property`](Message::set_property), not those in the buffer.
+    pub fn properties(&self) -> impl Iterator<Item = (&str, Property<'_>)> {
+        let named = |(name, value)| Some((str::from_utf8(name).ok()?, value));
+        self.properties.current().into_iter().filter_map(named)
+    }
+
+    /// The parser that the caller chose. It overrides the `mcd` folder.
+    #[inline]
+    pub fn domain(&self) -> Option<Domain> {
+        self.domain
+    }
+
+    /// Sets [`domain`](Message::domain).
+    pub fn set_domain(&mut self, domain: impl Into<Option<Domain>>) -> &mut Self {
+        self.domain = domain.into();
+        self
+    }
+
+    /// What priority filters match.
+    #[inline]
+    pub fn xi(&self) -> Option<&Xi> {
+        self.xi.as_deref()
+    }
+
+    /// [`xi`](Message::xi), created with its defaults if the message has none.
+    pub fn xi_mut(&mut self) -> &mut Xi {
+        self.xi.get_or_insert_default()
+    }
+
+    text_accessors! {
+        /// The caller's label, which reports repeat.
+        id set_id;
+        /// The topic that the caller set. Without one, the buffer's is used.
+        topic set_topic;
+        /// The queue it was put to, which replication rules and routers match.
+        queue set_queue;
+        /// The exchange it was published to.
+        exchange set_exchange;
+        /// The routing key it was published with.
+        routing_key set_routing_key;
+    }
+}

@@ -1,0 +1,83 @@
+//! How messages are read, and the limits on what is accepted.
+
+use serde::Deserialize;
+
+/// The parser for a body whose message names none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum DefaultDomain {
+    /// XML, as in App Connect.
+    #[default]
+    Xml,
+    /// JSON.
+    Json,
+    /// JSON if the first character that is not white space is `{` or `[`, else XML.
+    Auto,
+}
+
+/// Limits on one message. Going past one is a [`ContentError`](crate::ContentError) that names it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Limits {
+    /// Bytes in the buffer: 100 MiB. More than 1 GiB is never accepted.
+    pub message_bytes: usize,
+    /// Nesting of a body, or of groups in a folder: 256.
+    pub depth: usize,
+    /// Nodes in a body, or in the headers: 16 million.
+    pub nodes: usize,
+    /// Headers in a chain: 64.
+    pub headers: usize,
+    /// Bytes that a DTD's entities and attribute defaults may add: 1 MiB.
+    pub entity_bytes: usize,
+    /// Expansions of a DTD's entities and attribute defaults: 100,000.
+    pub entity_expansions: usize,
+    /// Nesting of entities: 16. More than 64 is never accepted.
+    pub entity_depth: usize,
+}
+
+impl Limits {
+    /// The defaults, usable in a constant.
+    pub const DEFAULT: Limits = Limits {
+        message_bytes: 100 << 20,
+        depth: 256,
+        nodes: 16_000_000,
+        headers: 64,
+        entity_bytes: 1 << 20,
+        entity_expansions: 100_000,
+        entity_depth: 16,
+    };
+}
+
+impl Default for Limits {
+    fn default() -> Limits {
+        Limits::DEFAULT
+    }
+}
+
+/// What a message leaves open, and the limits on it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ReadOptions {
+    /// The parser when neither the caller nor an `mcd` folder names one.
+    pub default_domain: DefaultDomain,
+    /// What CCSID 0 in the MQMD means: 1208 (UTF-8).
+    pub default_ccsid: i32,
+    /// Limits on one message.
+    pub limits: Limits,
+}
+
+impl ReadOptions {
+    /// The defaults, usable in a constant.
+    pub const DEFAULT: ReadOptions = ReadOptions {
+        default_domain: DefaultDomain::Xml,
+        default_ccsid: 1208,
+        limits: Limits::DEFAULT,
+    };
+}
+
+impl Default for ReadOptions {
+    fn default() -> ReadOptions {
+        ReadOptions::DEFAULT
+    }
+}

@@ -76,8 +76,8 @@ impl BodyStorage {
             }
             Choice::Default(_) => Domain::Xml,
         };
-        let mut out = Writer::new(&mut self.tape, source, limits.nodes.saturating_add(1));
-        let top = out.open(match domain {
+        let mut out = Writer::new(&mut self.tape, source, limits.nodes);
+        let top = out.open_uncounted(match domain {
             Domain::Xml => b"XMLNSC",
             Domain::Json => b"JSON",
             Domain::Blob => b"BLOB",

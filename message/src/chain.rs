@@ -143,6 +143,7 @@ pub(crate) fn layout_of(format: &[u8]) -> Option<&'static Layout> {
 
 /// What follows the MQMD or a header: where it starts and how it is written.
 #[derive(Clone, Copy, Debug)]
+#[doc(hidden)]
 pub struct Payload {
     pub start: usize,
     pub encoding: i32,

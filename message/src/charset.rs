@@ -5,6 +5,7 @@ use encoding_rs::{DecoderResult, Encoding};
 use crate::code_pages::{CODE_PAGES, UNDEFINED};
 
 #[derive(Clone, Copy, Debug)]
+#[doc(hidden)]
 pub enum Charset {
     Utf8,
     Utf16 { little_endian: bool },

@@ -143,6 +143,12 @@ impl<'t> Reader<'t, '_, '_> {
         if self.at < self.text.len() {
             return malformed("something follows the folder's end tag");
         }
+        if !self.text.is_ascii()
+            && let Err(error) = str::from_utf8(self.text)
+        {
+            self.at = error.valid_up_to();
+            return malformed("it is not UTF-8");
+        }
         if self.name == b"mcd" {
             self.folders.last_mcd = Some(folder);
         }
@@ -151,11 +157,9 @@ impl<'t> Reader<'t, '_, '_> {
 
     fn is_property_folder(&mut self) -> bool {
         match self.name {
-            b"usr" | b"mcd" | b"jms" | b"mqps" | b"mq_usr" | b"mqext" | b"mqema" | b"mq_svc"
-            | b"mqtt" | b"ibm" => true,
             b"mq" => !std::mem::replace(&mut self.folders.seen_mq, true),
             b"sib" | b"sib_usr" | b"sib_context" => !self.folders.past_first_header,
-            _ => false,
+            name => always_holds_properties(name),
         }
     }
 
@@ -199,7 +203,7 @@ impl<'t> Reader<'t, '_, '_> {
     /// `None` for an element that parses but is no property.
     #[inline]
     fn property_name(&mut self, name: &[u8], span: Span) -> Result<Option<Span>, Failure> {
-        if name.iter().any(|&byte| byte == b'.') {
+        if name.contains(&b'.') {
             return Ok(None);
         }
         if self.name == b"usr" {
@@ -247,7 +251,10 @@ impl<'t> Reader<'t, '_, '_> {
             b"i1" => integer(8),
             b"i2" => integer(16),
             b"i4" => integer(32),
-            b"i8" | b"int" | b"" => integer(64),
+            b"i8" | b"int" => integer(64),
+            // It claims no type, so it cannot fail to fit one.
+            b"" if integer(64).is_none() => return Ok(Stored::text(span)),
+            b"" => integer(64),
             b"r4" => float()
                 .and_then(|text| text.parse::<f32>().ok())
                 .map(|value| Scalar::Float(value.into())),
@@ -366,6 +373,24 @@ impl<'t> Reader<'t, '_, '_> {
             self.at += 1;
         }
     }
+}
+
+/// The folders that need no `content='properties'`, wherever they stand.
+#[inline]
+pub(crate) fn always_holds_properties(folder: &[u8]) -> bool {
+    matches!(
+        folder,
+        b"usr"
+            | b"mcd"
+            | b"jms"
+            | b"mqps"
+            | b"mq_usr"
+            | b"mqext"
+            | b"mqema"
+            | b"mq_svc"
+            | b"mqtt"
+            | b"ibm"
+    )
 }
 
 #[inline]

@@ -53,7 +53,9 @@ pub struct Message<'a> {
     queue: Slot,
     exchange: Slot,
     routing_key: Slot,
+    /// Kept when the message is cleared, for its allocations.
     xi: Option<Box<Xi>>,
+    has_xi: bool,
 }
 
 macro_rules! text_accessors {
@@ -89,7 +91,12 @@ impl<'a> Message<'a> {
         self.buffer = Cow::Borrowed(&[]);
         self.properties.clear();
         self.md = Mqmd::new();
-        (self.domain, self.xi) = (None, None);
+        self.domain = None;
+        if std::mem::take(&mut self.has_xi)
+            && let Some(xi) = &mut self.xi
+        {
+            xi.clear();
+        }
         for slot in [
             &mut self.id,
             &mut self.topic,
@@ -159,11 +166,12 @@ impl<'a> Message<'a> {
     /// What priority filters match.
     #[inline]
     pub fn xi(&self) -> Option<&Xi> {
-        self.xi.as_deref()
+        self.xi.as_deref().filter(|_| self.has_xi)
     }
 
     /// [`xi`](Message::xi), created with its defaults if the message has none.
     pub fn xi_mut(&mut self) -> &mut Xi {
+        self.has_xi = true;
         self.xi.get_or_insert_default()
     }
 

@@ -24,6 +24,7 @@ use crate::{FieldError, Reason};
 pub struct Mqmd([u8; Mqmd::LENGTH_2]);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[doc(hidden)]
 pub enum FieldKind {
     Integer,
     Text,
@@ -32,6 +33,7 @@ pub enum FieldKind {
 
 /// One field of the MQMD or of a header.
 #[derive(Debug, PartialEq, Eq)]
+#[doc(hidden)]
 pub struct Field {
     pub name: &'static str,
     pub kind: FieldKind,

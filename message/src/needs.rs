@@ -2,6 +2,7 @@
 
 /// These must be well formed, whether or not evaluation gets as far as reading them.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[doc(hidden)]
 pub struct Needs {
     flags: u8,
     /// Folders that have no flag of their own.

@@ -1,8 +1,11 @@
 //! Writing an MQRFH2.
 
+use std::borrow::Cow;
+
 use crate::chain::RFH2_FIXED_LENGTH;
+use crate::folder::always_holds_properties;
 use crate::text::{Escaped, encode_hex};
-use crate::{FieldError, Mqmd, Property, Reason};
+use crate::{Domain, FieldError, Message, Mqmd, Property, Reason};
 
 /// Builds an MQRFH2 header to put before a buffer. Values are escaped, so they stay text.
 ///
@@ -30,7 +33,10 @@ impl Rfh2 {
     }
 
     /// Adds an element. `p` goes into the `usr` folder, `f.p` into folder `f`, and `f.g.p` into
-    /// a group `g` of its own there. A name may be added more than once.
+    /// a group `g` of its own there. A name may be added more than once. Every folder but `psc`
+    /// and `pscr` holds properties.
+    ///
+    /// Fails for a name that cannot be an element's, and for text that is not UTF-8.
     pub fn add<'v>(
         &mut self,
         name: &str,
@@ -44,12 +50,17 @@ impl Rfh2 {
             let text = format!("`{}` cannot be the name of an MQRFH2 element", Escaped(name));
             return Err(FieldError::new(Reason::PROPERTY_NAME_ERROR, text));
         }
+        let value = value.into();
+        if matches!(value, Property::Text(text) if str::from_utf8(text).is_err()) {
+            let text = format!("the text of `{}` is not UTF-8", Escaped(name));
+            return Err(FieldError::new(Reason::RFH_FORMAT_ERROR, text));
+        }
         let (folder, path) = name.split_once('.').unwrap_or(("usr", name));
         let at = self.folders.iter().position(|(known, _)| known == folder).unwrap_or_else(|| {
             self.folders.push((folder.to_owned(), Vec::new()));
             self.folders.len() - 1
         });
-        let (attribute, text) = match value.into() {
+        let (attribute, text) = match value {
             Property::Null => (" xsi:nil='true'", Vec::new()),
             Property::Boolean(value) => (" dt='boolean'", vec![b'0' + u8::from(value)]),
             Property::Integer(value) => (" dt='i8'", value.to_string().into()),
@@ -70,8 +81,15 @@ impl Rfh2 {
     pub fn prepend(&self, md: &mut Mqmd, buffer: &[u8]) -> Vec<u8> {
         let mut pairs = Vec::new();
         for (name, content) in &self.folders {
-            let mut text =
-                [format!("<{name}>").as_bytes(), content, format!("</{name}>").as_bytes()].concat();
+            let is_known = always_holds_properties(name.as_bytes())
+                || matches!(&**name, "psc" | "pscr" | "mq");
+            let attribute = if is_known { "" } else { " content='properties'" };
+            let mut text = [
+                format!("<{name}{attribute}>").as_bytes(),
+                content,
+                format!("</{name}>").as_bytes(),
+            ]
+            .concat();
             text.resize(text.len().next_multiple_of(4), b' ');
             pairs.extend((text.len() as i32).to_ne_bytes());
             pairs.extend(text);
@@ -106,4 +124,31 @@ fn escaped(text: &[u8]) -> Vec<u8> {
         }
     }
     out
+}
+
+impl Message<'_> {
+    /// The buffer to put, with the properties, topic and domain that were set beside it in an
+    /// MQRFH2. `md` is this message's descriptor, or a copy's, and is made to describe the result.
+    ///
+    /// The new header goes before any that the buffer has. Fails if [`Rfh2::add`] refuses a
+    /// property.
+    pub fn to_mq(&self, md: &mut Mqmd) -> Result<Cow<'_, [u8]>, FieldError> {
+        let msd = self.domain().map(|domain| match domain {
+            Domain::Xml => "xmlnsc",
+            Domain::Json => "json",
+            Domain::Blob => "none",
+        });
+        let mut header = Rfh2::new();
+        // Of a repeated name the first counts, and these two beat properties.
+        for (name, text) in [("mcd.Msd", msd), ("mqps.Top", self.topic())] {
+            text.map(|text| header.add(name, text)).transpose()?;
+        }
+        for (name, value) in self.properties() {
+            header.add(name, value)?;
+        }
+        Ok(match header.folders.is_empty() {
+            true => self.buffer().into(),
+            false => header.prepend(md, self.buffer()).into(),
+        })
+    }
 }

@@ -7,6 +7,7 @@ use crate::{ContentError, Reason};
 
 /// A value that a message holds.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[doc(hidden)]
 pub enum Scalar<'a> {
     Null,
     Boolean(bool),
@@ -26,6 +27,7 @@ pub enum Scalar<'a> {
 
 /// App Connect's field types, as far as these trees use them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[doc(hidden)]
 pub enum FieldType {
     Name,
     NameValue,
@@ -63,6 +65,7 @@ impl FieldType {
 }
 
 /// Emptying a reused vector, and giving back what one huge message made it take.
+#[doc(hidden)]
 pub trait Shrink {
     fn clear_and_shrink(&mut self);
 }
@@ -162,6 +165,8 @@ pub(crate) struct Writer<'w> {
     pub tape: &'w mut Tape,
     pub source: &'w [u8],
     most_nodes: usize,
+    /// Nodes that are ours and not the message's, which the limit leaves out.
+    uncounted: usize,
     /// How many entries fit before either the limit or the capacity must be looked at.
     room: usize,
 }
@@ -169,9 +174,15 @@ pub(crate) struct Writer<'w> {
 impl<'w> Writer<'w> {
     pub fn new(tape: &'w mut Tape, source: &'w [u8], most_nodes: usize) -> Writer<'w> {
         tape.clear();
-        let most_nodes = most_nodes.min(u32::MAX as usize - 1);
+        let most_nodes = most_nodes.min(1 << 31);
         let room = tape.entries.capacity().min(most_nodes);
-        Writer { tape, source, most_nodes, room }
+        Writer { tape, source, most_nodes, uncounted: 0, room }
+    }
+
+    /// As [`open`](Self::open), for a node that does not count against the limit.
+    pub fn open_uncounted(&mut self, name: &[u8]) -> Result<u32, ContentError> {
+        self.uncounted += 1;
+        self.open(name)
     }
 
     #[inline]
@@ -272,13 +283,13 @@ impl<'w> Writer<'w> {
 
     #[cold]
     fn grow(&mut self) -> Result<(), ContentError> {
-        if self.tape.entries.len() >= self.most_nodes {
+        if self.tape.entries.len() >= self.most_nodes + self.uncounted {
             let text =
                 format!("the message has more than {} nodes (limit `nodes`)", self.most_nodes);
             return Err(ContentError::new(Reason::CONTENT_ERROR, text));
         }
         self.tape.entries.try_reserve(64).map_err(|_| ContentError::out_of_memory())?;
-        self.room = self.tape.entries.capacity().min(self.most_nodes);
+        self.room = self.tape.entries.capacity().min(self.most_nodes + self.uncounted);
         Ok(())
     }
 
@@ -348,6 +359,7 @@ impl<'a> Tree<'a> {
 
 /// A node of a message's tree.
 #[derive(Clone, Copy)]
+#[doc(hidden)]
 pub struct Node<'a> {
     tree: &'a Tree<'a>,
     index: u32,

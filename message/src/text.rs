@@ -33,6 +33,7 @@ pub fn same_bytes(a: &[u8], b: &[u8]) -> bool {
         }
 }
 
+/// Drops MQ's padding, and no other white space.
 #[inline]
 pub fn trim_blanks_end(mut text: &[u8]) -> &[u8] {
     while let [rest @ .., b' '] = text {
@@ -88,6 +89,7 @@ pub fn did_you_mean<S: AsRef<str>>(word: &str, candidates: impl IntoIterator<Ite
 }
 
 /// Displays text with the characters escaped that could steer a terminal or forge a log line.
+#[doc(hidden)]
 pub struct Escaped<'a>(pub &'a str);
 
 impl Escaped<'_> {

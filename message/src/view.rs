@@ -80,6 +80,7 @@ struct Headers<'a> {
 /// The tree and the properties of a message.
 ///
 /// A part that is broken reads as absent, so callers [`check`](View::check) what they need first.
+#[doc(hidden)]
 pub struct View<'a> {
     message: &'a Message<'a>,
     options: &'a ReadOptions,

@@ -22,6 +22,20 @@ pub struct Xi {
     pub receiver: Address,
 }
 
+impl Xi {
+    /// Restores the defaults and keeps the allocations.
+    pub(crate) fn clear(&mut self) {
+        let Xi { message_type, qos, context, site, sender, receiver } = self;
+        (*message_type, *qos, *site) = Default::default();
+        context.clear();
+        for Address { party, agency, scheme, service, interface, namespace } in [sender, receiver] {
+            [party, agency, scheme, service, interface, namespace]
+                .into_iter()
+                .for_each(String::clear);
+        }
+    }
+}
+
 /// A sender or a receiver. An empty field is blank.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]

@@ -82,22 +82,26 @@ fn detect_json(
     let recorded =
         Cursor::new(seen.clone()).chain(std::io::BufReader::new(Recording { input, seen }));
     let first = JsonRecords::new(recorded).next().transpose()?;
-    let is_envelope = match first.and_then(|record| record.parse::<Map<String, Value>>().ok()) {
-        None => !is_named_json,
-        Some(object) => {
-            let only_known_keys = object.keys().all(|key| KEYS.contains(&key.as_str()));
-            let has_content = object.iter().any(|(key, value)| match key.as_str() {
-                "md" | "properties" | "xi" => value.is_object(),
-                "body" | "body_base64" => value.is_string(),
-                _ => false,
-            });
-            if is_named_json {
-                only_known_keys && has_content
-            } else {
-                only_known_keys || has_content
+    let is_envelope =
+        match first.as_ref().and_then(|record| record.parse::<Map<String, Value>>().ok()) {
+            None => !is_named_json && first.is_none_or(|record| record.is_object()),
+            Some(object) => {
+                let only_known_keys = object.keys().all(|key| KEYS.contains(&key.as_str()));
+                let has_content = object.iter().any(|(key, value)| match key.as_str() {
+                    "md" | "properties" | "xi" => value.is_object(),
+                    "body" | "body_base64" => value.is_string(),
+                    "topic" | "queue" | "exchange" | "routing_key" => {
+                        only_known_keys && value.is_string()
+                    }
+                    _ => false,
+                });
+                if is_named_json {
+                    only_known_keys && has_content
+                } else {
+                    only_known_keys || has_content
+                }
             }
-        }
-    };
+        };
     Ok(if is_envelope { FileFormat::Envelopes } else { FileFormat::Json })
 }
 
@@ -148,7 +152,7 @@ fn declared_ccsid(bytes: &[u8]) -> Result<i32, FileError> {
         ["windows", "ibm", "cp"].iter().find_map(|prefix| name.strip_prefix(prefix)?.parse().ok());
     let ccsid = match name.as_str() {
         // Bytes that read as ASCII this far are not UTF-16, whatever a serialiser declared.
-        "utf8" | "utf16" | "usascii" | "ascii" => Some(1208),
+        "utf8" | "utf16" | "utf16le" | "utf16be" | "usascii" | "ascii" => Some(1208),
         "iso88591" | "latin1" => Some(819),
         "iso88592" | "latin2" => Some(912),
         "iso88595" => Some(915),

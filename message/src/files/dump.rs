@@ -123,7 +123,12 @@ fn append_data(kind: u8, data: &[u8], buffer: &mut Vec<u8>) -> Result<(), String
             let mut bytes = text.iter();
             loop {
                 buffer.push(match bytes.next().ok_or("the closing quote is missing")? {
-                    b'"' => break,
+                    b'"' if bytes.as_slice().trim_ascii().is_empty() => break,
+                    b'"' => {
+                        return Err(
+                            "text follows the closing quote; a quote is written `~\"`".to_owned()
+                        );
+                    }
                     b'~' => *bytes
                         .next()
                         .filter(|byte| matches!(byte, b'"' | b'~'))

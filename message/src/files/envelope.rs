@@ -6,6 +6,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use super::json_error_text;
+use crate::charset::Charset;
 use crate::mqmd::{FIELDS, Field, FieldKind};
 use crate::text::{Escaped, decode_hex, did_you_mean};
 use crate::{Domain, FileError, Message, Mqmd, Property};
@@ -33,13 +34,14 @@ impl Message<'static> {
     }
 }
 
+/// The error is the cause alone; the caller knows the place.
 pub fn envelope_from_value(envelope: Value) -> Result<Message<'static>, String> {
     let mut envelope = object("an envelope", envelope)?;
     envelope.retain(|_, value| !value.is_null());
     if envelope.contains_key("body") && envelope.contains_key("body_base64") {
         return Err("an envelope has either `body` or `body_base64`, not both".to_owned());
     }
-    let mut message = Message::new();
+    let (mut message, mut body) = (Message::new(), None);
     for (key, value) in envelope {
         match key.as_str() {
             "id" if value.is_number() => _ = message.set_id(&value.to_string()),
@@ -48,7 +50,7 @@ pub fn envelope_from_value(envelope: Value) -> Result<Message<'static>, String> 
             "queue" => _ = message.set_queue(&text(&key, value)?),
             "exchange" => _ = message.set_exchange(&text(&key, value)?),
             "routing_key" => _ = message.set_routing_key(&text(&key, value)?),
-            "body" => _ = message.set_buffer(text(&key, value)?.into_bytes()),
+            "body" => body = Some(text(&key, value)?),
             "body_base64" => {
                 let mut digits = text(&key, value)?;
                 digits.retain(|c| !c.is_ascii_whitespace());
@@ -77,7 +79,22 @@ pub fn envelope_from_value(envelope: Value) -> Result<Message<'static>, String> 
             }
         }
     }
+    if let Some(body) = body {
+        let buffer = encoded(body, message.md())?;
+        message.set_buffer(buffer);
+    }
     Ok(message)
+}
+
+/// `body` is text, so the buffer holds it in the character set that the descriptor names.
+fn encoded(body: String, md: &Mqmd) -> Result<Vec<u8>, String> {
+    let ccsid = md.coded_char_set_id();
+    match Charset::of(ccsid, md.encoding()) {
+        Some(charset) if !charset.leaves_unchanged(body.as_bytes()) => charset
+            .encode(&body)
+            .ok_or_else(|| format!("`body` holds a character that CCSID {ccsid} lacks")),
+        _ => Ok(body.into_bytes()),
+    }
 }
 
 fn object(what: &str, value: Value) -> Result<Map<String, Value>, String> {

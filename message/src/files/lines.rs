@@ -1,6 +1,6 @@
 //! Text as editors save it: with or without a byte order mark, in UTF-8 or UTF-16.
 
-use std::io::{self, BufRead, Read};
+use std::io::{self, BufRead, Chain, Cursor, Read};
 
 use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
@@ -33,55 +33,78 @@ pub fn decode_text_file(bytes: &[u8]) -> Result<String, FileError> {
 
 /// Drops a byte order mark and turns UTF-16 into UTF-8. Other bytes pass unchecked.
 pub(super) struct Utf8Reader<R> {
-    input: R,
-    /// Unset until the first bytes are seen; then `Some(None)` for UTF-8.
-    decoder: Option<Option<Decoder>>,
+    /// The first bytes, which were taken to tell the encoding, and then the rest.
+    input: Chain<Cursor<Vec<u8>>, R>,
+    state: State,
     decoded: Vec<u8>,
     used: usize,
-    is_finished: bool,
+}
+
+enum State {
+    Unread,
+    Utf8,
+    Utf16(Decoder),
+    Finished,
+    /// Reported once the text before it is used, so that the error gets the right line.
+    Malformed,
 }
 
 impl<R: BufRead> Utf8Reader<R> {
     pub fn new(input: R) -> Utf8Reader<R> {
-        Utf8Reader { input, decoder: None, decoded: Vec::new(), used: 0, is_finished: false }
+        let input = Cursor::default().chain(input);
+        Utf8Reader { input, state: State::Unread, decoded: Vec::new(), used: 0 }
+    }
+
+    fn start(&mut self) -> io::Result<()> {
+        let (start, rest) = self.input.get_mut();
+        rest.take(4).read_to_end(start.get_mut())?;
+        let (encoding, mark) = sniff_encoding(start.get_ref());
+        start.consume(mark);
+        self.state = match encoding == UTF_8 {
+            true => State::Utf8,
+            false => State::Utf16(encoding.new_decoder_without_bom_handling()),
+        };
+        Ok(())
     }
 }
 
 impl<R: BufRead> BufRead for Utf8Reader<R> {
     fn fill_buf(&mut self) -> io::Result<&[u8]> {
-        if self.decoder.is_none() {
-            let (encoding, mark) = sniff_encoding(self.input.fill_buf()?);
-            self.input.consume(mark);
-            self.decoder =
-                Some((encoding != UTF_8).then(|| encoding.new_decoder_without_bom_handling()));
-        }
-        let Some(Some(decoder)) = &mut self.decoder else { return self.input.fill_buf() };
-        while self.used == self.decoded.len() && !self.is_finished {
+        while self.used == self.decoded.len() {
+            let decoder = match &mut self.state {
+                State::Unread => {
+                    self.start()?;
+                    continue;
+                }
+                State::Utf8 => return self.input.fill_buf(),
+                State::Utf16(decoder) => decoder,
+                State::Finished => break,
+                State::Malformed => {
+                    let text = "the file starts as UTF-16 but is not";
+                    return Err(io::Error::new(io::ErrorKind::InvalidData, text));
+                }
+            };
             let input = self.input.fill_buf()?;
-            self.is_finished = input.is_empty();
+            let is_last = input.is_empty();
             self.decoded.resize(8192, 0);
-            let (result, read, written) = decoder.decode_to_utf8_without_replacement(
-                input,
-                &mut self.decoded,
-                self.is_finished,
-            );
+            let (result, read, written) =
+                decoder.decode_to_utf8_without_replacement(input, &mut self.decoded, is_last);
             self.input.consume(read);
             self.decoded.truncate(written);
             self.used = 0;
-            if matches!(result, DecoderResult::Malformed(..)) {
-                return Err(io::Error::new(
-                    io::ErrorKind::InvalidData,
-                    "the file starts as UTF-16 but is not",
-                ));
+            match result {
+                DecoderResult::Malformed(..) => self.state = State::Malformed,
+                _ if is_last => self.state = State::Finished,
+                _ => {}
             }
         }
         Ok(&self.decoded[self.used..])
     }
 
     fn consume(&mut self, count: usize) {
-        match self.decoder {
-            Some(Some(_)) => self.used += count,
-            _ => self.input.consume(count),
+        match self.state {
+            State::Utf8 => self.input.consume(count),
+            _ => self.used += count,
         }
     }
 }

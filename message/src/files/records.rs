@@ -9,14 +9,19 @@ use crate::FileError;
 use crate::text::{Escaped, did_you_mean};
 
 /// The text of one record. It is not yet known to be JSON.
+#[doc(hidden)]
 pub struct JsonRecord {
     pub line: usize,
     text: Vec<u8>,
 }
 
 impl JsonRecord {
+    pub(super) fn is_object(&self) -> bool {
+        self.text.starts_with(b"{")
+    }
+
     pub fn parse<'r, T: Deserialize<'r>>(&'r self) -> Result<T, FileError> {
-        if !self.text.starts_with(b"{") {
+        if !self.is_object() {
             return Err(FileError::new(self.line, "expected a JSON object, which starts with `{`"));
         }
         serde_json::from_slice(&self.text).map_err(|error| {
@@ -41,6 +46,7 @@ pub fn json_error_text(error: &impl ToString) -> String {
 }
 
 /// A broken record never swallows the next one, if that starts a line.
+#[doc(hidden)]
 pub struct JsonRecords<'r> {
     lines: Lines<'r>,
     /// How much of the current line is used.
@@ -88,12 +94,14 @@ impl<'r> JsonRecords<'r> {
                 return Ok(Some(record));
             }
             let content = self.lines.line.trim_ascii_start();
-            let value_is_due = matches!(record.text.trim_ascii_end().last(), Some(b':' | b'['));
-            let is_whole_record = content.len() > 1
-                && end_of_value(content, &mut 0) == Some(content.trim_ascii_end().len());
+            let value_is_due = || matches!(record.text.trim_ascii_end().last(), Some(b':' | b'['));
+            let is_whole_record = || {
+                content.len() > 1
+                    && end_of_value(content, &mut 0) == Some(content.trim_ascii_end().len())
+            };
             if content.starts_with(b"{")
                 && self.lines.line.len() - content.len() <= indent
-                && (!value_is_due || is_whole_record)
+                && (!value_is_due() || is_whole_record())
             {
                 return Ok(Some(record));
             }

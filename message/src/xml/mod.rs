@@ -120,7 +120,8 @@ pub(crate) fn read(
     let mut left = source.len();
     match parser.document(&mut reader, &mut left).map_err(|failure| *failure) {
         Ok(()) => {
-            storage.reader = Some(detach(reader));
+            // Its stack of names cannot be shrunk, and may be nearly as large as the body.
+            storage.reader = (source.len() < 1 << 20).then(|| detach(reader));
             Ok(())
         }
         Err(Failure::Storage(error)) => Err(error),

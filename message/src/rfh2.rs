@@ -133,10 +133,11 @@ impl Message<'_> {
     /// The new header goes before any that the buffer has. Fails if [`Rfh2::add`] refuses a
     /// property.
     pub fn to_mq(&self, md: &mut Mqmd) -> Result<Cow<'_, [u8]>, FieldError> {
-        let msd = self.domain().map(|domain| match domain {
-            Domain::Xml => "xmlnsc",
-            Domain::Json => "json",
-            Domain::Blob => "none",
+        let msd = self.domain().and_then(|domain| match domain {
+            // It is what a message without an `mcd` folder is.
+            Domain::Xml => None,
+            Domain::Json => Some("json"),
+            Domain::Blob => Some("none"),
         });
         let mut header = Rfh2::new();
         // Of a repeated name the first counts, and these two beat properties.

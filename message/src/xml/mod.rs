@@ -281,7 +281,12 @@ impl Parser<'_, '_> {
             return self.add_piece(c.encode_utf8(&mut [0; 4]).as_bytes());
         }
         let replacement = self.expansions.enter(name, dtd, self.limits)?;
-        let (mut reader, depth) = (new_reader(replacement.as_bytes()), self.storage.open.len());
+        // Character references in the declaration may have spelled what the scan did not see.
+        self.scan.may_end_cdata |= replacement.contains("]]>");
+        // A new reader would drop this as a byte order mark.
+        let rest = replacement.trim_start_matches('\u{FEFF}');
+        self.add_piece(&replacement.as_bytes()[..replacement.len() - rest.len()])?;
+        let (mut reader, depth) = (new_reader(rest.as_bytes()), self.storage.open.len());
         loop {
             match reader.read_event() {
                 Ok(Event::Eof) if self.storage.open.len() == depth => break,

@@ -1,0 +1,14 @@
+//! Tests of the whole crate, in one binary.
+
+mod charsets;
+mod descriptor;
+mod files;
+mod folders;
+mod headers;
+mod json;
+mod limits;
+mod memory;
+mod samples;
+mod support;
+mod xml;
+mod xml_model;

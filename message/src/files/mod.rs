@@ -55,20 +55,25 @@ enum Source<'r> {
 
 impl<'r> MessageReader<'r> {
     /// Tells the format from the content and, where that leaves it open, from the file's `name`.
-    pub fn new(mut input: impl BufRead + 'r, name: Option<&Path>) -> MessageReader<'r> {
+    ///
+    /// A file of no known format gives one `Err`.
+    pub fn new(input: impl BufRead + 'r, name: Option<&Path>) -> MessageReader<'r> {
+        MessageReader::try_new(input, name).unwrap_or_else(|error| MessageReader {
+            format: FileFormat::Buffer,
+            source: Source::One(Some(Err(error))),
+        })
+    }
+
+    /// As [`new`](Self::new), but fails at once if the format cannot be told.
+    pub fn try_new(
+        mut input: impl BufRead + 'r,
+        name: Option<&Path>,
+    ) -> Result<MessageReader<'r>, FileError> {
         let extension =
-            name.and_then(Path::extension).map(|extension| extension.to_ascii_lowercase());
+            name.and_then(|name| Some(name.extension()?.to_str()?.to_ascii_lowercase()));
         let mut start = Vec::new();
-        match bare::detect(
-            &mut input,
-            &mut start,
-            extension.as_ref().and_then(|extension| extension.to_str()),
-        ) {
-            Ok(format) => MessageReader::with_format(Cursor::new(start).chain(input), format),
-            Err(error) => {
-                MessageReader { format: FileFormat::Buffer, source: Source::One(Some(Err(error))) }
-            }
-        }
+        let format = bare::detect(&mut input, &mut start, extension.as_deref())?;
+        Ok(MessageReader::with_format(Cursor::new(start).chain(input), format))
     }
 
     /// Reads `input` as `format`, whatever it looks like.

@@ -143,11 +143,19 @@ fn set_field(md: &mut Mqmd, name: &str, value: &Value) -> Result<(), String> {
         let suggestion = did_you_mean(name, FIELDS.iter().map(|field| field.name));
         return Err(format!("unknown MQMD field `{}`{suggestion}", Escaped(name)));
     };
+    if value.is_null() {
+        return Ok(());
+    }
     let misfit = |kind: &str| format!("`md.{name}` must be {kind}");
     let written = match field.kind {
         FieldKind::Integer => {
-            let number = value.as_i64().and_then(|number| i32::try_from(number).ok());
-            field.write_integer(md, number.ok_or_else(|| misfit("a 32-bit integer"))?)
+            // Tools that keep all numbers as doubles write 4.0.
+            let is_whole = |number: &f64| f64::from(*number as i32) == *number;
+            let number = value.as_f64().filter(is_whole).map(|number| number as i32);
+            field.write_integer(
+                md,
+                number.ok_or_else(|| misfit("a 32-bit integer, without quotes"))?,
+            )
         }
         FieldKind::Text => {
             field.write(md, value.as_str().ok_or_else(|| misfit("a string"))?.as_bytes())

@@ -149,6 +149,7 @@ fn an_envelope_is_checked_key_by_key() {
         (r#"{"topc":"a"}"#, "did you mean `topic`"),
         (r#"{"md":{"priority":1}}"#, "did you mean `Priority`"),
         (r#"{"md":{"Priority":4294967296}}"#, "32-bit"),
+        (r#"{"md":{"Priority":4.5}}"#, "32-bit"),
         (r#"{"md":{"Format":"NINE CHAR"}}"#, "holds 8 bytes"),
         (r#"{"md":{"MsgId":"xy"}}"#, "hex digits"),
         (r#"{"properties":{"p":[]}}"#, "property `p`"),
@@ -166,8 +167,7 @@ fn an_envelope_is_checked_key_by_key() {
 
 #[test]
 fn an_envelope_keeps_types_and_text() {
-    let envelope =
-        r#"{"properties":{"a":5,"b":5.0,"c":null},"md":{"CodedCharSetId":500},"body":"<a>ö</a>"}"#;
+    let envelope = r#"{"properties":{"a":5,"b":5.0,"c":null},"md":{"CodedCharSetId":500.0,"Format":null},"body":"<a>ö</a>"}"#;
     let message = Message::from_envelope(envelope).unwrap();
     let values: Vec<_> = message.properties().map(|(_, value)| value).collect();
     assert_eq!(values, [Property::Integer(5), Property::Float(5.0), Property::Null]);

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::names::{is_name, is_xml_char, predefined_reference};
+use super::names::{is_name, is_name_char, is_xml_char, predefined_reference};
 use super::{Step, malformed};
 use crate::Limits;
 
@@ -108,11 +108,26 @@ impl<'t> Cursor<'t> {
         Ok(before)
     }
 
-    fn name(&mut self) -> Step<&'t str> {
+    /// Steps over the white space that must come next.
+    fn space(&mut self) -> Step<&mut Self> {
+        if !self.0.starts_with(SPACES) {
+            return invalid();
+        }
         self.skip("");
-        let ends = |c: char| SPACES.contains(&c) || "[(>\"'".contains(c);
-        let (name, rest) = self.0.split_at(self.0.find(ends).unwrap_or(self.0.len()));
-        self.0 = rest;
+        Ok(self)
+    }
+
+    /// Name characters, in any order.
+    fn token(&mut self) -> Step<&'t str> {
+        self.skip("");
+        let end = self.0.find(|c| !is_name_char(c) && c != ':').unwrap_or(self.0.len());
+        let token;
+        (token, self.0) = self.0.split_at(end);
+        if token.is_empty() { invalid() } else { Ok(token) }
+    }
+
+    fn name(&mut self) -> Step<&'t str> {
+        let name = self.token()?;
         if name.splitn(2, ':').all(is_name) { Ok(name) } else { invalid() }
     }
 
@@ -126,8 +141,50 @@ impl<'t> Cursor<'t> {
     /// Steps over a SYSTEM or PUBLIC identifier, if one is next.
     fn external_id(&mut self) -> Step<bool> {
         let literals = if self.skip("PUBLIC") { 2 } else { usize::from(self.skip("SYSTEM")) };
-        (0..literals).try_for_each(|_| self.quoted().map(drop))?;
+        (0..literals).try_for_each(|_| self.space()?.quoted().map(drop))?;
         Ok(literals > 0)
+    }
+
+    /// Steps over `a|b)`.
+    fn choices(&mut self) -> Step {
+        self.token()?;
+        while self.skip("|") {
+            self.token()?;
+        }
+        self.expect(")")
+    }
+
+    /// Checks the syntax of what an element may hold. Nothing is validated against it.
+    fn content_model(&mut self) -> Step {
+        if self.skip("EMPTY") || self.skip("ANY") {
+            return Ok(());
+        }
+        self.expect("(")?;
+        if self.skip("#PCDATA") {
+            if self.skip("|") { self.choices() } else { self.expect(")") }?;
+            self.skip("*");
+            return Ok(());
+        }
+        let mut depth = 1usize;
+        loop {
+            while self.skip("(") {
+                depth += 1;
+            }
+            self.name()?;
+            loop {
+                self.0 = self.0.strip_prefix(['?', '*', '+']).unwrap_or(self.0);
+                if depth == 0 {
+                    return Ok(());
+                }
+                if !self.skip(")") {
+                    break;
+                }
+                depth -= 1;
+            }
+            if !self.skip(",") {
+                self.expect("|")?;
+            }
+        }
     }
 }
 
@@ -137,10 +194,7 @@ impl Dtd {
         let text = String::from_utf8_lossy(token).replace("\r\n", "\n").replace('\r', "\n");
         let (mut cursor, mut dtd) = (Cursor(&text), Dtd::default());
         cursor.expect("<!DOCTYPE")?;
-        if !cursor.0.starts_with(SPACES) {
-            return invalid();
-        }
-        cursor.name()?;
+        cursor.space()?.name()?;
         cursor.external_id()?;
         if cursor.skip("[") {
             // What follows a parameter entity that is not read may depend on it, so XML has
@@ -148,7 +202,8 @@ impl Dtd {
             let mut unused = None;
             while !cursor.skip("]") {
                 if cursor.skip("%") {
-                    cursor.until(";")?;
+                    cursor.name()?;
+                    cursor.expect(";")?;
                     unused.get_or_insert_with(Dtd::default);
                 } else {
                     unused.as_mut().unwrap_or(&mut dtd).declaration(&mut cursor)?;
@@ -168,18 +223,23 @@ impl Dtd {
             cursor.until("--")?;
             cursor.expect(">")
         } else if cursor.skip("<?") {
-            cursor.until("?>").map(drop)
+            let target = cursor.until("?>")?.split(SPACES).next();
+            if target.is_some_and(is_name) { Ok(()) } else { invalid() }
         } else if cursor.skip("<!ENTITY") {
-            self.entity(cursor)
+            self.entity(cursor.space()?)
         } else if cursor.skip("<!ATTLIST") {
-            self.attribute_list(cursor)
+            self.attribute_list(cursor.space()?)
         } else if cursor.skip("<!ELEMENT") {
-            cursor.name()?;
-            cursor.until(">").map(drop)
+            cursor.space()?.name()?;
+            cursor.space()?.content_model()?;
+            cursor.expect(">")
         } else {
             cursor.expect("<!NOTATION")?;
-            cursor.name()?;
-            cursor.name()?;
+            cursor.space()?.name()?;
+            if !cursor.skip("PUBLIC") {
+                cursor.expect("SYSTEM")?;
+            }
+            cursor.space()?.quoted()?;
             while !cursor.skip(">") {
                 cursor.quoted()?;
             }
@@ -190,6 +250,7 @@ impl Dtd {
     fn entity(&mut self, cursor: &mut Cursor<'_>) -> Step {
         let is_parameter = cursor.skip("%");
         let name = cursor.name()?;
+        cursor.space()?;
         let text =
             if cursor.external_id()? { None } else { Some(replacement_text(cursor.quoted()?)?) };
         if text.is_none() && cursor.skip("NDATA") {
@@ -203,21 +264,36 @@ impl Dtd {
 
     fn attribute_list(&mut self, cursor: &mut Cursor<'_>) -> Step {
         let attributes = self.attributes.entry(cursor.name()?.into()).or_default();
-        while !cursor.skip(">") {
-            let name = cursor.name()?;
-            let is_enumerated = cursor.skip("NOTATION") | cursor.skip("(");
-            let kind = if is_enumerated { cursor.until(")")? } else { cursor.name()? };
+        while !cursor.0.trim_start_matches(SPACES).starts_with('>') {
+            let name = cursor.space()?.name()?;
+            let is_tokenised = if cursor.space()?.skip("NOTATION") | cursor.skip("(") {
+                cursor.choices().map(|()| true)?
+            } else {
+                match cursor.name()? {
+                    "CDATA" => false,
+                    "ID" | "IDREF" | "IDREFS" | "ENTITY" | "ENTITIES" | "NMTOKEN" | "NMTOKENS" => {
+                        true
+                    }
+                    _ => return invalid(),
+                }
+            };
+            cursor.space()?;
             let has_default = !(cursor.skip("#REQUIRED") || cursor.skip("#IMPLIED"));
-            cursor.skip("#FIXED");
+            if has_default && cursor.skip("#FIXED") {
+                cursor.space()?;
+            }
             let default = has_default.then(|| cursor.quoted()).transpose()?;
+            if default.is_some_and(|default| default.contains('<')) {
+                return invalid();
+            }
             if !attributes.tokenised.contains_key(name.as_bytes()) {
-                attributes.tokenised.insert(name.into(), is_enumerated || kind != "CDATA");
+                attributes.tokenised.insert(name.into(), is_tokenised);
                 attributes
                     .defaults
                     .extend(default.map(|default| (name.to_owned(), default.to_owned())));
             }
         }
-        Ok(())
+        cursor.expect(">")
     }
 }
 

@@ -30,6 +30,10 @@ const TREES: &[(&str, &str)] = &[
         "<a xmlns:i='http://www.w3.org/2001/XMLSchema-instance' i:nil='true'>x</a>",
         "a(i='http://www.w3.org/2001/XMLSchema-instance' @{http://www.w3.org/2001/XMLSchema-instance}nil='true')",
     ),
+    (
+        "<!DOCTYPE a [<!ELEMENT a ((b | c)+, d?)*><!ELEMENT b (#PCDATA|c)*><!ELEMENT c ( #PCDATA )>]><a/>",
+        "a=''",
+    ),
     ("<!DOCTYPE a SYSTEM 'absent.dtd'><a/>", "a=''"),
     (
         "<!DOCTYPE a [<!ENTITY e 'x&f;'><!ENTITY f '>y'><!ENTITY f 'z'>]><a k='&e;'>&e;</a>",
@@ -64,6 +68,8 @@ const MALFORMED: &[&str] = &[
     "<?xml version='2.0'?><a/>", "<?xml encoding='UTF-8' version='1.0'?><a/>", "<?><a/>", "<??><a/>", "<?1?><a/>",
     "<a><!-- secret -- --></a>", "<a><!-- x ---></a>", "<a><!--></a>", "<a><!---></a>", "<a><!secret></a>",
     "<a/><!DOCTYPE a>", "<!DOCTYPE a><!DOCTYPE a><a/>", "<!doctype a><a/>", "<!DOCTYPE><a/>",
+    "<!DOCTYPE a [<!ELEMENT a (b|)>]><a/>", "<!DOCTYPE a [<!ELEMENT a ((b)>]><a/>", "<!DOCTYPE a [<!ELEMENTa ANY>]><a/>",
+    "<!DOCTYPE a [<!ATTLIST a k TEXT #IMPLIED>]><a/>", "<!DOCTYPE a [<!ATTLIST a k (x y) 'x'>]><a/>",
     "<!DOCTYPE a [secret]><a/>", "<!DOCTYPE a [<!ENTITY e '&e;'>]><a>&e;</a>",
     "<!DOCTYPE a [<!ENTITY e '&e;'>]><a k='&e;'/>", "<!DOCTYPE a [<!ENTITY e '<b>'>]><a>&e;</b></a>",
     "<!DOCTYPE a [<!ENTITY e '</a><a>'>]><a>&e;</a>", "<!DOCTYPE a [<!ENTITY e '<'>]><a k='&e;'/>",

@@ -1,0 +1,5 @@
+//! What tells people about a selector.
+
+mod note;
+
+pub(crate) use self::note::{Note, note_accessors};

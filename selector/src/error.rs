@@ -1,0 +1,215 @@
+//! The errors of this crate. Their texts quote selectors, but never messages.
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::Arc;
+
+use trommel_message::internal::Escaped;
+use trommel_message::{ContentError, Reason};
+
+use crate::diagnose::Note;
+use crate::expr::Span;
+use crate::{Dialect, SelectorId};
+
+/// A selector cannot be compiled.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{note}")]
+pub struct CompileError {
+    reason: Reason,
+    dialect: Dialect,
+    note: Box<Note>,
+}
+
+impl CompileError {
+    pub(crate) fn syntax(source: &str, dialect: Dialect, error: SyntaxError) -> CompileError {
+        let note = Box::new(Note::new(source, error.span.range(), error.text, error.hint));
+        CompileError { reason: Reason::SELECTOR_SYNTAX_ERROR, dialect, note }
+    }
+
+    pub(crate) fn too_long(source: &str, dialect: Dialect, most: usize) -> CompileError {
+        let (at, text) = (
+            source.floor_char_boundary(most),
+            format!(
+                "the selector has {} bytes, more than {most} (limit `selector_bytes`)",
+                source.len()
+            ),
+        );
+        CompileError {
+            reason: Reason::SELECTION_STRING_ERROR,
+            dialect,
+            note: Box::new(Note::new(source, at..source.len(), text, None)),
+        }
+    }
+
+    /// `MQRC_SELECTOR_SYNTAX_ERROR`, or `MQRC_SELECTION_STRING_ERROR` if it is too long.
+    pub fn reason(&self) -> Reason {
+        self.reason
+    }
+
+    /// The dialect that was asked for or, of the two, the one that got further.
+    pub fn dialect(&self) -> Dialect {
+        self.dialect
+    }
+
+    crate::diagnose::note_accessors!("error");
+}
+
+/// What the parsers return. It is cheap, since trying SQL92 first fails for every ESQL filter.
+#[derive(Debug)]
+pub(crate) struct SyntaxError {
+    pub span: Span,
+    /// The offset that the parser had come to.
+    pub reached: u32,
+    pub text: String,
+    pub hint: Option<String>,
+}
+
+impl SyntaxError {
+    /// An empty hint is none.
+    pub fn hint(mut self: Box<Self>, hint: impl Into<String>) -> Box<SyntaxError> {
+        self.hint = Some(hint.into()).filter(|hint| !hint.is_empty());
+        self
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum FaultKind {
+    FailedCast,
+    WrongType,
+    Other,
+}
+
+/// Why evaluation failed.
+#[derive(Clone, Debug)]
+pub(crate) struct Fault {
+    pub kind: FaultKind,
+    pub text: Cow<'static, str>,
+    /// The innermost expression that failed.
+    pub span: Option<Span>,
+}
+
+pub(crate) type Evaluated<T> = Result<T, Box<Fault>>;
+
+impl Fault {
+    #[cold]
+    fn new(kind: FaultKind, text: Cow<'static, str>) -> Box<Fault> {
+        Box::new(Fault { kind, text, span: None })
+    }
+
+    pub fn cast(text: impl Into<Cow<'static, str>>) -> Box<Fault> {
+        Fault::new(FaultKind::FailedCast, text.into())
+    }
+
+    pub fn wrong_type(text: impl Into<Cow<'static, str>>) -> Box<Fault> {
+        Fault::new(FaultKind::WrongType, text.into())
+    }
+
+    pub fn other(text: impl Into<Cow<'static, str>>) -> Box<Fault> {
+        Fault::new(FaultKind::Other, text.into())
+    }
+
+    #[cold]
+    pub fn at(mut self: Box<Self>, span: Span) -> Box<Fault> {
+        self.span.get_or_insert(span);
+        self
+    }
+}
+
+/// A selector gives no answer for a message: the message cannot be read, or evaluation failed.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{}", self.text())]
+pub struct MatchError(Cause);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Cause {
+    Content(ContentError),
+    Evaluation { text: Arc<str>, span: Option<Range<u32>>, is_undecided: bool },
+}
+
+impl MatchError {
+    pub(crate) fn evaluation(fault: &Fault, source: &str, is_undecided: bool) -> MatchError {
+        const LONGEST_QUOTE: usize = 120;
+        let text = match fault.span.and_then(|span| source.get(span.range())) {
+            Some(quote) if quote.len() > LONGEST_QUOTE => format!(
+                "{}, in `{}...`",
+                fault.text,
+                Escaped(&quote[..quote.floor_char_boundary(LONGEST_QUOTE)])
+            ),
+            Some(quote) => format!("{}, in `{}`", fault.text, Escaped(quote)),
+            None => fault.text.to_string(),
+        };
+        MatchError(Cause::Evaluation {
+            text: text.into(),
+            span: fault.span.map(|span| span.start..span.end),
+            is_undecided,
+        })
+    }
+
+    /// `MQRC_CONTENT_ERROR` if the message cannot be parsed, `MQRC_MSG_TOO_BIG_FOR_Q_MGR` if it
+    /// is over the size limit, and `MQRC_SELECTION_NOT_AVAILABLE` if evaluation failed.
+    pub fn reason(&self) -> Reason {
+        match &self.0 {
+            Cause::Content(error) => error.reason(),
+            Cause::Evaluation { .. } => Reason::SELECTION_NOT_AVAILABLE,
+        }
+    }
+
+    /// The cause and the place.
+    pub fn text(&self) -> &str {
+        match &self.0 {
+            Cause::Content(error) => error.text(),
+            Cause::Evaluation { text, .. } => text,
+        }
+    }
+
+    /// Whether the message, or a part of it that the selector mentions, cannot be read.
+    pub fn is_content_error(&self) -> bool {
+        matches!(self.0, Cause::Content(_))
+    }
+
+    /// Whether evaluation failed and the selector could have been true, had the failing tests
+    /// come out otherwise. If not, a failed evaluation is simply no match.
+    pub fn is_undecided(&self) -> bool {
+        matches!(self.0, Cause::Evaluation { is_undecided: true, .. })
+    }
+
+    /// The bytes of the selector whose evaluation failed.
+    pub fn span(&self) -> Option<Range<usize>> {
+        match &self.0 {
+            Cause::Evaluation { span: Some(span), .. } => {
+                Some(span.start as usize..span.end as usize)
+            }
+            _ => None,
+        }
+    }
+}
+
+impl From<ContentError> for MatchError {
+    fn from(error: ContentError) -> MatchError {
+        MatchError(Cause::Content(error))
+    }
+}
+
+/// A setting cannot be used.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct SettingError(pub(crate) String);
+
+impl SettingError {
+    /// `MQRC_OPTIONS_ERROR`.
+    pub fn reason(&self) -> Reason {
+        Reason::OPTIONS_ERROR
+    }
+}
+
+/// The set has no selector with this id.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the set has no selector with the id {0}; it was removed, or never added")]
+pub struct UnknownId(pub(crate) SelectorId);
+
+impl UnknownId {
+    /// `MQRC_NO_SUBSCRIPTION`.
+    pub fn reason(&self) -> Reason {
+        Reason::NO_SUBSCRIPTION
+    }
+}

@@ -1,0 +1,151 @@
+//! The clock and the limits on work, for one message and for one selector.
+
+use std::cell::{Cell, OnceCell};
+
+use crate::Settings;
+use crate::error::{Evaluated, Fault};
+
+/// Shared by all selectors on one message.
+pub(crate) struct Meter<'s> {
+    settings: &'s Settings,
+    now: OnceCell<i64>,
+    has_read_settings: Cell<bool>,
+    total: Cell<u64>,
+    largest_allowance: Cell<u64>,
+}
+
+impl<'s> Meter<'s> {
+    #[inline]
+    pub fn new(settings: &'s Settings) -> Meter<'s> {
+        Meter {
+            settings,
+            now: OnceCell::new(),
+            has_read_settings: Cell::new(false),
+            total: Cell::new(0),
+            largest_allowance: Cell::new(settings.steps),
+        }
+    }
+
+    #[inline]
+    pub fn allowance(&self, nodes: usize, message_bytes: usize) -> Env<'_> {
+        let steps = self
+            .settings
+            .steps
+            .saturating_add(self.settings.steps_per_node.saturating_mul(nodes as u64));
+        self.largest_allowance.set(self.largest_allowance.get().max(steps));
+        let value_bytes = self.settings.value_bytes.saturating_add(2 * message_bytes);
+        Env { meter: self, steps, used: Cell::new(0), value_bytes, loops: Cell::new(0) }
+    }
+
+    /// Whether any result so far depends on the clock, the time zone or the default CCSID.
+    pub fn has_read_settings(&self) -> bool {
+        self.has_read_settings.get()
+    }
+
+    #[inline]
+    pub fn spend(&self, steps: u64) -> Evaluated<()> {
+        self.total.set(self.total.get().saturating_add(steps));
+        self.check_total()
+    }
+
+    #[inline]
+    pub fn check_total(&self) -> Evaluated<()> {
+        let most = self.largest_allowance.get().saturating_mul(self.settings.message_steps_factor);
+        if self.total.get() > most {
+            return Err(too_much("all selectors together take", most, "message_steps_factor"));
+        }
+        Ok(())
+    }
+}
+
+#[cold]
+fn too_much(who: &str, most: u64, limit: &str) -> Box<Fault> {
+    Fault::other(format!("{who} more than {most} steps on this message (limit `{limit}`)"))
+}
+
+/// What one evaluation of one selector may use.
+pub(crate) struct Env<'m> {
+    meter: &'m Meter<'m>,
+    steps: u64,
+    used: Cell<u64>,
+    value_bytes: usize,
+    /// How many FORs and SELECTs are running.
+    pub loops: Cell<u32>,
+}
+
+impl Env<'_> {
+    /// How many bytes can be compared, scanned or copied for the price of a step.
+    const BYTES_A_STEP: usize = 512;
+
+    /// In microseconds since 1970.
+    pub fn now(&self) -> i64 {
+        self.meter.has_read_settings.set(true);
+        *self.meter.now.get_or_init(|| self.meter.settings.clock.micros())
+    }
+
+    /// Local time less GMT, in microseconds.
+    pub fn local_offset(&self) -> i64 {
+        self.meter.has_read_settings.set(true);
+        self.meter.settings.time_zone.offset(|| self.now())
+    }
+
+    pub fn default_ccsid(&self) -> i32 {
+        self.meter.has_read_settings.set(true);
+        self.meter.settings.read.default_ccsid
+    }
+
+    /// For work that the sizes of selector and message do not bound.
+    #[inline]
+    pub fn charge(&self, steps: u64) -> Evaluated<()> {
+        self.used.set(self.used.get().saturating_add(steps));
+        if self.used.get() > self.steps {
+            return Err(too_much("the selector takes", self.steps, "steps"));
+        }
+        self.meter.spend(steps)
+    }
+
+    /// For linear work. Outside loops it counts only towards the message's total, so that the
+    /// plain tests of a selector can still be made after a loop in it has run out.
+    #[inline]
+    pub fn work(&self, steps: u64) -> Evaluated<()> {
+        match steps {
+            0 => Ok(()),
+            _ if self.loops.get() > 0 => self.charge(steps),
+            _ => self.meter.spend(steps),
+        }
+    }
+
+    #[inline]
+    pub fn work_on_bytes(&self, bytes: usize) -> Evaluated<()> {
+        self.work((bytes / Self::BYTES_A_STEP) as u64)
+    }
+
+    #[inline]
+    pub fn check_size(&self, bytes: usize) -> Evaluated<()> {
+        if bytes > self.value_bytes {
+            return Err(Fault::other(format!(
+                "a value would have more than {} bytes (limit `value_bytes`)",
+                self.value_bytes
+            )));
+        }
+        Ok(())
+    }
+
+    /// To be called before making a value of this size.
+    #[inline]
+    pub fn admit_value(&self, bytes: usize) -> Evaluated<()> {
+        self.check_size(bytes)?;
+        if bytes < Self::BYTES_A_STEP {
+            Ok(())
+        } else {
+            self.charge((bytes / Self::BYTES_A_STEP) as u64)
+        }
+    }
+
+    /// Starts the count again, unless it has run out: a second pass would only run out too.
+    pub fn renew(&self) {
+        if self.used.get() <= self.steps {
+            self.used.set(0);
+        }
+    }
+}

@@ -1,0 +1,246 @@
+//! Following a path through the message's tree.
+
+use std::ops::ControlFlow::{Break, Continue};
+
+use trommel_message::internal as message;
+
+use super::lists::{Flow, Visit};
+use super::{Evaluator, Item, Scoped};
+use crate::error::{Evaluated, Fault};
+use crate::expr::Node;
+use crate::path::{Filter, Index, Name, Path, Space, Start, Step};
+use crate::value::Value;
+use crate::value::cast::text_to_number;
+use crate::value::decimal::Rounding;
+
+/// Where a path led that does not depend on the loop around it.
+#[derive(Clone, Copy)]
+pub(super) struct Memo<'v> {
+    path: &'v Path,
+    node: Option<message::Node<'v>>,
+}
+
+/// What the children of `Root` answer to, headers apart.
+const ROOT_NAMES: [&str; 7] = ["MQMD", "Properties", "XMLNSC", "JSON", "BLOB", "XML", "XMLNS"];
+
+/// How many siblings can be passed over for the price of a step.
+const SIBLINGS_A_STEP: u64 = 8;
+
+impl<'v> Evaluator<'v, '_> {
+    /// Where a path without `[]` leads.
+    #[inline]
+    pub fn locate(&self, path: &'v Path, scope: Scoped<'_, 'v>) -> Evaluated<Option<Item<'v>>> {
+        let is_fixed =
+            || path.steps.iter().flat_map(Step::expressions).all(|node| node.literal().is_some());
+        if scope.is_none()
+            || matches!(path.start, Start::Alias { .. })
+            || path.steps.is_empty()
+            || !is_fixed()
+        {
+            return self.follow(path, path.steps.len(), scope);
+        }
+        // Without this, comparing each of many lines with a total that follows them is quadratic.
+        if let Some(memo) =
+            self.memo.iter().map_while(|slot| slot.get()).find(|memo| std::ptr::eq(memo.path, path))
+        {
+            return Ok(memo.node.map(Item::Node));
+        }
+        let found = self.follow(path, path.steps.len(), scope)?;
+        if let Some(slot) = self.memo.iter().find(|slot| slot.get().is_none()) {
+            slot.set(Some(Memo {
+                path,
+                node: if let Some(Item::Node(node)) = found { Some(node) } else { None },
+            }));
+        }
+        Ok(found)
+    }
+
+    /// Where the first `steps` steps lead, taking the first member of a `[]`.
+    pub fn follow(
+        &self,
+        path: &'v Path,
+        steps: usize,
+        scope: Scoped<'_, 'v>,
+    ) -> Evaluated<Option<Item<'v>>> {
+        let start = match path.start {
+            Start::Root => Some(Item::Root),
+            Start::Body => self.view.body().map(Item::Node),
+            Start::Alias { depth, .. } => std::iter::successors(scope, |scope| scope.outer)
+                .nth(depth)
+                .map(|scope| scope.item.clone()),
+        };
+        let Some(mut item) = start else { return Ok(None) };
+        for step in &path.steps[..steps] {
+            let next = match (&item, step) {
+                (
+                    Item::Node(node),
+                    Step {
+                        field_type: None,
+                        space: Space::Unstated,
+                        name: Name::Fixed(name),
+                        index: Index::Unstated,
+                    },
+                ) => {
+                    let mut passed = 0;
+                    let found = node
+                        .children()
+                        .inspect(|_| passed += 1)
+                        .find(|child| child.is_named(name.as_bytes()) && !child.has_namespace());
+                    self.env.work(passed / SIBLINGS_A_STEP)?;
+                    found.map(Item::Node)
+                }
+                _ => self.pick(&item, step, scope)?,
+            };
+            let Some(next) = next else { return Ok(None) };
+            item = next;
+        }
+        Ok(Some(item))
+    }
+
+    pub fn pick(
+        &self,
+        parent: &Item<'v>,
+        step: &'v Step,
+        scope: Scoped<'_, 'v>,
+    ) -> Evaluated<Option<Item<'v>>> {
+        let (from_end, mut left) = match &step.index {
+            Index::Nth { from_end, position } => (*from_end, self.position(position, scope)?),
+            _ => (false, 1),
+        };
+        if from_end {
+            left = self.count_selected(parent, step, scope)? as i64 + 1 - left;
+        }
+        let mut found = None;
+        if left > 0 {
+            _ = self.selected(parent, step, scope, &mut |child| {
+                left -= 1;
+                found = (left == 0).then_some(child);
+                Ok(if left == 0 { Break(()) } else { Continue(()) })
+            })?;
+        }
+        Ok(found)
+    }
+
+    pub fn count_selected(
+        &self,
+        parent: &Item<'v>,
+        step: &'v Step,
+        scope: Scoped<'_, 'v>,
+    ) -> Evaluated<usize> {
+        let mut count = 0;
+        _ = self.selected(parent, step, scope, &mut |_| {
+            count += 1;
+            Ok(Continue(()))
+        })?;
+        Ok(count)
+    }
+
+    fn position(&self, node: &'v Node, scope: Scoped<'_, 'v>) -> Evaluated<i64> {
+        let value = self.value(node, scope)?;
+        let position = match value
+            .as_text()
+            .map_or_else(|| Ok(value.borrowed()), |text| text_to_number(text))?
+        {
+            Value::Integer(position) => Some(position),
+            Value::Decimal(number) => number
+                .to_i64(Rounding::Floor)
+                .filter(|&floor| Some(floor) == number.to_i64(Rounding::Ceiling)),
+            _ => None,
+        };
+        position
+            .filter(|&position| position > 0)
+            .ok_or_else(|| Fault::other("an index must be an INTEGER of 1 or more"))
+    }
+
+    /// Calls `then` with the step's type, namespace and name.
+    #[inline]
+    pub fn with_filter<T>(
+        &self,
+        step: &'v Step,
+        scope: Scoped<'_, 'v>,
+        then: impl FnOnce(Filter<'_>) -> Evaluated<T>,
+    ) -> Evaluated<T> {
+        let text = |name: &'v Name| match name {
+            Name::Any => Ok(None),
+            Name::Fixed(name) => Ok(Some(name.as_bytes().into())),
+            Name::Computed(node) => match self.value(node, scope)? {
+                Value::String(crate::value::StringKind::Character, text) => Ok(Some(text)),
+                other => Err(Fault::wrong_type(format!(
+                    "a computed name must be CHARACTER, not {}",
+                    other.type_name()
+                ))),
+            },
+        };
+        let space = match &step.space {
+            Space::Stated(space) => text(space)?,
+            Space::Unstated => (!matches!(step.name, Name::Any)).then(Default::default),
+        };
+        then(Filter {
+            field_type: step.field_type,
+            space: space.as_deref(),
+            name: text(&step.name)?.as_deref(),
+        })
+    }
+
+    /// Visits the children that a step selects, whatever its index.
+    pub fn selected(
+        &self,
+        parent: &Item<'v>,
+        step: &'v Step,
+        scope: Scoped<'_, 'v>,
+        visit: Visit<'_, Item<'v>>,
+    ) -> Flow {
+        self.with_filter(step, scope, |filter| self.filtered(parent, filter, visit))
+    }
+
+    pub fn filtered(
+        &self,
+        parent: &Item<'v>,
+        filter: Filter<'_>,
+        visit: Visit<'_, Item<'v>>,
+    ) -> Flow {
+        let mut passed = 0;
+        let mut offer = |is_selected: bool, child: &dyn Fn() -> Item<'v>| {
+            passed += 1;
+            self.env.work(u64::from(passed % SIBLINGS_A_STEP == 0))?;
+            if is_selected { visit(child()) } else { Ok(Continue(())) }
+        };
+        match parent {
+            Item::Node(node) => until_break(node.children(), |child| {
+                offer(filter.selects(child), &|| Item::Node(child))
+            }),
+            Item::Root => {
+                let known = |name: &[u8]| {
+                    ROOT_NAMES
+                        .iter()
+                        .chain(&message::HEADER_NAMES)
+                        .map(|known| known.as_bytes())
+                        .find(|known| *known == name)
+                };
+                let children = self
+                    .view
+                    .root_children(filter.name.map(|name| known(name).unwrap_or_default()));
+                until_break(children, |child| {
+                    offer(filter.selects_whatever_its_name(child), &|| Item::Node(child))
+                })
+            }
+            Item::Row(columns) => until_break(columns.iter(), |(name, child)| {
+                offer(filter.name.is_none_or(|wanted| wanted == *name), &|| child.clone())
+            }),
+            Item::Value(_) => Ok(Continue(())),
+        }
+    }
+}
+
+#[inline]
+pub(super) fn until_break<T>(
+    items: impl IntoIterator<Item = T>,
+    mut visit: impl FnMut(T) -> Flow,
+) -> Flow {
+    for item in items {
+        if visit(item)?.is_break() {
+            return Ok(Break(()));
+        }
+    }
+    Ok(Continue(()))
+}

@@ -1,0 +1,185 @@
+//! What the index reads from a message. Selectors that read the same thing share one [`Field`].
+
+use std::cell::RefCell;
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use trommel_message::internal::{hash_bytes, is_body_name};
+
+use crate::Dialect;
+use crate::expr::{Expr, Node, Source};
+use crate::path::{Filter, Index, Name, Path, Space, Start, Step, TypeName};
+use crate::syntax::print::Printer;
+use crate::value::Value;
+
+pub(super) struct Field {
+    /// Canonical text: equal for fields that read the same.
+    key: Box<str>,
+    hash: u64,
+    pub origin: Origin,
+}
+
+pub(super) enum Origin {
+    Property(Box<[u8]>),
+    /// A path of plain names into the body, if the body answers to `domain`.
+    Body {
+        domain: Option<Box<[u8]>>,
+        steps: Box<[PlainStep]>,
+    },
+    /// Left to the evaluator. With `loops` it has a value for each combination of their members.
+    Evaluated {
+        loops: Box<[Source]>,
+        value: Node,
+    },
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct PlainStep {
+    pub name: Box<[u8]>,
+    /// `None` for any.
+    space: Option<Box<[u8]>>,
+    field_type: Option<&'static TypeName>,
+    /// Which of the children that it selects, from 1.
+    pub position: u32,
+}
+
+impl PlainStep {
+    fn of(step: &Step) -> Option<PlainStep> {
+        let space = match &step.space {
+            Space::Unstated => Some(Box::default()),
+            Space::Stated(Name::Any) => None,
+            Space::Stated(space) => Some(space.fixed()?.as_bytes().into()),
+        };
+        let position = match &step.index {
+            Index::Unstated => 1,
+            Index::Nth { from_end: false, position }
+                if let Some(&Value::Integer(position @ 1..)) = position.literal() =>
+            {
+                position.try_into().ok()?
+            }
+            _ => return None,
+        };
+        Some(PlainStep {
+            name: step.name.fixed()?.as_bytes().into(),
+            space,
+            field_type: step.field_type,
+            position,
+        })
+    }
+
+    #[inline]
+    pub fn filter(&self) -> Filter<'_> {
+        Filter { field_type: self.field_type, space: self.space.as_deref(), name: Some(&self.name) }
+    }
+}
+
+impl Origin {
+    /// Reading a plain path recurses once a step.
+    const LONGEST_PLAIN_PATH: usize = 24;
+
+    fn in_body(path: &Path) -> Option<Origin> {
+        let mut steps = path.steps.iter().map(PlainStep::of);
+        let domain = match path.start {
+            Start::Body => None,
+            Start::Alias { .. } => return None,
+            Start::Root => {
+                let top = steps.next()??;
+                let is_plain = top.position == 1
+                    && top.field_type.is_none()
+                    && top.space.as_ref().is_none_or(|space| space.is_empty());
+                Some(Some(top.name).filter(|name| is_plain && is_body_name(name))?)
+            }
+        };
+        let steps: Box<[_]> = steps.collect::<Option<_>>()?;
+        (steps.len() <= Origin::LONGEST_PLAIN_PATH).then_some(Origin::Body { domain, steps })
+    }
+}
+
+/// The fields that this thread made last, so that a million selectors do not each hold a copy.
+struct Recent {
+    fields: Vec<Option<Arc<Field>>>,
+    key: String,
+}
+
+thread_local! {
+    static RECENT: RefCell<Recent> = const { RefCell::new(Recent { fields: Vec::new(), key: String::new() }) };
+}
+
+impl Field {
+    const RECENT_SLOTS: usize = 1024;
+    const LONGEST_KEY: usize = 2048;
+
+    /// `None` if it is too large to copy.
+    pub fn of(loops: &[&Source], value: &Node, dialect: Dialect) -> Option<Arc<Field>> {
+        if value.is_deep() || loops.iter().any(|source| source.list.is_deep()) {
+            return None;
+        }
+        let shared = RECENT.try_with(|recent| {
+            let Recent { fields, key } = &mut *recent.borrow_mut();
+            key.clear();
+            key.shrink_to(Field::LONGEST_KEY);
+            let mut printer = Printer::new(key, dialect);
+            printer.numbers_aliases = true;
+            printer.put(if dialect == Dialect::Esql { "e" } else { "s" });
+            loops.iter().for_each(|source| _ = printer.node(&source.list).put(";"));
+            printer.node(value);
+            if key.len() > Field::LONGEST_KEY {
+                return None;
+            }
+            fields.resize(Field::RECENT_SLOTS, None);
+            // Two slots to choose from, so that two busy fields do not keep evicting each other.
+            let hash = hash_bytes(key.as_bytes());
+            let slots = &mut fields[hash as usize % (Field::RECENT_SLOTS - 1)..][..2];
+            if let Some(known) = slots.iter().flatten().find(|known| *known.key == **key) {
+                return Some(known.clone());
+            }
+            let field = Arc::new(Field {
+                key: key.as_str().into(),
+                hash,
+                origin: Field::origin(loops, value),
+            });
+            slots[usize::from(slots[0].is_some() && (slots[1].is_none() || hash >> 63 == 1))] =
+                Some(field.clone());
+            Some(field)
+        });
+        shared.ok()?
+    }
+
+    fn origin(loops: &[&Source], value: &Node) -> Origin {
+        let plain = match &value.expr {
+            Expr::Property(name) if loops.is_empty() => {
+                Some(Origin::Property(name.as_bytes().into()))
+            }
+            Expr::Path(path) if loops.is_empty() => Origin::in_body(path),
+            _ => None,
+        };
+        plain.unwrap_or_else(|| Origin::Evaluated {
+            loops: loops.iter().copied().cloned().collect(),
+            value: value.clone(),
+        })
+    }
+
+    pub fn is_evaluated(&self) -> bool {
+        matches!(self.origin, Origin::Evaluated { .. })
+    }
+
+    pub fn has_many_values(&self) -> bool {
+        matches!(&self.origin, Origin::Evaluated { loops, .. } if !loops.is_empty())
+    }
+}
+
+impl PartialEq for Field {
+    #[inline]
+    fn eq(&self, other: &Field) -> bool {
+        std::ptr::eq(self, other) || self.key == other.key
+    }
+}
+
+impl Eq for Field {}
+
+impl Hash for Field {
+    #[inline]
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        hasher.write_u64(self.hash);
+    }
+}

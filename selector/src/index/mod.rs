@@ -1,0 +1,105 @@
+//! Finding the selectors that match without visiting every one.
+//!
+//! When a selector is compiled it becomes a [`Plan`]: an OR of ANDs of tests of one field against
+//! constants. An index turns each field's value into a small code, once a message (`columns`,
+//! `read`), so that a test is one comparison of integers. Each AND is filed under its rarest
+//! equalities, and what has only ranges left goes into bitsets (`tree`). A selector whose plan
+//! only narrows it down is then confirmed by the plain evaluator, and so is every selector on a
+//! field whose value has no code, such as text that is no number.
+
+mod build;
+mod columns;
+mod field;
+mod key;
+mod plan;
+mod planner;
+mod read;
+mod search;
+mod tree;
+
+use trommel_message::internal::Shrink;
+
+pub(crate) use self::plan::Plan;
+use self::search::Filed;
+pub(crate) use self::search::Workspace;
+use crate::session::Session;
+use crate::{MatchError, Selector};
+
+/// An immutable index over some selectors, which it knows by their positions.
+pub struct Index(Kind);
+
+enum Kind {
+    One(Selector),
+    /// So few that evaluating them is as quick, and takes less memory.
+    Few(Box<[Selector]>),
+    Filed(Box<Filed>),
+}
+
+/// What an [`Index`] found.
+#[derive(Debug, Default)]
+pub struct Hits {
+    /// The positions of the selectors that are true, ascending.
+    pub matches: Vec<u32>,
+    /// Those of the selectors that are undecided or meet a content error, ascending.
+    pub failures: Vec<(u32, MatchError)>,
+}
+
+impl Hits {
+    fn decide(&mut self, session: &Session<'_>, position: u32, selector: &Selector) {
+        match session.decide(selector) {
+            Ok(true) => self.matches.push(position),
+            Ok(false) => {}
+            Err(error) => self.failures.push((position, error)),
+        }
+    }
+}
+
+impl Index {
+    const FEW: usize = 4;
+
+    /// Files the selectors.
+    pub fn build(mut selectors: Vec<Selector>) -> Index {
+        Index(match selectors.len() {
+            1 => Kind::One(selectors.remove(0)),
+            ..=Index::FEW => Kind::Few(selectors.into()),
+            _ => Kind::Filed(Box::new(build::file(selectors.into()))),
+        })
+    }
+
+    fn selectors(&self) -> &[Selector] {
+        match &self.0 {
+            Kind::One(selector) => std::slice::from_ref(selector),
+            Kind::Few(selectors) => selectors,
+            Kind::Filed(filed) => &filed.selectors,
+        }
+    }
+
+    /// How many selectors it has.
+    pub fn len(&self) -> usize {
+        self.selectors().len()
+    }
+
+    /// Whether it has none.
+    pub fn is_empty(&self) -> bool {
+        self.selectors().is_empty()
+    }
+
+    /// The selector at this position.
+    pub fn selector(&self, position: u32) -> &Selector {
+        &self.selectors()[position as usize]
+    }
+
+    /// Replaces `hits` with what the plain evaluator would say of the selectors that are live.
+    #[inline]
+    pub fn find(&self, session: &Session<'_>, is_live: impl Fn(u32) -> bool, hits: &mut Hits) {
+        hits.matches.clear();
+        hits.failures.clear_and_shrink();
+        match &self.0 {
+            Kind::Filed(filed) => filed.find(session, is_live, hits),
+            _ => {
+                let live = (0..).zip(self.selectors()).filter(|(position, _)| is_live(*position));
+                live.for_each(|(position, selector)| hits.decide(session, position, selector));
+            }
+        }
+    }
+}

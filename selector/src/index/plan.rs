@@ -1,0 +1,136 @@
+//! A selector as the index sees it: an OR of ANDs of atoms, stored tightly.
+
+use std::sync::Arc;
+
+use super::field::Field;
+use super::key::{Aspect, Key};
+use crate::value::Rules;
+
+/// Whenever the selector is true or undecided, some conjunction passes, counting as passed the
+/// atoms whose field has an irregular value.
+pub(crate) struct Plan {
+    pub(super) atoms: Box<[Atom]>,
+    pub(super) constants: Box<[u8]>,
+    /// Each conjunction's atoms, then [`END`]. `None` for the one conjunction of all atoms.
+    pub(super) conjunctions: Option<Box<[u32]>>,
+    /// Whether the selector is also true whenever a conjunction passes and no value is irregular.
+    pub is_exact: bool,
+}
+
+pub(super) const END: u32 = u32::MAX;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Bound {
+    Open,
+    Inclusive,
+    Exclusive,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Shape {
+    /// Equal to one of the constants.
+    OneOf,
+    /// There is a constant for each bound that is not open.
+    Range(Bound, Bound),
+}
+
+/// A test of one field against constants. A field with many values passes if any does.
+pub(super) struct Atom {
+    pub field: Arc<Field>,
+    /// Where its constants lie in [`Plan::constants`].
+    pub start: u32,
+    pub end: u32,
+    pub aspect: Aspect,
+    pub shape: Shape,
+    pub flags: Flags,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Flags(u8);
+
+impl Flags {
+    /// It passes the keys that its shape does not.
+    pub const COMPLEMENT: Flags = Flags(1);
+    pub const PASSES_MISMATCH: Flags = Flags(2);
+    pub const PASSES_NULL: Flags = Flags(4);
+    pub const CASTING: Flags = Flags(8);
+
+    pub fn has(self, flag: Flags) -> bool {
+        self.0 & flag.0 != 0
+    }
+
+    pub fn with(self, flag: Flags, is_set: bool) -> Flags {
+        if is_set { Flags(self.0 | flag.0) } else { self }
+    }
+}
+
+impl Atom {
+    pub fn rules(&self) -> Rules {
+        if self.flags.has(Flags::CASTING) { Rules::Casting } else { Rules::Strict }
+    }
+
+    /// Whether few messages are likely to pass it.
+    fn narrows(&self) -> bool {
+        !(self.shape == Shape::OneOf && self.flags.has(Flags::COMPLEMENT))
+    }
+}
+
+/// A number takes eight bytes; text takes four for its length, and then its own.
+pub(super) fn push_constant(constants: &mut Vec<u8>, key: Key<'_>) {
+    match key {
+        Key::Number(bits) => constants.extend(bits.to_ne_bytes()),
+        Key::Bytes(bytes) => {
+            constants.extend((bytes.len() as u32).to_ne_bytes());
+            constants.extend_from_slice(bytes);
+        }
+        _ => {}
+    }
+}
+
+impl Plan {
+    pub(super) fn constants_of(&self, atom: &Atom) -> impl Iterator<Item = Key<'_>> {
+        let (mut rest, is_numeric) = (
+            &self.constants[atom.start as usize..atom.end as usize],
+            atom.aspect.has_numeric_keys(),
+        );
+        std::iter::from_fn(move || {
+            let key;
+            (key, rest) = if is_numeric {
+                rest.split_first_chunk()
+                    .map(|(bits, rest)| (Key::Number(u64::from_ne_bytes(*bits)), rest))?
+            } else {
+                let (length, rest) = rest.split_first_chunk()?;
+                rest.split_at_checked(u32::from_ne_bytes(*length) as usize)
+                    .map(|(bytes, rest)| (Key::Bytes(bytes), rest))?
+            };
+            Some(key)
+        })
+    }
+
+    pub(super) fn for_each_conjunction(
+        &self,
+        mut visit: impl FnMut(&mut dyn Iterator<Item = usize>),
+    ) {
+        let Some(conjunctions) = &self.conjunctions else {
+            return visit(&mut (0..self.atoms.len()));
+        };
+        for conjunction in conjunctions.split_inclusive(|&atom| atom == END) {
+            visit(&mut conjunction[..conjunction.len() - 1].iter().map(|&atom| atom as usize));
+        }
+    }
+
+    /// True proves it; false proves nothing.
+    pub fn reads_message(&self) -> bool {
+        !self.atoms.is_empty()
+    }
+
+    /// Whether the index must look at it for nearly every message.
+    pub fn is_unfiled(&self) -> bool {
+        let mut is_unfiled = false;
+        self.for_each_conjunction(|atoms| {
+            is_unfiled |=
+                !atoms.map(|atom| &self.atoms[atom]).any(|atom| self.is_exact || atom.narrows())
+        });
+        is_unfiled && !self.is_exact
+    }
+}

@@ -1,0 +1,40 @@
+#![doc = include_str!("../README.md")]
+
+mod diagnose;
+mod error;
+mod eval;
+mod expr;
+mod functions;
+mod index;
+mod jms;
+mod options;
+mod path;
+mod pool;
+mod segments;
+mod selector;
+mod session;
+mod set;
+mod settings;
+mod syntax;
+mod truth;
+mod value;
+mod wildcard;
+
+pub use error::{CompileError, MatchError, SettingError, UnknownId};
+pub use options::{CompileOptions, Dialect};
+pub use selector::Selector;
+pub use session::Scratch;
+pub use set::{Batch, Match, Matches, SelectorId, SelectorSet};
+pub use settings::{Clock, Settings, TimeZone};
+pub use truth::Truth;
+
+/// Plumbing for the other trommel crates. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::index::{Hits, Index};
+    pub use crate::pool::Pool;
+    pub use crate::segments::{Part, Segment, Segments};
+    pub use crate::selector::compact;
+    pub use crate::session::Session;
+    pub use crate::wildcard::{Token, Wildcard};
+}

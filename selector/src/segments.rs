@@ -1,0 +1,166 @@
+//! A collection that changes without making its readers wait.
+//!
+//! Items live in immutable segments, each several times the size of the next. A change makes a
+//! new snapshot that shares all but the segments it had to rebuild, so an item is rebuilt a
+//! logarithmic number of times in its life.
+
+use std::sync::Arc;
+
+/// An immutable index over some items.
+pub trait Segment: Sized {
+    /// Cloned whenever its segment is rebuilt.
+    type Item: Clone;
+
+    /// Unique among the live items.
+    fn id(item: &Self::Item) -> u64;
+
+    /// `items` ascend by id, and keep their positions.
+    fn build(items: Vec<Self::Item>) -> Self;
+
+    /// What it was built from.
+    fn items(&self) -> &[Self::Item];
+}
+
+/// A segment, less what has been removed from it.
+pub struct Part<S> {
+    segment: Arc<S>,
+    removed: Option<Arc<[u64]>>,
+    live: usize,
+}
+
+impl<S> Clone for Part<S> {
+    fn clone(&self) -> Part<S> {
+        Part { segment: self.segment.clone(), removed: self.removed.clone(), live: self.live }
+    }
+}
+
+impl<S: Segment> Part<S> {
+    fn new(items: Vec<S::Item>) -> Part<S> {
+        Part { live: items.len(), removed: None, segment: Arc::new(S::build(items)) }
+    }
+
+    /// The segment, removed items included.
+    #[inline]
+    pub fn segment(&self) -> &S {
+        &self.segment
+    }
+
+    /// Whether the item at this position has not been removed.
+    #[inline]
+    pub fn is_live(&self, position: u32) -> bool {
+        self.removed
+            .as_ref()
+            .is_none_or(|removed| removed[position as usize / 64] >> (position % 64) & 1 == 0)
+    }
+
+    fn live_items(&self) -> impl Iterator<Item = &S::Item> {
+        self.segment
+            .items()
+            .iter()
+            .zip(0..)
+            .filter(|(_, position)| self.is_live(*position))
+            .map(|(item, _)| item)
+    }
+
+    fn position(&self, id: u64) -> Option<usize> {
+        self.segment
+            .items()
+            .binary_search_by_key(&id, S::id)
+            .ok()
+            .filter(|&position| self.is_live(position as u32))
+    }
+}
+
+/// A clone is a snapshot.
+pub struct Segments<S> {
+    parts: Vec<Part<S>>,
+}
+
+impl<S> Clone for Segments<S> {
+    fn clone(&self) -> Segments<S> {
+        Segments { parts: self.parts.clone() }
+    }
+}
+
+impl<S> Default for Segments<S> {
+    fn default() -> Segments<S> {
+        Segments { parts: Vec::new() }
+    }
+}
+
+/// Every segment costs each message a little, and every merge costs the writer. This is how many
+/// times larger a segment must be than all after it, to stay as it is.
+const RATIO: usize = 8;
+
+impl<S: Segment> Segments<S> {
+    /// Adds items whose ids are not live.
+    pub fn insert(&mut self, items: Vec<S::Item>) {
+        self.rebuild_from(self.parts.len(), items);
+    }
+
+    /// Makes one segment of the parts from `first` on, of `added`, and of what is too small to
+    /// stand before those.
+    fn rebuild_from(&mut self, mut first: usize, added: Vec<S::Item>) {
+        let mut count =
+            added.len() + self.parts[first..].iter().map(|part| part.live).sum::<usize>();
+        while first > 0 && self.parts[first - 1].live < RATIO * count {
+            first -= 1;
+            count += self.parts[first].live;
+        }
+        let mut items = Vec::with_capacity(count);
+        for part in self.parts.drain(first..) {
+            items.extend(part.live_items().cloned());
+        }
+        items.extend(added);
+        if !items.is_sorted_by_key(S::id) {
+            items.sort_by_key(S::id);
+        }
+        if count > 0 {
+            self.parts.push(Part::new(items));
+        }
+    }
+
+    /// Removes a live item and returns it.
+    pub fn remove(&mut self, id: u64) -> Option<S::Item> {
+        let (index, position) = self.find(id)?;
+        let part = &mut self.parts[index];
+        let (item, size) = (part.segment.items()[position].clone(), part.segment.items().len());
+        let removed = part.removed.get_or_insert_with(|| vec![0; size.div_ceil(64)].into());
+        Arc::make_mut(removed)[position / 64] |= 1 << (position % 64);
+        part.live -= 1;
+        if (size - part.live) * RATIO > size {
+            self.rebuild_from(index, Vec::new());
+        }
+        Some(item)
+    }
+
+    fn find(&self, id: u64) -> Option<(usize, usize)> {
+        self.parts.iter().enumerate().find_map(|(index, part)| Some((index, part.position(id)?)))
+    }
+
+    /// The live item with this id.
+    pub fn get(&self, id: u64) -> Option<&S::Item> {
+        self.find(id).map(|(index, position)| &self.parts[index].segment.items()[position])
+    }
+
+    /// How many items are live.
+    pub fn len(&self) -> usize {
+        self.parts.iter().map(|part| part.live).sum()
+    }
+
+    /// Whether none is.
+    pub fn is_empty(&self) -> bool {
+        self.parts.is_empty()
+    }
+
+    /// The oldest first. Ids ascend across them, unless one was removed and inserted again.
+    #[inline]
+    pub fn parts(&self) -> &[Part<S>] {
+        &self.parts
+    }
+
+    /// The live items, part by part.
+    pub fn items(&self) -> impl Iterator<Item = &S::Item> {
+        self.parts.iter().flat_map(Part::live_items)
+    }
+}

@@ -1,0 +1,114 @@
+//! What evaluation depends on beside the selector and the message.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use trommel_message::ReadOptions;
+use trommel_message::internal::Escaped;
+
+use crate::SettingError;
+
+/// How messages are read, what time it is, and how much work a selector may do.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Settings {
+    /// The default domain and CCSID, and the limits on a message.
+    pub read: ReadOptions,
+    /// What `LOCAL_TIMEZONE` and `CURRENT_TIME` go by: UTC.
+    pub time_zone: TimeZone,
+    /// It is read at most once a message.
+    pub clock: Clock,
+    /// The steps that one selector may take in FOR, SELECT, LIKE and functions: a million.
+    pub steps: u64,
+    /// More steps for each node of the message: 100.
+    pub steps_per_node: u64,
+    /// The size of a computed value, beyond twice the message's: 1 MiB.
+    pub value_bytes: usize,
+    /// How many times one selector's steps all selectors together may take on a message: 100.
+    pub message_steps_factor: u64,
+}
+
+pub(crate) static DEFAULT_SETTINGS: Settings = Settings {
+    read: ReadOptions::DEFAULT,
+    time_zone: TimeZone(None),
+    clock: Clock(None),
+    steps: 1_000_000,
+    steps_per_node: 100,
+    value_bytes: 1 << 20,
+    message_steps_factor: 100,
+};
+
+impl Default for Settings {
+    fn default() -> Settings {
+        DEFAULT_SETTINGS.clone()
+    }
+}
+
+/// A time zone. The default is UTC, whatever the host's is.
+#[derive(Clone, Debug, Default)]
+pub struct TimeZone(Option<jiff::tz::TimeZone>);
+
+impl TimeZone {
+    /// `UTC`, an offset such as `+05:30`, or a name in the system's database, such as `Europe/Berlin`.
+    pub fn named(name: &str) -> Result<TimeZone, SettingError> {
+        if name.eq_ignore_ascii_case("UTC") {
+            return Ok(TimeZone(None));
+        }
+        let zone = match crate::value::datetime::zone(name) {
+            Ok(("", micros)) => jiff::tz::Offset::from_seconds((micros / 1_000_000) as i32)
+                .map(jiff::tz::TimeZone::fixed),
+            _ => jiff::tz::TimeZone::get(name),
+        };
+        let unknown = |_| {
+            SettingError(format!(
+                "the time zone `{}` is not in the system's database; one such is Europe/Berlin",
+                Escaped(name)
+            ))
+        };
+        zone.map(|zone| TimeZone(Some(zone))).map_err(unknown)
+    }
+
+    /// In microseconds, as is `now`.
+    pub(crate) fn offset(&self, now: impl FnOnce() -> i64) -> i64 {
+        let seconds = |zone: &jiff::tz::TimeZone| {
+            Some(zone.to_offset(jiff::Timestamp::from_microsecond(now()).ok()?).seconds())
+        };
+        i64::from(self.0.as_ref().and_then(seconds).unwrap_or(0)) * 1_000_000
+    }
+}
+
+/// Where the time comes from. The default is the system's clock.
+#[derive(Clone, Default)]
+pub struct Clock(Option<Arc<dyn Fn() -> SystemTime + Send + Sync>>);
+
+impl Clock {
+    /// A clock that calls `now`.
+    pub fn new(now: impl Fn() -> SystemTime + Send + Sync + 'static) -> Clock {
+        Clock(Some(Arc::new(now)))
+    }
+
+    /// A clock that stands still.
+    pub fn fixed(time: SystemTime) -> Clock {
+        Clock::new(move || time)
+    }
+
+    /// Reads it.
+    pub fn now(&self) -> SystemTime {
+        self.0.as_ref().map_or_else(SystemTime::now, |now| now())
+    }
+
+    /// Since 1970, and small enough that adding an offset cannot overflow.
+    pub(crate) fn micros(&self) -> i64 {
+        let micros = |duration: std::time::Duration| duration.as_micros().min(1 << 60) as i64;
+        self.now()
+            .duration_since(UNIX_EPOCH)
+            .map_or_else(|before| -micros(before.duration()), micros)
+    }
+}
+
+impl fmt::Debug for Clock {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if self.0.is_some() { "Clock(injected)" } else { "Clock(system)" })
+    }
+}

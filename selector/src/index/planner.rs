@@ -79,7 +79,7 @@ fn constant(node: &Node) -> Option<Cow<'_, Value<'static>>> {
 }
 
 impl<'t> Planner<'t> {
-    /// How far multiplying out may grow a formula, beyond the sum of its factors.
+    /// How far multiplying out may grow a formula, beyond a few times its atoms.
     const MOST_GROWTH: usize = 96;
 
     /// What must pass for `node` to be `wanted`.
@@ -119,6 +119,7 @@ impl<'t> Planner<'t> {
     fn all(&mut self, operands: &'t [Node], wanted: bool) -> Formula {
         // Some member may pass each atom, and yet none pass all.
         self.is_exact &= self.loops.is_empty();
+ let first_atom = self.atoms.len();
         let (mut shared, mut choices) = (Vec::with_capacity(operands.len() + 1), Vec::new());
         for operand in operands {
             match self.formula(operand, wanted) {
@@ -132,11 +133,12 @@ impl<'t> Planner<'t> {
         }
         shared.push(END);
         choices.sort_by_key(Vec::len);
+        // A long OR is worth multiplying by a few tests, for it is often the selective part.
+        let most = Self::MOST_GROWTH + 4 * (self.atoms.len() - first_atom);
         Formula::Any(choices.into_iter().fold(shared, |product, choice| {
             let size =
                 each(&product).count() * choice.len() + each(&choice).count() * product.len();
-            // A long OR is worth multiplying by a few tests, for it is often the selective part.
-            if size > Self::MOST_GROWTH + 4 * (product.len() + choice.len()) {
+            if size > most {
                 self.is_exact = false;
                 return product;
             }

@@ -2,22 +2,22 @@
 
 use std::fmt;
 
-/// An IBM MQ reason code (`MQRC_*`). It displays as its name and number.
+/// An IBM MQ reason code (`MQRC_*`, or `MQRCCF_*` in the reply to a command). It displays as its name and number.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Reason(i32);
 
 macro_rules! reasons {
-    ($($name:ident = $code:literal,)*) => {
+    ($($prefix:literal { $($name:ident = $code:literal,)* })*) => {
         impl Reason {
-            $(
-                #[doc = concat!("`MQRC_", stringify!($name), "` (", $code, ").")]
+            $($(
+                #[doc = concat!("`", $prefix, stringify!($name), "` (", $code, ").")]
                 pub const $name: Reason = Reason($code);
-            )*
+            )*)*
 
             /// IBM's name for the code, if it is one of the constants of this type.
             pub const fn name(self) -> Option<&'static str> {
                 match self.0 {
-                    $($code => Some(concat!("MQRC_", stringify!($name))),)*
+                    $($($code => Some(concat!($prefix, stringify!($name))),)*)*
                     _ => None,
                 }
             }
@@ -25,7 +25,7 @@ macro_rules! reasons {
     };
 }
 
-reasons! {
+reasons! { "MQRC_" {
     NONE = 0,
     BACKED_OUT = 2003,
     BUFFER_ERROR = 2004,
@@ -38,6 +38,7 @@ reasons! {
     MSG_TOO_BIG_FOR_Q = 2030,
     MSG_TOO_BIG_FOR_Q_MGR = 2031,
     NO_MSG_AVAILABLE = 2033,
+    OBJECT_IN_USE = 2042,
     OPTIONS_ERROR = 2046,
     PRIORITY_ERROR = 2050,
     PUT_INHIBITED = 2051,
@@ -54,12 +55,14 @@ reasons! {
     DLH_ERROR = 2141,
     HEADER_ERROR = 2142,
     IIH_ERROR = 2148,
+    OBJECT_NAME_ERROR = 2152,
     Q_MGR_STOPPING = 2162,
     UNEXPECTED_ERROR = 2195,
     CALL_IN_PROGRESS = 2219,
     RMH_ERROR = 2220,
     MDE_ERROR = 2248,
     XQH_ERROR = 2260,
+    FUNCTION_NOT_SUPPORTED = 2298,
     WIH_ERROR = 2333,
     RFH_ERROR = 2334,
     RFH_COMMAND_ERROR = 2336,
@@ -71,6 +74,7 @@ reasons! {
     TOPIC_STRING_ERROR = 2425,
     NO_SUBSCRIPTION = 2428,
     SUBSCRIPTION_IN_USE = 2429,
+    SUB_USER_DATA_ERROR = 2431,
     SUB_ALREADY_EXISTS = 2432,
     DURABILITY_NOT_ALLOWED = 2436,
     SUB_NAME_ERROR = 2440,
@@ -93,7 +97,17 @@ reasons! {
     SELECTION_NOT_AVAILABLE = 2551,
     CONTENT_ERROR = 2554,
     ADMIN_TOPIC_STRING_ERROR = 2598,
-}
+} "MQRCCF_" {
+    TOPIC_ERROR = 3072,
+    NOT_REGISTERED = 3073,
+    Q_NAME_ERROR = 3076,
+    NOT_AUTHORIZED = 3081,
+    REG_OPTIONS_ERROR = 3083,
+    PUB_OPTIONS_ERROR = 3084,
+    FILTER_ERROR = 3150,
+    DUPLICATE_SUBSCRIPTION = 3152,
+    SUBSCRIPTION_POINT_ERR = 3309,
+} }
 
 impl Reason {
     /// Wraps any code, such as one that MQPUT returned.

@@ -1,0 +1,37 @@
+//! A handler's loop: decide, make the deliveries, then commit or back out.
+
+use trommel_engine::{Config, Engine, Error, Message, Mqmd, Scratch};
+
+const SCRIPT: &str = "
+DEFINE TOPIC(ORDERS) TOPICSTR('orders') DEFPSIST(YES)
+DEFINE SUB(AUDIT) TOPICOBJ(ORDERS) TOPICSTR('#') DEST(AUDIT.IN)
+DEFINE SUB(LARGE) TOPICOBJ(ORDERS) TOPICSTR('+') DEST(FULL.QUEUE) PUBPRTY(9) +
+    SELECTOR('Body.Order.Qty > 100')
+";
+
+/// Where a real handler calls MQPUT.
+fn put(queue: &str, md: &Mqmd) -> bool {
+    println!("  put to {queue} with priority {}", md.priority());
+    queue != "FULL.QUEUE"
+}
+
+fn main() -> Result<(), Error> {
+    let mut config = Config::new();
+    config.set_content_filtering(true).import_mqsc(SCRIPT)?;
+    let (engine, mut scratch) = (Engine::new(config)?, Scratch::new());
+
+    for body in ["<Order><Qty>5</Qty></Order>", "<Order><Qty>500</Qty></Order>", "<Order>"] {
+        println!("{body}");
+        let mut message = Message::new();
+        message.set_topic("orders/eu").set_buffer(body.as_bytes());
+        let outcome = engine.process(&message, &mut scratch);
+        let failed =
+            outcome.subscribers().filter(|to| !put(to.destination(), &to.md(message.md())));
+        match outcome.settle(&failed.map(|to| to.id()).collect::<Vec<_>>()) {
+            Ok(()) => println!("  commit"),
+            Err(cause) => println!("  back out: {cause} [{}]", cause.reason()),
+        }
+    }
+    println!("{:?}", engine.counters());
+    Ok(())
+}

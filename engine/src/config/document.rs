@@ -1,0 +1,134 @@
+//! The structure of a configuration file.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::Deserialize;
+use trommel_message::internal::{Charset, Escaped};
+use trommel_message::{DefaultDomain, Mqmd, ReadOptions, Reason};
+use trommel_selector::TimeZone;
+use trommel_topics::Options;
+use trommel_topics::internal::error;
+
+use super::limits;
+use super::source::Source;
+use crate::{Error, ErrorPolicy, Subscription, TopicObject};
+
+/// Its `Debug` text is what the configuration's hash is taken of, so maps must be ordered.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table of settings")]
+pub(super) struct Document {
+    pub include: Vec<PathBuf>,
+    pub messages: Messages,
+    pub namespaces: BTreeMap<String, String>,
+    pub content_filtering: ContentFiltering,
+    pub limits: BTreeMap<String, u64>,
+    pub node: Node,
+    pub durable: Durable,
+    pub topic: Vec<TopicObject>,
+    pub subscription: Vec<Subscription>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table of settings")]
+pub(super) struct Messages {
+    pub default_domain: DefaultDomain,
+    pub default_ccsid: i32,
+    pub time_zone: String,
+    pub any_namespace: bool,
+}
+
+impl Default for Messages {
+    fn default() -> Messages {
+        let ReadOptions { default_domain, default_ccsid, .. } = ReadOptions::DEFAULT;
+        Messages { default_domain, default_ccsid, time_zone: "UTC".into(), any_namespace: false }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table of settings")]
+pub(super) struct ContentFiltering {
+    pub enabled: bool,
+    pub evaluation_threads: usize,
+    pub validation_threads: usize,
+    pub on_content_error: ErrorPolicy,
+    pub on_eval_error: ErrorPolicy,
+    pub strict: bool,
+}
+
+impl Default for ContentFiltering {
+    fn default() -> ContentFiltering {
+        let options = Options::default();
+        ContentFiltering {
+            enabled: options.content_filtering,
+            evaluation_threads: options.evaluation_threads,
+            validation_threads: options.validation_threads,
+            on_content_error: options.on_content_error,
+            on_eval_error: options.on_eval_error,
+            strict: options.strict,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table of settings")]
+pub(super) struct Node {
+    pub name: String,
+    pub parent: Option<String>,
+    pub children: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table of settings")]
+pub(super) struct Durable {
+    pub state_file: Option<PathBuf>,
+}
+
+impl Document {
+    /// Checks the settings' values. `source` gives an error its line.
+    pub fn options(&self, source: &Source) -> Result<Options, Error> {
+        let Document { messages, content_filtering: filtering, node, .. } = self;
+        let refuse = |path: [&str; 2], cause: String| {
+            let text = format!("`{}`: {cause}", Escaped(path[1]));
+            source.place_of(&path).mark(error(Reason::OPTIONS_ERROR, text))
+        };
+        for (key, threads) in [
+            ("evaluation_threads", filtering.evaluation_threads),
+            ("validation_threads", filtering.validation_threads),
+        ] {
+            if !(1..=32).contains(&threads) {
+                return Err(refuse(
+                    ["content_filtering", key],
+                    format!("{threads} is not 1 to 32"),
+                ));
+            }
+        }
+        if Charset::of(messages.default_ccsid, Mqmd::NATIVE_ENCODING).is_none() {
+            let cause = format!("CCSID {} is not supported", messages.default_ccsid);
+            return Err(refuse(["messages", "default_ccsid"], cause));
+        }
+        let mut options = Options::default();
+        options.content_filtering = filtering.enabled;
+        options.evaluation_threads = filtering.evaluation_threads;
+        options.validation_threads = filtering.validation_threads;
+        options.on_content_error = filtering.on_content_error;
+        options.on_eval_error = filtering.on_eval_error;
+        options.strict = filtering.strict;
+        options.node_name = node.name.clone();
+        options.neighbours = node.parent.iter().chain(&node.children).cloned().collect();
+        options.check_names().map_err(|cause| source.place_of(&["node"]).mark(cause))?;
+        options.settings.read.default_domain = messages.default_domain;
+        options.settings.read.default_ccsid = messages.default_ccsid;
+        options.settings.time_zone = TimeZone::named(&messages.time_zone)
+            .map_err(|cause| refuse(["messages", "time_zone"], cause.to_string()))?;
+        options.compile = options.compile.any_namespace(messages.any_namespace);
+        for (prefix, uri) in &self.namespaces {
+            options.compile = options.compile.namespace(prefix, uri);
+        }
+        for (name, &value) in &self.limits {
+            limits::set(&mut options, name, value)
+                .map_err(|cause| source.place_of(&["limits", name]).mark(cause))?;
+        }
+        Ok(options)
+    }
+}

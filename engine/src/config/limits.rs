@@ -1,0 +1,42 @@
+//! The keys of `[limits]`.
+
+use trommel_message::Reason;
+use trommel_message::internal::{Escaped, did_you_mean};
+use trommel_topics::Options;
+use trommel_topics::internal::error;
+
+use crate::Error;
+
+/// A key, its greatest value, and where the value goes.
+type Limit = (&'static str, u64, fn(&mut Options, u64));
+
+const LARGE: u64 = 1 << 30;
+
+const LIMITS: [Limit; 13] = [
+    ("message_bytes", LARGE, |to, n| to.settings.read.limits.message_bytes = n as usize),
+    ("depth", LARGE, |to, n| to.settings.read.limits.depth = n as usize),
+    ("nodes", LARGE, |to, n| to.settings.read.limits.nodes = n as usize),
+    ("headers", LARGE, |to, n| to.settings.read.limits.headers = n as usize),
+    ("entity_bytes", LARGE, |to, n| to.settings.read.limits.entity_bytes = n as usize),
+    ("entity_expansions", LARGE, |to, n| to.settings.read.limits.entity_expansions = n as usize),
+    ("entity_depth", 64, |to, n| to.settings.read.limits.entity_depth = n as usize),
+    ("selector_bytes", 1 << 20, |to, n| to.compile = to.compile.clone().max_length(n as usize)),
+    ("selector_nesting", 10_000, |to, n| to.compile = to.compile.clone().max_nesting(n as usize)),
+    ("steps", 1 << 40, |to, n| to.settings.steps = n),
+    ("steps_per_node", 1 << 20, |to, n| to.settings.steps_per_node = n),
+    ("value_bytes", LARGE, |to, n| to.settings.value_bytes = n as usize),
+    ("message_steps_factor", 1 << 20, |to, n| to.settings.message_steps_factor = n),
+];
+
+pub(super) fn set(options: &mut Options, name: &str, value: u64) -> Result<(), Error> {
+    let Some((_, most, store)) = LIMITS.iter().find(|limit| limit.0 == name) else {
+        let hint = did_you_mean(name, LIMITS.map(|limit| limit.0));
+        return Err(error(Reason::OPTIONS_ERROR, format!("unknown key `{}`{hint}", Escaped(name))));
+    };
+    if value > *most {
+        let text = format!("`{name}`: {value} is more than the greatest value, {most}");
+        return Err(error(Reason::OPTIONS_ERROR, text));
+    }
+    store(options, value);
+    Ok(())
+}

@@ -1,0 +1,221 @@
+//! The configuration: read from files, set call by call, or both.
+
+mod document;
+mod include;
+mod limits;
+mod source;
+
+use std::fmt::{self, Write};
+use std::hash::Hash;
+use std::path::{Path, PathBuf};
+
+use trommel_message::DefaultDomain;
+use trommel_selector::Clock;
+use trommel_topics::Options;
+use trommel_topics::internal::{Defined, StableHasher};
+
+use self::document::Document;
+use self::include::Includes;
+pub use self::include::read_subscriptions;
+use self::source::{Format, Source};
+use crate::{Error, ErrorPolicy, Report, Subscription, TopicObject, Warning};
+
+/// Everything that defines an [`Engine`](crate::Engine). The default is an empty one.
+///
+/// ```
+/// use trommel_engine::{Config, Engine, ErrorPolicy};
+///
+/// let mut config = Config::from_toml("[content_filtering]\nenabled = true")?;
+/// config.set_evaluation_threads(2).set_on_content_error(ErrorPolicy::Skip);
+/// let engine = Engine::new(config)?;
+/// # Ok::<(), trommel_engine::Error>(())
+/// ```
+#[derive(Clone, Default)]
+pub struct Config {
+    /// Without its topics and subscriptions, which move to the lists below.
+    document: Document,
+    source: Source,
+    includes: Includes,
+    topics: Vec<Defined<TopicObject>>,
+    subscriptions: Vec<Defined<Subscription>>,
+    clock: Clock,
+}
+
+macro_rules! setters {
+    ($($(#[$doc:meta])* $name:ident($kind:ty) => $section:ident.$key:ident;)*) => {$(
+        $(#[$doc])*
+        pub fn $name(&mut self, $key: $kind) -> &mut Config {
+            self.document.$section.$key = $key.into();
+            self
+        }
+    )*};
+}
+
+impl Config {
+    /// An empty configuration: no subscriptions, and content filtering off.
+    pub fn new() -> Config {
+        Config::default()
+    }
+
+    /// Reads a TOML file, or a JSON one if its name ends in `.json`.
+    ///
+    /// Paths in it are relative to it. Included subscription files, which may be large, are only
+    /// read when the configuration is checked or put in force.
+    pub fn load(path: impl AsRef<Path>) -> Result<Config, Error> {
+        Config::read(Source::load(path.as_ref())?)
+    }
+
+    /// As [`load`](Config::load), from text. Paths are relative to the current directory.
+    pub fn from_toml(text: &str) -> Result<Config, Error> {
+        Config::read(Source::from_text(text, Format::Toml))
+    }
+
+    /// As [`from_toml`](Config::from_toml), for the same structure in JSON.
+    pub fn from_json(text: &str) -> Result<Config, Error> {
+        Config::read(Source::from_text(text, Format::Json))
+    }
+
+    fn read(source: Source) -> Result<Config, Error> {
+        let mut document: Document = source.parse()?;
+        let mut includes = Includes::default();
+        for path in source.locate(&["include"], std::mem::take(&mut document.include)) {
+            includes.add(&source.resolve(&path.value)).map_err(|cause| path.place.mark(cause))?;
+        }
+        document.durable.state_file = document.durable.state_file.map(|path| source.resolve(&path));
+        let config = Config {
+            topics: source.locate(&["topic"], std::mem::take(&mut document.topic)),
+            subscriptions: source
+                .locate(&["subscription"], std::mem::take(&mut document.subscription)),
+            document,
+            source,
+            includes,
+            clock: Clock::default(),
+        };
+        config.options()?;
+        Ok(config)
+    }
+
+    /// Finds all errors and warnings, those about selectors too. It leaves the state file alone.
+    pub fn check(&self) -> Report {
+        crate::load::check(self)
+    }
+
+    /// Adds an MQSC script (`.mqsc`) or a file of subscription lines (`.jsonl`, `.json`).
+    pub fn include(&mut self, path: impl AsRef<Path>) -> Result<&mut Config, Error> {
+        self.includes.add(path.as_ref())?;
+        Ok(self)
+    }
+
+    /// Adds the topic objects and subscriptions of an MQSC script, as `dmpmqcfg` writes them.
+    pub fn import_mqsc(&mut self, script: &str) -> Result<&mut Config, Error> {
+        self.includes.add_mqsc(script, &Default::default())?;
+        Ok(self)
+    }
+
+    /// Adds a topic object.
+    pub fn add_topic(&mut self, object: TopicObject) -> &mut Config {
+        self.topics.push(Defined::new(object, Default::default()));
+        self
+    }
+
+    /// Adds a subscription. It is durable unless it says otherwise.
+    pub fn add_subscription(&mut self, subscription: Subscription) -> &mut Config {
+        self.subscriptions.push(Defined::new(subscription, Default::default()));
+        self
+    }
+
+    setters! {
+        /// Whether subscriptions may have ESQL content filters.
+        set_content_filtering(bool) => content_filtering.enabled;
+        /// Threads for a batch of messages: 1 to 32.
+        set_evaluation_threads(usize) => content_filtering.evaluation_threads;
+        /// Threads for subscribing in bulk: 1 to 32.
+        set_validation_threads(usize) => content_filtering.validation_threads;
+        /// What a message that cannot be parsed does to a publication.
+        set_on_content_error(ErrorPolicy) => content_filtering.on_content_error;
+        /// What an undecided selector does to a publication.
+        set_on_eval_error(ErrorPolicy) => content_filtering.on_eval_error;
+        /// Whether a content filter that does not match counts as a failed delivery.
+        set_strict(bool) => content_filtering.strict;
+        /// The parser for a body whose message names none.
+        set_default_domain(DefaultDomain) => messages.default_domain;
+        /// What CCSID 0 means.
+        set_default_ccsid(i32) => messages.default_ccsid;
+        /// The time zone of ESQL's dates and times, such as `Europe/Berlin`.
+        set_time_zone(&str) => messages.time_zone;
+        /// Whether an ESQL name without a prefix matches in every namespace.
+        set_any_namespace(bool) => messages.any_namespace;
+        /// This node's name in a cluster or hierarchy.
+        set_node_name(&str) => node.name;
+    }
+
+    /// Declares a prefix for ESQL paths.
+    pub fn set_namespace(&mut self, prefix: &str, uri: &str) -> &mut Config {
+        self.document.namespaces.insert(prefix.to_owned(), uri.to_owned());
+        self
+    }
+
+    /// Sets one of the keys of `[limits]`. Fails if there is none or the value is out of range.
+    pub fn set_limit(&mut self, name: &str, value: u64) -> Result<&mut Config, Error> {
+        limits::set(&mut Options::default(), name, value)?;
+        self.document.limits.insert(name.to_owned(), value);
+        Ok(self)
+    }
+
+    /// Where durable subscriptions are kept. With `None` they are in memory only, which is what
+    /// a dry run wants: the file can be open in one engine at a time.
+    pub fn set_state_file(&mut self, path: Option<&Path>) -> &mut Config {
+        self.document.durable.state_file = path.map(Path::to_owned);
+        self
+    }
+
+    /// The clock for selectors and for the expiry of subscriptions.
+    pub fn set_clock(&mut self, clock: Clock) -> &mut Config {
+        self.clock = clock;
+        self
+    }
+
+    /// Absolute, so that two spellings of a relative path compare equal.
+    pub(crate) fn state_file(&self) -> Option<PathBuf> {
+        let path = self.document.durable.state_file.as_ref()?;
+        Some(std::path::absolute(path).unwrap_or_else(|_| path.clone()))
+    }
+
+    /// The settings as an engine would take them. Fails if one is out of range.
+    #[doc(hidden)]
+    pub fn options(&self) -> Result<Options, Error> {
+        let mut options = self.document.options(&self.source)?;
+        options.settings.clock = self.clock.clone();
+        Ok(options)
+    }
+
+    pub(crate) fn import_warnings(&self) -> &[Warning] {
+        &self.includes.imported.warnings
+    }
+
+    pub(crate) fn topics(&self) -> impl Iterator<Item = &Defined<TopicObject>> {
+        self.includes.imported.topics.iter().chain(&self.topics)
+    }
+
+    /// The included ones first. Files are read as the iterator advances.
+    pub(crate) fn subscriptions(
+        &self,
+    ) -> impl Iterator<Item = Result<Defined<Subscription>, Error>> {
+        self.includes.subscriptions().chain(self.subscriptions.iter().cloned().map(Ok))
+    }
+
+    pub(crate) fn hash_without_subscriptions(&self) -> StableHasher {
+        let mut hasher = StableHasher::default();
+        // Where a node keeps its state says nothing about what it does with messages.
+        let settings = Document { durable: Default::default(), ..self.document.clone() };
+        write!(hasher, "{settings:?}").expect("hashing cannot fail");
+        self.topics().for_each(|defined| defined.value.hash(&mut hasher));
+        hasher
+    }
+}
+
+impl fmt::Debug for Config {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Config").field("file", &self.source.place().file).finish_non_exhaustive()
+    }
+}

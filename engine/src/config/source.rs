@@ -1,0 +1,132 @@
+//! The text of a configuration, and the lines on which its values stand.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
+use toml::de::{DeTable, DeValue};
+use trommel_message::internal::{Escaped, decode_text_file, json_error_text, line_and_column};
+use trommel_message::{FileError, Reason};
+use trommel_topics::internal::{Defined, Place, error};
+
+use crate::Error;
+
+#[derive(Clone, Copy, Default)]
+pub(super) enum Format {
+    #[default]
+    Toml,
+    Json,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Source {
+    path: Option<PathBuf>,
+    text: String,
+    format: Format,
+}
+
+pub(super) fn place_of_file(path: &Path) -> Place {
+    Place { file: Some(path.to_string_lossy().into()), line: None }
+}
+
+pub(super) fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase()
+}
+
+/// It has no place, so that it can be given that of the line which names the file.
+pub(super) fn unreadable(path: &Path, cause: &io::Error) -> Error {
+    let text = format!("cannot read `{}`: {cause}", Escaped(&path.to_string_lossy()));
+    error(Reason::RESOURCE_PROBLEM, text)
+}
+
+pub(super) fn malformed(file: &Place, cause: &FileError) -> Error {
+    file.on_line(cause.line()).mark(error(Reason::OPTIONS_ERROR, cause.text()))
+}
+
+pub(super) fn read_text(path: &Path) -> Result<String, Error> {
+    let bytes = fs::read(path).map_err(|cause| unreadable(path, &cause))?;
+    decode_text_file(&bytes).map_err(|cause| malformed(&place_of_file(path), &cause))
+}
+
+impl Source {
+    pub fn load(path: &Path) -> Result<Source, Error> {
+        let format = if extension(path) == "json" { Format::Json } else { Format::Toml };
+        Ok(Source { path: Some(path.to_owned()), text: read_text(path)?, format })
+    }
+
+    pub fn from_text(text: &str, format: Format) -> Source {
+        Source { path: None, text: text.trim_start_matches('\u{FEFF}').to_owned(), format }
+    }
+
+    pub fn place(&self) -> Place {
+        self.path.as_deref().map(place_of_file).unwrap_or_default()
+    }
+
+    /// A path that the text names.
+    pub fn resolve(&self, path: &Path) -> PathBuf {
+        self.path.as_deref().and_then(Path::parent).unwrap_or(Path::new("")).join(path)
+    }
+
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Error> {
+        let parsed = match self.format {
+            Format::Toml => toml::from_str(&self.text).map_err(|cause| {
+                let line = cause.span().map(|at| line_and_column(self.text.as_bytes(), at.start).0);
+                (line, json_error_text(&cause.message()))
+            }),
+            Format::Json => serde_json::from_str(&self.text)
+                .map_err(|cause| (Some(cause.line()), json_error_text(&cause))),
+        };
+        parsed.map_err(|(line, text)| {
+            self.place().on_line(line).mark(error(Reason::OPTIONS_ERROR, text))
+        })
+    }
+
+    /// The place of the value that these keys lead to.
+    pub fn place_of(&self, keys: &[&str]) -> Place {
+        self.place().on_line(self.lines(keys).first().copied())
+    }
+
+    /// Gives each element of the array that these keys lead to its place.
+    pub fn locate<T>(&self, keys: &[&str], elements: Vec<T>) -> Vec<Defined<T>> {
+        let lines = if elements.is_empty() { Vec::new() } else { self.lines(keys) };
+        let (file, mut lines) = (self.place(), lines.into_iter());
+        elements.into_iter().map(|value| Defined::new(value, file.on_line(lines.next()))).collect()
+    }
+
+    /// The line of a value or, for an array, of each element.
+    fn lines(&self, keys: &[&str]) -> Vec<usize> {
+        let offsets = match self.format {
+            Format::Toml => toml_offsets(&self.text, keys),
+            Format::Json => json_offsets(&self.text, keys),
+        };
+        let starts: Vec<usize> = self.text.match_indices('\n').map(|(at, _)| at + 1).collect();
+        let line_of = |offset: usize| starts.partition_point(|&start| start <= offset) + 1;
+        offsets.into_iter().flatten().map(line_of).collect()
+    }
+}
+
+fn toml_offsets(text: &str, keys: &[&str]) -> Option<Vec<usize>> {
+    let root = DeTable::parse(text).ok()?;
+    let (first, rest) = keys.split_first()?;
+    let value =
+        rest.iter().try_fold(root.get_ref().get(*first)?, |at, key| at.get_ref().get(*key))?;
+    Some(match value.get_ref() {
+        DeValue::Array(elements) => elements.iter().map(|element| element.span().start).collect(),
+        _ => vec![value.span().start],
+    })
+}
+
+fn json_offsets(text: &str, keys: &[&str]) -> Option<Vec<usize>> {
+    let value = keys.iter().try_fold(text, |at, key| {
+        let object: BTreeMap<String, &RawValue> = serde_json::from_str(at).ok()?;
+        object.get(*key).map(|value| value.get())
+    })?;
+    // A raw value borrows from `text`.
+    let offset = |part: &str| part.as_ptr().addr() - text.as_ptr().addr();
+    Some(match serde_json::from_str::<Vec<&RawValue>>(value) {
+        Ok(elements) => elements.iter().map(|element| offset(element.get())).collect(),
+        Err(_) => vec![offset(value)],
+    })
+}

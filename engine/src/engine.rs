@@ -1,0 +1,151 @@
+//! The engine: the parts that a configuration defines, behind one call.
+
+use std::borrow::Borrow;
+use std::path::{Path, PathBuf};
+
+use trommel_message::{Message, Reason};
+use trommel_topics::internal::{Snapshot, error};
+use trommel_topics::{Reply, Topics};
+
+use crate::counters::Tally;
+use crate::load::{self, Loaded};
+use crate::{
+    Batch, Config, Counters, Error, Explanation, Outcome, PublishOptions, Scratch, Subscription,
+    SubscriptionId, Warning,
+};
+
+/// Decides where messages go. Any number of threads may use it while others change it.
+///
+/// A message sees the engine as it was at one moment, and never waits for a change.
+pub struct Engine {
+    /// Its snapshots also carry [`Loaded`], so that one atomic load gives the whole state.
+    topics: Topics,
+    tally: Tally,
+    state_file: Option<PathBuf>,
+}
+
+impl Engine {
+    /// An engine with this configuration and the durable subscriptions of its state file.
+    pub fn new(config: Config) -> Result<Engine, Error> {
+        let topics = Topics::new();
+        let state_file = config.state_file();
+        match &state_file {
+            None => load::apply(&topics, &config)?,
+            #[cfg(feature = "durable")]
+            Some(path) => crate::store::start(path, &topics, || load::apply(&topics, &config))?,
+            #[cfg(not(feature = "durable"))]
+            Some(_) => {
+                let text = "`state_file` needs a build with the Cargo feature `durable`";
+                return Err(error(Reason::FUNCTION_NOT_SUPPORTED, text));
+            }
+        }
+        Ok(Engine { topics, tally: Tally::default(), state_file })
+    }
+
+    /// [`Config::load`], then [`Engine::new`].
+    pub fn open(path: impl AsRef<Path>) -> Result<Engine, Error> {
+        Engine::new(Config::load(path)?)
+    }
+
+    /// Replaces what the last configuration defined, atomically. On an error nothing changes.
+    ///
+    /// Subscriptions, topic objects and providers added at run time stay, and so do counters. A
+    /// configured subscription keeps its id as long as it keeps its name.
+    pub fn reload(&self, config: Config) -> Result<(), Error> {
+        if config.state_file() != self.state_file {
+            let text = "`state_file` cannot change while the engine runs";
+            return Err(error(Reason::OPTIONS_ERROR, text));
+        }
+        load::apply(&self.topics, &config)
+    }
+
+    /// A hash of the configuration in force, included files and all.
+    ///
+    /// Layout and comments do not count. Equal configurations give equal hashes in every process
+    /// of one release on one platform.
+    pub fn config_hash(&self) -> u64 {
+        Loaded::of(&Snapshot::current(&self.topics)).hash
+    }
+
+    /// The warnings that the configuration in force gave. They were also logged.
+    pub fn warnings(&self) -> Vec<Warning> {
+        Loaded::of(&Snapshot::current(&self.topics)).warnings.clone()
+    }
+
+    /// What the engine has done since it was made.
+    pub fn counters(&self) -> Counters {
+        self.tally.read()
+    }
+
+    /// All of publish/subscribe: resuming and altering, topic objects, providers and proxies.
+    pub fn topics(&self) -> &Topics {
+        &self.topics
+    }
+
+    /// As [`Topics::subscribe`].
+    pub fn subscribe(&self, subscription: Subscription) -> Result<SubscriptionId, Error> {
+        self.topics.subscribe(subscription)
+    }
+
+    /// As [`Topics::subscribe_all`].
+    pub fn subscribe_all(
+        &self,
+        subscriptions: impl IntoIterator<Item = Subscription>,
+    ) -> Vec<Result<SubscriptionId, Error>> {
+        self.topics.subscribe_all(subscriptions)
+    }
+
+    /// As [`Topics::unsubscribe`].
+    pub fn unsubscribe(&self, id: SubscriptionId) -> Result<(), Error> {
+        self.topics.unsubscribe(id)
+    }
+
+    /// Decides where `message` goes, on the caller's thread.
+    pub fn process<'s>(&self, message: &Message<'_>, scratch: &'s mut Scratch) -> &'s Outcome {
+        self.process_with(message, &PublishOptions::new(), scratch)
+    }
+
+    /// As [`process`](Engine::process), for a publication from another node or with options.
+    pub fn process_with<'s>(
+        &self,
+        message: &Message<'_>,
+        options: &PublishOptions<'_>,
+        scratch: &'s mut Scratch,
+    ) -> &'s Outcome {
+        let Scratch { worker, outcome } = scratch;
+        worker.run(&Snapshot::current(&self.topics), &self.tally, message, options, outcome);
+        outcome
+    }
+
+    /// Spreads `messages` over the evaluation threads. The outcomes are in their order.
+    pub fn process_batch<'b, 'm, M: Borrow<Message<'m>> + Sync>(
+        &self,
+        messages: &[M],
+        batch: &'b mut Batch,
+    ) -> &'b [Outcome] {
+        let (state, options) = (Snapshot::held(&self.topics), PublishOptions::new());
+        state.spread(messages.len(), &mut batch.workers, &mut batch.outcomes, |worker, at, out| {
+            worker.run(&state, &self.tally, messages[at].borrow(), &options, out);
+        })
+    }
+
+    /// Carries out the `psc` command in `message`. A valid `Publish` also has an outcome.
+    ///
+    /// To make the reply depend on the deliveries too, use [`Topics::command`].
+    pub fn command<'s>(
+        &self,
+        message: &Message<'_>,
+        scratch: &'s mut Scratch,
+    ) -> (Reply, Option<&'s Outcome>) {
+        let mut published = None;
+        let reply = self
+            .topics
+            .command(message, || published.insert(self.process(message, scratch)).settle(&[]));
+        (reply, published)
+    }
+
+    /// Says, for people, why each part did or did not apply. It changes no counter.
+    pub fn explain(&self, message: &Message<'_>) -> Explanation {
+        Explanation::new(&Snapshot::held(&self.topics), message)
+    }
+}

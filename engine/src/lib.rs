@@ -1,0 +1,26 @@
+#![doc = include_str!("../README.md")]
+
+mod config;
+mod counters;
+mod engine;
+mod explain;
+mod load;
+mod outcome;
+mod pipeline;
+#[cfg(feature = "durable")]
+mod store;
+
+pub use config::{Config, read_subscriptions};
+pub use counters::Counters;
+pub use engine::Engine;
+pub use explain::Explanation;
+pub use load::Report;
+pub use outcome::{Outcome, Part, Problem};
+pub use pipeline::{Batch, Scratch};
+pub use trommel_message::{DefaultDomain, Message, Mqmd, Reason};
+pub use trommel_selector::{Clock, Dialect};
+pub use trommel_topics as topics;
+pub use trommel_topics::{
+    Error, ErrorPolicy, PublishOptions, Scheme, Subscriber, Subscription, SubscriptionId,
+    TopicObject, Warning,
+};

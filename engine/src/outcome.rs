@@ -1,0 +1,219 @@
+//! What the engine decided about one message.
+
+use std::fmt;
+
+use serde::ser::{Serialize, SerializeMap, Serializer};
+use trommel_message::Reason;
+use trommel_topics::internal::{Span, Texts, error};
+use trommel_topics::{Failure, Publication};
+
+use crate::{Error, Subscriber, SubscriptionId};
+
+/// The part of the engine that met an error. It displays in lower case.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Part {
+    /// The message as a whole.
+    Message,
+    /// Publish/subscribe.
+    Topics,
+}
+
+impl Part {
+    /// The name in an outcome's JSON.
+    pub fn name(self) -> &'static str {
+        match self {
+            Part::Message => "message",
+            Part::Topics => "topics",
+        }
+    }
+}
+
+impl fmt::Display for Part {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+/// An error of a part other than topics, whose own are in the publication.
+#[derive(Clone, Debug)]
+struct Fault {
+    part: Part,
+    id: Span,
+    reason: Reason,
+    text: Span,
+    is_fatal: bool,
+}
+
+/// Where a message goes, and whether to commit it.
+///
+/// It owns all it shows, so no unsubscribe or reload affects it. Every text that it returns is
+/// followed by a NUL in its storage. It serialises as a line of `trommel run`, without the `id`.
+#[derive(Clone, Debug, Default)]
+pub struct Outcome {
+    /// Also holds the verdict, so that no part can refuse a message that another delivers.
+    pub(crate) publication: Publication,
+    faults: Vec<Fault>,
+    texts: Texts,
+}
+
+impl Outcome {
+    /// The one verdict: [`Reason::NONE`] to commit, or the reason of the first fatal error.
+    /// After one, nothing is to be delivered or copied.
+    #[inline]
+    pub fn reason(&self) -> Reason {
+        self.publication.reason()
+    }
+
+    /// The subscriptions that get a copy, in the order they subscribed.
+    #[inline]
+    pub fn subscribers(&self) -> impl ExactSizeIterator<Item = Subscriber<'_>> + Clone {
+        self.publication.subscribers()
+    }
+
+    /// One of [`subscribers`](Outcome::subscribers).
+    #[inline]
+    pub fn subscriber(&self, index: usize) -> Option<Subscriber<'_>> {
+        self.publication.subscriber(index)
+    }
+
+    /// The rest of what publish/subscribe decided, such as the copies for other nodes.
+    pub fn publication(&self) -> &Publication {
+        &self.publication
+    }
+
+    /// What went wrong, whether or not it was fatal.
+    #[inline]
+    pub fn errors(&self) -> impl ExactSizeIterator<Item = Problem<'_>> + Clone {
+        (0..self.error_count()).map(|index| self.problem(index))
+    }
+
+    /// One of [`errors`](Outcome::errors).
+    pub fn error(&self, index: usize) -> Option<Problem<'_>> {
+        (index < self.error_count()).then(|| self.problem(index))
+    }
+
+    /// Takes the deliveries that failed, and says whether to commit, as
+    /// [`Publication::settle`] does.
+    pub fn settle(&self, failed: &[SubscriptionId]) -> Result<(), Error> {
+        match self.errors().find(Problem::is_fatal) {
+            Some(problem) => Err(error(problem.reason, problem.text)),
+            None => self.publication.settle(failed),
+        }
+    }
+
+    #[inline]
+    fn error_count(&self) -> usize {
+        self.publication.failures().len() + self.faults.len()
+    }
+
+    fn problem(&self, index: usize) -> Problem<'_> {
+        self.publication.failure(index).map(Problem::of_topics).unwrap_or_else(|| {
+            let Fault { part, ref id, reason, ref text, is_fatal } =
+                self.faults[index - self.publication.failures().len()];
+            let (id, text) = (self.texts.get(id), self.texts.get(text));
+            Problem { part, id, subscriber: None, reason, text, is_fatal }
+        })
+    }
+
+    #[inline]
+    pub(crate) fn clear(&mut self) {
+        self.publication.clear();
+        self.faults.clear();
+        self.texts.clear();
+    }
+
+    /// Records a fatal error, and takes back what the parts have decided.
+    #[cold]
+    pub(crate) fn fail(&mut self, part: Part, id: &str, reason: Reason, text: &str) {
+        let (id, text) = (self.texts.add(id), self.texts.add(text));
+        self.faults.push(Fault { part, id, reason, text, is_fatal: true });
+        self.publication.withdraw(reason);
+    }
+}
+
+/// One error of an [`Outcome`].
+#[derive(Clone, Copy, Debug)]
+pub struct Problem<'a> {
+    part: Part,
+    id: &'a str,
+    subscriber: Option<Subscriber<'a>>,
+    reason: Reason,
+    text: &'a str,
+    is_fatal: bool,
+}
+
+impl<'a> Problem<'a> {
+    fn of_topics(failure: Failure<'a>) -> Problem<'a> {
+        // Even the empty text has its NUL behind it.
+        let nameless = &"\0"[..0];
+        Problem {
+            part: Part::Topics,
+            id: failure.subscriber().map_or(nameless, |subscriber| subscriber.name()),
+            subscriber: failure.subscriber(),
+            reason: failure.reason(),
+            text: failure.text(),
+            is_fatal: failure.is_fatal(),
+        }
+    }
+
+    /// Where it arose.
+    pub fn part(&self) -> Part {
+        self.part
+    }
+
+    /// The name of the subscription, filter or rule concerned. It is empty if there is none.
+    pub fn id(&self) -> &'a str {
+        self.id
+    }
+
+    /// The subscription concerned, if there is one.
+    pub fn subscriber(&self) -> Option<Subscriber<'a>> {
+        self.subscriber
+    }
+
+    /// The MQ reason code.
+    pub fn reason(&self) -> Reason {
+        self.reason
+    }
+
+    /// The cause. It names paths and positions, never the message's content.
+    pub fn text(&self) -> &'a str {
+        self.text
+    }
+
+    /// Whether it fails the message.
+    pub fn is_fatal(&self) -> bool {
+        self.is_fatal
+    }
+}
+
+impl Serialize for Problem<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(Some(4))?;
+        map.serialize_entry("part", self.part.name())?;
+        map.serialize_entry("id", &Some(self.id).filter(|id| !id.is_empty()))?;
+        map.serialize_entry("reason", &self.reason.code())?;
+        map.serialize_entry("text", self.text)?;
+        map.end()
+    }
+}
+
+/// Serialises an iterator as an array.
+struct Array<I>(I);
+
+impl<I: Iterator<Item: Serialize> + Clone> Serialize for Array<I> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0.clone())
+    }
+}
+
+impl Serialize for Outcome {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        map.serialize_entry("reason", &self.reason().code())?;
+        map.serialize_entry("subscribers", &Array(self.subscribers().map(|to| to.name())))?;
+        map.serialize_entry("errors", &Array(self.errors()))?;
+        map.end()
+    }
+}

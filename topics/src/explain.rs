@@ -1,0 +1,124 @@
+//! Why each subscription does or does not get a message.
+
+use std::borrow::Cow;
+use std::cell::OnceCell;
+use std::fmt;
+
+use ahash::AHashMap;
+use trommel_message::Message;
+use trommel_message::internal::View;
+use trommel_selector::internal::Session;
+use trommel_selector::{Scratch, Truth};
+
+use crate::PublishOptions;
+use crate::entry::Entry;
+use crate::error::{Error, Quoted, error};
+use crate::provider::NO_PROVIDER;
+use crate::publish::{Address, Exclusion, topics_of};
+use crate::state::Snapshot;
+use crate::trie::{Key, Syntax, Walk};
+
+/// Each subscription's answer to one message. It displays as text for people, which shows
+/// values from the message.
+#[derive(Clone, Debug)]
+pub struct Explanation(Vec<String>);
+
+impl fmt::Display for Explanation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().try_for_each(|line| writeln!(f, "{line}"))
+    }
+}
+
+/// For each subscription whose pattern matches: why it is passed by all the same, if it is.
+type Reached = AHashMap<u64, Option<String>>;
+
+impl Snapshot {
+    pub fn explain(&self, message: &Message<'_>) -> Explanation {
+        let mut lines = Vec::new();
+        if !self.is_unused()
+            && let Err(refusal) = self.explain_into(message, &mut lines)
+        {
+            lines.push(format!("the publication is refused: {refusal}"));
+        }
+        Explanation(lines)
+    }
+
+    fn explain_into(&self, message: &Message<'_>, lines: &mut Vec<String>) -> Result<(), Error> {
+        View::admit(message, &self.settings().read).map_err(|e| error(e.reason(), e.text()))?;
+        let mut scratch = Scratch::new();
+        let session = Session::new(message, self.settings(), &mut scratch);
+        let (topics, command) = topics_of(self, session.view())?;
+        let mut topics: Vec<Option<Cow<'_, str>>> =
+            topics.map(|topic| topic.map(Some)).collect::<Result<_, _>>()?;
+        topics.resize(topics.len().max(1), None);
+        let (mut reached, options) = (Reached::new(), &PublishOptions::new());
+        for topic in topics.iter().map(Option::as_deref) {
+            let object = Quoted(&self.tree.at(topic).object);
+            lines.push(match topic {
+                Some(topic) => format!("topic {}, under topic object {object}", Quoted(topic)),
+                None => "no topic, which only `#` matches".to_owned(),
+            });
+            let address =
+                Address { topic, options, not_for: command.not_for.as_ref(), answered: None };
+            self.admit(&address, session.view())?;
+            self.reach(&address, &mut reached);
+        }
+        for entry in self.in_order() {
+            let (answer, details) = match reached.remove(&entry.id) {
+                None => ("no, the topic does not match".to_owned(), String::new()),
+                Some(Some(exclusion)) => (format!("no, {exclusion}"), String::new()),
+                Some(None) => self.explain_selector(entry, &session),
+            };
+            let (name, topic) = (Quoted(entry.name()), Quoted(entry.topic()));
+            lines.push(format!("subscription {name} to {topic}: {answer}"));
+            lines.extend(details.lines().map(|line| format!("    {line}")));
+        }
+        Ok(())
+    }
+
+    fn reach(&self, address: &Address<'_>, reached: &mut Reached) {
+        let (mut walk, now) = (Walk::default(), OnceCell::new());
+        let mut key = Key::new(Syntax::MQ, address.topic.unwrap_or("").as_bytes(), &mut walk);
+        for part in self.subscriptions.parts() {
+            let table = part.segment();
+            table.find(&mut key, |group| {
+                for record in table.members(group).iter().filter(|r| part.is_live(r.position)) {
+                    let exclusion = address.excludes(table.entry(record), self, &now);
+                    if reached.get(&record.id) != Some(&None) {
+                        reached.insert(record.id, exclusion.map(|why| self.describe(why)));
+                    }
+                }
+            });
+        }
+    }
+
+    fn describe(&self, exclusion: Exclusion<'_>) -> String {
+        match exclusion {
+            Exclusion::Blocked(topic) => {
+                format!("WILDCARD(BLOCK) on {} hides the topic from it", Quoted(topic))
+            }
+            Exclusion::Expired => "it has expired".into(),
+            Exclusion::OutOfScope => "it takes local publications only".into(),
+            Exclusion::IsPublisher => "it is the publisher's own (OtherSubsOnly)".into(),
+            Exclusion::AnsweredBefore => "an earlier topic has reached it".into(),
+        }
+    }
+
+    fn explain_selector(&self, entry: &Entry, session: &Session<'_>) -> (String, String) {
+        let Some(selector) = &entry.selector else {
+            return ("yes, the topic matches".into(), String::new());
+        };
+        if self.check_provider(entry).is_err() {
+            return (format!("no answer, {NO_PROVIDER}"), String::new());
+        }
+        let answer = match (session.decide(selector), session.evaluate(selector)) {
+            (Ok(true), _) => "yes, the selector is true".into(),
+            (Ok(false), Ok(truth @ (Truth::False | Truth::Unknown))) => {
+                format!("no, the selector is {truth}")
+            }
+            (Ok(false), _) => "no, the selector cannot be true".into(),
+            (Err(cause), _) => format!("no answer, {}", cause.reason()),
+        };
+        (answer, selector.to_string())
+    }
+}

@@ -1,0 +1,109 @@
+//! Settings for a whole topic space, and for one publication.
+
+use serde::Deserialize;
+use trommel_selector::{CompileOptions, Settings};
+
+/// What a selector that cannot be answered does to a publication.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum ErrorPolicy {
+    /// The publication fails and nobody gets it, as in IBM MQ.
+    #[default]
+    Fail,
+    /// Only the subscriptions concerned go without. They are still listed as failures.
+    Skip,
+}
+
+/// The settings of a [`Topics`](crate::Topics).
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Options {
+    /// Whether to attach a content-filter provider with the two thread counts below: no.
+    pub content_filtering: bool,
+    /// Threads for a batch of publications, 1 to 32: 1, the caller's.
+    pub evaluation_threads: usize,
+    /// Threads for subscribing in bulk, 1 to 32: 1, the caller's.
+    pub validation_threads: usize,
+    /// When a selector needs a part of the message that cannot be parsed.
+    pub on_content_error: ErrorPolicy,
+    /// When a selector is undecided.
+    pub on_eval_error: ErrorPolicy,
+    /// Whether a content filter that does not match counts as a failed delivery: no.
+    pub strict: bool,
+    /// This node's name, unique in its network. Hierarchies and loop detection need it.
+    pub node_name: String,
+    /// The node's parent and children in a hierarchy.
+    pub neighbours: Vec<String>,
+    /// How selectors are compiled.
+    pub compile: CompileOptions,
+    /// How messages are read and selectors evaluated.
+    pub settings: Settings,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options {
+            content_filtering: false,
+            evaluation_threads: 1,
+            validation_threads: 1,
+            on_content_error: ErrorPolicy::Fail,
+            on_eval_error: ErrorPolicy::Fail,
+            strict: false,
+            node_name: String::new(),
+            neighbours: Vec::new(),
+            compile: CompileOptions::new(),
+            settings: Settings::default(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Source<'a> {
+    #[default]
+    Local,
+    Cluster,
+    Neighbour(&'a str),
+}
+
+/// Where a publication comes from and how far it may go. The default is a local publisher's.
+#[derive(Clone, Copy, Debug, Default)]
+#[must_use]
+pub struct PublishOptions<'a> {
+    pub(crate) source: Source<'a>,
+    pub(crate) route: &'a [&'a str],
+    pub(crate) is_local_only: bool,
+    pub(crate) warns_if_unmatched: bool,
+}
+
+impl<'a> PublishOptions<'a> {
+    /// The default options.
+    pub fn new() -> PublishOptions<'a> {
+        PublishOptions::default()
+    }
+
+    /// Another member of a cluster forwarded it.
+    pub fn via_cluster(self) -> Self {
+        PublishOptions { source: Source::Cluster, ..self }
+    }
+
+    /// This parent or child forwarded it.
+    pub fn via_neighbour(self, name: &'a str) -> Self {
+        PublishOptions { source: Source::Neighbour(name), ..self }
+    }
+
+    /// The names of the nodes it has passed. If this node is one, it fails with 2541.
+    pub fn route(self, route: &'a [&'a str]) -> Self {
+        PublishOptions { route, ..self }
+    }
+
+    /// Keeps it on this node (`MQPMO_SCOPE_QMGR`).
+    pub fn local_only(self, is_local_only: bool) -> Self {
+        PublishOptions { is_local_only, ..self }
+    }
+
+    /// Gives warning 2550 if it goes nowhere (`MQPMO_WARN_IF_NO_SUBS_MATCHED`).
+    pub fn warn_if_unmatched(self, warns_if_unmatched: bool) -> Self {
+        PublishOptions { warns_if_unmatched, ..self }
+    }
+}

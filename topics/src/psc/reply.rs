@@ -1,0 +1,77 @@
+//! The answer to a `psc` command.
+
+use trommel_message::{Message, Mqmd, Reason, Rfh2};
+
+use crate::{Error, SubscriptionId};
+
+/// How a command ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Completion {
+    /// It was carried out.
+    Ok,
+    /// It was carried out, but for something that it asked for.
+    Warning,
+    /// It was refused, and nothing changed.
+    Error,
+}
+
+/// The answer to a `psc` command, as values and as a message with a `pscr` folder.
+#[derive(Clone, Debug)]
+pub struct Reply {
+    pub(crate) completion: Completion,
+    pub(crate) cause: Option<Error>,
+    pub(crate) subscriptions: Vec<SubscriptionId>,
+    pub(crate) request: Mqmd,
+    /// The command's elements, which a reply that is not `ok` repeats.
+    pub(crate) elements: Vec<(&'static str, String)>,
+}
+
+impl Reply {
+    /// How the command ended.
+    pub fn completion(&self) -> Completion {
+        self.completion
+    }
+
+    /// The reason for a warning or an error, else [`Reason::NONE`].
+    pub fn reason(&self) -> Reason {
+        self.cause.as_ref().map_or(Reason::NONE, Error::reason)
+    }
+
+    /// What a warning or an error is about. The message carries only its reason.
+    pub fn cause(&self) -> Option<&Error> {
+        self.cause.as_ref()
+    }
+
+    /// The subscriptions that were registered or deregistered.
+    pub fn subscriptions(&self) -> &[SubscriptionId] {
+        &self.subscriptions
+    }
+
+    /// The message to put to the command's `ReplyToQ`: a reply with the command's `MsgId` as its
+    /// `CorrelId`, and an MQRFH2 for a buffer.
+    pub fn to_message(&self) -> Message<'static> {
+        const MQMT_REPLY: i32 = 2;
+        let mut header = Rfh2::new();
+        let mut add = |name: &str, text: &str| {
+            header.add(name, text).expect("the names are this crate's own");
+        };
+        let completion = match self.completion {
+            Completion::Ok => "ok",
+            Completion::Warning => "warning",
+            Completion::Error => "error",
+        };
+        add("pscr.Completion", completion);
+        if let Some(cause) = &self.cause {
+            add("pscr.Response.Reason", &cause.reason().code().to_string());
+            self.elements.iter().for_each(|(name, text)| add(&format!("psc.{name}"), text));
+        }
+        let mut md = Mqmd::new();
+        md.set_msg_type(MQMT_REPLY);
+        md.set_priority(self.request.priority());
+        md.set_persistence(self.request.persistence());
+        md.set_coded_char_set_id(1208);
+        md.set_correl_id(self.request.msg_id()).expect("both ids have 24 bytes");
+        let buffer = header.prepend(&mut md, &[]);
+        Message::from_mq(md, buffer)
+    }
+}

@@ -1,0 +1,208 @@
+//! A topic space: publishing to it, and its topic objects.
+
+use std::borrow::Borrow;
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::{Arc, Mutex};
+
+use arc_swap::ArcSwap;
+use trommel_message::internal::View;
+use trommel_message::{Message, Reason};
+use trommel_selector::internal::Session;
+
+use crate::error::{Quoted, error};
+use crate::publish::Work;
+use crate::state::{Change, Snapshot, Writer};
+use crate::tree::Tree;
+use crate::{Error, Explanation, Options, Publication, PublishOptions, TopicObject, Warning};
+
+/// One node's topic objects and subscriptions. It does no I/O: the host makes the deliveries.
+///
+/// Any number of threads may publish while others subscribe. A publication sees the state of
+/// one moment and never waits for a change; one that starts after a change has returned sees it.
+#[derive(Default)]
+pub struct Topics {
+    pub(crate) current: ArcSwap<Snapshot>,
+    pub(crate) writer: Mutex<Writer>,
+}
+
+/// One thread's working storage, which also holds its last result. It grows as needed.
+#[derive(Default)]
+pub struct Scratch {
+    worker: Worker,
+    publication: Publication,
+}
+
+impl Scratch {
+    /// An empty scratch. It works with any [`Topics`].
+    pub fn new() -> Scratch {
+        Scratch::default()
+    }
+}
+
+/// Working storage for batches, which also holds the last one's results.
+#[derive(Default)]
+pub struct Batch {
+    workers: Vec<Worker>,
+    publications: Vec<Publication>,
+}
+
+impl Batch {
+    /// An empty batch. It works with any [`Topics`], and uses that one's threads.
+    pub fn new() -> Batch {
+        Batch::default()
+    }
+}
+
+#[derive(Default)]
+struct Worker {
+    parse: trommel_selector::Scratch,
+    work: Work,
+}
+
+impl Worker {
+    fn publish(
+        &mut self,
+        state: &Snapshot,
+        message: &Message<'_>,
+        options: &PublishOptions<'_>,
+        out: &mut Publication,
+    ) {
+        out.clear();
+        if let Err(refusal) = View::admit(message, &state.settings().read) {
+            return out.refuse(refusal.reason(), refusal.text());
+        }
+        let session = Session::new(message, state.settings(), &mut self.parse);
+        state.publish(&session, options, &mut self.work, out);
+    }
+}
+
+impl Topics {
+    /// An empty topic space with the default [`Options`], and so without content filtering.
+    pub fn new() -> Topics {
+        Topics::default()
+    }
+
+    /// An empty topic space. Fails if a thread count or a node's name is out of range.
+    pub fn with_options(options: Options) -> Result<Topics, Error> {
+        let topics = Topics::new();
+        topics.change(|change| change.set_options(options))?;
+        Ok(topics)
+    }
+
+    /// Finds who gets `message`, on the caller's thread.
+    pub fn publish<'s>(&self, message: &Message<'_>, scratch: &'s mut Scratch) -> &'s Publication {
+        self.publish_with(message, &PublishOptions::new(), scratch)
+    }
+
+    /// As [`publish`](Topics::publish), for a publication from another node or with options.
+    pub fn publish_with<'s>(
+        &self,
+        message: &Message<'_>,
+        options: &PublishOptions<'_>,
+        scratch: &'s mut Scratch,
+    ) -> &'s Publication {
+        scratch.worker.publish(&self.current.load(), message, options, &mut scratch.publication);
+        &scratch.publication
+    }
+
+    /// Spreads `messages` over the evaluation threads. The results are in their order.
+    pub fn publish_batch<'b, 'm, M: Borrow<Message<'m>> + Sync>(
+        &self,
+        messages: &[M],
+        batch: &'b mut Batch,
+    ) -> &'b [Publication] {
+        let (state, Batch { workers, publications }) = (self.current.load_full(), batch);
+        state.spread(messages.len(), workers, publications, |worker, at, out| {
+            worker.publish(&state, messages[at].borrow(), &PublishOptions::new(), out);
+        })
+    }
+
+    /// Says, for people, why each subscription would or would not get `message`.
+    pub fn explain(&self, message: &Message<'_>) -> Explanation {
+        self.current.load_full().explain(message)
+    }
+
+    /// Adds topic objects, or replaces those of the same names: all of them or, on an error, none.
+    ///
+    /// An object's topic string cannot change. Returns the warnings that this gives rise to,
+    /// which are also logged.
+    pub fn define(
+        &self,
+        objects: impl IntoIterator<Item = TopicObject>,
+    ) -> Result<Vec<Warning>, Error> {
+        let objects: Vec<TopicObject> = objects.into_iter().collect();
+        self.edit_objects(|_, all| {
+            for object in objects {
+                let about = |cause: Error| cause.about("topic object", &object.name);
+                object.check().map_err(about)?;
+                if let Some(old) = all.get(&object.name).filter(|old| old.string != object.string) {
+                    let text = format!("its topic string is {} for good", Quoted(&old.string));
+                    return Err(about(error(Reason::TOPIC_NOT_ALTERABLE, text)));
+                }
+                all.insert(object.name.clone(), object);
+            }
+            Ok(())
+        })
+    }
+
+    /// Deletes a topic object. Subscriptions made through it stay. Returns any new warnings.
+    pub fn delete(&self, name: &str) -> Result<Vec<Warning>, Error> {
+        self.edit_objects(|tree, all| tree.object(name).map(|_| drop(all.remove(name))))
+    }
+
+    fn edit_objects(
+        &self,
+        edit: impl FnOnce(&Tree, &mut BTreeMap<String, TopicObject>) -> Result<(), Error>,
+    ) -> Result<Vec<Warning>, Error> {
+        let warnings: Vec<Warning> = self.change(|change| {
+            let before = change.draft.tree.clone();
+            let mut objects = before.objects.clone();
+            edit(&before, &mut objects)?;
+            change.set_tree(Tree::new(objects).map_err(|(_, clash)| clash)?);
+            let all = change.draft.tree.nesting_warnings.iter();
+            let new = all.filter(|warning| !before.nesting_warnings.contains(warning));
+            Ok(new.map(|(_, warning)| warning.clone()).collect())
+        })?;
+        warnings.iter().for_each(|warning| log::warn!("{warning}"));
+        Ok(warnings)
+    }
+
+    /// The topic object with this name, as it was defined.
+    pub fn object(&self, name: &str) -> Option<TopicObject> {
+        self.current.load().tree.objects.get(name).cloned()
+    }
+
+    /// The warnings about topic objects that hold now.
+    pub fn warnings(&self) -> Vec<Warning> {
+        let state = self.current.load();
+        state.tree.nesting_warnings.iter().map(|(_, warning)| warning.clone()).collect()
+    }
+
+    /// The topic to publish to through an object: its string, a `/`, and `string` if not empty.
+    pub fn topic_string(&self, object: &str, string: &str) -> Result<String, Error> {
+        self.current.load().tree.full_string(Some(object), string).map(String::from)
+    }
+}
+
+impl Change<'_> {
+    pub fn set_options(&mut self, options: Options) -> Result<(), Error> {
+        options.check_names()?;
+        self.draft.providers = self.draft.providers.for_options(&options)?;
+        self.draft.options = Arc::new(options);
+        self.is_reshaped = true;
+        Ok(())
+    }
+
+    pub fn set_tree(&mut self, tree: Tree) {
+        self.draft.tree = Arc::new(tree);
+        self.is_reshaped = true;
+    }
+}
+
+impl fmt::Debug for Topics {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut out = f.debug_struct("Topics");
+        out.field("subscriptions", &self.subscription_count()).finish_non_exhaustive()
+    }
+}

@@ -20,6 +20,7 @@ mod truth;
 mod value;
 mod wildcard;
 
+pub use diagnose::{Explanation, Warning, paths};
 pub use error::{CompileError, MatchError, SettingError, UnknownId};
 pub use options::{CompileOptions, Dialect};
 pub use selector::Selector;

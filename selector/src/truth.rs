@@ -19,6 +19,10 @@ impl Truth {
         self == Truth::True
     }
 
+    pub(crate) fn word(self) -> &'static str {
+        ["true", "false", "unknown"][self as usize]
+    }
+
     #[inline]
     pub(crate) fn negated_if(self, negated: bool) -> Truth {
         if self == Truth::Unknown { self } else { (self.is_true() != negated).into() }
@@ -41,6 +45,6 @@ impl From<bool> for Truth {
 /// `true`, `false` or `unknown`.
 impl fmt::Display for Truth {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(["true", "false", "unknown"][*self as usize])
+        f.pad(self.word())
     }
 }

@@ -1,5 +1,13 @@
-//! What tells people about a selector.
+//! What tells people about a selector: errors with carets, warnings, explanations and paths.
 
+mod explain;
+mod explanation;
+mod lint;
+mod listing;
 mod note;
+mod trace;
 
+pub use self::explanation::Explanation;
+pub use self::lint::Warning;
+pub use self::listing::paths;
 pub(crate) use self::note::{Note, note_accessors};

@@ -42,6 +42,13 @@ impl<'s> Meter<'s> {
         self.has_read_settings.get()
     }
 
+    /// Runs `work` with a total of its own.
+    pub fn on_the_side(&self, work: impl FnOnce()) {
+        let total = self.total.replace(0);
+        work();
+        self.total.set(total);
+    }
+
     #[inline]
     pub fn spend(&self, steps: u64) -> Evaluated<()> {
         self.total.set(self.total.get().saturating_add(steps));

@@ -222,7 +222,7 @@ impl Builder {
 }
 
 /// Replaces `edges` with the codes that pass the atom, as those at which passing flips.
-fn passing_codes(
+pub(super) fn passing_codes(
     atom: &Atom,
     mut codes: impl Iterator<Item = u32>,
     highest: u32,

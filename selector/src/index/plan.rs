@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use super::build::passing_codes;
+use super::columns::Column;
 use super::field::Field;
 use super::key::{Aspect, Key};
 use crate::value::Rules;
@@ -124,13 +126,53 @@ impl Plan {
         !self.atoms.is_empty()
     }
 
-    /// Whether the index must look at it for nearly every message.
+    /// Whether it must be evaluated for nearly every message.
     pub fn is_unfiled(&self) -> bool {
         let mut is_unfiled = false;
         self.for_each_conjunction(|atoms| {
-            is_unfiled |=
-                !atoms.map(|atom| &self.atoms[atom]).any(|atom| self.is_exact || atom.narrows())
+            is_unfiled |= !atoms.map(|atom| &self.atoms[atom]).any(Atom::narrows)
         });
         is_unfiled && !self.is_exact
+    }
+
+    /// True proves that no message passes; false proves nothing.
+    pub fn is_contradictory(&self) -> bool {
+        const MOST_ATOMS: usize = 256;
+        let mut could_pass =
+            self.atoms.len() > MOST_ATOMS || self.constants.len() > 64 * MOST_ATOMS;
+        self.for_each_conjunction(|atoms| {
+            let single_valued =
+                |atom: &&Atom| !atom.field.has_many_values() && atom.aspect != Aspect::Infix;
+            let atoms: Vec<_> = atoms.map(|atom| &self.atoms[atom]).filter(single_valued).collect();
+            could_pass = could_pass || atoms.iter().all(|atom| self.agree(atom, &atoms));
+        });
+        !could_pass
+    }
+
+    /// Whether some value passes all of `atoms` that test what `first` tests.
+    fn agree(&self, first: &Atom, atoms: &[&Atom]) -> bool {
+        let on_field = || atoms.iter().filter(|atom| atom.field == first.field);
+        if first.flags.has(Flags::PASSES_NULL) {
+            return on_field().all(|atom| atom.flags.has(Flags::PASSES_NULL));
+        }
+        let on_column = || on_field().filter(|atom| atom.aspect == first.aspect);
+        let mut column = Column::new(0, first.aspect, first.rules(), false);
+        column.is_ordered = true;
+        on_column()
+            .flat_map(|atom| self.constants_of(atom))
+            .for_each(|constant| column.add(constant));
+        column.finish();
+        let (mut codes, mut edges): (Vec<_>, _) =
+            ((0..=column.highest_code()).collect(), Vec::new());
+        for atom in on_column() {
+            passing_codes(
+                atom,
+                self.constants_of(atom).filter_map(|constant| column.code(constant)),
+                column.highest_code(),
+                &mut edges,
+            );
+            codes.retain(|&code| edges.partition_point(|&edge| edge <= code) % 2 == 1);
+        }
+        !codes.is_empty()
     }
 }

@@ -119,7 +119,7 @@ impl<'t> Planner<'t> {
     fn all(&mut self, operands: &'t [Node], wanted: bool) -> Formula {
         // Some member may pass each atom, and yet none pass all.
         self.is_exact &= self.loops.is_empty();
- let first_atom = self.atoms.len();
+        let first_atom = self.atoms.len();
         let (mut shared, mut choices) = (Vec::with_capacity(operands.len() + 1), Vec::new());
         for operand in operands {
             match self.formula(operand, wanted) {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use nom::branch::alt;
 use nom::bytes::complete::{tag, take_till, take_while, take_while1};
-use nom::character::complete::{char, digit0, digit1, hex_digit1, one_of, satisfy};
+use nom::character::complete::{char, one_of, satisfy};
 use nom::combinator::{not, opt, recognize};
 use nom::multi::many0_count;
 use nom::sequence::{delimited, preceded};
@@ -183,10 +183,13 @@ fn dotted_name(input: &str) -> Lexed<'_, &str> {
 }
 
 fn number(input: &str, dialect: Dialect) -> Lexed<'_, Kind<'_>> {
-    let hex = preceded(alt((tag("0x"), tag("0X"))), hex_digit1).map(|digits| (digits, 16));
-    let exponent = (one_of("eE"), opt(one_of("+-")), digit1);
+    let hex = preceded(alt((tag("0x"), tag("0X"))), take_while1(|c: char| c.is_ascii_hexdigit()))
+        .map(|digits| (digits, 16));
+    let exponent = (one_of("eE"), opt(one_of("+-")), take_while1(|c: char| c.is_ascii_digit()));
+    // nom's own `digit0` loses its place at the end of the input, and `recognize` then sees nothing.
+    let digits = || take_while(|c: char| c.is_ascii_digit());
     let decimal =
-        recognize((digit0, opt((char('.'), digit0)), opt(exponent))).map(|digits| (digits, 10));
+        recognize((digits(), opt((char('.'), digits())), opt(exponent))).map(|digits| (digits, 10));
     let (rest, ((digits, radix), suffix)) =
         (alt((hex, decimal)), take_while(|c| is_identifier_part(c) || c == '$')).parse(input)?;
     let is_whole = radix == 16 || digits.bytes().all(|byte| byte.is_ascii_digit());

@@ -6,7 +6,6 @@ use trommel_message::internal::encode_hex;
 
 use super::esql::{is_reserved_start, names_no_property};
 use super::is_plain_identifier;
-use crate::Dialect;
 use crate::expr::{
     Aggregate, Case, Cast, Column, Expr, IsTest, Node, Select, Source, What, with_stack,
 };
@@ -14,6 +13,7 @@ use crate::functions::Form;
 use crate::path::{Index, Name, Path, Space, Start, Step};
 use crate::value::arithmetic::Operator;
 use crate::value::{StringKind, Value};
+use crate::{CompileOptions, Dialect};
 
 /// How tightly an expression binds.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -56,6 +56,7 @@ pub(crate) struct Printer<'p> {
     /// Writes aliases by their depth, so that the text says what is read and not what it is called.
     pub numbers_aliases: bool,
     aliases: Vec<&'p str>,
+    prefixes: Option<&'p CompileOptions>,
 }
 
 pub(crate) fn to_text(node: &Node, dialect: Dialect) -> String {
@@ -79,7 +80,12 @@ impl Display for Identifier<'_> {
 
 impl<'p> Printer<'p> {
     pub fn new(out: &'p mut String, dialect: Dialect) -> Printer<'p> {
-        Printer { out, dialect, numbers_aliases: false, aliases: Vec::new() }
+        Printer { out, dialect, numbers_aliases: false, aliases: Vec::new(), prefixes: None }
+    }
+
+    /// Writes namespaces by the prefixes that `options` declare.
+    pub fn with_prefixes(self, options: &'p CompileOptions) -> Printer<'p> {
+        Printer { prefixes: Some(options), ..self }
     }
 
     pub fn put(&mut self, text: &str) -> &mut Self {
@@ -388,6 +394,12 @@ impl<'p> Printer<'p> {
         match &step.space {
             Space::Unstated => self.put(""),
             Space::Stated(Name::Fixed(uri)) if uri.is_empty() => self.put(":"),
+            Space::Stated(Name::Fixed(uri))
+                if let Some(prefix) =
+                    self.prefixes.and_then(|options| options.prefix_of(uri.as_bytes())) =>
+            {
+                self.put(prefix).put(":")
+            }
             Space::Stated(Name::Fixed(uri)) => {
                 self.put("{").show(Value::text(uri.as_bytes())).put("}:")
             }

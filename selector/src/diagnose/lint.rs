@@ -1,0 +1,457 @@
+//! Warnings: selectors that compile, but probably do not say what was meant.
+
+use std::ops::ControlFlow::{Break, Continue};
+
+use serde::Serialize;
+use trommel_message::Message;
+use trommel_message::internal::{
+    Escaped, FIELDS, FieldKind, HEADER_NAMES, View, closest, is_body_name,
+};
+
+use super::note::{Note, note_accessors};
+use super::trace::{FindingKind, Tracer};
+use crate::eval::Scoped;
+use crate::expr::{Aggregate, Class, Expr, Node, Span, What, with_stack};
+use crate::index::Plan;
+use crate::path::{Index, Path, Space, Start};
+use crate::session::Session;
+use crate::syntax::parse;
+use crate::value::arithmetic::Operator;
+use crate::value::compare::Comparison;
+use crate::value::decimal::Decimal;
+use crate::value::{Rules, Value};
+use crate::{Scratch, Selector, Settings};
+
+/// A likely mistake in a selector.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Warning {
+    code: &'static str,
+    #[serde(flatten)]
+    note: Note,
+}
+
+impl Warning {
+    /// Its kind, such as `hyphenated-name`. Later releases may add kinds.
+    pub fn code(&self) -> &'static str {
+        self.code
+    }
+
+    note_accessors!("warning");
+}
+
+impl std::fmt::Display for Warning {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.note.fmt(f)
+    }
+}
+
+impl Selector {
+    /// The likely mistakes that can be seen without a message, in the order of the text.
+    pub fn warnings(&self) -> Vec<Warning> {
+        let mut linter = Linter { selector: self, warnings: Vec::new() };
+        let typographic = (!self.text().is_ascii())
+            .then(|| parse(self.text(), Some(self.dialect()), self.options()).ok())
+            .flatten();
+        for span in typographic.into_iter().flat_map(|parsed| parsed.typographic) {
+            linter.warn(
+                "typographic-quote",
+                span,
+                "this string starts with a typographic quote",
+                "it is read as a straight quote ('), which is what App Connect needs",
+            );
+        }
+        self.tree().walk(&mut |node| linter.node(node));
+        if linter.warnings.is_empty() {
+            linter.never_true(self.tree());
+        }
+        if self.plan().is_unfiled() && self.constant().is_none() {
+            let hint = "join it by AND with a test of one field against a constant";
+            linter.warn(
+                "not-indexed",
+                self.tree().span,
+                "the index cannot file this selector, so it is evaluated for every message",
+                hint,
+            );
+        }
+        linter.finish()
+    }
+
+    /// The paths and properties that `sample` lacks or repeats.
+    pub fn warnings_for(&self, sample: &Message<'_>, settings: &Settings) -> Vec<Warning> {
+        let (mut linter, mut scratch) =
+            (Linter { selector: self, warnings: Vec::new() }, Box::new(Scratch::new()));
+        let checked = View::admit(sample, &settings.read).and_then(|()| {
+            let session = Session::new(sample, settings, &mut scratch);
+            session.view().check(self.needs()).map_err(Clone::clone)?;
+            linter.sample(
+                &Tracer { evaluator: &session.evaluator(self.needs()), selector: self },
+                self.tree(),
+                None,
+            );
+            Ok(())
+        });
+        if let Err(error) = checked {
+            linter.warn(
+                "sample-unreadable",
+                self.tree().span,
+                "the sample cannot be read",
+                error.text(),
+            );
+        }
+        linter.finish()
+    }
+}
+
+struct Linter<'l> {
+    selector: &'l Selector,
+    warnings: Vec<Warning>,
+}
+
+fn is_in_body(node: &Node) -> bool {
+    let Expr::Path(path) = &node.expr else { return false };
+    let first = path.steps.first().and_then(|step| step.name.fixed());
+    let is_json = matches!(first, Some("JSON" | "Data"));
+    !is_json
+        && (path.start != Start::Root || first.is_some_and(|name| is_body_name(name.as_bytes())))
+}
+
+impl Linter<'_> {
+    const MOST_WARNINGS: usize = 100;
+
+    fn warn(&mut self, code: &'static str, span: Span, text: &str, hint: &str) {
+        if self.warnings.len() < Self::MOST_WARNINGS
+            && !self
+                .warnings
+                .iter()
+                .any(|known| known.note.span == span.range() && known.text() == text)
+        {
+            let hint = (!hint.is_empty()).then(|| Escaped(hint).to_string());
+            self.warnings.push(Warning {
+                code,
+                note: Note::new(
+                    self.selector.text(),
+                    span.range(),
+                    Escaped(text).to_string(),
+                    hint,
+                ),
+            });
+        }
+    }
+
+    fn finish(mut self) -> Vec<Warning> {
+        self.warnings.sort_by_key(|warning| warning.note.span.start);
+        self.warnings
+    }
+
+    fn source(&self, node: &Node) -> &str {
+        &self.selector.text()[node.span.range()]
+    }
+
+    fn node(&mut self, node: &Node) {
+        match &node.expr {
+            Expr::Property(name) => self.property(name, node.span),
+            Expr::Path(path) => self.path(path, node.span),
+            Expr::Arithmetic { first, rest, .. } => {
+                let lefts = [&**first].into_iter().chain(rest.iter().map(|(_, node)| node));
+                for (left, (operator, right)) in lefts.zip(rest) {
+                    let is_joined =
+                        *operator == Operator::Subtract && left.span.end + 1 == right.span.start;
+                    if is_joined && left.is_reference() && matches!(right.expr, Expr::Property(_)) {
+                        let hint = "if it is one name, put it in double quotes, as in Body.Order.\"ship-to\"; if not, put spaces around the minus";
+                        self.warn(
+                            "hyphenated-name",
+                            left.span.to(right.span),
+                            "this is read as a subtraction",
+                            hint,
+                        );
+                    }
+                }
+            }
+            Expr::Compare { rules, comparison, operands } => {
+                let [left, right] = &**operands;
+                if matches!(left.expr, Expr::Compare { .. }) && left.span.start == node.span.start {
+                    self.warn(
+                        "chained-comparison",
+                        node.span,
+                        "this compares the result of a comparison",
+                        "join the tests with AND or OR; `||` joins text",
+                    );
+                }
+                self.comparison(node, *rules, *comparison, left, right);
+                self.comparison(node, *rules, comparison.mirrored(), right, left);
+            }
+            Expr::Between { rules, operands, .. } => {
+                self.comparison(node, *rules, Comparison::Less, &operands[0], &operands[1])
+            }
+            Expr::In { rules, operands, .. } if let Expr::List(members) = &operands[1].expr => {
+                members.iter().for_each(|member| {
+                    self.comparison(node, *rules, Comparison::Equal, &operands[0], member)
+                });
+            }
+            Expr::Like(like) => self.double_quoted(&like.pattern),
+            Expr::Select(select)
+                if matches!(&select.what, What::Aggregate(Aggregate::Sum | Aggregate::Min | Aggregate::Max, Some(value)) if is_in_body(value))
+                    && !self.source(node).contains("Item[") =>
+            {
+                self.warn(
+                    "text-comparison",
+                    node.span,
+                    "XML values are text, which SUM refuses and MIN and MAX order as text",
+                    "CAST them AS DECIMAL",
+                );
+            }
+            _ => {}
+        }
+    }
+
+    fn property(&mut self, name: &str, span: Span) {
+        let Some((first, _)) = name.split_once('.') else { return };
+        let meant = match first {
+            "InputRoot" | "OutputRoot" | "root" | "ROOT" => "Root",
+            "InputBody" | "body" | "BODY" => "Body",
+            "InputProperties" | "Properties" => "Root.Properties",
+            "XMLNSC" | "JSON" | "MQMD" | "MQRFH2" => &format!("Root.{first}"),
+            _ => return,
+        };
+        let text =
+            format!("`{first}` starts no path in a filter, so this is read as a message property");
+        self.warn("input-root", span, &text, &format!("write {meant}"));
+    }
+
+    fn path(&mut self, path: &Path, span: Span) {
+        for step in &path.steps {
+            if let Space::Stated(space) = &step.space
+                && let Some(prefix) =
+                    space.fixed().filter(|uri| !uri.is_empty() && !uri.contains([':', '/', '.']))
+            {
+                let text = format!(
+                    "the prefix `{prefix}` is not declared, so it is taken for the namespace's URI"
+                );
+                self.warn(
+                    "undeclared-prefix",
+                    span,
+                    &text,
+                    "declare it, or write *:name; the document's own prefixes play no part",
+                );
+            }
+            if matches!(&step.index, Index::Nth { position, .. } if matches!(position.literal(), Some(Value::Integer(..1))))
+            {
+                self.warn(
+                    "never-true",
+                    span,
+                    "an index below 1 is an error",
+                    "indexes count from 1",
+                );
+            }
+        }
+        let names: Vec<_> = path.steps.iter().take(2).map(|step| step.name.fixed()).collect();
+        let (name, known): (_, Vec<_>) = match names[..] {
+            _ if path.start != Start::Root => return,
+            [Some("MQMD"), Some(field)] => (
+                field,
+                FIELDS
+                    .iter()
+                    .map(|field| field.name)
+                    .chain(["SourceQueue", "Transactional"])
+                    .collect(),
+            ),
+            [Some(part), ..] => (
+                part,
+                ["Properties", "MQMD", "XMLNSC", "XMLNS", "XML", "JSON", "BLOB"]
+                    .into_iter()
+                    .chain(HEADER_NAMES)
+                    .collect(),
+            ),
+            _ => return,
+        };
+        if !known.contains(&name) {
+            let hint = closest(name, known)
+                .map_or("`trommel paths` lists the paths of a message".to_owned(), |near| {
+                    format!("did you mean {near}?")
+                });
+            self.warn(
+                "never-true",
+                span,
+                &format!("no message has `{name}` there, so this is always NULL"),
+                &hint,
+            );
+        }
+    }
+
+    fn double_quoted(&mut self, node: &Node) {
+        if matches!(node.expr, Expr::Property(_)) && self.source(node).starts_with('"') {
+            self.warn(
+                "double-quoted-string",
+                node.span,
+                "double quotes make a name, so this is read as a message property",
+                "put text in single quotes",
+            );
+        }
+    }
+
+    /// What is wrong with `other`, as something to compare `subject` with.
+    fn comparison(
+        &mut self,
+        test: &Node,
+        rules: Rules,
+        comparison: Comparison,
+        subject: &Node,
+        other: &Node,
+    ) {
+        if subject.has_reference() && subject.span.start < other.span.start {
+            self.double_quoted(other);
+        }
+        let text = other.literal().and_then(Value::as_text);
+        let never_equal = match (&subject.expr, other.literal()) {
+            (_, Some(Value::Null)) => {
+                return self.warn(
+                    "null-comparison",
+                    test.span,
+                    "a comparison with NULL is never true",
+                    "write IS NULL or IS NOT NULL",
+                );
+            }
+            (Expr::Descriptor(field), Some(value)) => match field.kind {
+                FieldKind::Integer => {
+                    (!value.is_number()).then(|| format!("{} is a number", field.name))
+                }
+                FieldKind::Text => text.is_none().then(|| format!("{} is a string", field.name)),
+                FieldKind::Bytes => (text.is_some() || value.size() != field.length)
+                    .then(|| format!("{} is a byte string of {} bytes", field.name, field.length)),
+            },
+            (Expr::Call(function, _), _)
+                if let Some(text) = text.filter(|_| comparison == Comparison::Equal) =>
+            {
+                match function.name {
+                    "UPPER" | "UCASE" => text
+                        .iter()
+                        .any(u8::is_ascii_lowercase)
+                        .then(|| "the text has lower-case letters".to_owned()),
+                    "LOWER" | "LCASE" => text
+                        .iter()
+                        .any(u8::is_ascii_uppercase)
+                        .then(|| "the text has upper-case letters".to_owned()),
+                    _ => None,
+                }
+            }
+            (_, Some(_))
+                if rules == Rules::Strict
+                    && subject.class() == Class::Number
+                    && other.class() != Class::Number
+                    && subject.literal().is_none() =>
+            {
+                let is_explained =
+                    self.source(subject).contains('-') && !self.source(subject).contains(' ');
+                (!is_explained).then(|| "arithmetic gives a number".to_owned())
+            }
+            _ => None,
+        };
+        if let Some(cause) = never_equal {
+            self.warn("never-true", test.span, "these two are never equal", &cause);
+        }
+        let could_be_text = is_in_body(subject) || matches!(subject.expr, Expr::Property(_));
+        if rules == Rules::Casting && !comparison.is_equality() {
+            if could_be_text && text.is_some_and(|text| Decimal::parse(text).is_some()) {
+                self.warn(
+                    "text-comparison",
+                    test.span,
+                    "this compares a number as text, where '10' is less than '9'",
+                    "drop the quotes",
+                );
+            } else if is_in_body(subject) && is_in_body(other) {
+                self.warn(
+                    "text-comparison",
+                    test.span,
+                    "two XML values compare as text, where '10' is less than '9'",
+                    "for numbers, CAST one of them AS DECIMAL",
+                );
+            }
+        }
+    }
+
+    /// Warns of the innermost clauses that no message can make true, and says whether it did.
+    fn never_true(&mut self, node: &Node) -> bool {
+        let mut has_warned = false;
+        if matches!(node.expr, Expr::And(_) | Expr::Or(_) | Expr::For(_)) {
+            with_stack(node.is_deep(), || {
+                node.expr.for_each_child(&mut |child| {
+                    has_warned |= child.is_predicate() && self.never_true(child)
+                })
+            });
+        }
+        if has_warned
+            || matches!(node.expr, Expr::Or(_))
+            || !Plan::of(node, self.selector.dialect()).is_contradictory()
+        {
+            return has_warned;
+        }
+        let hint = match node.expr {
+            Expr::And(_) => {
+                "a field has one value, and these tests exclude each other; should an AND be OR?"
+            }
+            Expr::Between { .. } => "the lower bound comes first",
+            _ => "",
+        };
+        self.warn("never-true", node.span, "this can never be true", hint);
+        true
+    }
+
+    fn sample<'v>(&mut self, tracer: &Tracer<'_, 'v, '_>, node: &'v Node, scope: Scoped<'_, 'v>) {
+        for finding in tracer.trace(node, scope).findings {
+            let (code, text) = match finding.kind {
+                FindingKind::Missing => ("missing-in-sample", "the sample lacks this"),
+                FindingKind::Repeated => {
+                    ("repeated-in-sample", "the sample repeats an element of this path")
+                }
+                FindingKind::NoValue => ("no-value-in-sample", "in the sample, this has no value"),
+            };
+            self.warn(code, node.span, text, &finding.text);
+        }
+        let sources = match &node.expr {
+            Expr::For(quantified) => quantified.sources.as_slice(),
+            Expr::Select(select) => &select.sources,
+            _ => &[],
+        };
+        let mut children = Vec::new();
+        node.expr.for_each_child(&mut |child| children.push(child));
+        with_stack(node.is_deep(), || self.sample_within(tracer, sources, &children, scope));
+    }
+
+    /// `nodes` start with the lists of `sources`. Inside a loop, a warning stands only if it
+    /// holds for each of the first members.
+    fn sample_within<'v>(
+        &mut self,
+        tracer: &Tracer<'_, 'v, '_>,
+        sources: &'v [crate::expr::Source],
+        nodes: &[&'v Node],
+        scope: Scoped<'_, 'v>,
+    ) {
+        const MOST_MEMBERS: usize = 20;
+        let Some((first, rest)) = sources.split_first() else {
+            return nodes.iter().for_each(|node| self.sample(tracer, node, scope));
+        };
+        self.sample(tracer, &first.list, scope);
+        let (mut standing, mut members) = (None::<Vec<Warning>>, 0);
+        _ = tracer.evaluator.combinations(&sources[..1], scope, &mut |scope| {
+            let mut inner = Linter { selector: self.selector, warnings: Vec::new() };
+            inner.sample_within(tracer, rest, &nodes[1..], scope);
+            let standing = standing.get_or_insert_with(|| inner.warnings.clone());
+            let is_repeat = |warning: &Warning| warning.code == "repeated-in-sample";
+            standing.retain(|known| {
+                is_repeat(known)
+                    || inner
+                        .warnings
+                        .iter()
+                        .any(|found| found.span() == known.span() && found.code == known.code)
+            });
+            for found in inner.warnings.into_iter().filter(is_repeat) {
+                if !standing.iter().any(|known| is_repeat(known) && known.span() == found.span()) {
+                    standing.push(found);
+                }
+            }
+            members += 1;
+            Ok(if members < MOST_MEMBERS { Continue(()) } else { Break(()) })
+        });
+        self.warnings.extend(standing.into_iter().flatten());
+    }
+}

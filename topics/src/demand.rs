@@ -12,7 +12,7 @@ use ahash::AHashMap;
 use crate::entry::Entry;
 use crate::pattern::reaches;
 use crate::state::{Edits, Snapshot};
-use crate::tree::Force;
+use crate::tree::{Blocks, Force};
 use crate::{Proxy, ProxyAction, Scope};
 
 /// Who needs a proxy.
@@ -32,8 +32,7 @@ fn wants(state: &Snapshot, entry: &Entry, holder: Holder, mut want: impl FnMut(P
     let topic = pattern.widened();
     // A wildcard also draws on the clusters and streams that begin below it.
     let is_drawn = |border: &&str| {
-        let is_hidden =
-            |blocks: &crate::tree::Blocks| blocks.hiding(border, pattern.prefix()).is_some();
+        let is_hidden = |blocks: &Blocks| blocks.hiding(border, pattern.prefix()).is_some();
         reaches(&topic, border) && !entry.blocks().is_some_and(is_hidden)
     };
     let borders = pattern.is_wild.then(|| tree.borders_below(pattern.prefix()).filter(is_drawn));

@@ -1,5 +1,7 @@
 //! Making, resuming, altering and ending subscriptions.
 
+use std::borrow::Cow;
+
 use trommel_message::Reason;
 use trommel_selector::internal::compact;
 use trommel_selector::{CompileOptions, Dialect, Selector, Truth};
@@ -68,7 +70,7 @@ pub(crate) fn compile_selector(
         None => Selector::compile_with(text, options),
     };
     compiled.map(Some).map_err(|cause| {
-        let summary = format!("the selector is refused: {cause}");
+        let summary = format!("in its selector, {cause}");
         error(cause.reason(), summary).with_selector(cause, text)
     })
 }
@@ -88,16 +90,15 @@ impl Snapshot {
             if selector.as_ref().and_then(Selector::constant).is_some_and(|is| is != Truth::True) {
                 return Err(error(Reason::SELECTOR_ALWAYS_FALSE, "the selector is never true"));
             }
-            selector.iter().next().map(inspect);
+            if let Some(selector) = &selector {
+                inspect(selector);
+            }
             Entry::new(wanted, &topic, selector.map(compact), &self.settings().clock)
         };
         compile().map_err(|cause| cause.about("subscription", &wanted.name))
     }
 
-    fn topic_of<'a>(
-        &'a self,
-        wanted: &'a Subscription,
-    ) -> Result<std::borrow::Cow<'a, str>, Error> {
+    fn topic_of<'a>(&'a self, wanted: &'a Subscription) -> Result<Cow<'a, str>, Error> {
         let object = wanted.topic_object.as_deref();
         let unstated = if object.is_some() { "" } else { "#" };
         self.tree.full_string(object, wanted.topic.as_deref().unwrap_or(unstated))
@@ -352,10 +353,13 @@ impl Topics {
     ///
     /// They stop matching on time by themselves; this frees their memory and their proxies.
     pub fn remove_expired(&self) -> Result<usize, Error> {
-        let state = self.current.load_full();
-        let expired = |entry: &&Entry| entry.has_expired(&state.settings().clock);
-        let ids: Vec<u64> = state.subscriptions.items().filter(expired).map(|e| e.id).collect();
-        self.change(|change| Ok(ids.into_iter().filter(|&id| change.remove(id)).count()))
+        self.change(|change| {
+            let Snapshot { subscriptions, options, .. } = &change.draft;
+            let expired =
+                subscriptions.items().filter(|entry| entry.has_expired(&options.settings.clock));
+            let ids: Vec<u64> = expired.map(|entry| entry.id).collect();
+            Ok(ids.into_iter().filter(|&id| change.remove(id)).count())
+        })
     }
 
     /// The subscription with this id.

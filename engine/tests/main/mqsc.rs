@@ -101,7 +101,8 @@ DEFINE TOPIC(B) TOPICSTR('a/b') CLUSTER(D) WILDCRD(BLOCK)
 DEFINE SUB(LEVEL) TOPICSTR('x') SUBLEVEL(9)
 DEFINE SUB(ASKS) TOPICSTR('x') REQONLY(YES)
 DEFINE SUB(TWICE) TOPICOBJ(A) TOPICSTR('a/x')
-DELETE SUB(LEVEL)";
+DELETE SUB(LEVEL)
+DEFNE SUB(LOST) TOPICSTR('x')";
     let engine = import(script).unwrap();
     let mut found: Vec<_> =
         engine.warnings().iter().map(|w| (w.line().unwrap(), w.code())).collect();
@@ -115,6 +116,7 @@ DELETE SUB(LEVEL)";
         (5, "forbidden-subscription"),
         (5, "repeated-prefix"),
         (6, "skipped-command"),
+        (7, "skipped-command"),
     ];
     assert_eq!(found, expected);
     assert_eq!(

@@ -17,6 +17,16 @@ use crate::{Subscription, TopicObject};
 /// It lists the topic objects that are streams.
 const STREAM_LIST: &str = "SYSTEM.QPUBSUB.QUEUE.NAMELIST";
 
+const OTHER_VERBS: &[&str] = &[
+    "ARCHIVE", "BACKUP", "CLEAR", "DELETE", "DIS", "DISPLAY", "END", "MOVE", "PING", "PURGE",
+    "RECOVER", "REFRESH", "RESET", "RESOLVE", "RESUME", "RVERIFY", "SET", "START", "STOP",
+    "SUSPEND",
+];
+
+fn is_ours(kind: &Parameter) -> bool {
+    matches!(&*kind.keyword, "TOPIC" | "SUB" | "NAMELIST")
+}
+
 /// The objects of one kind, in the order of their first definition.
 #[derive(Clone, Default)]
 struct Catalogue<K> {
@@ -67,27 +77,9 @@ impl Import {
         let (mut parameters, line) = (command.parameters(), command.first_line());
         let place = file.on_line(line);
         let Some(verb) = parameters.next().transpose()? else { return Ok(()) };
-        let is_ours = |kind: &Parameter| matches!(&*kind.keyword, "TOPIC" | "SUB" | "NAMELIST");
         let alters = matches!(&*verb.keyword, "ALTER" | "ALT");
         if !alters && !matches!(&*verb.keyword, "DEFINE" | "DEF") {
-            // Other commands are skipped, but not in silence if they look meant for us.
-            let is_slip = closest(&verb.keyword, ["DEFINE", "ALTER", "DELETE"]).is_some();
-            if is_slip
-                && parameters.next().is_some_and(|kind| kind.is_ok_and(|kind| is_ours(&kind)))
-            {
-                let text = format!(
-                    "{} is skipped: only DEFINE and ALTER are imported",
-                    Quoted(&verb.keyword)
-                );
-                self.warnings.push(warning("skipped-command", text, &place));
-            } else if verb.values.is_some() {
-                let text = format!(
-                    "{} is no command; is a `+` missing on the line before?",
-                    Quoted(&verb.keyword)
-                );
-                return Err((line, text));
-            }
-            return Ok(());
+            return self.skip(&verb, parameters.next().and_then(Result::ok), &place);
         }
         let Some(kind) = parameters.next().transpose()? else {
             return Err(verb.mistake("needs an object"));
@@ -115,6 +107,27 @@ impl Import {
                 Ok(())
             }
         }
+    }
+
+    /// Other commands are skipped, but not in silence if that may lose something.
+    fn skip(
+        &mut self,
+        verb: &Parameter,
+        kind: Option<Parameter>,
+        place: &Place,
+    ) -> Result<(), Mistake> {
+        if verb.values.is_some() {
+            return Err(verb.mistake("is no command; is a `+` missing on the line before?"));
+        }
+        let cause = match verb.keyword.as_str() {
+            "DELETE" if kind.as_ref().is_some_and(is_ours) => "is not imported".to_owned(),
+            known if OTHER_VERBS.contains(&known) => return Ok(()),
+            other => {
+                format!("is no command and is skipped{}", did_you_mean(other, ["DEFINE", "ALTER"]))
+            }
+        };
+        self.warnings.push(warning("skipped-command", verb.mistake(&cause).1, place));
+        Ok(())
     }
 
     pub fn result(&self) -> Imported {

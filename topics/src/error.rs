@@ -61,7 +61,8 @@ pub fn error(reason: Reason, text: impl Into<String>) -> Error {
 }
 
 impl Error {
-    pub(crate) fn with_selector(mut self, cause: CompileError, selector: &str) -> Error {
+    #[doc(hidden)]
+    pub fn with_selector(mut self, cause: CompileError, selector: &str) -> Error {
         self.0.selector = Some((cause, selector.to_owned()));
         self
     }
@@ -77,7 +78,8 @@ impl Error {
     }
 
     /// Says which subscription or topic object is meant.
-    pub(crate) fn about(mut self, kind: &str, name: &str) -> Error {
+    #[doc(hidden)]
+    pub fn about(mut self, kind: &str, name: &str) -> Error {
         if !name.is_empty() {
             self.0.text = format!("{kind} {}: {}", Quoted(name), self.0.text);
         }
@@ -171,7 +173,8 @@ impl fmt::Display for Warning {
 }
 
 /// A name between backticks, escaped, and cut if it would drown the sentence around it.
-pub(crate) struct Quoted<'a>(pub &'a str);
+#[doc(hidden)]
+pub struct Quoted<'a>(pub &'a str);
 
 impl fmt::Display for Quoted<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

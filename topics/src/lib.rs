@@ -43,7 +43,7 @@ pub use trommel_selector::Dialect;
 #[doc(hidden)]
 pub mod internal {
     pub use crate::configure::{Defined, Findings, Reconfiguration};
-    pub use crate::error::{Place, error, warning};
+    pub use crate::error::{Place, Quoted, error, warning};
     pub use crate::hash::StableHasher;
     pub use crate::journal::{Journal, Stored, restore};
     pub use crate::mqsc::{Import, Imported};

@@ -1,0 +1,110 @@
+//! `trommel check`
+
+use std::collections::HashSet;
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use trommel_selector::{Selector, Warning};
+
+use crate::configuration::{self, error_text, warning_text};
+use crate::console::{Console, Flow, Status};
+use crate::files::shown;
+use crate::messages::MessageFiles;
+use crate::options::Options;
+use crate::selector::{SelectorArgument, compile_error_text};
+
+/// Find the errors and the likely mistakes in a selector or a configuration
+///
+/// An error gives the exit status 2; warnings alone give 0.
+#[derive(Args)]
+#[command(
+    override_usage = "trommel check [OPTIONS] <SELECTOR>\n       \
+                      trommel check [OPTIONS] --selector-file <FILE>\n       \
+                      trommel check [OPTIONS] --config <FILE>",
+    group = clap::ArgGroup::new("subject").args(["selector", "selector_file", "config"]),
+    after_help = "\
+Examples:
+  trommel check \"region = 'EU' AND ship-to = 'Bergen'\"
+  trommel check --sample payment.xml 'Body.Payment.Amount > 10000'
+  trommel check --config trommel.toml"
+)]
+pub struct Check {
+    #[command(flatten)]
+    selector: SelectorArgument,
+    /// Check this configuration instead of a selector
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["dialect", "sample"])]
+    config: Option<PathBuf>,
+    /// Also warn of paths that these messages lack or repeat; may be repeated
+    #[arg(long, value_name = "FILE")]
+    sample: Vec<PathBuf>,
+    #[command(flatten)]
+    options: Options,
+    #[command(flatten)]
+    messages: MessageFiles,
+}
+
+impl Check {
+    pub fn run(self, console: &Console) -> Flow {
+        match &self.config {
+            Some(config) => self.check_configuration(config, console),
+            None => self.check_selector(console),
+        }
+    }
+
+    fn check_selector(&self, console: &Console) -> Flow {
+        let setup = self.options.setup(self.selector.dialect, console)?;
+        let text = self.selector.text(console)?;
+        let selector = match Selector::compile_with(&text, &setup.compile) {
+            Ok(selector) => selector,
+            Err(error) => {
+                console.set_status(Status::Refused);
+                console.print(compile_error_text(&error, &text))?;
+                return console.print(summary(format_args!("dialect {}", error.dialect()), 1, 0));
+            }
+        };
+        // Most messages of a file give the same warnings.
+        let mut seen = HashSet::new();
+        let mut show = |warning: Warning| {
+            let rendered = warning.render(&text);
+            if seen.insert(rendered.clone()) { console.print(rendered) } else { Ok(()) }
+        };
+        selector.warnings().into_iter().try_for_each(&mut show)?;
+        if !self.sample.is_empty() {
+            self.messages.for_each(&self.sample, console, |entry| {
+                let warnings = entry
+                    .readable(console)
+                    .map(|sample| selector.warnings_for(sample, &setup.settings));
+                warnings.into_iter().flatten().try_for_each(&mut show)
+            })?;
+        }
+        console.print(summary(format_args!("dialect {}", selector.dialect()), 0, seen.len()))
+    }
+
+    fn check_configuration(&self, path: &Path, console: &Console) -> Flow {
+        let loaded = configuration::load(path, &self.options, console)?;
+        let report = loaded.map(|config| console.while_busy("checking", || config.check()));
+        let (errors, warnings) = match &report {
+            Ok(report) => (report.errors(), report.warnings()),
+            Err(error) => (std::slice::from_ref(error), &[][..]),
+        };
+        if !errors.is_empty() {
+            console.set_status(Status::Refused);
+        }
+        errors.iter().try_for_each(|error| console.print(error_text("", error)))?;
+        warnings.iter().try_for_each(|warning| console.print(warning_text(warning)))?;
+        console.print(summary(shown(path), errors.len(), warnings.len()))
+    }
+}
+
+/// It says nothing of what there is none of, so that scripts can search for `error` and `warning`.
+fn summary(subject: impl Display, errors: usize, warnings: usize) -> String {
+    let counted =
+        |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
+    match (errors, warnings) {
+        (0, 0) => format!("{subject}: ok"),
+        (0, _) => format!("{subject}: ok, with {}", counted(warnings, "warning")),
+        (_, 0) => format!("{subject}: {}", counted(errors, "error")),
+        _ => format!("{subject}: {}, {}", counted(errors, "error"), counted(warnings, "warning")),
+    }
+}

@@ -1,0 +1,50 @@
+//! One module for each command.
+
+mod bench;
+mod check;
+mod completions;
+mod eval;
+mod explain;
+mod manpage;
+mod matching;
+mod paths;
+mod proxies;
+mod run;
+mod test;
+
+use clap::Subcommand;
+
+use crate::console::{Console, Flow};
+
+#[derive(Subcommand)]
+pub enum Command {
+    Eval(eval::Eval),
+    Match(matching::Match),
+    Run(run::Run),
+    Explain(explain::Explain),
+    Check(check::Check),
+    Paths(paths::Paths),
+    Test(test::Test),
+    Proxies(proxies::Proxies),
+    Bench(bench::Bench),
+    Completions(completions::Completions),
+    Manpage(manpage::Manpage),
+}
+
+impl Command {
+    pub fn run(self, console: &Console) -> Flow {
+        match self {
+            Command::Eval(command) => command.run(console),
+            Command::Match(command) => command.run(console),
+            Command::Run(command) => command.run(console),
+            Command::Explain(command) => command.run(console),
+            Command::Check(command) => command.run(console),
+            Command::Paths(command) => command.run(console),
+            Command::Test(command) => command.run(console),
+            Command::Proxies(command) => command.run(console),
+            Command::Bench(command) => command.run(console),
+            Command::Completions(command) => command.run(console),
+            Command::Manpage(command) => command.run(console),
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! An engine made from a configuration file, and how its errors and warnings are shown.
+
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use tempfile::TempDir;
+use trommel_engine::{Config, Engine, Error, Warning};
+
+use crate::console::{Console, Flow, Status, Stop};
+use crate::files::{self, shown};
+use crate::options::Options;
+
+/// Reads the file, or standard input for `-`, and lets the options override it.
+pub fn load(path: &Path, options: &Options, console: &Console) -> Flow<Result<Config, Error>> {
+    let loaded = match files::is_standard_input(path) {
+        false => Config::load(path),
+        true => match files::read_text(path, 1 << 30, console)? {
+            text if text.trim_start().starts_with('{') => Config::from_json(&text),
+            text => Config::from_toml(&text),
+        },
+    };
+    match loaded {
+        Ok(config) => options.apply_to(config, console).map(Ok),
+        Err(error) => Ok(Err(error)),
+    }
+}
+
+#[derive(Args)]
+pub struct State {
+    /// Add the durable subscriptions of this state file, which is only read
+    #[arg(long, value_name = "FILE", requires = "config")]
+    state: Option<PathBuf>,
+}
+
+/// An engine that changes nothing outside the process.
+pub struct DryRun {
+    pub engine: Engine,
+    /// Holds the copy of the state file until the engine has gone.
+    _folder: Option<TempDir>,
+}
+
+impl State {
+    pub fn dry_run(&self, loaded: Result<Config, Error>, console: &Console) -> Flow<DryRun> {
+        let mut config = loaded.map_err(|error| refuse(&error, console))?;
+        config.set_state_file(None);
+        let folder = self.state.as_deref().map(|path| {
+            use_copy_of(path, &mut config).map_err(|error| {
+                console.refuse(format_args!("cannot read {}: {error}", shown(path)))
+            })
+        });
+        let folder = folder.transpose()?;
+        let engine = console.while_busy("loading the configuration", || Engine::new(config));
+        let engine = engine.map_err(|error| refuse(&error, console))?;
+        engine.warnings().iter().for_each(|warning| console.diagnose(warning_text(warning)));
+        Ok(DryRun { engine, _folder: folder })
+    }
+}
+
+/// Opening a state file locks it and writes to it.
+fn use_copy_of(path: &Path, config: &mut Config) -> io::Result<TempDir> {
+    let folder = TempDir::new()?;
+    let copy = folder.path().join(path.file_name().unwrap_or_default());
+    io::copy(&mut File::open(path)?, &mut File::create_new(&copy)?)?;
+    config.set_state_file(Some(&copy));
+    Ok(folder)
+}
+
+pub fn refuse(error: &Error, console: &Console) -> Stop {
+    console.set_status(Status::Refused);
+    console.diagnose(error_text("", error));
+    Stop
+}
+
+/// `place` is for an error that does not know its own.
+pub fn error_text(place: &str, error: &Error) -> String {
+    format!("error: {place}{error} [{}]\n{}", error.reason(), drawing(error.carets().as_deref()))
+}
+
+pub fn warning_text(warning: &Warning) -> String {
+    format!("warning: {warning} [{}]\n{}", warning.code(), drawing(warning.carets()))
+}
+
+/// The carets without their first line, which repeats the text that is printed above them.
+fn drawing(carets: Option<&str>) -> &str {
+    carets.and_then(|carets| carets.split_once('\n')).map_or("", |(_, drawing)| drawing)
+}

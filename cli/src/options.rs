@@ -1,0 +1,106 @@
+//! The options for compiling selectors and reading messages, which several commands share.
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, ValueEnum};
+use trommel_engine::Config;
+use trommel_message::DefaultDomain;
+use trommel_selector::{CompileOptions, Dialect, Settings};
+
+use crate::configuration::refuse;
+use crate::console::{Console, Flow};
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Domain {
+    Xml,
+    Json,
+    Auto,
+}
+
+/// Each is a key of the configuration, and overrides it.
+#[derive(Args)]
+#[command(next_help_heading = "Settings", about = None)]
+pub struct Options {
+    /// Declare a prefix for ESQL paths; may be repeated
+    #[arg(long, value_name = "PREFIX=URI", value_parser = namespace)]
+    namespace: Vec<(String, String)>,
+    /// Let an ESQL name without a prefix match in any namespace
+    #[arg(long)]
+    any_namespace: bool,
+    /// The parser for a body whose message names none [default: xml]
+    #[arg(long, value_enum, value_name = "DOMAIN")]
+    default_domain: Option<Domain>,
+    /// What CCSID 0 means [default: 1208]
+    #[arg(long, value_name = "CCSID")]
+    default_ccsid: Option<i32>,
+    /// The zone of local dates and times, such as Europe/Berlin [default: UTC]
+    #[arg(long, value_name = "ZONE")]
+    time_zone: Option<String>,
+    /// Change a limit, by the name that its error gives; may be repeated
+    #[arg(long, value_name = "NAME=NUMBER", value_parser = limit)]
+    limit: Vec<(String, u64)>,
+}
+
+/// What the options come to where there is no engine.
+pub struct Setup {
+    pub compile: CompileOptions,
+    pub settings: Settings,
+}
+
+impl Options {
+    pub fn apply_to(&self, mut config: Config, console: &Console) -> Flow<Config> {
+        for (prefix, uri) in &self.namespace {
+            config.set_namespace(prefix, uri);
+        }
+        if self.any_namespace {
+            config.set_any_namespace(true);
+        }
+        if let Some(domain) = self.default_domain {
+            config.set_default_domain(match domain {
+                Domain::Xml => DefaultDomain::Xml,
+                Domain::Json => DefaultDomain::Json,
+                Domain::Auto => DefaultDomain::Auto,
+            });
+        }
+        if let Some(ccsid) = self.default_ccsid {
+            config.set_default_ccsid(ccsid);
+        }
+        if let Some(zone) = &self.time_zone {
+            config.set_time_zone(zone);
+        }
+        for (name, most) in &self.limit {
+            config
+                .set_limit(name, *most)
+                .map_err(|error| console.refuse(format_args!("--limit: {error}")))?;
+        }
+        Ok(config)
+    }
+
+    pub fn setup(&self, dialect: Option<Dialect>, console: &Console) -> Flow<Setup> {
+        let config = self.apply_to(Config::new(), console)?;
+        let options = config.options().map_err(|error| refuse(&error, console))?;
+        Ok(Setup { compile: options.compile.dialect(dialect), settings: options.settings })
+    }
+}
+
+pub fn dialect() -> impl TypedValueParser<Value = Dialect> {
+    PossibleValuesParser::new(["sql92", "esql"])
+        .try_map(|name| name.to_lowercase().parse::<Dialect>())
+}
+
+pub fn threads() -> impl TypedValueParser<Value = usize> {
+    clap::value_parser!(u8).range(1..=32).map(usize::from)
+}
+
+fn namespace(text: &str) -> Result<(String, String), &'static str> {
+    let (prefix, uri) = text
+        .split_once('=')
+        .ok_or("write PREFIX=URI, as in pain=urn:iso:std:iso:20022:tech:xsd:pain.001.001.03")?;
+    Ok((prefix.to_owned(), uri.to_owned()))
+}
+
+fn limit(text: &str) -> Result<(String, u64), &'static str> {
+    let parsed = text
+        .split_once('=')
+        .and_then(|(name, number)| Some((name.replace('-', "_"), number.parse().ok()?)));
+    parsed.ok_or("write NAME=NUMBER, as in depth=500")
+}

@@ -1,0 +1,73 @@
+//! Putting messages through an engine, and printing an outcome for each.
+
+use std::path::PathBuf;
+
+use serde_json::json;
+use trommel_engine::{Batch, Engine, Outcome};
+use trommel_message::internal::Escaped;
+use trommel_message::{Message, Reason};
+
+use crate::console::{Console, Flow};
+use crate::messages::{Entry, MessageFiles};
+
+/// Enough messages to keep all threads busy, and few enough for their outcomes to stay in cache.
+pub const BATCH_LENGTH: usize = 1024;
+const BATCH_BYTES: usize = 64 << 20;
+
+/// Gives `visit` each message with its outcome, in order; an unreadable one has none.
+///
+/// With one thread each is answered before the next is read.
+pub fn for_each(
+    engine: &Engine,
+    threads: usize,
+    (files, paths): (&MessageFiles, &[PathBuf]),
+    console: &Console,
+    mut visit: impl FnMut(&Entry, Option<&Outcome>) -> Flow,
+) -> Flow {
+    let mut batch = Batch::new();
+    let mut answer = |entries: &mut Vec<Entry>| {
+        let messages: Vec<&Message<'_>> = entries.iter().flat_map(|entry| &entry.message).collect();
+        let mut outcomes = engine.process_batch(&messages, &mut batch).iter();
+        entries.drain(..).try_for_each(|entry| {
+            let outcome = entry.readable(console).and_then(|_| outcomes.next());
+            outcome.inspect(|outcome| report(&entry, outcome, console));
+            visit(&entry, outcome)
+        })
+    };
+    let (mut waiting, mut bytes) = (Vec::new(), 0);
+    files.for_each(paths, console, |entry| {
+        bytes += entry.message.as_ref().map_or(0, |message| message.buffer().len());
+        waiting.push(entry);
+        if threads > 1 && waiting.len() < BATCH_LENGTH && bytes < BATCH_BYTES {
+            return Ok(());
+        }
+        bytes = 0;
+        answer(&mut waiting)
+    })?;
+    answer(&mut waiting)
+}
+
+/// Reports the error that failed the message, if one did.
+pub fn report(entry: &Entry, outcome: &Outcome, console: &Console) {
+    if let Some(error) = outcome.errors().find(|error| error.is_fatal()) {
+        match error.id() {
+            "" => entry.report(error.reason(), error.text(), console),
+            id => entry.report(
+                error.reason(),
+                format_args!("`{}`: {}", Escaped(id), error.text()),
+                console,
+            ),
+        }
+    }
+}
+
+/// A message that could not be read has its line too, so that lines and messages stay in step.
+pub fn print(entry: &Entry, outcome: Option<&Outcome>, console: &Console) -> Flow {
+    if let Some(outcome) = outcome {
+        return console.print_json(&entry.with_id(outcome));
+    }
+    let (reason, text) = (Reason::CONTENT_ERROR.code(), entry.message.as_ref().err());
+    let error = json!({ "part": "file", "id": null, "reason": reason, "text": text });
+    let outcome = json!({ "reason": reason, "subscribers": [], "errors": [error] });
+    console.print_json(&entry.with_id(outcome))
+}

@@ -1,0 +1,79 @@
+//! The selector that a command is given, as an argument or in a file.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::Args;
+use trommel_selector::{CompileError, CompileOptions, Dialect, MatchError, Selector, Truth};
+
+use crate::console::{Console, Flow, Status, Stop};
+use crate::{files, options};
+
+#[derive(Args)]
+pub struct SelectorArgument {
+    /// The filter, in SQL92 or ESQL
+    #[arg(allow_hyphen_values = true)]
+    selector: Option<OsString>,
+    /// Read the selector from this file instead
+    #[arg(long, value_name = "FILE")]
+    selector_file: Option<PathBuf>,
+    /// The selector's dialect [default: told from its text]
+    #[arg(long, ignore_case = true, value_parser = options::dialect())]
+    pub dialect: Option<Dialect>,
+}
+
+impl SelectorArgument {
+    pub fn text(&self, console: &Console) -> Flow<String> {
+        match (&self.selector_file, &self.selector) {
+            (Some(path), _) => {
+                // More than the longest selector there can be, in UTF-16.
+                let text = files::read_text(path, 4 << 20, console)?.replace("\r\n", "\n");
+                Ok(text.trim_end_matches('\n').to_owned())
+            }
+            (None, Some(text)) => match text.to_str() {
+                Some(text) if !is_option(text) => Ok(text.to_owned()),
+                Some(option) => {
+                    Err(console.refuse(format_args!("there is no option `{option}`; try --help")))
+                }
+                None => Err(console.refuse("the selector is not UTF-8")),
+            },
+            (None, None) => Err(console.refuse("no selector is given; try --help")),
+        }
+    }
+
+    pub fn compile(&self, options: &CompileOptions, console: &Console) -> Flow<Selector> {
+        let text = self.text(console)?;
+        Selector::compile_with(&text, options).map_err(|error| {
+            console.set_status(Status::Refused);
+            console.diagnose(compile_error_text(&error, &text));
+            Stop
+        })
+    }
+
+    /// The message files. With the selector given in another way, its place holds the first.
+    pub fn files(&self, rest: &[PathBuf], has_config: bool) -> Vec<PathBuf> {
+        let first = self.selector.iter().filter(|_| has_config || self.selector_file.is_some());
+        first.map(PathBuf::from).chain(rest.iter().cloned()).collect()
+    }
+}
+
+/// A selector may start with a minus sign, but no selector is one such word.
+fn is_option(text: &str) -> bool {
+    text.starts_with('-') && text.chars().all(|c| c.is_ascii_alphabetic() || c == '-')
+}
+
+/// The error with its carets, and its reason code at the end of the first line.
+pub fn compile_error_text(error: &CompileError, selector: &str) -> String {
+    error.render(selector).replacen('\n', &format!(" [{}]\n", error.reason()), 1)
+}
+
+/// A result as `eval` prints it and as a test case expects it.
+pub fn result_name(result: &Result<Truth, MatchError>) -> &'static str {
+    match result {
+        Ok(Truth::True) => "true",
+        Ok(Truth::False) => "false",
+        Ok(Truth::Unknown) => "unknown",
+        Err(error) if error.is_content_error() => "content-error",
+        Err(_) => "eval-error",
+    }
+}

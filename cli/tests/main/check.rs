@@ -1,0 +1,55 @@
+//! `check`
+
+use crate::support::*;
+
+#[test]
+fn says_which_dialect_was_chosen() {
+    trommel(&["check", "region = 'EU'"]).exits(0).prints(&["dialect sql92: ok"]);
+    trommel(&["check", "Body.Order.Id = 'A'"]).exits(0).prints(&["dialect esql: ok"]);
+    trommel(&["check", "--dialect", "ESQL", "region = 'EU'"])
+        .exits(0)
+        .prints(&["dialect esql: ok"]);
+}
+
+#[test]
+fn an_error_exits_with_2_and_a_warning_with_0() {
+    trommel(&["check", "qty == 5"]).exits(2).shows("^^").shows("MQRC_SELECTOR_SYNTAX_ERROR (2459)");
+    trommel(&["check", "Body.Mail.ship-to = 5"]).exits(0).shows("^").shows("warning");
+    trommel(&["check"]).exits(2).complains("no selector");
+    trommel(&["check", "a = 1", "--config", DESKS]).exits(2).prints(&[]);
+}
+
+#[test]
+fn a_sample_shows_what_a_path_misses_and_each_warning_comes_once() {
+    let check = |selector: &str, samples: &[&str]| {
+        trommel(&[&["check", selector], samples].concat()).exits(0)
+    };
+    check("Body.Document.Id = 'A'", &[]).prints(&["dialect esql: ok"]);
+    check("Body.Document.Id = 'A'", &["--sample", TRANSFER, "--sample", TRANSFER])
+        .shows("*:Document")
+        .shows("ok, with 1 warning\n");
+}
+
+#[test]
+fn lists_all_that_is_wrong_with_a_configuration() {
+    trommel(&["check", "--config", DESKS]).exits(0).prints(&[&format!("{DESKS}: ok")]);
+    let check = |config: &str| piped(&["check", "--config", "-"], config);
+    check("[messages]\ndefault_domian = 'xml'\n")
+        .exits(2)
+        .shows("line 2")
+        .shows("did you mean `default_domain`");
+    let subscription = |id: &str, selector: &str| {
+        format!("[[subscription]]\nid = '{id}'\nselector = '{selector}'\n")
+    };
+    let config =
+        [subscription("a", "x == 1"), subscription("b", "y = ("), subscription("c", "z = NULL")]
+            .concat();
+    check(&format!("[content_filtering]\nenabled = true\n{config}"))
+        .exits(2)
+        .shows("^^")
+        .shows("line 6")
+        .shows("stdin: 2 errors");
+    let nested = "[[topic]]\nname = 'A'\nstring = 'a'\ncluster = 'EAST'\nproxy_sub = 'force'\n\
+                  [[topic]]\nname = 'B'\nstring = 'a/b'\ncluster = 'WEST'\n";
+    check(nested).exits(0).shows("AMQ5").shows("ok, with 1 warning");
+}

@@ -95,7 +95,10 @@ const RATIO: usize = 8;
 impl<S: Segment> Segments<S> {
     /// Adds items whose ids are not live.
     pub fn insert(&mut self, items: Vec<S::Item>) {
-        self.rebuild_from(self.parts.len(), items);
+        let is_sparse = |part: &Part<S>| {
+            (part.segment.items().len() - part.live) * RATIO > part.segment.items().len()
+        };
+        self.rebuild_from(self.parts.iter().position(is_sparse).unwrap_or(self.parts.len()), items);
     }
 
     /// Makes one segment of the parts from `first` on, of `added`, and of what is too small to
@@ -122,16 +125,21 @@ impl<S: Segment> Segments<S> {
 
     /// Removes a live item and returns it.
     pub fn remove(&mut self, id: u64) -> Option<S::Item> {
+        let item = self.remove_untidily(id)?;
+        self.insert(Vec::new());
+        Some(item)
+    }
+
+    /// For many removals at once. The next [`insert`](Segments::insert), even of nothing, drops
+    /// what they leave behind.
+    pub fn remove_untidily(&mut self, id: u64) -> Option<S::Item> {
         let (index, position) = self.find(id)?;
         let part = &mut self.parts[index];
-        let (item, size) = (part.segment.items()[position].clone(), part.segment.items().len());
+        let size = part.segment.items().len();
         let removed = part.removed.get_or_insert_with(|| vec![0; size.div_ceil(64)].into());
         Arc::make_mut(removed)[position / 64] |= 1 << (position % 64);
         part.live -= 1;
-        if (size - part.live) * RATIO > size {
-            self.rebuild_from(index, Vec::new());
-        }
-        Some(item)
+        Some(part.segment.items()[position].clone())
     }
 
     fn find(&self, id: u64) -> Option<(usize, usize)> {

@@ -30,11 +30,12 @@ pub(crate) fn parse(
 ) -> Result<Parsed, (Dialect, Box<SyntaxError>)> {
     let attempt =
         |dialect| Parser::new(text, dialect, options).selector().map_err(|error| (dialect, error));
+    let rank = |error: &SyntaxError| (error.reached, error.hint.is_some());
     match dialect {
         Some(dialect) => attempt(dialect),
         None => attempt(Dialect::Sql92).or_else(|first| {
             attempt(Dialect::Esql)
-                .map_err(|second| if second.1.reached > first.1.reached { second } else { first })
+                .map_err(|second| if rank(&second.1) > rank(&first.1) { second } else { first })
         }),
     }
 }

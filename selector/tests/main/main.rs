@@ -1,6 +1,10 @@
 //! The selector crate as its users see it.
 
 mod cases;
+mod diagnostics;
+mod esql;
+mod limits;
+mod properties;
 
 use trommel_message::Message;
 use trommel_selector::{

@@ -1,0 +1,188 @@
+//! Errors, warnings, explanations and paths.
+
+use std::ops::ControlFlow;
+
+use trommel_selector::{Settings, paths};
+
+use super::*;
+
+const XML: &str = r#"{"properties":{"qty":"5","none":null},"body":"<Order id='1'><Qty>many</Qty><Line><Sku>a</Sku></Line><Line><Sku>b</Sku></Line><x:N xmlns:x='urn:x'>1</x:N></Order>"}"#;
+const JSON: &str =
+    r#"{"domain":"json","body":"{\"tags\":[\"a\",\"b\"],\"lines\":[{\"n\":1}],\"a-b\":null}"}"#;
+
+fn explain(text: &str, envelope: &str) -> trommel_selector::Explanation {
+    Selector::compile(text).unwrap().explain(&message(envelope), &Settings::default())
+}
+
+#[test]
+fn syntax_errors_have_a_place_and_a_hint() {
+    for (text, column, hint) in [
+        ("a == 1", 3, "write `=`"),
+        ("Body.a != 1", 8, "write `<>`"),
+        ("a = 1 && b = 2", 7, "write `AND`"),
+        ("a = “x”", 5, "straight single quotes"),
+        ("UPER(Body.a) = 'A'", 1, "did you mean UPPER?"),
+        ("SUBSTRING(a, 1, 2) = 'A'", 12, "SUBSTRING(a FROM b [FOR c])"),
+        ("body.Line[2] = 1", 1, "did you mean `Body`?"),
+    ] {
+        let error = Selector::compile(text).unwrap_err();
+        assert_eq!(
+            (error.reason().code(), error.line(), error.column()),
+            (2459, 1, column),
+            "{text}: {error}"
+        );
+        assert!(error.hint().is_some_and(|found| found.contains(hint)), "{text}: {error}");
+    }
+    let text = "größe = 1 AND\n\t色 = \"EU\"";
+    let error =
+        Selector::compile_with(text, &CompileOptions::new().dialect(Dialect::Sql92)).unwrap_err();
+    assert!(
+        error
+            .render(text)
+            .ends_with("2 |  色 = \"EU\"\n  |       ^^^^\n  = hint: put text in single quotes\n"),
+        "{}",
+        error.render(text)
+    );
+}
+
+#[test]
+fn the_dialect_is_chosen_as_ibm_mq_does() {
+    for (text, dialect) in [
+        ("Root.MQMD.Priority > 4", Dialect::Sql92),
+        ("Properties.X = 1", Dialect::Sql92),
+        ("Body.A > 3", Dialect::Esql),
+        ("UPPER(a) = 'A'", Dialect::Esql),
+    ] {
+        assert_eq!(Selector::compile(text).unwrap().dialect(), dialect, "{text}");
+    }
+}
+
+#[test]
+fn likely_mistakes_are_warned_of() {
+    for (text, code) in [
+        ("Body.Order.ship-to = 'x' AND a = 1", "hyphenated-name"),
+        ("InputRoot.XMLNSC.A = 'x'", "input-root"),
+        ("a = 1 AND Body.A = NULL", "null-comparison"),
+        ("a = 1 AND a = 2", "never-true"),
+        ("b = 1 OR (a > 5 AND a < 3)", "never-true"),
+        ("a IS NULL AND a = 'x'", "never-true"),
+        ("a BETWEEN 9 AND 1", "never-true"),
+        ("UPPER(a) = 'x'", "never-true"),
+        ("Root.MQMD.Prioirty = 1", "never-true"),
+        ("Body.Order.Qty > '5'", "text-comparison"),
+        ("a > b", "not-indexed"),
+        ("a = 1 AND region = \"EU\"", "double-quoted-string"),
+        ("Body.A = ‘J'", "typographic-quote"),
+        ("Body.p:Doc = 1", "undeclared-prefix"),
+    ] {
+        let codes: Vec<_> = Selector::compile(text)
+            .unwrap()
+            .warnings()
+            .iter()
+            .map(|warning| warning.code())
+            .collect();
+        assert_eq!(codes, [code], "{text}");
+    }
+    for text in [
+        "",
+        "a > 1 AND a < 5 AND b <> 'x'",
+        "a = 1 AND a - b > 0",
+        "FOR ANY Body.L[] AS L (L.S = 'a' AND L.N > 1)",
+        "\"a-b\" = 'x'",
+    ] {
+        assert_eq!(Selector::compile(text).unwrap().warnings(), [], "{text}");
+    }
+}
+
+#[test]
+fn a_sample_shows_what_is_missing_or_repeated() {
+    let codes = |text: &str| -> Vec<_> {
+        Selector::compile(text)
+            .unwrap()
+            .warnings_for(&message(XML), &Settings::default())
+            .iter()
+            .map(|warning| warning.code())
+            .collect()
+    };
+    assert_eq!(
+        codes("Body.Order.Line.Sku = 'b' AND Body.Order.Qtty = 1"),
+        ["repeated-in-sample", "missing-in-sample"]
+    );
+    assert_eq!(
+        codes("FOR ANY Body.Order.Line[] AS L (L.Sku = 'b' OR L.Skew = 'b')"),
+        ["missing-in-sample"]
+    );
+}
+
+#[test]
+fn explanations_say_where_a_path_stopped() {
+    for (text, envelope, advice) in [
+        ("Body.Order.N = 1", XML, "N is in namespace urn:x; write *:N"),
+        ("Body.Order.qty = 1", XML, "did you mean Qty?"),
+        ("Body.Qty = 1", XML, "did you mean Body.Order.Qty?"),
+        ("Body.Order.Line[3].Sku = 'a'", XML, "it has only 2 named Line"),
+        ("Body.Order.Line.Sku = 'b'", XML, "only the first of 2 is read at Body.Order.Line"),
+        ("Root.JSON.Data.a = 1", XML, "it is under Root.XMLNSC"),
+        ("Sku = 'a'", XML, "write Body.Order.Line.Sku"),
+        ("FOR ANY Body.Order.Line[] AS L (L.Sku = 'c')", XML, "L.Sku is 'b' (CHARACTER)"),
+        ("Body.Data.lines.n = 1", JSON, "array members are named Item"),
+        ("Body.Data.tags[2] = 'b'", JSON, "array members are named Item"),
+        ("'a' IN (Body.Data.tags[])", JSON, "write Body.Data.tags.Item[]"),
+        ("Body.tags.Item = 'a'", JSON, "did you mean Body.Data.tags?"),
+    ] {
+        let explanation = explain(text, envelope).to_string();
+        assert!(explanation.contains(advice), "{text}:\n{explanation}");
+    }
+}
+
+#[test]
+fn explanations_tell_the_causes_apart() {
+    for (text, cause) in [
+        ("gone = 1", "absent"),
+        ("none = 1", "null"),
+        ("qty = 5", "wrong-type"),
+        ("Body.Order.Qty = 5", "failed-cast"),
+    ] {
+        let json: serde_json::Value = serde_json::from_str(&explain(text, XML).to_json()).unwrap();
+        assert_eq!(json["clauses"][0]["cause"], cause, "{json}");
+    }
+    let json = serde_json::to_value(explain("qty = 'x' AND Body.Order.id = 1", XML)).unwrap();
+    assert_eq!(
+        (&json["result"], &json["clauses"][2]["result"], &json["clauses"][2]["reached"]),
+        (&"false".into(), &"true".into(), &false.into())
+    );
+    assert!(
+        !explain("a = 'x'", r#"{"properties":{"a":"\u001b[2J\n"}}"#).to_string().contains('\u{1b}')
+    );
+}
+
+pub fn assert_paths_can_be_pasted(message: &Message<'_>) {
+    let (mut scratch, mut count) = (Scratch::new(), 0);
+    let visit = |path: &str, value: &str| {
+        // A value with an escaped control character is for reading only.
+        let test = if value == "NULL" {
+            "IS NULL".into()
+        } else if value.contains('\\') {
+            "IS NOT NULL".into()
+        } else {
+            format!("= {value}")
+        };
+        assert_eq!(
+            compile(Dialect::Esql, &format!("{path} {test}")).evaluate(message, &mut scratch),
+            Ok(Truth::True),
+            "{path} {test}"
+        );
+        count += 1;
+        ControlFlow::Continue(())
+    };
+    paths(message, &Settings::default(), visit).unwrap();
+    assert!(count > 50);
+}
+
+#[test]
+fn every_listed_path_reads_its_value() {
+    let namesakes = r#"{"properties":{"Body":1,"not":2,"a b":3},"body":"<a xmlns:p='u' b='1' p:b='2'><b>3</b><p:b>4</p:b><b>5</b><p>it's</p></a>"}"#;
+    for envelope in [XML, JSON, namesakes] {
+        assert_paths_can_be_pasted(&message(envelope));
+    }
+}

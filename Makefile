@@ -1,0 +1,78 @@
+# make            the C library and the trommel command, in target/release
+# make demo       builds them, and runs the C handler on sample payments
+# make test       every test that needs only Rust, make and a C/C++ compiler
+# make install    takes PREFIX, LIBDIR and DESTDIR
+# make dist       the same files as a tarball, in dist/
+# make bless      rewrites the header, the ABI lists and the examples' expected output
+#
+# PROFILE=dev builds far sooner, and the result runs several times slower.
+
+PROFILE ?= release
+PREFIX ?= /usr/local
+LIBDIR ?= $(PREFIX)/lib
+CARGO ?= cargo
+CARGO_TARGET_DIR ?= target
+CFLAGS ?= -O2 -g -Wall -Wextra
+CXXFLAGS ?= $(CFLAGS)
+
+OUT := $(CARGO_TARGET_DIR)/$(if $(filter dev,$(PROFILE)),debug,$(PROFILE))
+VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
+SONAME := $(shell sed -n 's/^const SONAME: &str = "\(.*\)";/\1/p' ffi/build.rs)
+DIST := trommel-$(VERSION)-$(shell uname -m)-linux
+EXAMPLES := $(patsubst %,$(OUT)/%,$(basename $(wildcard examples-c/*.c examples-c/*.cpp)))
+LINK := -Iinclude -L$(OUT) -ltrommel -pthread -Wl,-rpath,'$$ORIGIN/..'
+VALGRIND := valgrind -q --error-exitcode=99 --leak-check=full --fair-sched=yes \
+	--errors-for-leak-kinds=definite,indirect --show-leak-kinds=definite,indirect
+
+export CARGO CARGO_TARGET_DIR DESTDIR LIBDIR OUT PREFIX PROFILE SONAME VERSION
+
+.PHONY: all examples demo test test-valgrind test-install test-packages bless install dist clean
+
+all:
+	$(CARGO) build --profile $(PROFILE) -p trommel-ffi -p trommel-cli
+	@ln -sf libtrommel.so $(OUT)/$(SONAME)
+
+examples: $(EXAMPLES)
+
+$(OUT)/examples-c/%: examples-c/%.c all
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) -o $@ $< $(LINK)
+
+$(OUT)/examples-c/%: examples-c/%.cpp all
+	@mkdir -p $(@D)
+	$(CXX) -std=c++17 $(CXXFLAGS) -o $@ $< $(LINK)
+
+demo: examples
+	$(OUT)/examples-c/handler
+
+test:
+	$(CARGO) test --workspace
+
+# The C and C++ examples and tests again. Needs valgrind.
+test-valgrind:
+	TROMMEL_TEST_WRAPPER='$(VALGRIND)' $(CARGO) test -p trommel-ffi --test main
+
+# Consumers of an installed copy, outside the checkout. Needs pkg-config and cmake.
+test-install: dist
+	ffi/tests/install.sh dist/$(DIST).tar.gz
+
+# cargo package, cargo install --git and a git dependency, all of the last commit.
+test-packages:
+	ffi/tests/packages.sh
+
+bless:
+	TROMMEL_BLESS=1 $(CARGO) test -p trommel-ffi --test main header::
+	TROMMEL_BLESS=1 $(CARGO) test -p trommel-ffi --test main
+
+install: all
+	ffi/install/install.sh
+
+dist: all
+	rm -rf dist/$(DIST)
+	DESTDIR=dist PREFIX=/$(DIST) LIBDIR=/$(DIST)/lib RELOCATABLE=1 ffi/install/install.sh
+	tar -C dist --owner=0 --group=0 -czf dist/$(DIST).tar.gz $(DIST)
+	rm -rf dist/$(DIST)
+
+clean:
+	$(CARGO) clean
+	rm -rf dist

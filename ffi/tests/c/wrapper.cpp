@@ -1,0 +1,54 @@
+// What the example leaves out of trommel.hpp.
+#include <cstdlib>
+#include <iostream>
+#include <trommel.hpp>
+#include <type_traits>
+
+#define CHECK(condition) ((condition) ? void() : (std::cerr << "failed: " #condition "\n", std::exit(1)))
+
+static_assert(!std::is_copy_constructible_v<trommel::Engine>);
+static_assert(std::is_nothrow_move_constructible_v<trommel::Engine>);
+
+template <class Call> trommel_status status_of(Call call) {
+    try {
+        call();
+        return TROMMEL_OK;
+    } catch (const trommel::Error &error) {
+        return error.status();
+    }
+}
+
+int main() {
+    trommel::Scratch scratch;
+    trommel::Message message;
+    trommel_mqmd md;
+    trommel_mqmd_init(&md);
+    message.set_envelope(R"({"topic":"a"})").set_queue("Q").set_integer("n", 1).set_double("x", 0.5);
+    message.set_mq(&md, "{", 1).set_domain(TROMMEL_DOMAIN_JSON);
+
+    CHECK(trommel::Selector("n + x = 1.5").explain(message, TROMMEL_FORMAT_JSON).front() == '{');
+    CHECK(trommel::Selector("order-type = 1").check(&message).at(0).code() == "hyphenated-name");
+    CHECK(status_of([] { trommel::Selector("a =="); }) == TROMMEL_SELECTOR_ERROR);
+
+    trommel::Set moved, set = std::move(moved);
+    uint64_t id = set.add("n = 2");
+    CHECK(set.size() == 1 && set.match(message, scratch).empty());
+    set.remove(id);
+    CHECK(status_of([&] { set.remove(id); }) == TROMMEL_NOT_FOUND);
+    CHECK(status_of([&] { moved.add("n = 2"); }) == TROMMEL_INVALID_ARGUMENT);
+
+    trommel::Engine engine("examples-c/data/handler.toml");
+    id = engine.subscribe("json", "a", "Root.JSON.Data.a = 1");
+    CHECK(status_of([&] { engine.process(message, scratch); }) == TROMMEL_REFUSED);
+    trommel_engine_options skipping = TROMMEL_INIT(trommel_engine_options);
+    skipping.flags = TROMMEL_ENGINE_CONTENT_FILTERING | TROMMEL_ENGINE_SKIP_CONTENT_ERRORS;
+    engine.reload(skipping);
+    trommel::Outcome outcome = engine.process(message, scratch);
+    std::vector<trommel::Error> errors(outcome.errors().begin(), outcome.errors().end());
+    CHECK(errors.size() == 1 && errors[0].subject() == "json" && outcome.deliveries().empty());
+    outcome.settle({});
+    CHECK(engine.explain(message).find("json") != std::string::npos);
+    engine.unsubscribe(id);
+    CHECK(trommel::Selector("n = 1").evaluate(message.clear(), scratch) == TROMMEL_UNKNOWN);
+    std::cout << "ok\n";
+}

@@ -1,0 +1,253 @@
+//! Exchanges and bindings, with RabbitMQ's rules.
+
+mod definition;
+mod headers;
+mod route;
+mod table;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use ahash::AHashSet;
+use trommel_message::Reason;
+use trommel_selector::internal::{Segments, compact};
+use trommel_topics::internal::{Findings, Quoted, error, warning};
+
+pub use self::definition::{Argument, Binding, Exchange, ExchangeType};
+pub(crate) use self::route::Search;
+use self::table::{Bound, Table, find_identical};
+use crate::options::{LONGEST_NAME, check_name, invalid, unknown};
+use crate::{Error, Options, Warning};
+
+#[derive(Clone)]
+struct Node {
+    /// From the same sequence as bindings' ids.
+    id: u64,
+    definition: Exchange,
+    bindings: Segments<Table>,
+}
+
+impl Node {
+    fn identical(&self, identity: &str) -> Option<&Bound> {
+        self.bindings.parts().iter().find_map(|part| find_identical(part, identity))
+    }
+}
+
+/// Exchanges and their bindings. Queues are only names, and need no declaring.
+///
+/// A clone is a cheap snapshot, which threads can share. A change that fails changes nothing.
+#[derive(Clone, Default)]
+pub struct Exchanges {
+    options: Arc<Options>,
+    /// Ordered by name.
+    nodes: Arc<Vec<Arc<Node>>>,
+    next_id: u64,
+    /// Exchanges and bindings with lower ids came from a configuration.
+    first_added_id: u64,
+}
+
+impl Exchanges {
+    /// Only the nameless default exchange, which routes to the queue named by the routing key.
+    pub fn new() -> Exchanges {
+        Exchanges::default()
+    }
+
+    /// As [`new`](Exchanges::new), with these options for the selectors of bindings.
+    pub fn with_options(options: Options) -> Exchanges {
+        Exchanges { options: Arc::new(options), ..Exchanges::default() }
+    }
+
+    /// Whether no exchange is declared.
+    pub fn is_empty(&self) -> bool {
+        self.nodes.is_empty()
+    }
+
+    /// The declared exchanges, ordered by name.
+    pub fn iter(&self) -> impl Iterator<Item = &Exchange> {
+        self.nodes.iter().map(|node| &node.definition)
+    }
+
+    /// The bindings, by exchange and then in the order they were made.
+    pub fn bindings(&self) -> impl Iterator<Item = &Binding> {
+        self.all_bound().map(|bound| &bound.definition)
+    }
+
+    fn all_bound(&self) -> impl Iterator<Item = &Arc<Bound>> {
+        self.nodes.iter().flat_map(|node| node.bindings.items())
+    }
+
+    fn search(&self, name: &str) -> Result<usize, usize> {
+        self.nodes.binary_search_by(|node| node.definition.name.as_str().cmp(name))
+    }
+
+    fn position(&self, name: &str) -> Result<usize, Error> {
+        self.search(name).map_err(|_| match name {
+            "" => invalid("the nameless default exchange cannot be bound or deleted"),
+            _ => unknown("exchange", name, self.iter().map(|exchange| exchange.name.as_str())),
+        })
+    }
+
+    fn bindings_mut(&mut self, position: usize) -> &mut Segments<Table> {
+        &mut Arc::make_mut(&mut Arc::make_mut(&mut self.nodes)[position]).bindings
+    }
+
+    fn new_id(&mut self) -> u64 {
+        self.next_id += 1;
+        self.next_id - 1
+    }
+
+    /// Declares an exchange. Declaring it again just as it is changes nothing.
+    pub fn declare(&mut self, exchange: Exchange) -> Result<(), Error> {
+        let Exchange { name, exchange_type, alternate, place } = &exchange;
+        let refuse = |cause: Error| place.mark(cause.about("exchange", name));
+        check_name("name", name).map_err(refuse)?;
+        alternate.iter().try_for_each(|name| check_name("alternate", name)).map_err(refuse)?;
+        match self.search(name) {
+            Ok(position) => {
+                let known = &self.nodes[position].definition;
+                if (&known.exchange_type, &known.alternate) != (exchange_type, alternate) {
+                    let text = "it is already declared, with another type or alternate";
+                    return Err(refuse(error(Reason::OBJECT_ALREADY_EXISTS, text)));
+                }
+            }
+            Err(position) => {
+                let (id, bindings) = (self.new_id(), Segments::default());
+                let node = Node { id, definition: exchange, bindings };
+                Arc::make_mut(&mut self.nodes).insert(position, Arc::new(node));
+            }
+        }
+        Ok(())
+    }
+
+    /// Deletes an exchange, with the bindings from it and to it.
+    pub fn delete(&mut self, name: &str) -> Result<(), Error> {
+        let position = self.position(name)?;
+        Arc::make_mut(&mut self.nodes).remove(position);
+        for position in 0..self.nodes.len() {
+            let leading_there = self.nodes[position]
+                .bindings
+                .items()
+                .filter(|bound| bound.definition.to_exchange.as_deref() == Some(name));
+            for id in leading_there.map(|bound| bound.id).collect::<Vec<_>>() {
+                self.bindings_mut(position).remove(id);
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns the position of its exchange too.
+    fn compile(&mut self, definition: Binding) -> Result<(usize, Bound), Error> {
+        let position = self.position(&definition.exchange)?;
+        let exchange_type = self.nodes[position].definition.exchange_type;
+        match (&definition.queue, &definition.to_exchange) {
+            (Some(queue), None) => check_name("queue", queue)?,
+            (None, Some(exchange)) => drop(self.position(exchange)?),
+            _ => return Err(invalid("a binding needs either `queue` or `to_exchange`")),
+        }
+        let is_too_long = |name: &String| name.len() > LONGEST_NAME;
+        if is_too_long(&definition.key) || definition.arguments.keys().any(is_too_long) {
+            return Err(invalid("its key or an argument's name is longer than 255 bytes"));
+        }
+        if exchange_type == ExchangeType::Headers {
+            headers::mode_of(&definition.arguments)?;
+        }
+        let text = definition.selector.as_deref();
+        let selector = self.options.optional_selector(text, definition.dialect)?.map(compact);
+        let (id, identity) = (self.new_id(), definition.identity());
+        Ok((position, Bound { id, exchange_type, definition, identity, selector }))
+    }
+
+    /// Makes a binding. Making it again changes nothing.
+    pub fn bind(&mut self, binding: Binding) -> Result<(), Error> {
+        self.bind_all([binding]).pop().map_or(Ok(()), Err)
+    }
+
+    /// Makes many bindings, faster than one by one. Returns the errors of those it left out.
+    #[must_use]
+    pub fn bind_all(&mut self, bindings: impl IntoIterator<Item = Binding>) -> Vec<Error> {
+        let (mut added, mut errors) = (BTreeMap::<usize, Vec<_>>::new(), Vec::new());
+        let mut seen = AHashSet::new();
+        for binding in bindings {
+            let (destination, place) = (binding.destination().to_owned(), binding.place.clone());
+            match self.compile(binding) {
+                Err(cause) => errors.push(place.mark(cause.about("binding to", &destination))),
+                Ok((position, bound)) => {
+                    if self.nodes[position].identical(&bound.identity).is_none()
+                        && seen.insert((position, bound.identity.clone()))
+                    {
+                        added.entry(position).or_default().push(Arc::new(bound));
+                    }
+                }
+            }
+        }
+        added.into_iter().for_each(|(position, bound)| self.bindings_mut(position).insert(bound));
+        errors
+    }
+
+    /// Removes the binding that agrees with this one in every field, and says if there was one.
+    pub fn unbind(&mut self, binding: &Binding) -> bool {
+        let Ok(position) = self.search(&binding.exchange) else { return false };
+        let id = self.nodes[position].identical(&binding.identity()).map(|bound| bound.id);
+        id.and_then(|id| self.bindings_mut(position).remove(id)).is_some()
+    }
+
+    /// Returns what could not be carried over. A name that is now configured is no longer added.
+    #[doc(hidden)]
+    pub fn adopt(&mut self, previous: &Exchanges) -> Vec<Error> {
+        self.first_added_id = self.next_id;
+        let mut errors = Vec::new();
+        for node in previous.nodes.iter().filter(|node| node.id >= previous.first_added_id) {
+            if self.search(&node.definition.name).is_err() {
+                errors.extend(self.declare(node.definition.clone()).err());
+            }
+        }
+        let added = previous.all_bound().filter(|bound| bound.id >= previous.first_added_id);
+        errors.extend(self.bind_all(added.map(|bound| bound.definition.clone())));
+        errors
+    }
+
+    /// Alternates that do not exist (`missing-alternate`), keys and arguments that their exchange
+    /// does not read as they seem meant (`ineffective-binding`), and what is suspect in selectors.
+    pub fn warnings(&self) -> Vec<Warning> {
+        self.warnings_with(true)
+    }
+
+    #[doc(hidden)]
+    pub fn warnings_with(&self, lints_selectors: bool) -> Vec<Warning> {
+        let mut warnings = Vec::new();
+        for Exchange { name, alternate, place, .. } in self.iter() {
+            if let Some(Err(cause)) = alternate.as_ref().map(|name| self.position(name)) {
+                let text =
+                    format!("the alternate of exchange {} is missing: {cause}", Quoted(name));
+                warnings.push(warning("missing-alternate", text, place));
+            }
+        }
+        for bound in self.all_bound() {
+            let Binding { key, arguments, place, .. } = &bound.definition;
+            let owner = || format!("binding to {}", Quoted(bound.definition.destination()));
+            let doubt = match bound.exchange_type {
+                ExchangeType::Fanout | ExchangeType::Headers if !key.is_empty() => {
+                    Some("only direct and topic exchanges read `key`")
+                }
+                ExchangeType::Headers => None,
+                _ if !arguments.is_empty() => Some("only a headers exchange reads `arguments`"),
+                ExchangeType::Direct if key.split('.').any(|word| matches!(word, "*" | "#")) => {
+                    Some("a direct exchange takes `*` and `#` literally")
+                }
+                _ => None,
+            };
+            let text = doubt.map(|doubt| format!("{}: {doubt}", owner()));
+            warnings.extend(text.map(|text| warning("ineffective-binding", text, place)));
+            if lints_selectors && let Some(selector) = &bound.selector {
+                warnings.extend(Findings::lint(selector, &owner(), place));
+            }
+        }
+        warnings
+    }
+}
+
+impl std::fmt::Debug for Exchanges {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_list().entries(self.iter()).entries(self.bindings()).finish()
+    }
+}

@@ -1,0 +1,180 @@
+//! The way of one message from exchange to exchange.
+
+use ahash::AHashSet;
+use trommel_message::{Message, Reason};
+use trommel_selector::internal::{Segment, Session};
+use trommel_topics::internal::Quoted;
+
+use super::table::{TableWork, find_matches};
+use super::{ExchangeType, Exchanges, Node};
+use crate::options::{LONGEST_NAME, check_name, explain_selector};
+use crate::routes::{BAD_NAME, Work};
+use crate::{RouteError, Routes, Scratch};
+
+#[derive(Debug, Default)]
+pub(crate) struct Search {
+    table: TableWork,
+    matched: Vec<u32>,
+    /// The exchanges reached, in order, and for each whether it is reached as an alternate.
+    reached: Vec<(usize, bool)>,
+    /// All of those but the first.
+    known: AHashSet<usize>,
+}
+
+impl Search {
+    fn reach(&mut self, position: usize, is_alternate: bool) {
+        if position != self.reached[0].0 && self.known.insert(position) {
+            self.reached.push((position, is_alternate));
+        }
+    }
+}
+
+impl Exchanges {
+    /// The queues that take a message, by its [`exchange`](Message::exchange), its
+    /// [`routing_key`](Message::routing_key) and its properties. Without an exchange, none.
+    ///
+    /// It fails if the exchange does not exist, or if a binding whose key or arguments match has
+    /// a selector that gives no answer.
+    pub fn route<'s>(
+        &self,
+        message: &Message<'_>,
+        scratch: &'s mut Scratch,
+    ) -> Result<&'s Routes, RouteError> {
+        self.route_with_keys(message, &[], scratch)
+    }
+
+    /// As [`route`](Exchanges::route), with further routing keys: AMQP's `CC` and `BCC`.
+    pub fn route_with_keys<'s>(
+        &self,
+        message: &Message<'_>,
+        extra_keys: &[&str],
+        scratch: &'s mut Scratch,
+    ) -> Result<&'s Routes, RouteError> {
+        scratch.routes_from(message, &self.options, |session, work, routes| {
+            self.route_keys_in(session, extra_keys, work, routes)
+        })
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    pub fn route_in(
+        &self,
+        session: &Session<'_>,
+        work: &mut Work,
+        routes: &mut Routes,
+    ) -> Result<(), RouteError> {
+        self.route_keys_in(session, &[], work, routes)
+    }
+
+    #[doc(hidden)]
+    pub fn route_keys_in(
+        &self,
+        session: &Session<'_>,
+        extra_keys: &[&str],
+        Work { search, hits, .. }: &mut Work,
+        routes: &mut Routes,
+    ) -> Result<(), RouteError> {
+        let message = session.view().message();
+        let Some(name) = message.exchange() else { return Ok(()) };
+        let key = message.routing_key().unwrap_or_default();
+        let keys = std::iter::once(key).chain(extra_keys.iter().copied());
+        if keys.clone().any(|key| key.len() > LONGEST_NAME) {
+            return Err(RouteError::new(BAD_NAME, "", "a routing key is longer than 255 bytes"));
+        }
+        if name.is_empty() {
+            keys.filter(|key| check_name("", key).is_ok()).for_each(|key| routes.add(key));
+            return Ok(());
+        }
+        let first = self
+            .position(name)
+            .map_err(|cause| RouteError::new(Reason::UNKNOWN_OBJECT_NAME, "", cause.text()))?;
+        search.reached.clear();
+        search.reached.push((first, false));
+        search.known.clear();
+        let mut done = 0;
+        while let Some(&(position, _)) = search.reached.get(done) {
+            let (Node { definition, bindings, .. }, mut is_routed) =
+                (&*self.nodes[position], false);
+            for part in bindings.parts() {
+                let storage = (&mut search.table, &mut *hits);
+                find_matches(part, session, keys.clone(), storage, &mut search.matched).map_err(
+                    |(bound, cause)| match bound.map(|bound| bound.definition.destination()) {
+                        Some(to) => RouteError::unanswered("binding to", to, &cause),
+                        None => RouteError::unanswered("exchange", &definition.name, &cause),
+                    },
+                )?;
+                is_routed |= !search.matched.is_empty();
+                for at in 0..search.matched.len() {
+                    let binding = &part.segment().items()[search.matched[at] as usize].definition;
+                    match &binding.queue {
+                        Some(queue) => routes.add(queue),
+                        None => self.pass_on(binding.destination(), false, search),
+                    }
+                }
+            }
+            if !is_routed && let Some(alternate) = &definition.alternate {
+                self.pass_on(alternate, true, search);
+            }
+            done += 1;
+        }
+        Ok(())
+    }
+
+    fn pass_on(&self, name: &str, is_alternate: bool, search: &mut Search) {
+        if let Ok(position) = self.search(name) {
+            search.reach(position, is_alternate);
+        }
+    }
+
+    #[doc(hidden)]
+    pub fn explain_in(&self, session: &Session<'_>, lines: &mut Vec<String>) {
+        if session.view().message().exchange().is_none() {
+            return;
+        }
+        let (mut work, mut routes) = (Work::default(), Routes::default());
+        let result = self.route_in(session, &mut work, &mut routes);
+        for &(position, is_alternate) in &work.search.reached {
+            let node = &self.nodes[position];
+            let role = if is_alternate { "alternate exchange" } else { "exchange" };
+            let owner = format!("{role} {}", Quoted(&node.definition.name));
+            explain_bindings(node, &owner, session, lines);
+        }
+        let queues: Vec<_> = routes.iter().map(|queue| Quoted(queue).to_string()).collect();
+        lines.push(match result {
+            Err(refusal) => format!("it cannot be routed: {refusal}"),
+            Ok(()) if queues.is_empty() => "no bound queue takes it".into(),
+            Ok(()) => format!("bound queues: {}", queues.join(", ")),
+        });
+    }
+}
+
+fn explain_bindings(node: &Node, owner: &str, session: &Session<'_>, lines: &mut Vec<String>) {
+    let key = session.view().message().routing_key().unwrap_or_default();
+    if node.bindings.is_empty() {
+        lines.push(format!("{owner} has no bindings"));
+    }
+    for part in node.bindings.parts() {
+        let Ok(candidates) = part.segment().candidates(session, key) else { return };
+        let live = (0..).zip(part.segment().items()).filter(|(at, _)| part.is_live(*at));
+        for (position, bound) in live {
+            let is_candidate = candidates.binary_search(&position).is_ok();
+            let selector = bound.selector.as_ref().filter(|_| is_candidate);
+            let answer = match selector.map(|selector| session.decide(selector)) {
+                Some(Err(_)) => "its selector has no answer".into(),
+                Some(Ok(false)) => "no, its selector is not true".into(),
+                _ if is_candidate => "yes".into(),
+                _ if bound.exchange_type == ExchangeType::Headers => {
+                    "no, the properties do not fit its arguments".into()
+                }
+                _ => format!(
+                    "no, the routing key {} does not fit {}",
+                    Quoted(key),
+                    Quoted(&bound.definition.key)
+                ),
+            };
+            let to = Quoted(bound.definition.destination());
+            lines.push(format!("{owner}, binding to {to}: {answer}"));
+            lines.extend(selector.into_iter().flat_map(|s| explain_selector(session, s)));
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! How selectors are compiled and messages read, and the checks that all definitions share.
+
+use std::fmt;
+
+use trommel_message::Reason;
+use trommel_selector::internal::Session;
+use trommel_selector::{CompileOptions, Dialect, Selector, Settings};
+use trommel_topics::internal::{Quoted, error};
+
+use crate::Error;
+
+/// The settings that selectors on filters, bindings and routes need.
+#[derive(Clone, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// How selectors are compiled.
+    pub compile: CompileOptions,
+    /// How messages are read and selectors evaluated.
+    pub settings: Settings,
+}
+
+impl Options {
+    /// Options with these parts.
+    pub fn new(compile: CompileOptions, settings: Settings) -> Options {
+        Options { compile, settings }
+    }
+
+    pub(crate) fn selector(&self, text: &str, dialect: Option<Dialect>) -> Result<Selector, Error> {
+        let options = match dialect {
+            Some(_) => &self.compile.clone().dialect(dialect),
+            None => &self.compile,
+        };
+        Selector::compile_with(text, options)
+            .map_err(|cause| error(cause.reason(), cause.to_string()).with_selector(cause, text))
+    }
+
+    /// A blank selector is none.
+    pub(crate) fn optional_selector(
+        &self,
+        text: Option<&str>,
+        dialect: Option<Dialect>,
+    ) -> Result<Option<Selector>, Error> {
+        let text = text.filter(|text| !text.trim().is_empty());
+        text.map(|text| self.selector(text, dialect)).transpose()
+    }
+}
+
+impl fmt::Debug for Options {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Options").field("compile", &self.compile).finish_non_exhaustive()
+    }
+}
+
+pub(crate) fn invalid(text: impl Into<String>) -> Error {
+    error(Reason::OPTIONS_ERROR, text)
+}
+
+/// AMQP's limit on names and keys.
+pub(crate) const LONGEST_NAME: usize = 255;
+
+/// Names reach C strings, logs and brokers, so they must fit all three.
+pub(crate) fn check_name(key: &str, name: &str) -> Result<(), Error> {
+    let fault = if name.is_empty() {
+        "is empty"
+    } else if name.len() > LONGEST_NAME {
+        "is longer than 255 bytes"
+    } else if name.contains(char::is_control) {
+        "holds a control character"
+    } else {
+        return Ok(());
+    };
+    Err(invalid(format!("`{key}` {fault}")))
+}
+
+pub(crate) fn unknown<'a>(kind: &str, name: &str, known: impl Iterator<Item = &'a str>) -> Error {
+    let hint = trommel_message::internal::did_you_mean(name, known);
+    error(Reason::UNKNOWN_OBJECT_NAME, format!("there is no {kind} {}{hint}", Quoted(name)))
+}
+
+/// The clauses of a selector with their answers, indented to stand under a line about its owner.
+pub(crate) fn explain_selector(session: &Session<'_>, selector: &Selector) -> Vec<String> {
+    session.explain(selector).to_string().lines().map(|line| format!("    {line}")).collect()
+}
+
+/// Gives a definition the hidden `at`, and builders for its optional fields.
+macro_rules! builders {
+    ($($field:ident: $type:ty),*) => {
+        $(
+            #[doc = concat!("Sets `", stringify!($field), "`.")]
+            #[must_use]
+            pub fn $field(mut self, $field: impl Into<$type>) -> Self {
+                self.$field = Some($field.into());
+                self
+            }
+        )*
+
+        #[doc(hidden)]
+        #[must_use]
+        pub fn at(mut self, place: trommel_topics::internal::Place) -> Self {
+            self.place = place;
+            self
+        }
+    };
+}
+pub(crate) use builders;

@@ -1,0 +1,177 @@
+//! What routing a message gives, and the storage it works in.
+
+use std::fmt;
+
+use hashbrown::HashTable;
+use serde::{Serialize, Serializer};
+use trommel_message::internal::{Shrink, View, hash_bytes};
+use trommel_message::{Message, Reason};
+use trommel_selector::MatchError;
+use trommel_selector::internal::{Hits, Session};
+use trommel_topics::internal::Quoted;
+
+use crate::exchange::Search;
+use crate::priority::Turn;
+use crate::{Options, Placement};
+
+/// The queues that take a message, each once. It serialises as a list of names.
+#[derive(Clone, Default)]
+pub struct Routes {
+    /// Each name is followed by a NUL, so that C needs no copy.
+    text: String,
+    ends: Vec<usize>,
+    positions: HashTable<usize>,
+}
+
+fn name_at<'a>(text: &'a str, ends: &[usize], position: usize) -> &'a str {
+    let start = position.checked_sub(1).map_or(0, |before| ends[before] + 1);
+    &text[start..ends[position]]
+}
+
+impl Routes {
+    /// How many queues there are.
+    pub fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    /// Whether the message goes nowhere.
+    pub fn is_empty(&self) -> bool {
+        self.ends.is_empty()
+    }
+
+    /// The queue at this position.
+    pub fn get(&self, position: usize) -> Option<&str> {
+        (position < self.len()).then(|| name_at(&self.text, &self.ends, position))
+    }
+
+    /// The queues, in the order they were bound, nearer exchanges first.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &str> {
+        (0..self.len()).map(|position| name_at(&self.text, &self.ends, position))
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    pub fn clear(&mut self) {
+        if !self.is_empty() {
+            // Clearing a table costs its capacity, which one large fan-out would leave high.
+            let kept = self.len().max(64) * 4;
+            self.positions.clear();
+            self.positions.shrink_to(kept, |_| 0);
+            self.text.clear();
+            self.ends.clear_and_shrink();
+        }
+    }
+
+    pub(crate) fn add(&mut self, queue: &str) {
+        let Routes { text, ends, positions } = self;
+        let hash = hash_bytes(queue.as_bytes());
+        if positions.find(hash, |&at| name_at(text, ends, at) == queue).is_none() {
+            let rehash = |&at: &usize| hash_bytes(name_at(text, ends, at).as_bytes());
+            positions.insert_unique(hash, ends.len(), rehash);
+            text.push_str(queue);
+            ends.push(text.len());
+            text.push('\0');
+        }
+    }
+}
+
+impl fmt::Debug for Routes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.iter()).finish()
+    }
+}
+
+impl Serialize for Routes {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.iter())
+    }
+}
+
+/// Where a message goes cannot be decided, so it must go nowhere.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{text}")]
+pub struct RouteError {
+    reason: Reason,
+    id: Box<str>,
+    text: Box<str>,
+}
+
+impl RouteError {
+    #[cold]
+    pub(crate) fn new(reason: Reason, id: &str, text: impl Into<Box<str>>) -> RouteError {
+        RouteError { reason, id: id.into(), text: text.into() }
+    }
+
+    /// The selector of the `kind` of thing called `id` gave no answer.
+    #[cold]
+    pub(crate) fn unanswered(kind: &str, id: &str, cause: &MatchError) -> RouteError {
+        RouteError::new(cause.reason(), id, format!("{kind} {}: {cause}", Quoted(id)))
+    }
+
+    /// The MQ reason code: 2551 for an undecided selector, 2554 for a message that cannot be
+    /// parsed, 2031 for one too large, 2085 for an unknown exchange and 2152 for a name that no
+    /// queue can have.
+    pub fn reason(&self) -> Reason {
+        self.reason
+    }
+
+    /// The filter's name, the binding's destination or the router's source. It may be empty.
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// The cause and the place.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+}
+
+/// `MQRC_OBJECT_NAME_ERROR`.
+pub(crate) const BAD_NAME: Reason = Reason::new(2152);
+
+#[derive(Debug, Default)]
+#[doc(hidden)]
+pub struct Work {
+    pub(crate) hits: Hits,
+    pub(crate) search: Search,
+    pub(crate) turn: Turn,
+    /// Routers count nothing.
+    pub is_rehearsal: bool,
+}
+
+/// One thread's working storage, which also holds its last result.
+#[derive(Debug, Default)]
+pub struct Scratch {
+    pub(crate) parse: trommel_selector::Scratch,
+    pub(crate) work: Work,
+    pub(crate) routes: Routes,
+    pub(crate) placement: Placement,
+}
+
+impl Scratch {
+    /// An empty scratch.
+    pub fn new() -> Scratch {
+        Scratch::default()
+    }
+
+    pub(crate) fn routes_from(
+        &mut self,
+        message: &Message<'_>,
+        options: &Options,
+        route: impl FnOnce(&Session<'_>, &mut Work, &mut Routes) -> Result<(), RouteError>,
+    ) -> Result<&Routes, RouteError> {
+        self.routes.clear();
+        route(&open(message, options, &mut self.parse)?, &mut self.work, &mut self.routes)?;
+        Ok(&self.routes)
+    }
+}
+
+pub(crate) fn open<'a>(
+    message: &'a Message<'a>,
+    options: &'a Options,
+    parse: &'a mut trommel_selector::Scratch,
+) -> Result<Session<'a>, RouteError> {
+    View::admit(message, &options.settings.read)
+        .map_err(|cause| RouteError::new(cause.reason(), "", cause.text()))?;
+    Ok(Session::new(message, &options.settings, parse))
+}

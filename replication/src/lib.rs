@@ -1,0 +1,32 @@
+#![doc = include_str!("../README.md")]
+
+mod descriptor;
+mod error;
+mod explain;
+mod flag;
+mod ini;
+mod keys;
+mod lint;
+mod loops;
+mod replicas;
+mod replicator;
+mod rule;
+mod sources;
+mod table;
+
+pub use error::Error;
+pub use explain::Explanation;
+pub use flag::Flag;
+pub use ini::read_ini;
+pub use replicas::{Failure, Replica, Replicas};
+pub use replicator::{Replicator, Scratch};
+pub use rule::{Context, Rule};
+pub use trommel_message::{Message, Mqmd, Reason};
+pub use trommel_selector::{CompileOptions, Dialect, Settings};
+
+/// Plumbing for the other trommel crates. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::lint::Lint;
+    pub use crate::table::{Table, Verdict, Work};
+}

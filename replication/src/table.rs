@@ -1,0 +1,211 @@
+//! Compiled rules, and what they make of a message.
+
+use ahash::{AHashMap, AHashSet};
+use trommel_message::Message;
+use trommel_message::internal::{Escaped, trim_blanks_end};
+use trommel_selector::internal::Session;
+use trommel_selector::{CompileOptions, MatchError, Selector};
+
+use crate::descriptor::Changes;
+use crate::sources::{Patterns, Sources};
+use crate::{Error, Flag, Replicas, Rule, loops};
+
+/// What a rule that watches a message's queue does with it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[doc(hidden)]
+pub enum Verdict {
+    Copied,
+    Skipped(Flag),
+    ExcludedApplication,
+    ExcludedUser,
+    NotSelected,
+    Failed(MatchError),
+}
+
+#[derive(Debug)]
+pub(crate) struct Entry {
+    /// With its name filled in.
+    pub rule: Rule,
+    pub selector: Option<Selector>,
+    pub changes: Changes,
+    applications: Patterns,
+    users: Patterns,
+}
+
+impl Rule {
+    pub(crate) fn about(&self, text: &str) -> String {
+        format!("replication rule `{}`: {text}", Escaped(&self.name))
+    }
+}
+
+impl Entry {
+    fn new(rule: Rule, options: &CompileOptions) -> Result<Entry, Error> {
+        rule.check().map_err(|text| Error::new(rule.line(), rule.about(&text)))?;
+        let options = match rule.dialect {
+            Some(dialect) => options.clone().dialect(dialect),
+            None => options.clone(),
+        };
+        let selector = (!rule.selector.trim().is_empty())
+            .then(|| Selector::compile_with(&rule.selector, &options))
+            .transpose()
+            .map_err(|cause| {
+                Error::new(rule.lines.selector, rule.about(&cause.to_string()))
+                    .caused_by(cause, &rule.selector)
+            })?;
+        Ok(Entry {
+            selector,
+            changes: Changes::of(&rule),
+            applications: Patterns::new(&rule.excluded_applications),
+            users: Patterns::new(&rule.excluded_user_ids),
+            rule,
+        })
+    }
+
+    /// The selector comes last: a report's body is cut short, and would be a content error.
+    pub fn judge(
+        &self,
+        message: &Message<'_>,
+        decide: impl FnOnce(&Selector) -> Result<bool, MatchError>,
+    ) -> Verdict {
+        let md = message.md();
+        if let Some(flag) = Flag::skipping(md.feedback()).filter(|&flag| self.rule.flags.has(flag))
+        {
+            Verdict::Skipped(flag)
+        } else if self.applications.fit(|| md.put_appl_name()) {
+            Verdict::ExcludedApplication
+        } else if self.users.fit(|| md.user_identifier()) {
+            Verdict::ExcludedUser
+        } else {
+            match self.selector.as_ref().map_or(Ok(true), decide) {
+                Ok(true) => Verdict::Copied,
+                Ok(false) => Verdict::NotSelected,
+                Err(cause) => Verdict::Failed(cause),
+            }
+        }
+    }
+}
+
+/// One thread's storage, which also tells what each rule did with the last message.
+#[derive(Debug, Default)]
+#[doc(hidden)]
+pub struct Work {
+    watching: Vec<usize>,
+    verdicts: Vec<Verdict>,
+}
+
+impl Work {
+    /// With the position of each rule.
+    pub fn verdicts(&self) -> impl Iterator<Item = (usize, &Verdict)> {
+        self.watching.iter().copied().zip(&self.verdicts)
+    }
+}
+
+#[derive(Debug, Default)]
+#[doc(hidden)]
+pub struct Table {
+    pub(crate) entries: Vec<Entry>,
+    pub(crate) sources: Sources,
+}
+
+/// A C caller's name may still have its padding.
+pub(crate) fn queue_of<'m>(message: &'m Message<'_>) -> Option<&'m [u8]> {
+    message.queue().map(|name| trim_blanks_end(name.as_bytes())).filter(|name| !name.is_empty())
+}
+
+impl Table {
+    /// Fails with at least one error, each beside the position of its rule.
+    pub fn new(
+        mut rules: Vec<Rule>,
+        options: &CompileOptions,
+    ) -> Result<Table, Vec<(usize, Error)>> {
+        let mut errors = name_all(&mut rules);
+        let sources = Sources::new(&rules);
+        if let Some((rule, queues)) = loops::find(&rules, &sources) {
+            errors.push((rule, loop_error(&rules[rule], &queues)));
+        }
+        let compiled = rules.into_iter().enumerate().filter_map(|(position, rule)| {
+            Entry::new(rule, options).map_err(|cause| errors.push((position, cause))).ok()
+        });
+        let entries = compiled.collect();
+        errors.sort_by_key(|(position, _)| *position);
+        if errors.is_empty() { Ok(Table { entries, sources }) } else { Err(errors) }
+    }
+
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    pub fn name(&self, rule: usize) -> &str {
+        &self.entries[rule].rule.name
+    }
+
+    pub fn selector(&self, rule: usize) -> Option<&Selector> {
+        self.entries[rule].selector.as_ref()
+    }
+
+    /// Replaces `out`. Allocates only while storage grows, and for errors.
+    pub fn replicate(&self, session: &Session<'_>, work: &mut Work, out: &mut Replicas) {
+        self.run(session.view().message(), |selector| session.decide(selector), work, out);
+    }
+
+    pub(crate) fn run(
+        &self,
+        message: &Message<'_>,
+        decide: impl Fn(&Selector) -> Result<bool, MatchError>,
+        work: &mut Work,
+        out: &mut Replicas,
+    ) {
+        out.clear();
+        work.verdicts.clear();
+        let Some(queue) = queue_of(message) else { return };
+        self.sources.find(queue, &mut work.watching);
+        for entry in work.watching.iter().map(|&rule| &self.entries[rule]) {
+            let verdict = entry.judge(message, &decide);
+            out.record(entry, message.md(), &verdict);
+            work.verdicts.push(verdict);
+        }
+        if out.failures().any(|failure| failure.is_fatal()) {
+            out.withdraw();
+        }
+    }
+}
+
+/// Names each rule that has no name after its source, and refuses a name given twice.
+fn name_all(rules: &mut [Rule]) -> Vec<(usize, Error)> {
+    let (mut taken, mut errors) = (AHashSet::new(), Vec::new());
+    for (position, rule) in rules.iter().enumerate() {
+        if !rule.name.is_empty() && !taken.insert(rule.name.clone()) {
+            let text = rule.about("an earlier rule has that name");
+            errors.push((position, Error::new(rule.line(), text)));
+        }
+    }
+    let mut counts: AHashMap<String, usize> = AHashMap::new();
+    for rule in rules.iter_mut().filter(|rule| rule.name.is_empty()) {
+        let count = counts.entry(rule.source.clone()).or_default();
+        loop {
+            *count += 1;
+            let suffix = if *count == 1 { String::new() } else { format!("#{count}") };
+            rule.name = format!("{}{suffix}", rule.source);
+            if taken.insert(rule.name.clone()) {
+                break;
+            }
+        }
+    }
+    errors
+}
+
+fn loop_error(rule: &Rule, queues: &[&str]) -> Error {
+    const MOST_SHOWN: usize = 12;
+    let mut shown: Vec<&str> = queues.iter().copied().take(MOST_SHOWN).collect();
+    shown.extend((queues.len() > MOST_SHOWN).then_some("..."));
+    let text = format!(
+        "it would copy in a loop ({}); change the target, or name it in `ExcludeQueues`",
+        Escaped(&shown.join(" -> "))
+    );
+    Error::new(rule.line(), rule.about(&text))
+}

@@ -2,13 +2,16 @@
 
 use std::borrow::Borrow;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use trommel_message::{Message, Reason};
+use trommel_routing::PriorityQueues;
 use trommel_topics::internal::{Snapshot, error};
 use trommel_topics::{Reply, Topics};
 
 use crate::counters::Tally;
-use crate::load::{self, Loaded};
+use crate::load;
+use crate::parts::Parts;
 use crate::{
     Batch, Config, Counters, Error, Explanation, Outcome, PublishOptions, Scratch, Subscription,
     SubscriptionId, Warning,
@@ -18,8 +21,11 @@ use crate::{
 ///
 /// A message sees the engine as it was at one moment, and never waits for a change.
 pub struct Engine {
-    /// Its snapshots also carry [`Loaded`], so that one atomic load gives the whole state.
-    topics: Topics,
+    /// Its snapshots also carry [`Parts`], so that one atomic load gives the whole state.
+    pub(crate) topics: Topics,
+    pub(crate) queues: PriorityQueues<u64>,
+    /// Keeps two reloads from leaving the queues with the settings of the earlier one.
+    configuring_queues: Mutex<()>,
     tally: Tally,
     state_file: Option<PathBuf>,
 }
@@ -39,7 +45,9 @@ impl Engine {
                 return Err(error(Reason::FUNCTION_NOT_SUPPORTED, text));
             }
         }
-        Ok(Engine { topics, tally: Tally::default(), state_file })
+        let queues = Parts::of(&Snapshot::current(&topics)).filters.queue_options();
+        let (queues, tally) = (PriorityQueues::new(queues)?, Tally::default());
+        Ok(Engine { topics, queues, configuring_queues: Mutex::default(), tally, state_file })
     }
 
     /// [`Config::load`], then [`Engine::new`].
@@ -49,14 +57,16 @@ impl Engine {
 
     /// Replaces what the last configuration defined, atomically. On an error nothing changes.
     ///
-    /// Subscriptions, topic objects and providers added at run time stay, and so do counters. A
-    /// configured subscription keeps its id as long as it keeps its name.
+    /// Whatever was added at run time stays, and so do counters and queued messages. A configured
+    /// subscription keeps its id as long as it keeps its name.
     pub fn reload(&self, config: Config) -> Result<(), Error> {
         if config.state_file() != self.state_file {
             let text = "`state_file` cannot change while the engine runs";
             return Err(error(Reason::OPTIONS_ERROR, text));
         }
-        load::apply(&self.topics, &config)
+        load::apply(&self.topics, &config)?;
+        let _alone = self.configuring_queues.lock().unwrap_or_else(PoisonError::into_inner);
+        self.queues.set_options(self.priority_filters().queue_options())
     }
 
     /// A hash of the configuration in force, included files and all.
@@ -64,17 +74,17 @@ impl Engine {
     /// Layout and comments do not count. Equal configurations give equal hashes in every process
     /// of one release on one platform.
     pub fn config_hash(&self) -> u64 {
-        Loaded::of(&Snapshot::current(&self.topics)).hash
+        Parts::of(&Snapshot::current(&self.topics)).hash
     }
 
     /// The warnings that the configuration in force gave. They were also logged.
     pub fn warnings(&self) -> Vec<Warning> {
-        Loaded::of(&Snapshot::current(&self.topics)).warnings.clone()
+        Parts::of(&Snapshot::current(&self.topics)).warnings.to_vec()
     }
 
     /// What the engine has done since it was made.
     pub fn counters(&self) -> Counters {
-        self.tally.read()
+        self.tally.read(Parts::of(&Snapshot::current(&self.topics)))
     }
 
     /// All of publish/subscribe: resuming and altering, topic objects, providers and proxies.

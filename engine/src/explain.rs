@@ -2,10 +2,12 @@
 
 use std::fmt;
 
-use trommel_message::internal::Escaped;
+use trommel_message::internal::{Escaped, View};
 use trommel_message::{Message, Reason};
+use trommel_selector::internal::Session;
 use trommel_topics::internal::Snapshot;
 
+use crate::parts::Parts;
 use crate::pipeline::Worker;
 use crate::{Outcome, PublishOptions};
 
@@ -14,14 +16,23 @@ use crate::{Outcome, PublishOptions};
 #[derive(Clone, Debug)]
 pub struct Explanation {
     outcome: Outcome,
-    topics: trommel_topics::Explanation,
+    text: String,
 }
 
 impl Explanation {
     pub(crate) fn new(state: &Snapshot, message: &Message<'_>) -> Explanation {
         let mut outcome = Outcome::default();
-        Worker::default().decide(state, message, &PublishOptions::new(), &mut outcome);
-        Explanation { outcome, topics: state.explain(message) }
+        Worker::for_rehearsal().decide(state, message, &PublishOptions::new(), &mut outcome);
+        let mut lines = Vec::new();
+        if View::admit(message, &state.settings().read).is_ok() {
+            let mut scratch = trommel_selector::Scratch::new();
+            explain_parts(
+                state,
+                &Session::new(message, state.settings(), &mut scratch),
+                &mut lines,
+            );
+        }
+        Explanation { outcome, text: lines.iter().flat_map(|line| [line, "\n"]).collect() }
     }
 
     /// What [`Engine::process`](crate::Engine::process) gives for the message.
@@ -30,9 +41,27 @@ impl Explanation {
     }
 }
 
+/// In the order of the pipeline, and on one parse, since a topic may choose the body's parser.
+fn explain_parts(state: &Snapshot, session: &Session<'_>, lines: &mut Vec<String>) {
+    let (parts, message) = (Parts::of(state), session.view().message());
+    state.explain_in(session, lines);
+    if parts.places(message) {
+        parts.filters.explain_in(session, lines);
+    }
+    if parts.exchanges_apply(message) {
+        parts.exchanges.explain_in(session, lines);
+    }
+    parts.routers.explain_in(session, lines);
+    lines.extend(parts.rules.explain(session).to_string().lines().map(String::from));
+}
+
+fn counted(count: usize, one: &str, many: &str) -> String {
+    format!("{count} {}", if count == 1 { one } else { many })
+}
+
 impl fmt::Display for Explanation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", self.topics)?;
+        f.write_str(&self.text)?;
         for problem in self.outcome.errors() {
             write!(f, "error in {}", problem.part())?;
             if !problem.id().is_empty() {
@@ -40,10 +69,19 @@ impl fmt::Display for Explanation {
             }
             writeln!(f, ": {} [{}]", problem.text(), problem.reason())?;
         }
-        match (self.outcome.reason(), self.outcome.subscribers().len()) {
-            (Reason::NONE, 1) => writeln!(f, "verdict: commit, with 1 subscriber"),
-            (Reason::NONE, count) => writeln!(f, "verdict: commit, with {count} subscribers"),
-            (reason, _) => writeln!(f, "verdict: back out with {reason}; nobody gets the message"),
+        let outcome = &self.outcome;
+        if outcome.reason() != Reason::NONE {
+            let reason = outcome.reason();
+            return writeln!(f, "verdict: back out with {reason}; nobody gets the message");
         }
+        let mut gets = vec![counted(outcome.subscribers().len(), "subscriber", "subscribers")];
+        gets.extend(outcome.priority().map(|placed| format!("priority queue {}", placed.queue())));
+        gets.extend(
+            outcome.shows_queues.then(|| counted(outcome.queues().len(), "queue", "queues")),
+        );
+        gets.extend(
+            outcome.shows_replicas.then(|| counted(outcome.replicas().len(), "copy", "copies")),
+        );
+        writeln!(f, "verdict: commit, with {}", gets.join(", "))
     }
 }

@@ -6,10 +6,14 @@ mod engine;
 mod explain;
 mod load;
 mod outcome;
+mod parts;
 mod pipeline;
+mod running;
 #[cfg(feature = "durable")]
 mod store;
 
+#[doc(hidden)]
+pub use config::relay;
 pub use config::{Config, read_subscriptions};
 pub use counters::Counters;
 pub use engine::Engine;
@@ -18,6 +22,8 @@ pub use load::Report;
 pub use outcome::{Outcome, Part, Problem};
 pub use pipeline::{Batch, Scratch};
 pub use trommel_message::{DefaultDomain, Message, Mqmd, Reason};
+pub use trommel_replication as replication;
+pub use trommel_routing as routing;
 pub use trommel_selector::{Clock, Dialect};
 pub use trommel_topics as topics;
 pub use trommel_topics::{

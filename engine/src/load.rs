@@ -4,29 +4,18 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use trommel_topics::Topics;
-use trommel_topics::internal::{Findings, Reconfiguration, Snapshot};
+use trommel_topics::internal::{Findings, Reconfiguration};
 
+use crate::parts::Parts;
 use crate::{Config, Error, Warning};
-
-/// What a configuration defines beside topics. It is swapped in together with them.
-pub(crate) struct Loaded {
-    pub hash: u64,
-    pub warnings: Vec<Warning>,
-}
-
-impl Loaded {
-    #[inline]
-    pub fn of(state: &Snapshot) -> &Loaded {
-        state.attachment().expect("an engine is configured before anybody can use it")
-    }
-}
 
 /// What [`Config::check`] found.
 #[derive(Clone, Debug)]
 pub struct Report(Findings);
 
 impl Report {
-    /// What would make an engine refuse the configuration. The list ends after 1,000.
+    /// What would make an engine refuse the configuration. Of subscriptions' errors, the first
+    /// 1,000 are listed.
     pub fn errors(&self) -> &[Error] {
         &self.0.errors
     }
@@ -37,21 +26,32 @@ impl Report {
     }
 }
 
-/// Compiles everything without changing anything. Returns the change and the hash.
+/// Compiles everything without changing anything.
 fn prepare<'t>(
     topics: &'t Topics,
     config: &Config,
     findings: &mut Findings,
-) -> Option<(Reconfiguration<'t>, u64)> {
+) -> Option<(Reconfiguration<'t>, Parts)> {
     findings.warnings.extend_from_slice(config.import_warnings());
     let options = findings.note(config.options())?;
+    let mut parts = config.parts(&options, findings);
     let mut change = Reconfiguration::begin(topics, options, config.topics(), findings)?;
     let mut hasher = config.hash_without_subscriptions();
     let subscriptions = config.subscriptions().inspect(|defined| {
         defined.iter().for_each(|defined| defined.value.hash(&mut hasher));
     });
     change.subscribe(subscriptions, findings);
-    Some((change, hasher.finish()))
+    parts.hash = hasher.finish();
+
+    let first = Parts::default();
+    let previous = change.previous().attachment().unwrap_or(&first);
+    let mut orphans = parts.filters.adopt(&previous.filters);
+    orphans.extend(parts.exchanges.adopt(&previous.exchanges));
+    orphans.extend(parts.routers.adopt(&previous.routers));
+    let note = "it was added at run time, and would be lost; remove it first";
+    findings.errors.extend(orphans.into_iter().map(|orphan| orphan.noting(note)));
+    let parts = parts.follow(previous);
+    Some((change, parts))
 }
 
 pub(crate) fn check(config: &Config) -> Report {
@@ -64,10 +64,11 @@ pub(crate) fn apply(topics: &Topics, config: &Config) -> Result<(), Error> {
     let mut findings = Findings::default();
     let prepared = prepare(topics, config, &mut findings);
     let Findings { mut errors, warnings, .. } = findings;
-    let Some((change, hash)) = prepared.filter(|_| errors.is_empty()) else {
+    let Some((change, parts)) = prepared.filter(|_| errors.is_empty()) else {
         return Err(errors.swap_remove(0));
     };
-    change.commit(Arc::new(Loaded { hash, warnings: warnings.clone() }))?;
+    let hash = parts.hash;
+    change.commit(Arc::new(Parts { warnings: warnings.as_slice().into(), ..parts }))?;
     warnings.iter().for_each(|warning| log::warn!("{warning}"));
     log::info!("configuration {hash:016x} is in force");
     Ok(())

@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::ser::{Serialize, SerializeMap, Serializer};
 use trommel_message::Reason;
+use trommel_replication::{Replica, Replicas};
+use trommel_routing::{Placement, Routes};
 use trommel_topics::internal::{Span, Texts, error};
 use trommel_topics::{Failure, Publication};
 
@@ -17,6 +19,12 @@ pub enum Part {
     Message,
     /// Publish/subscribe.
     Topics,
+    /// Priority filters.
+    Priority,
+    /// Exchanges, routers and message filters.
+    Routing,
+    /// Replication rules.
+    Replication,
 }
 
 impl Part {
@@ -25,6 +33,9 @@ impl Part {
         match self {
             Part::Message => "message",
             Part::Topics => "topics",
+            Part::Priority => "priority",
+            Part::Routing => "routing",
+            Part::Replication => "replication",
         }
     }
 }
@@ -53,6 +64,13 @@ struct Fault {
 pub struct Outcome {
     /// Also holds the verdict, so that no part can refuse a message that another delivers.
     pub(crate) publication: Publication,
+    pub(crate) placement: Placement,
+    pub(crate) is_placed: bool,
+    pub(crate) queues: Routes,
+    pub(crate) replicas: Replicas,
+    /// Whether these parts are configured, so that the JSON has them even if empty.
+    pub(crate) shows_queues: bool,
+    pub(crate) shows_replicas: bool,
     faults: Vec<Fault>,
     texts: Texts,
 }
@@ -80,6 +98,30 @@ impl Outcome {
     /// The rest of what publish/subscribe decided, such as the copies for other nodes.
     pub fn publication(&self) -> &Publication {
         &self.publication
+    }
+
+    /// The priority queue. There is none for a best-effort message, nor for one without XI
+    /// attributes in an engine without priority filters or a `[priority]` table.
+    #[inline]
+    pub fn priority(&self) -> Option<&Placement> {
+        self.is_placed.then_some(&self.placement)
+    }
+
+    /// The queues of bindings and then of routers, each once.
+    #[inline]
+    pub fn queues(&self) -> &Routes {
+        &self.queues
+    }
+
+    /// The copies to make, in the order of the rules and their targets.
+    #[inline]
+    pub fn replicas(&self) -> impl ExactSizeIterator<Item = Replica<'_>> + Clone {
+        self.replicas.replicas()
+    }
+
+    /// One of [`replicas`](Outcome::replicas).
+    pub fn replica(&self, index: usize) -> Option<Replica<'_>> {
+        self.replicas.replica(index)
     }
 
     /// What went wrong, whether or not it was fatal.
@@ -119,6 +161,9 @@ impl Outcome {
     #[inline]
     pub(crate) fn clear(&mut self) {
         self.publication.clear();
+        self.is_placed = false;
+        self.queues.clear();
+        self.replicas.clear();
         self.faults.clear();
         self.texts.clear();
     }
@@ -128,7 +173,27 @@ impl Outcome {
     pub(crate) fn fail(&mut self, part: Part, id: &str, reason: Reason, text: &str) {
         let (id, text) = (self.texts.add(id), self.texts.add(text));
         self.faults.push(Fault { part, id, reason, text, is_fatal: true });
+        self.withdraw(reason);
+    }
+
+    #[inline]
+    pub(crate) fn note_failed_rules(&mut self) {
+        for failure in self.replicas.failures() {
+            let (id, text) =
+                (self.texts.add(failure.rule()), self.texts.add(failure.cause().text()));
+            let (reason, is_fatal) = (failure.cause().reason(), failure.is_fatal());
+            self.faults.push(Fault { part: Part::Replication, id, reason, text, is_fatal });
+        }
+        if self.replicas.reason() != Reason::NONE {
+            self.withdraw(self.replicas.reason());
+        }
+    }
+
+    fn withdraw(&mut self, reason: Reason) {
         self.publication.withdraw(reason);
+        self.is_placed = false;
+        self.queues.clear();
+        self.replicas.withdraw();
     }
 }
 
@@ -214,6 +279,15 @@ impl Serialize for Outcome {
         map.serialize_entry("reason", &self.reason().code())?;
         map.serialize_entry("subscribers", &Array(self.subscribers().map(|to| to.name())))?;
         map.serialize_entry("errors", &Array(self.errors()))?;
+        if let Some(placement) = self.priority() {
+            map.serialize_entry("priority", placement)?;
+        }
+        if self.shows_queues {
+            map.serialize_entry("queues", &self.queues)?;
+        }
+        if self.shows_replicas {
+            map.serialize_entry("replicas", &Array(self.replicas()))?;
+        }
         map.end()
     }
 }

@@ -68,7 +68,9 @@ pub(crate) unsafe fn read_config(
             (None, Some(text)) if text.trim_start().starts_with('{') => Config::from_json(text),
             (None, Some(text)) => Config::from_toml(text),
             (Some(_), Some(_)) => {
-                return Err(trommel_error::invalid("give `config_file` or `config_text`, not both"));
+                return Err(trommel_error::invalid(
+                    "give `config_file` or `config_text`, not both",
+                ));
             }
         };
     let mut config = read.map_err(trommel_error::of_file)?;

@@ -1,4 +1,5 @@
 //! Status codes and MQ reason codes.
+#![allow(dead_code, reason = "some constants exist only for the header")]
 
 use std::ffi::c_char;
 

@@ -55,7 +55,7 @@ diff <(cd "$work/prefix" && find . | sort) <(cd "$work/unpacked" && find . | sor
 
 flags() { tr ' ' '\n' | grep '^-l' | sort -u; }
 diff <(sed -n 's/^Libs.private://p' "$work/prefix/lib/pkgconfig/trommel.pc" | flags) \
-    <("$CARGO" rustc -p trommel-ffi --color never -- --print native-static-libs 2>&1 |
+    <("$CARGO" rustc -p trommel-ffi --lib --color never -- --print native-static-libs 2>&1 |
         sed -n 's/.*native-static-libs://p' | flags)
 
 cd "$work/consumer"

@@ -49,9 +49,33 @@ impl Findings {
 
     /// The warnings about a selector, which belongs to what `owner` names.
     pub fn lint(selector: &Selector, owner: &str, place: &Place) -> Vec<Warning> {
-        let _ = (selector, owner, place);
-        Vec::new()
+        let convert = |found: trommel_selector::Warning| {
+            let mut warning = warning(found.code(), format!("{owner}: {found}"), place);
+            warning.carets = Some(found.render(selector.text()));
+            warning
+        };
+        selector.warnings().into_iter().map(convert).collect()
     }
+
+    /// For a selector that is evaluated alone, so that it does not matter if an index could file it.
+    pub fn lint_unindexed(selector: &Selector, owner: &str, place: &Place) -> Vec<Warning> {
+        let mut warnings = Findings::lint(selector, owner, place);
+        warnings.retain(|warning| warning.code() != "not-indexed");
+        warnings
+    }
+}
+
+/// Replaces the attachment with the one that `edit` makes of the present state.
+#[doc(hidden)]
+pub fn reattach<A: Any + Send + Sync, T>(
+    topics: &Topics,
+    edit: impl FnOnce(&Snapshot) -> Result<(Arc<A>, T), Error>,
+) -> Result<T, Error> {
+    topics.change(|change| {
+        let (attachment, result) = edit(&change.draft)?;
+        change.draft.attachment = Some(attachment);
+        Ok(result)
+    })
 }
 
 /// It holds the writers' lock, so its owner must not log. Dropping it changes nothing.
@@ -96,6 +120,11 @@ impl<'t> Reconfiguration<'t> {
         let configured = change.draft.subscriptions.items().filter(|entry| entry.is_configured);
         let stale = configured.map(|entry| entry.id).collect();
         Some(Reconfiguration { change, stale })
+    }
+
+    /// It still has the attachment of the last configuration.
+    pub fn previous(&self) -> &Snapshot {
+        &self.change.draft
     }
 
     pub fn subscribe(

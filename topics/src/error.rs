@@ -72,7 +72,8 @@ impl Error {
         self
     }
 
-    pub(crate) fn noting(mut self, note: &str) -> Error {
+    #[doc(hidden)]
+    pub fn noting(mut self, note: &str) -> Error {
         self.0.text = format!("{} ({note})", self.0.text);
         self
     }

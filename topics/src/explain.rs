@@ -12,7 +12,7 @@ use trommel_selector::{Scratch, Truth};
 
 use crate::PublishOptions;
 use crate::entry::Entry;
-use crate::error::{Error, Quoted, error};
+use crate::error::{Error, Quoted};
 use crate::provider::NO_PROVIDER;
 use crate::publish::{Address, Exclusion, topics_of};
 use crate::state::Snapshot;
@@ -33,20 +33,26 @@ impl fmt::Display for Explanation {
 type Reached = AHashMap<u64, Option<String>>;
 
 impl Snapshot {
-    pub fn explain(&self, message: &Message<'_>) -> Explanation {
-        let mut lines = Vec::new();
-        if !self.is_unused()
-            && let Err(refusal) = self.explain_into(message, &mut lines)
-        {
-            lines.push(format!("the publication is refused: {refusal}"));
+    pub(crate) fn explain(&self, message: &Message<'_>) -> Explanation {
+        let (mut lines, mut scratch) = (Vec::new(), Scratch::new());
+        match View::admit(message, &self.settings().read) {
+            Ok(()) => {
+                self.explain_in(&Session::new(message, self.settings(), &mut scratch), &mut lines)
+            }
+            Err(refusal) => lines.push(format!("the publication is refused: {refusal}")),
         }
         Explanation(lines)
     }
 
-    fn explain_into(&self, message: &Message<'_>, lines: &mut Vec<String>) -> Result<(), Error> {
-        View::admit(message, &self.settings().read).map_err(|e| error(e.reason(), e.text()))?;
-        let mut scratch = Scratch::new();
-        let session = Session::new(message, self.settings(), &mut scratch);
+    pub fn explain_in(&self, session: &Session<'_>, lines: &mut Vec<String>) {
+        if !self.is_unused()
+            && let Err(refusal) = self.explain_each(session, lines)
+        {
+            lines.push(format!("the publication is refused: {refusal}"));
+        }
+    }
+
+    fn explain_each(&self, session: &Session<'_>, lines: &mut Vec<String>) -> Result<(), Error> {
         let (topics, command) = topics_of(self, session.view())?;
         let mut topics: Vec<Option<Cow<'_, str>>> =
             topics.map(|topic| topic.map(Some)).collect::<Result<_, _>>()?;
@@ -67,7 +73,7 @@ impl Snapshot {
             let (answer, details) = match reached.remove(&entry.id) {
                 None => ("no, the topic does not match".to_owned(), String::new()),
                 Some(Some(exclusion)) => (format!("no, {exclusion}"), String::new()),
-                Some(None) => self.explain_selector(entry, &session),
+                Some(None) => self.explain_selector(entry, session),
             };
             let (name, topic) = (Quoted(entry.name()), Quoted(entry.topic()));
             lines.push(format!("subscription {name} to {topic}: {answer}"));
@@ -119,6 +125,6 @@ impl Snapshot {
             (Ok(false), _) => "no, the selector cannot be true".into(),
             (Err(cause), _) => format!("no answer, {}", cause.reason()),
         };
-        (answer, selector.to_string())
+        (answer, session.explain(selector).to_string())
     }
 }

@@ -42,7 +42,7 @@ pub use trommel_selector::Dialect;
 /// Plumbing for the other trommel crates. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::configure::{Defined, Findings, Reconfiguration};
+    pub use crate::configure::{Defined, Findings, Reconfiguration, reattach};
     pub use crate::error::{Place, Quoted, error, warning};
     pub use crate::hash::StableHasher;
     pub use crate::journal::{Journal, Stored, restore};

@@ -179,13 +179,13 @@ impl Change<'_> {
 
     /// Puts `entry` in the place of the one with its id.
     pub fn replace(&mut self, entry: Entry) {
-        self.subscriptions.removed.extend(self.draft.subscriptions.remove(entry.id));
+        self.subscriptions.removed.extend(self.draft.subscriptions.remove_untidily(entry.id));
         self.add(entry);
     }
 
     /// Returns whether there was such a subscription.
     pub fn remove(&mut self, id: u64) -> bool {
-        let Some(entry) = self.draft.subscriptions.remove(id) else { return false };
+        let Some(entry) = self.draft.subscriptions.remove_untidily(id) else { return false };
         self.subscriptions.removed.push(entry);
         self.holds.push((id, false));
         true
@@ -214,10 +214,8 @@ impl Change<'_> {
         for (segments, mut added) in
             [(&mut draft.subscriptions, subscriptions.added), (&mut draft.proxies, proxies.added)]
         {
-            if !added.is_empty() {
-                added.sort_unstable_by_key(|entry| entry.id);
-                segments.insert(added);
-            }
+            added.sort_unstable_by_key(|entry| entry.id);
+            segments.insert(added);
         }
         if let Some(demand) = writer.demand.as_mut().filter(|_| self.is_reshaped) {
             demand.recount(&draft);

@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use serde::Deserialize;
 use trommel_message::internal::{Charset, Escaped};
 use trommel_message::{DefaultDomain, Mqmd, ReadOptions, Reason};
+use trommel_replication::Rule;
+use trommel_routing::{Binding, Exchange, MessageFilter, PriorityConfig, Router};
 use trommel_selector::TimeZone;
 use trommel_topics::Options;
 use trommel_topics::internal::error;
@@ -27,6 +29,13 @@ pub(super) struct Document {
     pub durable: Durable,
     pub topic: Vec<TopicObject>,
     pub subscription: Vec<Subscription>,
+    pub priority: Option<PriorityConfig>,
+    pub exchange: Vec<Exchange>,
+    pub binding: Vec<Binding>,
+    pub router: Vec<Router>,
+    pub message_filter: Vec<MessageFilter>,
+    pub replication: Vec<Rule>,
+    pub relay: super::relay::Table,
 }
 
 #[derive(Clone, Debug, Deserialize)]

@@ -6,8 +6,10 @@ use std::path::{Path, PathBuf};
 
 use trommel_message::Reason;
 use trommel_message::internal::{Escaped, JsonRecords};
+use trommel_replication::{Rule, read_ini};
 use trommel_topics::internal::{Defined, Import, Imported, Place, error};
 
+use super::parts::rule_error;
 use super::source::{extension, malformed, place_of_file, read_text, unreadable};
 use crate::{Error, Subscription};
 
@@ -41,6 +43,7 @@ enum SubscriptionSource {
 pub(super) struct Includes {
     import: Import,
     pub imported: Imported,
+    pub rules: Vec<Defined<Rule>>,
     sources: Vec<SubscriptionSource>,
 }
 
@@ -50,6 +53,15 @@ impl Includes {
     pub fn add(&mut self, path: &Path) -> Result<(), Error> {
         match extension(path).as_str() {
             "mqsc" => self.add_mqsc(&read_text(path)?, &place_of_file(path)),
+            "ini" => {
+                let file = place_of_file(path);
+                let rules =
+                    read_ini(read_text(path)?).map_err(|cause| rule_error(&cause, &file))?;
+                let placed = |rule: Rule| (file.on_line(rule.line()), rule);
+                let rules = rules.into_iter().map(placed);
+                self.rules.extend(rules.map(|(place, rule)| Defined::new(rule, place)));
+                Ok(())
+            }
             "jsonl" | "ndjson" | "json" => {
                 path.metadata().map_err(|cause| unreadable(path, &cause))?;
                 self.sources.push(SubscriptionSource::Lines(path.to_owned()));
@@ -57,7 +69,7 @@ impl Includes {
             }
             _ => {
                 let text = format!(
-                    "cannot include `{}`: the name must end in `.mqsc` or `.jsonl`",
+                    "cannot include `{}`: the name must end in `.mqsc`, `.jsonl` or `.ini`",
                     Escaped(&path.to_string_lossy())
                 );
                 Err(error(Reason::OPTIONS_ERROR, text))

@@ -3,6 +3,8 @@
 mod document;
 mod include;
 mod limits;
+mod parts;
+pub mod relay;
 mod source;
 
 use std::fmt::{self, Write};
@@ -10,6 +12,8 @@ use std::hash::Hash;
 use std::path::{Path, PathBuf};
 
 use trommel_message::DefaultDomain;
+use trommel_replication::Rule;
+use trommel_routing::{Binding, Exchange, PriorityConfig, Router};
 use trommel_selector::Clock;
 use trommel_topics::Options;
 use trommel_topics::internal::{Defined, StableHasher};
@@ -32,12 +36,13 @@ use crate::{Error, ErrorPolicy, Report, Subscription, TopicObject, Warning};
 /// ```
 #[derive(Clone, Default)]
 pub struct Config {
-    /// Without its topics and subscriptions, which move to the lists below.
+    /// Without its topics, subscriptions and replication rules, which move to the lists below.
     document: Document,
     source: Source,
     includes: Includes,
     topics: Vec<Defined<TopicObject>>,
     subscriptions: Vec<Defined<Subscription>>,
+    rules: Vec<Defined<Rule>>,
     clock: Clock,
 }
 
@@ -86,6 +91,7 @@ impl Config {
             topics: source.locate(&["topic"], std::mem::take(&mut document.topic)),
             subscriptions: source
                 .locate(&["subscription"], std::mem::take(&mut document.subscription)),
+            rules: source.locate(&["replication"], std::mem::take(&mut document.replication)),
             document,
             source,
             includes,
@@ -100,7 +106,8 @@ impl Config {
         crate::load::check(self)
     }
 
-    /// Adds an MQSC script (`.mqsc`) or a file of subscription lines (`.jsonl`, `.json`).
+    /// Adds an MQSC script (`.mqsc`), subscription lines (`.jsonl`, `.json`) or replication rules
+    /// (`.ini`).
     pub fn include(&mut self, path: impl AsRef<Path>) -> Result<&mut Config, Error> {
         self.includes.add(path.as_ref())?;
         Ok(self)
@@ -121,6 +128,37 @@ impl Config {
     /// Adds a subscription. It is durable unless it says otherwise.
     pub fn add_subscription(&mut self, subscription: Subscription) -> &mut Config {
         self.subscriptions.push(Defined::new(subscription, Default::default()));
+        self
+    }
+
+    /// Replaces the `[priority]` table.
+    pub fn set_priority(&mut self, priority: PriorityConfig) -> &mut Config {
+        self.source.forget("priority");
+        self.document.priority = Some(priority);
+        self
+    }
+
+    /// Adds an exchange.
+    pub fn add_exchange(&mut self, exchange: Exchange) -> &mut Config {
+        self.document.exchange.push(exchange);
+        self
+    }
+
+    /// Adds a binding.
+    pub fn add_binding(&mut self, binding: Binding) -> &mut Config {
+        self.document.binding.push(binding);
+        self
+    }
+
+    /// Adds a router or a message filter.
+    pub fn add_router(&mut self, router: impl Into<Router>) -> &mut Config {
+        self.document.router.push(router.into());
+        self
+    }
+
+    /// Adds a replication rule.
+    pub fn add_replication_rule(&mut self, rule: Rule) -> &mut Config {
+        self.rules.push(Defined::new(rule, Default::default()));
         self
     }
 
@@ -210,6 +248,7 @@ impl Config {
         let settings = Document { durable: Default::default(), ..self.document.clone() };
         write!(hasher, "{settings:?}").expect("hashing cannot fail");
         self.topics().for_each(|defined| defined.value.hash(&mut hasher));
+        self.replication_rules().for_each(|defined| defined.value.hash(&mut hasher));
         hasher
     }
 }

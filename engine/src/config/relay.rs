@@ -93,7 +93,9 @@ impl Relay {
             }
             if !seen.insert(queue) {
                 let queue = Escaped(queue);
-                return Err(format!("`{queue}` is twice among the inputs and the dead-letter queue"));
+                return Err(format!(
+                    "`{queue}` is twice among the inputs and the dead-letter queue"
+                ));
             }
         }
         Ok(())

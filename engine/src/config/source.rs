@@ -25,6 +25,7 @@ pub(super) struct Source {
     path: Option<PathBuf>,
     text: String,
     format: Format,
+    forgotten: Vec<&'static str>,
 }
 
 pub(super) fn place_of_file(path: &Path) -> Place {
@@ -53,11 +54,16 @@ pub(super) fn read_text(path: &Path) -> Result<String, Error> {
 impl Source {
     pub fn load(path: &Path) -> Result<Source, Error> {
         let format = if extension(path) == "json" { Format::Json } else { Format::Toml };
-        Ok(Source { path: Some(path.to_owned()), text: read_text(path)?, format })
+        Ok(Source {
+            path: Some(path.to_owned()),
+            text: read_text(path)?,
+            format,
+            ..Source::default()
+        })
     }
 
     pub fn from_text(text: &str, format: Format) -> Source {
-        Source { path: None, text: text.trim_start_matches('\u{FEFF}').to_owned(), format }
+        Source { text: text.trim_start_matches('\u{FEFF}').to_owned(), format, ..Source::default() }
     }
 
     pub fn place(&self) -> Place {
@@ -83,21 +89,28 @@ impl Source {
         })
     }
 
+    /// What stands under this top-level key is no longer what the text says.
+    pub fn forget(&mut self, key: &'static str) {
+        self.forgotten.push(key);
+    }
+
     /// The place of the value that these keys lead to.
     pub fn place_of(&self, keys: &[&str]) -> Place {
         self.place().on_line(self.lines(keys).first().copied())
     }
 
-    /// Gives each element of the array that these keys lead to its place.
+    /// Gives each element of the array that these keys lead to its place; or each member of the
+    /// table, in the order of their keys.
     pub fn locate<T>(&self, keys: &[&str], elements: Vec<T>) -> Vec<Defined<T>> {
         let lines = if elements.is_empty() { Vec::new() } else { self.lines(keys) };
-        let (file, mut lines) = (self.place(), lines.into_iter());
+        let (file, mut lines) = (self.place(), lines.into_iter().skip(1));
         elements.into_iter().map(|value| Defined::new(value, file.on_line(lines.next()))).collect()
     }
 
-    /// The line of a value or, for an array, of each element.
+    /// The line of a value, and then those of its elements or members.
     fn lines(&self, keys: &[&str]) -> Vec<usize> {
         let offsets = match self.format {
+            _ if self.forgotten.contains(&keys[0]) => None,
             Format::Toml => toml_offsets(&self.text, keys),
             Format::Json => json_offsets(&self.text, keys),
         };
@@ -112,21 +125,23 @@ fn toml_offsets(text: &str, keys: &[&str]) -> Option<Vec<usize>> {
     let (first, rest) = keys.split_first()?;
     let value =
         rest.iter().try_fold(root.get_ref().get(*first)?, |at, key| at.get_ref().get(*key))?;
-    Some(match value.get_ref() {
-        DeValue::Array(elements) => elements.iter().map(|element| element.span().start).collect(),
-        _ => vec![value.span().start],
-    })
+    let inside: Vec<_> = match value.get_ref() {
+        DeValue::Array(elements) => elements.iter().collect(),
+        DeValue::Table(members) => {
+            let members = members.iter().map(|(key, member)| (key.get_ref(), member));
+            members.collect::<BTreeMap<_, _>>().into_values().collect()
+        }
+        _ => Vec::new(),
+    };
+    Some([value].into_iter().chain(inside).map(|part| part.span().start).collect())
 }
 
 fn json_offsets(text: &str, keys: &[&str]) -> Option<Vec<usize>> {
-    let value = keys.iter().try_fold(text, |at, key| {
-        let object: BTreeMap<String, &RawValue> = serde_json::from_str(at).ok()?;
-        object.get(*key).map(|value| value.get())
-    })?;
+    let members = |at| serde_json::from_str::<BTreeMap<String, &RawValue>>(at).ok();
+    let value = keys.iter().try_fold(text, |at, key| Some(members(at)?.get(*key)?.get()))?;
+    let inside = serde_json::from_str::<Vec<&RawValue>>(value)
+        .unwrap_or_else(|_| members(value).unwrap_or_default().into_values().collect());
     // A raw value borrows from `text`.
     let offset = |part: &str| part.as_ptr().addr() - text.as_ptr().addr();
-    Some(match serde_json::from_str::<Vec<&RawValue>>(value) {
-        Ok(elements) => elements.iter().map(|element| offset(element.get())).collect(),
-        Err(_) => vec![offset(value)],
-    })
+    Some([value].into_iter().chain(inside.iter().map(|part| part.get())).map(offset).collect())
 }

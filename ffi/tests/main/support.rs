@@ -18,12 +18,10 @@ pub fn read(path: impl AsRef<Path>) -> String {
 
 /// The folder of `libtrommel.so` and `libtrommel.a`, which `cargo test` does not build by itself.
 pub static LIBRARY_DIR: LazyLock<PathBuf> = LazyLock::new(|| {
-    let report = run(Command::new(env!("CARGO")).args([
-        "build",
-        "-p",
-        "trommel-ffi",
-        "--message-format=json-render-diagnostics",
-    ]));
+    // With the examples come the dev-dependencies' features, so the test's own build is reused.
+    let build = ["build", "-p", "trommel-ffi", "--lib", "--examples"];
+    let mut cargo = Command::new(env!("CARGO"));
+    let report = run(cargo.args(build).arg("--message-format=json-render-diagnostics"));
     let artifacts = report.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
     let library = artifacts.into_iter().find(|one| one["target"]["kind"][0] == "cdylib").unwrap();
     Path::new(library["filenames"][0].as_str().unwrap()).parent().unwrap().to_owned()

@@ -1,5 +1,5 @@
 # make            the C library and the trommel command, in target/release
-# make demo       builds them, and runs the C handler on sample payments
+# make demo       builds them, and runs two C handlers on sample payments
 # make test       every test that needs only Rust, make and a C/C++ compiler
 # make install    takes PREFIX, LIBDIR and DESTDIR
 # make dist       the same files as a tarball, in dist/
@@ -43,14 +43,17 @@ $(OUT)/examples-c/%: examples-c/%.cpp all
 	$(CXX) -std=c++17 $(CXXFLAGS) -o $@ $< $(LINK)
 
 demo: examples
-	$(OUT)/examples-c/handler
+	@printf '\n== A handler asks who gets each payment (examples-c/handler.c)\n\n'
+	@$(OUT)/examples-c/handler
+	@printf '\n== The whole pipeline in one call (examples-c/pipeline.c)\n\n'
+	@$(OUT)/examples-c/pipeline
 
 test:
 	$(CARGO) test --workspace
 
 # The C and C++ examples and tests again. Needs valgrind.
 test-valgrind:
-	TROMMEL_TEST_WRAPPER='$(VALGRIND)' $(CARGO) test -p trommel-ffi --test main
+	TROMMEL_TEST_WRAPPER='$(VALGRIND)' $(CARGO) test --workspace --test main -- programs:: arguments::
 
 # Consumers of an installed copy, outside the checkout. Needs pkg-config and cmake.
 test-install: dist
@@ -61,8 +64,8 @@ test-packages:
 	ffi/tests/packages.sh
 
 bless:
-	TROMMEL_BLESS=1 $(CARGO) test -p trommel-ffi --test main header::
-	TROMMEL_BLESS=1 $(CARGO) test -p trommel-ffi --test main
+	TROMMEL_BLESS=1 $(CARGO) test --workspace --test main header::the_header_is
+	TROMMEL_BLESS=1 $(CARGO) test --workspace --test main -- abi:: programs::
 
 install: all
 	ffi/install/install.sh
@@ -72,6 +75,8 @@ dist: all
 	DESTDIR=dist PREFIX=/$(DIST) LIBDIR=/$(DIST)/lib RELOCATABLE=1 ffi/install/install.sh
 	tar -C dist --owner=0 --group=0 -czf dist/$(DIST).tar.gz $(DIST)
 	rm -rf dist/$(DIST)
+
+include bench/bench.mk
 
 clean:
 	$(CARGO) clean

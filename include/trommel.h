@@ -49,6 +49,9 @@ typedef struct trommel_engine trommel_engine;
 // and they last as long as the object.
 typedef struct trommel_error trommel_error;
 
+// The messages that a shutdown hands back.
+typedef struct trommel_leftovers trommel_leftovers;
+
 // What a set found for one message. It lasts until the next use of the scratch that holds it,
 // whatever happens to the set or the message.
 typedef struct trommel_matches trommel_matches;
@@ -68,6 +71,9 @@ typedef struct trommel_provider trommel_provider;
 // A list of proxies.
 typedef struct trommel_proxies trommel_proxies;
 
+// The statuses of some priority queues, at one moment.
+typedef struct trommel_queue_list trommel_queue_list;
+
 // An open message file: JSON envelopes, a dmpmqmsg dump, or a bare XML or JSON body.
 typedef struct trommel_reader trommel_reader;
 
@@ -83,6 +89,9 @@ typedef struct trommel_set trommel_set;
 
 // The warnings of a check.
 typedef struct trommel_warnings trommel_warnings;
+
+// Takes messages from an engine's priority queues, one at a time. Each thread has its own.
+typedef struct trommel_worker trommel_worker;
 
 // An IBM MQ reason code. Any `MQRC_*` value may appear; these are the ones that handlers test.
 typedef int32_t trommel_reason;
@@ -143,6 +152,9 @@ typedef int32_t trommel_status;
 
 // A bug in trommel stopped the call. Every handle can still be used.
 #define TROMMEL_INTERNAL_ERROR 11
+
+// The priority queues are closed, and have nothing more for this worker.
+#define TROMMEL_CLOSED 12
 
 // A version 2 MQMD with IBM's layout and names, for programs that do not include `cmqc.h`. Every
 // `md` parameter takes this or IBM's own MQMD, of version 1 or 2. Character fields are padded
@@ -438,6 +450,12 @@ typedef struct {
     uint64_t matches;
     // The errors of all outcomes, fatal or not.
     uint64_t errors;
+    // Copies that replication rules asked for.
+    uint64_t copies;
+    // How often a Skip flag kept a rule from copying.
+    uint64_t skips;
+    // Messages that no route of their router or message filter took.
+    uint64_t unrouted;
 } trommel_counters;
 
 // What is known of a delivery. Expect new bits.
@@ -485,6 +503,46 @@ typedef struct {
     // The cluster through which it goes. It is empty for a parent or child.
     trommel_text cluster;
 } trommel_forward;
+
+// What the priority filters made of a message. A text that does not apply is empty.
+typedef struct {
+    // Set by TROMMEL_INIT.
+    size_t size;
+    // The priority queue, such as "XBT10000". It is empty for a message that is not queued.
+    trommel_text queue;
+    // The queue's first four characters.
+    trommel_text prefix;
+    // The filter that won.
+    trommel_text filter;
+    // The real queue that this filter names.
+    trommel_text destination;
+    // The MQMD priority that this filter names, or -1.
+    int32_t priority;
+    // Zero.
+    uint32_t reserved;
+} trommel_placement;
+
+// A copy that a replication rule asks for, ready for MQPUT.
+typedef struct {
+    // Set by TROMMEL_INIT.
+    size_t size;
+    // The queue to put it to.
+    trommel_text queue;
+    // The rule's name.
+    trommel_text rule;
+    // The original's own buffer.
+    const void *buffer;
+    // Its length.
+    size_t length;
+    // The MQOO_* options with which the queue must be open.
+    int32_t open_options;
+    // The MQPMO_* options for its context and message id. Add MQPMO_SYNCPOINT to them.
+    int32_t put_options;
+    // 1 if the original is to be backed out when this put fails, or else 0.
+    uint32_t must_duplicate;
+    // Zero.
+    uint32_t reserved;
+} trommel_replica;
 
 // Switches for one publication, to be joined with `|`.
 typedef uint32_t trommel_publish_flags;
@@ -638,6 +696,171 @@ typedef struct {
     // Zero.
     uint32_t reserved;
 } trommel_proxy;
+
+// Which payloads a filter takes.
+typedef uint32_t trommel_size_test;
+
+// Those of any size.
+#define TROMMEL_SIZE_ANY 0
+
+// Those below `size_kb`.
+#define TROMMEL_SIZE_SMALLER 1
+
+// Those above `size_kb`.
+#define TROMMEL_SIZE_LARGER 2
+
+// Switches of a priority filter, to be joined with `|`.
+typedef uint32_t trommel_filter_flags;
+
+// It is added without taking part.
+#define TROMMEL_FILTER_INACTIVE 1
+
+// Its `priority` counts.
+#define TROMMEL_FILTER_SETS_PRIORITY 2
+
+// A priority filter. It matches a message for which all that it gives holds.
+typedef struct {
+    // Set by TROMMEL_INIT.
+    size_t size;
+    // Its unique name.
+    trommel_text name;
+    // The name of the ID that the sender must fit.
+    trommel_text sender_id;
+    // Or an ID of the filter's own, in which an absent text or "*" matches anything.
+    const trommel_address *sender;
+    // As `sender_id`, for the receiver.
+    trommel_text receiver_id;
+    // As `sender`, for the receiver.
+    const trommel_address *receiver;
+    // A context, "*", or a start such as "ABC*". With this the filter takes only EOIO messages,
+    // and without it only EO messages.
+    trommel_text eoio_queue;
+    // A selector that must be true.
+    trommel_text selector;
+    // The prefix that it gives, such as "XBT1". Absent means the usual one.
+    trommel_text prefix;
+    // A real queue to put the message to.
+    trommel_text destination;
+    // Its usage site.
+    trommel_site site;
+    // Requests or acknowledgments.
+    trommel_xi_type message_type;
+    // How `size_kb` is compared with the payload.
+    trommel_size_test size_test;
+    // In units of 1,024 bytes.
+    uint32_t size_kb;
+    // The selector's dialect.
+    trommel_dialect dialect;
+    // An MQMD priority of 0 to 9, with TROMMEL_FILTER_SETS_PRIORITY.
+    int32_t priority;
+    // Switches.
+    trommel_filter_flags flags;
+    // Zero.
+    uint32_t reserved;
+} trommel_filter;
+
+// What a priority queue is doing. Expect new states.
+typedef uint32_t trommel_queue_state;
+
+// It has no unfinished message.
+#define TROMMEL_QUEUE_EMPTY 0
+
+// Its messages wait for a worker.
+#define TROMMEL_QUEUE_READY 1
+
+// A message is in flight.
+#define TROMMEL_QUEUE_RUNNING 2
+
+// It waits until earlier messages of its EOIO context, in another queue, have finished.
+#define TROMMEL_QUEUE_STOPPED 3
+
+// A message has failed. That blocks an EOIO queue, but no other.
+#define TROMMEL_QUEUE_FAILED 4
+
+// A priority queue's depth, state and counts. EO queues that share a prefix count as one.
+typedef struct {
+    // Set by TROMMEL_INIT.
+    size_t size;
+    // The queue, or only a prefix. It is NUL-terminated.
+    char name[28];
+    // What it is doing.
+    trommel_queue_state state;
+    // Its unfinished messages: waiting, in flight or failed.
+    uint64_t depth;
+    // How many of those workers hold.
+    uint64_t in_flight;
+    // How many of those have failed.
+    uint64_t failed;
+    // How many messages it has accepted. An EOIO queue's counts end when its context empties.
+    uint64_t accepted;
+    // How many were acknowledged.
+    uint64_t acknowledged;
+    // How many were cancelled, or handed back at shutdown.
+    uint64_t cancelled;
+    // How many retries there were.
+    uint64_t retried;
+} trommel_queue_status;
+
+// How a worker is done with a message.
+typedef uint32_t trommel_ending;
+
+// It is finished, and the next message of its context can start.
+#define TROMMEL_ACKNOWLEDGE 0
+
+// It can be taken again at once. An EOIO message stays first, and an EO message goes to the end.
+#define TROMMEL_RETRY 1
+
+// It is given up, and the next message of its context can start.
+#define TROMMEL_CANCEL 2
+
+// It is set aside until trommel_engine_retry_failed or trommel_engine_cancel_failed. An EOIO
+// message blocks its own context meanwhile.
+#define TROMMEL_FAIL 3
+
+// How an exchange compares a message with its bindings.
+typedef uint32_t trommel_exchange_type;
+
+// The binding's key equals the routing key.
+#define TROMMEL_EXCHANGE_DIRECT 0
+
+// Every binding matches.
+#define TROMMEL_EXCHANGE_FANOUT 1
+
+// The binding's key is a pattern of words between dots: `*` takes one, `#` any number.
+#define TROMMEL_EXCHANGE_TOPIC 2
+
+// The binding's arguments are compared with the message's properties.
+#define TROMMEL_EXCHANGE_HEADERS 3
+
+// A binding from an exchange to a queue or to another exchange.
+typedef struct {
+    // Set by TROMMEL_INIT.
+    size_t size;
+    // The source.
+    trommel_text exchange;
+    // The queue that it leads to.
+    trommel_text queue;
+    // Or else the exchange that it leads to.
+    trommel_text to_exchange;
+    // The binding key of a direct or topic exchange.
+    trommel_text key;
+    // For a headers exchange, a JSON object such as `{"x-match":"any","region":"EU"}`.
+    trommel_text arguments;
+    // A selector that must be true as well.
+    trommel_text selector;
+    // The selector's dialect.
+    trommel_dialect dialect;
+    // Zero.
+    uint32_t reserved;
+} trommel_binding;
+
+// One choice of a router. This struct never grows.
+typedef struct {
+    // What must be true of the message, in either dialect.
+    trommel_text selector;
+    // Where the message then goes.
+    trommel_text queue;
+} trommel_route;
 
 // How much a line of the log matters.
 typedef uint32_t trommel_log_level;
@@ -1057,6 +1280,15 @@ trommel_status trommel_engine_counters(const trommel_engine *engine,
 // How many errors of all outcomes had this reason.
 uint64_t trommel_engine_error_count(const trommel_engine *engine, trommel_reason reason);
 
+// How many messages the replication rule of this name has copied.
+uint64_t trommel_engine_rule_hits(const trommel_engine *engine, trommel_text name);
+
+// All counters as a JSON object, with those of each reason, replication rule, priority filter and
+// router. Free it with trommel_string_free.
+trommel_status trommel_engine_counters_json(const trommel_engine *engine,
+                                            char **json,
+                                            trommel_error **error);
+
 // What trommel_engine_process would have returned for this message of a batch.
 trommel_status trommel_outcome_status(const trommel_outcome *outcome, trommel_error **error);
 
@@ -1125,6 +1357,33 @@ trommel_status trommel_outcome_settle(const trommel_outcome *outcome,
 trommel_status trommel_outcome_json(const trommel_outcome *outcome,
                                     char **json,
                                     trommel_error **error);
+
+// Fills `placement`, which the caller has initialised with TROMMEL_INIT.
+//
+// A best-effort message is not queued. Nor is one without XI attributes, in an engine that has
+// neither priority filters nor a `[priority]` table.
+trommel_status trommel_outcome_placement(const trommel_outcome *outcome,
+                                         trommel_placement *placement,
+                                         trommel_error **error);
+
+// How many queues bindings and routers send the message to.
+size_t trommel_outcome_queue_count(const trommel_outcome *outcome);
+
+// One of those queues. The message goes there unchanged.
+const char *trommel_outcome_queue(const trommel_outcome *outcome, size_t index, size_t *length);
+
+// How many copies replication rules ask for.
+size_t trommel_outcome_replica_count(const trommel_outcome *outcome);
+
+// Describes one copy of `message`, which is the one that was processed. The caller has
+// initialised `replica` with TROMMEL_INIT, and has set `StrucId` and `Version` in `md`, which gets
+// the copy's descriptor.
+trommel_status trommel_outcome_replica(const trommel_outcome *outcome,
+                                       size_t index,
+                                       const trommel_message *message,
+                                       trommel_replica *replica,
+                                       void *md,
+                                       trommel_error **error);
 
 // Decides where a message goes, on the caller's thread. It does no I/O.
 //
@@ -1315,6 +1574,222 @@ trommel_status trommel_engine_link(const trommel_engine *engine,
 trommel_status trommel_engine_unlink(const trommel_engine *engine,
                                      trommel_text node,
                                      trommel_error **error);
+
+// Adds a priority filter at the end of the sequence. It stays through a reload.
+trommel_status trommel_engine_add_filter(const trommel_engine *engine,
+                                         const trommel_filter *filter,
+                                         trommel_error **error);
+
+// Replaces the inactive filter of the same name. It keeps its site and position, and stays
+// inactive. An active filter is refused with MQRC_OBJECT_IN_USE (2042).
+trommel_status trommel_engine_change_filter(const trommel_engine *engine,
+                                            const trommel_filter *filter,
+                                            trommel_error **error);
+
+// Deletes a filter, active or not.
+trommel_status trommel_engine_delete_filter(const trommel_engine *engine,
+                                            trommel_text name,
+                                            trommel_error **error);
+
+// Lets a filter take part.
+trommel_status trommel_engine_activate_filter(const trommel_engine *engine,
+                                              trommel_text name,
+                                              trommel_error **error);
+
+// Keeps a filter in its position, but passes it over.
+trommel_status trommel_engine_deactivate_filter(const trommel_engine *engine,
+                                                trommel_text name,
+                                                trommel_error **error);
+
+// Moves a filter. Position 1 is the first after the built-in filter EO_MSG_SIZE_LIMIT.
+trommel_status trommel_engine_move_filter(const trommel_engine *engine,
+                                          trommel_text name,
+                                          size_t position,
+                                          trommel_error **error);
+
+// Sets the size of the built-in filter, above which inbound EO requests go to XBTL. 0 turns it off.
+trommel_status trommel_engine_set_large_message_kb(const trommel_engine *engine,
+                                                   uint32_t kb,
+                                                   trommel_error **error);
+
+// Undoes every change to filters and IDs since the configuration was loaded.
+trommel_status trommel_engine_reset_filters(const trommel_engine *engine, trommel_error **error);
+
+// Defines a sender or receiver ID, or changes one that no active filter uses. The first of the
+// `count` addresses is the ID, and the others are its alternative identifiers. In each, an absent
+// text or "*" matches anything.
+trommel_status trommel_engine_define_id(const trommel_engine *engine,
+                                        trommel_text name,
+                                        const trommel_address *addresses,
+                                        size_t count,
+                                        trommel_error **error);
+
+// Deletes an ID that no filter uses.
+trommel_status trommel_engine_delete_id(const trommel_engine *engine,
+                                        trommel_text name,
+                                        trommel_error **error);
+
+// Displays the filters in sequence: a JSON array of objects with the keys of
+// `[[priority.filter]]`. Free it with trommel_string_free.
+trommel_status trommel_engine_filters(const trommel_engine *engine,
+                                      char **json,
+                                      trommel_error **error);
+
+// Tests a simulated message: which filter wins, and why each earlier one does not. Unless it is 0,
+// `payload_bytes` stands in for the size of its payload. Free the report with trommel_string_free.
+trommel_status trommel_engine_test_filters(const trommel_engine *engine,
+                                           const trommel_message *message,
+                                           uint64_t payload_bytes,
+                                           trommel_format format,
+                                           char **report,
+                                           trommel_error **error);
+
+// Adds a token of the caller's to the end of a priority queue, such as a trommel_placement's.
+// The queues are in memory and are not durable.
+//
+// If there is no room it waits for `timeout_ms`, or for ever if that is negative, and then refuses
+// with MQRC_Q_FULL. Closed queues refuse with MQRC_Q_MGR_STOPPING. The order of an EOIO context is
+// the order of these calls.
+trommel_status trommel_engine_enqueue(const trommel_engine *engine,
+                                      trommel_text queue,
+                                      uint64_t token,
+                                      int32_t timeout_ms,
+                                      trommel_error **error);
+
+// Fills `status`, which the caller has initialised with TROMMEL_INIT, for one queue.
+trommel_status trommel_engine_queue_status(const trommel_engine *engine,
+                                           trommel_text queue,
+                                           trommel_queue_status *status,
+                                           trommel_error **error);
+
+// Lists the queues that hold messages of one EOIO context. If `eoio_context` is absent, it lists
+// each prefix that has had a message and then each EOIO queue that has one now.
+trommel_status trommel_engine_list_queues(const trommel_engine *engine,
+                                          trommel_text eoio_context,
+                                          trommel_queue_list **list,
+                                          trommel_error **error);
+
+// How many queues a list has.
+size_t trommel_queue_list_count(const trommel_queue_list *list);
+
+// Fills `status`, which the caller has initialised with TROMMEL_INIT, for one queue of a list.
+trommel_status trommel_queue_list_get(const trommel_queue_list *list,
+                                      size_t index,
+                                      trommel_queue_status *status,
+                                      trommel_error **error);
+
+// Frees a list.
+void trommel_queue_list_free(trommel_queue_list *list);
+
+// Gives the token of a queue's oldest failed message, or returns TROMMEL_NO_MESSAGE.
+trommel_status trommel_engine_find_failed(const trommel_engine *engine,
+                                          trommel_text queue,
+                                          uint64_t *token,
+                                          trommel_error **error);
+
+// As trommel_engine_find_failed, and cancels that message, so that its context goes on.
+trommel_status trommel_engine_cancel_failed(const trommel_engine *engine,
+                                            trommel_text queue,
+                                            uint64_t *token,
+                                            trommel_error **error);
+
+// Lets the failed messages of a queue be taken again. `retried` may be NULL. It gets their number.
+trommel_status trommel_engine_retry_failed(const trommel_engine *engine,
+                                           trommel_text queue,
+                                           size_t *retried,
+                                           trommel_error **error);
+
+// Refuses further messages, for good. Workers go on with those accepted, and get TROMMEL_CLOSED
+// when there is none for them. Freeing the engine does this too.
+void trommel_engine_close_queues(const trommel_engine *engine);
+
+// Closes the queues, lets no more messages be taken, waits up to `timeout_ms` for those in flight,
+// and hands back all that is unfinished. Free the list with trommel_leftovers_free.
+trommel_status trommel_engine_shut_down_queues(const trommel_engine *engine,
+                                               int32_t timeout_ms,
+                                               trommel_leftovers **leftovers,
+                                               trommel_error **error);
+
+// How many messages were waiting or had failed. Those of each context are in order.
+size_t trommel_leftovers_count(const trommel_leftovers *leftovers);
+
+// The token of one of them.
+uint64_t trommel_leftovers_token(const trommel_leftovers *leftovers, size_t index);
+
+// The queue of one of them. The text belongs to the list.
+const char *trommel_leftovers_queue(const trommel_leftovers *leftovers, size_t index);
+
+// How many messages were still in flight, or behind one that was. If any, shut down again later.
+size_t trommel_leftovers_outstanding(const trommel_leftovers *leftovers);
+
+// Frees a list.
+void trommel_leftovers_free(trommel_leftovers *leftovers);
+
+// Makes a worker. It starts no thread.
+trommel_status trommel_worker_new(const trommel_engine *engine,
+                                  trommel_worker **worker,
+                                  trommel_error **error);
+
+// Takes the message whose turn it is, and gives its token. It waits for `timeout_ms`, or for ever
+// if that is negative, and then returns TROMMEL_NO_MESSAGE. TROMMEL_CLOSED means that the worker
+// should end. One that still holds a message gets TROMMEL_IN_USE.
+trommel_status trommel_worker_take(trommel_worker *worker,
+                                   int32_t timeout_ms,
+                                   uint64_t *token,
+                                   trommel_error **error);
+
+// The queue of the message that a worker holds. The text lasts until it is finished.
+const char *trommel_worker_queue(const trommel_worker *worker);
+
+// How often the message that a worker holds has been taken, this time included.
+uint32_t trommel_worker_attempt(const trommel_worker *worker);
+
+// Lets go of the message that a worker holds. Without one it returns TROMMEL_NO_MESSAGE.
+trommel_status trommel_worker_finish(trommel_worker *worker,
+                                     trommel_ending ending,
+                                     trommel_error **error);
+
+// Frees a worker. A message that it still holds has failed, as with TROMMEL_FAIL.
+void trommel_worker_free(trommel_worker *worker);
+
+// Declares an exchange. `alternate`, unless absent, takes what none of its bindings match.
+// Declaring it again just as it is changes nothing.
+trommel_status trommel_engine_declare_exchange(const trommel_engine *engine,
+                                               trommel_text name,
+                                               trommel_exchange_type exchange_type,
+                                               trommel_text alternate,
+                                               trommel_error **error);
+
+// Deletes an exchange, with the bindings from it and to it.
+trommel_status trommel_engine_delete_exchange(const trommel_engine *engine,
+                                              trommel_text name,
+                                              trommel_error **error);
+
+// Makes a binding. Making it again changes nothing.
+trommel_status trommel_engine_bind(const trommel_engine *engine,
+                                   const trommel_binding *binding,
+                                   trommel_error **error);
+
+// Removes the binding that agrees with this one in every field. As in RabbitMQ, it succeeds even
+// if there is none.
+trommel_status trommel_engine_unbind(const trommel_engine *engine,
+                                     const trommel_binding *binding,
+                                     trommel_error **error);
+
+// Sends each message of the queue `source`, which may have `*` and `?`, along the first of `count`
+// routes that matches. The others go to `otherwise` or, if that is absent, are discarded and
+// counted. With one route this is a message filter.
+trommel_status trommel_engine_add_router(const trommel_engine *engine,
+                                         trommel_text source,
+                                         const trommel_route *routes,
+                                         size_t count,
+                                         trommel_text otherwise,
+                                         trommel_error **error);
+
+// Removes the router or message filter of this source.
+trommel_status trommel_engine_remove_router(const trommel_engine *engine,
+                                            trommel_text source,
+                                            trommel_error **error);
 
 // Sends the whole process's log, down to `level`, to a callback. Without one nothing is logged.
 // Once this returns, the previous callback is not running and will not run again.

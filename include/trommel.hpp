@@ -139,6 +139,9 @@ public:
     Message &set_envelope(std::string_view json) { return set(trommel_message_set_envelope, text(json)); }
     Message &set_topic(std::string_view topic) { return set(trommel_message_set_topic, text(topic)); }
     Message &set_queue(std::string_view queue) { return set(trommel_message_set_queue, text(queue)); }
+    Message &set_exchange(std::string_view name) { return set(trommel_message_set_exchange, text(name)); }
+    Message &set_routing_key(std::string_view key) { return set(trommel_message_set_routing_key, text(key)); }
+    Message &set_xi(const trommel_xi &xi) { return set(trommel_message_set_xi, &xi); }
     Message &set_domain(trommel_domain domain) { return set(trommel_message_set_domain, domain); }
 
     Message &set_string(std::string_view name, std::string_view value) {
@@ -243,6 +246,26 @@ public:
                     call(trommel_outcome_delivery, outcome, index, &delivery);
                     return delivery;
                 }};
+    }
+    // Its `queue` is empty for a message that is not queued.
+    trommel_placement placement() const {
+        trommel_placement placement = TROMMEL_INIT(trommel_placement);
+        call(trommel_outcome_placement, outcome_, &placement);
+        return placement;
+    }
+    // The queues of bindings and routers.
+    Range<trommel_outcome, std::string_view> queues() const noexcept {
+        return {outcome_, trommel_outcome_queue_count(outcome_),
+                [](const trommel_outcome *outcome, std::size_t index) {
+                    return std::string_view(trommel_outcome_queue(outcome, index, nullptr));
+                }};
+    }
+    std::size_t replica_count() const noexcept { return trommel_outcome_replica_count(outcome_); }
+    // One copy of the message that was processed. `md` gets its descriptor.
+    trommel_replica replica(std::size_t index, const Message &message, void *md) const {
+        trommel_replica replica = TROMMEL_INIT(trommel_replica);
+        call(trommel_outcome_replica, outcome_, index, message.get(), &replica, md);
+        return replica;
     }
     // The errors that were skipped.
     Range<trommel_outcome, Error> errors() const noexcept {

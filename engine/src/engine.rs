@@ -2,7 +2,7 @@
 
 use std::borrow::Borrow;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use trommel_message::{Message, Reason};
 use trommel_routing::PriorityQueues;
@@ -23,7 +23,7 @@ use crate::{
 pub struct Engine {
     /// Its snapshots also carry [`Parts`], so that one atomic load gives the whole state.
     pub(crate) topics: Topics,
-    pub(crate) queues: PriorityQueues<u64>,
+    pub(crate) queues: Arc<PriorityQueues<u64>>,
     /// Keeps two reloads from leaving the queues with the settings of the earlier one.
     configuring_queues: Mutex<()>,
     tally: Tally,
@@ -46,7 +46,7 @@ impl Engine {
             }
         }
         let queues = Parts::of(&Snapshot::current(&topics)).filters.queue_options();
-        let (queues, tally) = (PriorityQueues::new(queues)?, Tally::default());
+        let (queues, tally) = (Arc::new(PriorityQueues::new(queues)?), Tally::default());
         Ok(Engine { topics, queues, configuring_queues: Mutex::default(), tally, state_file })
     }
 
@@ -157,5 +157,12 @@ impl Engine {
     /// Says, for people, why each part did or did not apply. It changes no counter.
     pub fn explain(&self, message: &Message<'_>) -> Explanation {
         Explanation::new(&Snapshot::held(&self.topics), message)
+    }
+}
+
+impl Drop for Engine {
+    /// Workers may share the queues, and would otherwise wait for ever.
+    fn drop(&mut self) {
+        self.queues.close();
     }
 }

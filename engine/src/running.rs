@@ -66,7 +66,8 @@ impl Engine {
     /// In-memory priority queues of the caller's tokens, with the bounds and weights of
     /// `[priority]`. The engine puts nothing in them: pass an outcome's queue to
     /// [`put`](PriorityQueues::put). Their messages survive a reload, but not the process.
-    pub fn queues(&self) -> &PriorityQueues<u64> {
+    /// Dropping the engine closes them.
+    pub fn queues(&self) -> &Arc<PriorityQueues<u64>> {
         &self.queues
     }
 

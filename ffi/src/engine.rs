@@ -2,38 +2,19 @@
 
 use std::ffi::c_char;
 
-use ::trommel_engine::{Engine, Reason};
+use ::trommel_engine::Engine;
 
 use crate::boundary::{call, free, get, new_handle, output, required};
 use crate::callback;
 use crate::engine_options::{read_config, trommel_engine_options};
 use crate::error::trommel_error;
-use crate::sized::SizePrefixed;
-use crate::status::{trommel_reason, trommel_status};
+use crate::status::trommel_status;
 use crate::text::file_name;
 use crate::warnings::trommel_warnings;
 
 /// Decides where messages go. Any thread may use or change it at any time. A message sees it as it
 /// was at one moment, and never waits for a change.
 pub struct trommel_engine(pub(crate) Engine);
-
-/// What an engine has done since it was made.
-#[repr(C)]
-pub struct trommel_counters {
-    /// Set by TROMMEL_INIT.
-    size: usize,
-    /// Messages processed.
-    messages: u64,
-    /// Messages whose verdict was not to commit.
-    refused: u64,
-    /// Subscribers, summed over all messages.
-    matches: u64,
-    /// The errors of all outcomes, fatal or not.
-    errors: u64,
-}
-
-// SAFETY: it starts with `size`, and holds only integers.
-unsafe impl SizePrefixed for trommel_counters {}
 
 /// Makes an engine. `options` may be NULL, for an empty one with content filtering off.
 #[unsafe(no_mangle)]
@@ -109,34 +90,4 @@ pub extern "C" fn trommel_engine_warnings(
 #[unsafe(no_mangle)]
 pub extern "C" fn trommel_engine_config_hash(engine: Option<&trommel_engine>) -> u64 {
     get(0, || Some(engine?.0.config_hash()))
-}
-
-/// Fills `counters`, which the caller has initialised with TROMMEL_INIT.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn trommel_engine_counters(
-    engine: Option<&trommel_engine>,
-    counters: *mut trommel_counters,
-    error: Option<&mut *mut trommel_error>,
-) -> trommel_status {
-    call(error, || {
-        let read = required(engine, "engine")?.0.counters();
-        let totals = trommel_counters {
-            size: 0,
-            messages: read.messages,
-            refused: read.refused,
-            matches: read.matches,
-            errors: read.errors.values().sum(),
-        };
-        // SAFETY: C passes a struct as long as it says.
-        unsafe { totals.write(counters, "counters") }
-    })
-}
-
-/// How many errors of all outcomes had this reason.
-#[unsafe(no_mangle)]
-pub extern "C" fn trommel_engine_error_count(
-    engine: Option<&trommel_engine>,
-    reason: trommel_reason,
-) -> u64 {
-    get(0, || engine?.0.counters().errors.get(&Reason::new(reason)).copied())
 }

@@ -28,7 +28,10 @@ mod warnings;
 mod engine;
 mod engine_options;
 
+mod counters;
+
 mod outcome;
+mod outcome_routes;
 mod publish;
 
 mod subscribe;
@@ -39,6 +42,12 @@ mod topic_object;
 
 mod command;
 mod proxy;
+
+mod priority;
+mod queues;
+mod worker;
+
+mod exchange;
 
 mod callback;
 mod log;

@@ -2,6 +2,8 @@
 
 use ::trommel_message::{Address, MessageType, QualityOfService, UsageSite};
 
+use ::trommel_engine::routing::AddressPattern;
+
 use crate::boundary::{call, check_flags, choose, required};
 use crate::error::{Failure, trommel_error};
 use crate::message::trommel_message;
@@ -78,6 +80,17 @@ pub struct trommel_address {
 }
 
 impl trommel_address {
+    pub(crate) fn pattern(&self) -> Result<AddressPattern, Failure> {
+        let mut pattern = AddressPattern::new();
+        pattern.party = self.party.owned("party")?;
+        pattern.agency = self.agency.owned("agency")?;
+        pattern.scheme = self.scheme.owned("scheme")?;
+        pattern.service = self.service.owned("service")?;
+        pattern.interface = self.interface_name.owned("interface_name")?;
+        pattern.namespace = self.interface_namespace.owned("interface_namespace")?;
+        Ok(pattern)
+    }
+
     fn copy_to(&self, address: &mut Address) -> Result<(), Failure> {
         self.party.str("party")?.clone_into(&mut address.party);
         self.agency.str("agency")?.clone_into(&mut address.agency);

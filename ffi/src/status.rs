@@ -34,6 +34,8 @@ pub const TROMMEL_NO_MESSAGE: trommel_status = 9;
 pub const TROMMEL_BUFFER_TOO_SMALL: trommel_status = 10;
 /// A bug in trommel stopped the call. Every handle can still be used.
 pub const TROMMEL_INTERNAL_ERROR: trommel_status = 11;
+/// The priority queues are closed, and have nothing more for this worker.
+pub const TROMMEL_CLOSED: trommel_status = 12;
 
 /// An IBM MQ reason code. Any `MQRC_*` value may appear; these are the ones that handlers test.
 pub type trommel_reason = i32;

@@ -52,6 +52,11 @@ impl trommel_text {
     pub(crate) fn optional(&self, name: &str) -> Result<Option<&str>, Failure> {
         Ok(Some(self.str(name)?).filter(|_| !self.data.is_null()))
     }
+
+    /// `None` when absent.
+    pub(crate) fn owned(&self, name: &str) -> Result<Option<String>, Failure> {
+        Ok(self.optional(name)?.map(String::from))
+    }
 }
 
 /// A file's name, which need not be UTF-8 where the system allows that.

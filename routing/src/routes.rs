@@ -126,8 +126,7 @@ impl RouteError {
     }
 }
 
-/// `MQRC_OBJECT_NAME_ERROR`.
-pub(crate) const BAD_NAME: Reason = Reason::new(2152);
+pub(crate) const BAD_NAME: Reason = Reason::OBJECT_NAME_ERROR;
 
 #[derive(Debug, Default)]
 #[doc(hidden)]

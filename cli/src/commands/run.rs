@@ -85,13 +85,22 @@ fn deliveries<'a>(
     message: &'a Message<'_>,
     outcome: &'a Outcome,
 ) -> impl Iterator<Item = Delivery<'a>> {
-    outcome.subscribers().map(|subscriber| Delivery {
+    let local = |queue, md| Delivery { queue, manager: "", md };
+    let subscribers = outcome.subscribers().map(|subscriber| Delivery {
         queue: Some(subscriber.destination())
             .filter(|queue| !queue.is_empty())
             .unwrap_or(subscriber.name()),
         manager: subscriber.queue_manager(),
         md: subscriber.md(message.md()),
-    })
+    });
+    let placed = outcome.priority().map(|placement| {
+        let mut md = message.md().clone();
+        md.set_priority(placement.priority().unwrap_or(md.priority()));
+        local(placement.destination().unwrap_or(placement.queue().as_str()), md)
+    });
+    let routed = outcome.queues().iter().map(move |queue| local(queue, message.md().clone()));
+    let copies = outcome.replicas().map(move |copy| local(copy.queue(), copy.md().clone()));
+    subscribers.chain(placed).chain(routed).chain(copies)
 }
 
 fn write_deliveries(

@@ -152,3 +152,18 @@ proptest! {
         prop_assert_eq!(queues, Vec::from_iter(&names));
     }
 }
+
+#[test]
+fn writes_priority_queues_routes_and_copies_too() {
+    let (folder, config) = (Folder::new(), "examples-c/data/payments.toml");
+    let out = folder.path("out");
+    let input = "examples-c/data/payments.dmpmqmsg";
+    let ran = trommel(&["run", "--config", config, "--out", &out, input]).exits(0);
+    assert_eq!(ran.column("queues"), json!([["DESK.SEPA"], ["DESK.LARGE"], ["DESK.REPAIR"]]));
+    let dumps = dumps_in(&out);
+    let reports =
+        |queue: &str| dumps[queue].iter().map(|one| one.md().report()).collect::<Vec<_>>();
+    assert_eq!([reports("XBT10000"), reports("DESK.LARGE")], [[0x900], [0x900]]);
+    assert_eq!(reports("AUDIT.PAYMENTS"), [0, 0, 0]);
+    assert_eq!(dumps["AUDIT.PAYMENTS"][1].buffer(), dumps["DESK.LARGE"][0].buffer());
+}

@@ -3,6 +3,7 @@
 mod config;
 mod mqsc;
 mod outcomes;
+mod pipeline;
 mod reload;
 #[cfg(feature = "durable")]
 mod store;

@@ -84,7 +84,7 @@ static void reloading(void)
 
     options.config_file = write_file("bad.toml", "# A comment\n[[subscription]]\nid = 'new'\nselector = 'a == 1'\n");
     CHECK(trommel_engine_reload(engine, &options, &error) == TROMMEL_FILE_ERROR);
-    CHECK(trommel_error_reason(error) == 2459 && trommel_error_line(error) >= 2);
+    CHECK(trommel_error_reason(error) == 2551 && trommel_error_line(error) == 2);
     CONTAINS(trommel_error_text(error), "bad.toml");
     CONTAINS(trommel_error_rendered(error), "^^");
     trommel_error_free(error);

@@ -14,6 +14,12 @@
 #define GOOD_json S("{}")
 #define GOOD_attributes S("{}")
 #define GOOD_messages (&good.message)
+#define GOOD_queue S("XBT10000")
+#define GOOD_trommel_address (&good.address)
+#define GOOD_trommel_route (&good.route)
+#define GOOD_trommel_leftovers good.leftovers
+#define GOOD_trommel_queue_list good.list
+#define GOOD_trommel_worker good.worker
 #define GOOD_trommel_text S("a")
 #define GOOD_trommel_log_callback NULL
 #define GOOD_trommel_engine good.engine
@@ -38,7 +44,12 @@ static int cases;
 static struct {
     trommel_mqmd md;
     char bytes[8];
+    trommel_address address;
+    trommel_route route;
     trommel_engine *engine;
+    trommel_leftovers *leftovers;
+    trommel_queue_list *list;
+    trommel_worker *worker;
     trommel_message *message;
     trommel_provider *provider;
     trommel_proxies *proxies;
@@ -55,8 +66,13 @@ static void set_up(void)
 {
     trommel_proxy proxy = TROMMEL_INIT(trommel_proxy);
     trommel_mqmd_init(&good.md);
-    good.engine = new_engine("[node]\nname = 'A'\nchildren = ['B']");
-    good.message = new_message("{\"topic\":\"a\"}");
+    good.engine = new_engine("node = { name = 'A', children = ['B'] }\n"
+                             "replication = [{ source = 'Q', targets = ['R'] }]");
+    OK(trommel_worker_new(good.engine, &good.worker, &error));
+    OK(trommel_engine_enqueue(good.engine, GOOD_queue, 1, 0, &error));
+    OK(trommel_engine_list_queues(good.engine, S(NULL), &good.list, &error));
+    OK(trommel_engine_shut_down_queues(good.engine, 0, &good.leftovers, &error));
+    good.message = new_message("{\"topic\":\"a\",\"queue\":\"Q\"}");
     good.scratch = new_scratch();
     good.for_matches = new_scratch();
     good.for_outcome = new_scratch();
@@ -77,6 +93,9 @@ static void set_up(void)
 static void tear_down(void)
 {
     trommel_engine_free(good.engine);
+    trommel_leftovers_free(good.leftovers);
+    trommel_queue_list_free(good.list);
+    trommel_worker_free(good.worker);
     trommel_message_free(good.message);
     trommel_provider_free(good.provider);
     trommel_proxies_free(good.proxies);

@@ -12,7 +12,7 @@ static void properties_of_every_type(void)
     OK(trommel_message_set_string(message, S("gone"), S("x"), &error));
     OK(trommel_message_set_null(message, S("gone"), &error));
     CHECK(evaluate("region = 'EU' AND qty = 9223372036854775807 AND price = 9.5 AND vip"
-                   " AND key = 0x\"0AFC\" AND gone IS NULL", message) == TROMMEL_TRUE);
+                   " AND key = \"0x0AFC\" AND gone IS NULL", message) == TROMMEL_TRUE);
 
     FAILS(trommel_message_set_null(message, S(""), &error), TROMMEL_INVALID_ARGUMENT, 2442, "empty");
     FAILS(trommel_message_set_null(message, S("a\xff"), &error), TROMMEL_INVALID_ARGUMENT, 0, "UTF-8");

@@ -49,6 +49,12 @@ int main() {
     outcome.settle({});
     CHECK(engine.explain(message).find("json") != std::string::npos);
     engine.unsubscribe(id);
+
+    trommel::Engine pipeline("examples-c/data/payments.toml");
+    message.clear().set_queue("PAYMENTS.IN").set_integer("amount", 50000).set_body("<Payment/>");
+    outcome = pipeline.process(message, scratch);
+    CHECK(trommel::view(outcome.placement().queue) == "XBT10000" && *outcome.queues().begin() == "DESK.LARGE");
+    CHECK(outcome.replica_count() == 1 && outcome.replica(0, message, &md).length == 10);
     CHECK(trommel::Selector("n = 1").evaluate(message.clear(), scratch) == TROMMEL_UNKNOWN);
     std::cout << "ok\n";
 }

@@ -18,8 +18,8 @@ pub fn read(path: impl AsRef<Path>) -> String {
 
 /// The folder of `libtrommel.so` and `libtrommel.a`, which `cargo test` does not build by itself.
 pub static LIBRARY_DIR: LazyLock<PathBuf> = LazyLock::new(|| {
-    // With the examples come the dev-dependencies' features, so the test's own build is reused.
-    let build = ["build", "-p", "trommel-ffi", "--lib", "--examples"];
+    // This selects the same features as `cargo test --workspace`, whose build is then reused.
+    let build = ["build", "--workspace", "--lib", "--examples"];
     let mut cargo = Command::new(env!("CARGO"));
     let report = run(cargo.args(build).arg("--message-format=json-render-diagnostics"));
     let artifacts = report.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());

@@ -11,9 +11,6 @@ use super::filter::Compiled;
 use crate::options::{check_name, invalid, unknown};
 use crate::{AddressPattern, Error, Filter, Options, PriorityConfig, QueueOptions, Warning};
 
-/// `MQRC_OBJECT_IN_USE`.
-const IN_USE: Reason = Reason::new(2042);
-
 /// A sequence of priority filters, of which the first active one that matches wins.
 ///
 /// A clone is a cheap snapshot, which threads can share. A change that fails changes nothing.
@@ -171,7 +168,7 @@ impl PriorityFilters {
         let old = &self.current.filters[position];
         if old.definition.active {
             let text = "it is active; deactivate it, change it, and activate it again";
-            return Err(error(IN_USE, text).about("filter", &filter.name));
+            return Err(error(Reason::OBJECT_IN_USE, text).about("filter", &filter.name));
         }
         if *filter.site.get_or_insert(old.site) != old.site {
             let text = "its usage site cannot change; add another filter for the other site";
@@ -238,7 +235,7 @@ impl PriorityFilters {
         users.find(|user| counts(&user.definition)).map_or(Ok(()), |user| {
             let state = if user.definition.active { "active" } else { "inactive" };
             let text = format!("the {state} filter {} uses it", Quoted(user.name()));
-            Err(error(IN_USE, text).about("ID", name))
+            Err(error(Reason::OBJECT_IN_USE, text).about("ID", name))
         })
     }
 

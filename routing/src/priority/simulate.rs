@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use serde::ser::SerializeMap;
+use serde::{Serialize, Serializer};
 use trommel_message::{Message, MessageType, QualityOfService};
 use trommel_selector::internal::Session;
 use trommel_topics::internal::Quoted;
@@ -14,7 +16,7 @@ use crate::routes::open;
 use crate::{Placement, PriorityFilters, RouteError, Size, SizeOperator};
 
 /// Why a filter did not take a message.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Rejection {
     filter: String,
     code: &'static str,
@@ -78,7 +80,7 @@ impl Rejection {
 }
 
 /// What the filters say of one message. It displays as text for people, which shows values from
-/// the message.
+/// the message. It serialises as `rejections`, and `priority` or `error`.
 #[derive(Clone, Debug)]
 pub struct Simulation {
     rejections: Vec<Rejection>,
@@ -114,6 +116,18 @@ impl Simulation {
             }
         });
         Simulation { rejections, result, lines }
+    }
+}
+
+impl Serialize for Simulation {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(Some(2))?;
+        map.serialize_entry("rejections", &self.rejections)?;
+        match &self.result {
+            Ok(placement) => map.serialize_entry("priority", placement)?,
+            Err(refusal) => map.serialize_entry("error", refusal.text())?,
+        }
+        map.end()
     }
 }
 

@@ -1,0 +1,9 @@
+# make bench      trommel beside its peers; needs libpugixml-dev. BENCH holds its arguments:
+#                 make bench BENCH='xml --sizes 100,10000'
+
+.PHONY: bench
+
+bench:
+	$(CARGO) build --release -p trommel-ffi
+	$(CARGO) run --release --locked --manifest-path bench/Cargo.toml --target-dir bench/target -- \
+		--library $(CARGO_TARGET_DIR)/release/libtrommel.so $(BENCH)

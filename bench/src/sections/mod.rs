@@ -1,0 +1,145 @@
+//! The measurements, and what they share.
+
+mod bodies;
+mod c_abi;
+mod changes;
+mod child;
+mod loading;
+mod matching;
+mod threads;
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+use trommel_engine::Message;
+
+pub use child::answer_parent;
+
+use crate::chart::Point;
+use crate::options::{Options, Section};
+use crate::report::{Figure, Report, Target, grouped};
+use crate::subject::check_agreement;
+use crate::timing::{Clock, Side, race};
+use crate::workload::{Kind, Workload};
+
+/// Another matcher, loaded.
+pub struct Peer<'a> {
+    pub name: &'static str,
+    pub side: Side<'a>,
+    pub load_seconds: f64,
+}
+
+#[derive(Clone, Copy)]
+struct PeerFigures {
+    name: &'static str,
+    load_seconds: f64,
+    rate: f64,
+}
+
+pub struct Run<'a> {
+    options: &'a Options,
+    pub report: Report,
+    pub points: Vec<Point>,
+    /// Kept, because a-tree takes most of a minute to load 100,000.
+    peer_figures: HashMap<(Kind, usize), PeerFigures>,
+}
+
+fn case(name: &str, size: usize) -> String {
+    format!("{name}, {}", grouped(size))
+}
+
+impl<'a> Run<'a> {
+    pub fn new(options: &'a Options) -> Run<'a> {
+        Run { options, report: Report::default(), points: Vec::new(), peer_figures: HashMap::new() }
+    }
+
+    pub fn section(&mut self, section: Section) -> Result<()> {
+        match section {
+            Section::Props => self.matching(Kind::Props),
+            Section::Ranges => self.matching(Kind::Ranges),
+            Section::Xml => self.matching(Kind::Xml),
+            Section::Json => self.matching(Kind::Json),
+            Section::Topics => self.matching(Kind::Topics),
+            Section::Rfh2 => self.rfh2(),
+            Section::Single => self.single(),
+            Section::Nested => self.nested(),
+            Section::LargeBody => self.large_body(),
+            Section::Threads => self.threads(),
+            Section::CAbi => self.c_abi(),
+            Section::Load => self.load(),
+            Section::OneByOne => self.one_by_one(),
+            Section::Million => self.million(),
+            Section::Churn => self.churn(),
+            Section::Decay => self.decay(),
+            Section::Shapes => self.shapes(),
+        }
+    }
+
+    fn workload(&self, kind: Kind) -> (Workload, Vec<Message<'static>>) {
+        let workload = kind.workload(self.options.seed);
+        let messages = workload.messages(self.options.messages);
+        (workload, messages)
+    }
+
+    fn rates(&self, sides: &mut [Side<'_>]) -> Vec<f64> {
+        race(sides, Clock::Thread, self.options.seconds).iter().map(|rate| rate.best).collect()
+    }
+
+    /// Races two sides, and adds their row.
+    fn duel<'s>(
+        &mut self,
+        case: &str,
+        ours: Side<'s>,
+        (name, theirs): (&str, Side<'s>),
+        target: Option<Target>,
+    ) {
+        let rates = self.rates(&mut [ours, theirs]);
+        self.report.compare(case, Figure::Rate(rates[0]), (name, Figure::Rate(rates[1])), target);
+    }
+
+    /// As `duel`, for sides that must find the same matches.
+    fn checked_duel<'s>(
+        &mut self,
+        case: &str,
+        mut ours: Side<'s>,
+        (name, mut theirs): (&str, Side<'s>),
+        target: Option<Target>,
+    ) -> Result<()> {
+        check_agreement(&mut ours, &mut theirs, name)?;
+        self.duel(case, ours, (name, theirs), target);
+        Ok(())
+    }
+
+    fn has_peers(&self) -> bool {
+        cfg!(feature = "peers") && !self.options.no_peers && !self.options.alone
+    }
+
+    #[cfg_attr(not(feature = "peers"), allow(unused_variables))]
+    fn peer<'m>(
+        &self,
+        kind: Kind,
+        workload: &Workload,
+        size: usize,
+        messages: &'m [Message<'m>],
+    ) -> Result<Option<Peer<'m>>> {
+        #[cfg(feature = "peers")]
+        if self.has_peers() {
+            return crate::peers::load(kind, workload, size, messages);
+        }
+        Ok(None)
+    }
+
+    /// From earlier in the run if possible.
+    fn peer_figures(&mut self, kind: Kind, size: usize) -> Result<Option<PeerFigures>> {
+        if self.has_peers() && !self.peer_figures.contains_key(&(kind, size)) {
+            let (workload, messages) = self.workload(kind);
+            if let Some(Peer { name, side, load_seconds }) =
+                self.peer(kind, &workload, size, &messages)?
+            {
+                let rate = self.rates(&mut [side])[0];
+                self.peer_figures.insert((kind, size), PeerFigures { name, load_seconds, rate });
+            }
+        }
+        Ok(self.peer_figures.get(&(kind, size)).copied())
+    }
+}

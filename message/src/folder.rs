@@ -2,7 +2,7 @@
 //! names may hold `$`, and padding may be NUL.
 
 use crate::tape::{FieldType, Scalar, Shrink, Span, Stored, ValueKind, Writer};
-use crate::text::{Escaped, decode_hex, same_bytes};
+use crate::text::{Escaped, decode_hex, same_bytes, short_decimal, short_integer};
 use crate::xml::predefined_reference;
 use crate::{ContentError, Reason};
 
@@ -203,7 +203,8 @@ impl<'t> Reader<'t, '_, '_> {
     /// `None` for an element that parses but is no property.
     #[inline]
     fn property_name(&mut self, name: &[u8], span: Span) -> Result<Option<Span>, Failure> {
-        if name.contains(&b'.') {
+        // Names are too short for `contains`, which calls `memchr`.
+        if name.iter().fold(false, |has_dot, &byte| has_dot | (byte == b'.')) {
             return Ok(None);
         }
         if self.name == b"usr" {
@@ -243,7 +244,7 @@ impl<'t> Reader<'t, '_, '_> {
         }
         let text = self.out.resolve(span).trim_ascii();
         let integer = |bits: u32| {
-            let value: i64 = str::from_utf8(text).ok()?.parse().ok()?;
+            let value = short_integer(text).or_else(|| str::from_utf8(text).ok()?.parse().ok())?;
             matches!(value >> (bits - 1), 0 | -1).then_some(Scalar::Integer(value))
         };
         let float = || str::from_utf8(text).ok();
@@ -258,7 +259,7 @@ impl<'t> Reader<'t, '_, '_> {
             b"r4" => float()
                 .and_then(|text| text.parse::<f32>().ok())
                 .map(|value| Scalar::Float(value.into())),
-            b"r8" => float().and_then(|text| text.parse().ok()).map(Scalar::Float),
+            b"r8" => short_decimal(text).or_else(|| float()?.parse().ok()).map(Scalar::Float),
             b"boolean" if text == b"1" || text.eq_ignore_ascii_case(b"true") => {
                 Some(Scalar::Boolean(true))
             }

@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 mod body;
+mod cache;
 mod chain;
 mod charset;
 mod code_pages;
@@ -37,6 +38,7 @@ pub use xi::{Address, MessageType, QualityOfService, UsageSite, Xi};
 #[doc(hidden)]
 #[allow(missing_docs)]
 pub mod internal {
+    pub use crate::cache::{prefetch, prefetch_all};
     pub use crate::chain::{HEADER_NAMES, Payload};
     pub use crate::charset::Charset;
     pub use crate::files::{
@@ -48,7 +50,7 @@ pub mod internal {
     pub use crate::tape::{Children, FieldType, Node, Scalar, Shrink};
     pub use crate::text::{
         Escaped, closest, decode_hex, did_you_mean, encode_hex, hash_bytes, line_and_column,
-        same_bytes, trim_blanks_end,
+        same_bytes, short_decimal, trim_blanks_end,
     };
     pub use crate::view::{Storage, View, is_body_name};
 }

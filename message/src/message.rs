@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
+use crate::cache::prefetch_all;
 use crate::properties::PropertyList;
 use crate::{FieldError, Mqmd, Property, Xi};
 
@@ -48,6 +49,7 @@ pub struct Message<'a> {
     topic: Slot,
     pub(crate) properties: PropertyList,
     domain: Option<Domain>,
+    has_xi: bool,
     md: Mqmd,
     id: Slot,
     queue: Slot,
@@ -55,7 +57,6 @@ pub struct Message<'a> {
     routing_key: Slot,
     /// Kept when the message is cleared, for its allocations.
     xi: Option<Box<Xi>>,
-    has_xi: bool,
 }
 
 macro_rules! text_accessors {
@@ -76,6 +77,13 @@ macro_rules! text_accessors {
 }
 
 impl<'a> Message<'a> {
+    /// Asks for what nearly every match reads, so that the waits overlap.
+    #[inline]
+    pub(crate) fn prefetch(&self) {
+        prefetch_all(self.topic.text.as_bytes());
+        self.properties.prefetch();
+    }
+
     /// An empty message with the default descriptor.
     pub fn new() -> Message<'a> {
         Message::default()
@@ -166,7 +174,7 @@ impl<'a> Message<'a> {
     /// What priority filters match.
     #[inline]
     pub fn xi(&self) -> Option<&Xi> {
-        self.xi.as_deref().filter(|_| self.has_xi)
+        if self.has_xi { self.xi.as_deref() } else { None }
     }
 
     /// [`xi`](Message::xi), created with its defaults if the message has none.

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use crate::cache::prefetch_all;
 use crate::tape::{Scalar, Shrink};
 use crate::{FieldError, Reason};
 
@@ -197,6 +198,12 @@ impl PropertyList {
             Stored::Bytes { length } => Property::Bytes(&tail[..length as usize]),
         };
         (name, value)
+    }
+
+    #[inline]
+    pub(crate) fn prefetch(&self) {
+        prefetch_all(&self.entries);
+        prefetch_all(&self.bytes);
     }
 
     #[inline]

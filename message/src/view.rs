@@ -5,6 +5,7 @@ use std::cell::{Cell, OnceCell};
 use hashbrown::HashTable;
 
 use crate::body::{BodyStorage, Choice};
+use crate::cache::prefetch_all;
 use crate::chain::{HEADER_NAMES, Payload, layout_of};
 use crate::descriptor_tree::{put_timestamp, write_loose_properties, write_mqmd, write_properties};
 use crate::folder::Folders;
@@ -122,6 +123,7 @@ impl<'a> View<'a> {
         options: &'a ReadOptions,
         storage: &'a mut Storage,
     ) -> View<'a> {
+        message.prefetch();
         storage.prepare(message);
         View {
             message,
@@ -178,6 +180,7 @@ impl<'a> View<'a> {
     fn parsed_headers(&self) -> Option<&Result<Headers<'a>, ContentError>> {
         self.headers.get(|storage| {
             layout_of(self.message.md().format())?;
+            prefetch_all(self.message.buffer());
             let (source, first) =
                 (self.message.buffer(), Payload::after_descriptor(self.message.md(), self.options));
             Some(storage.read(source, first, &self.options.limits).map(|payload| Headers {
@@ -385,6 +388,12 @@ impl<'a> View<'a> {
         position
             .and_then(|position| self.property_at(position as usize))
             .map_or(Scalar::Null, |found| found.1)
+    }
+
+    /// False proves that neither a header nor a property names a topic.
+    #[inline]
+    pub fn may_hold_topic(&self) -> bool {
+        self.message.properties.has_dotted_name || self.parsed_headers().is_some()
     }
 
     /// The first `psc` folder.

@@ -2,9 +2,10 @@
 //!
 //! Items live in immutable segments, each several times the size of the next. A change makes a
 //! new snapshot that shares all but the segments it had to rebuild, so an item is rebuilt a
-//! logarithmic number of times in its life.
+//! logarithmic number of times in its life. A writer with time to spare merges more than that.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 /// An immutable index over some items.
 pub trait Segment: Sized {
@@ -53,6 +54,12 @@ impl<S: Segment> Part<S> {
             .is_none_or(|removed| removed[position as usize / 64] >> (position % 64) & 1 == 0)
     }
 
+    /// Whether nothing has been removed from it.
+    #[inline]
+    pub fn is_whole(&self) -> bool {
+        self.removed.is_none()
+    }
+
     fn live_items(&self) -> impl Iterator<Item = &S::Item> {
         self.segment
             .items()
@@ -74,17 +81,19 @@ impl<S: Segment> Part<S> {
 /// A clone is a snapshot.
 pub struct Segments<S> {
     parts: Vec<Part<S>>,
+    /// From when on the writer has time to spare again.
+    rested_at: Option<Instant>,
 }
 
 impl<S> Clone for Segments<S> {
     fn clone(&self) -> Segments<S> {
-        Segments { parts: self.parts.clone() }
+        Segments { parts: self.parts.clone(), rested_at: self.rested_at }
     }
 }
 
 impl<S> Default for Segments<S> {
     fn default() -> Segments<S> {
-        Segments { parts: Vec::new() }
+        Segments { parts: Vec::new(), rested_at: None }
     }
 }
 
@@ -92,13 +101,34 @@ impl<S> Default for Segments<S> {
 /// times larger a segment must be than all after it, to stay as it is.
 const RATIO: usize = 8;
 
+/// Merging beyond that takes at most one part in this many of the writer's time,
+const SPARE_TIME: u32 = 5;
+/// over any stretch as long as this.
+const STRETCH: Duration = Duration::from_millis(250);
+
 impl<S: Segment> Segments<S> {
     /// Adds items whose ids are not live.
     pub fn insert(&mut self, items: Vec<S::Item>) {
         let is_sparse = |part: &Part<S>| {
             (part.segment.items().len() - part.live) * RATIO > part.segment.items().len()
         };
-        self.rebuild_from(self.parts.iter().position(is_sparse).unwrap_or(self.parts.len()), items);
+        let first = self.parts.iter().position(is_sparse).unwrap_or(self.parts.len());
+        if items.is_empty() || first < 2 {
+            return self.rebuild_from(first, items);
+        }
+        let start = Instant::now();
+        let rested_at = self.rested_at.map_or(start, |at| at.max(start));
+        if rested_at > start + STRETCH {
+            return self.rebuild_from(first, items);
+        }
+        // Three segments at most. The last is rebuilt every time, so it is cheapest to keep it to
+        // the square root of the one before.
+        let last = items.len() + self.parts[2..].iter().map(|part| part.live).sum::<usize>();
+        self.rebuild_from(
+            if last.saturating_mul(last) > self.parts[1].live { 1 } else { 2 },
+            items,
+        );
+        self.rested_at = Some(rested_at + start.elapsed() * SPARE_TIME);
     }
 
     /// Makes one segment of the parts from `first` on, of `added`, and of what is too small to

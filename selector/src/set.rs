@@ -249,7 +249,7 @@ impl SelectorSet {
         let session = Session::with_work(message, &self.settings, work);
         for part in segments.parts() {
             let Filed { items, index } = part.segment();
-            index.find(&session, |position| part.is_live(position), hits);
+            index.find_among(&session, items, |position| part.is_live(position), hits);
             matches.matched.extend(hits.matches.iter().map(|&position| items[position as usize].0));
             matches.failed.extend(
                 hits.failures

@@ -50,5 +50,5 @@ pub mod internal {
     pub use crate::publication::{Span, Texts};
     pub use crate::publish::Work;
     pub use crate::state::Snapshot;
-    pub use crate::trie::{Key, Level, Syntax, Trie, Walk};
+    pub use crate::trie::{Key, Level, Syntax, Trie, TrieBuilder, Walk};
 }

@@ -7,7 +7,7 @@ use trommel_selector::internal::{Token, Wildcard};
 
 use crate::Scheme;
 use crate::error::{Error, error};
-use crate::trie::{Level, Syntax, Trie};
+use crate::trie::{Level, Syntax, TrieBuilder};
 
 /// For topic strings and subscription names.
 const MOST_CHARACTERS: usize = 10_240;
@@ -92,7 +92,7 @@ impl<'a> Pattern<'a> {
     }
 
     /// Files it in the trie. With a `wildcard`, what is found there must still match that.
-    pub fn insert_into(&self, trie: &mut Trie) -> u32 {
+    pub fn insert_into(&self, trie: &mut TrieBuilder) -> u32 {
         match self.scheme {
             Scheme::Topic => trie.insert(Syntax::MQ.levels(self.text.as_bytes())),
             Scheme::Char => {

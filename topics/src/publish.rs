@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::cell::OnceCell;
 
 use ahash::AHashSet;
-use trommel_message::internal::View;
+use trommel_message::internal::{View, prefetch};
 use trommel_message::{ContentError, Reason};
 use trommel_selector::MatchError;
 use trommel_selector::internal::{Hits, Index, Part, Session};
@@ -127,13 +127,15 @@ impl Snapshot {
         out: &mut Publication,
     ) {
         let result = match session.view().message().topic() {
-            topic @ Some(_) => {
+            // Where topics are not used, a broken header is no business of theirs.
+            None if self.is_unused() => Ok(()),
+            None if session.view().may_hold_topic() => {
+                self.publish_by_buffer(session, options, work, out)
+            }
+            topic => {
                 let address = Address { topic, options, not_for: None, answered: None };
                 self.publish_to(&address, session, work, out)
             }
-            // Where topics are not used, a broken header is no business of theirs.
-            None if self.is_unused() => Ok(()),
-            None => self.publish_by_buffer(session, options, work, out),
         };
         match (result, session.exhausted()) {
             (Ok(()), None) => out.finish(),
@@ -288,7 +290,12 @@ impl Search<'_> {
             let reason = Reason::SELECTION_NOT_AVAILABLE;
             return out.add_failure((record, labels), reason, NO_PROVIDER, Weight::FatalOnce);
         }
-        index.find(session, |position| self.admits(&records[position as usize]), hits);
+        let admits_all = self.part.is_whole() && !self.is_choosy;
+        let admits = |position| admits_all || self.admits(&records[position as usize]);
+        index.find_among(session, records, admits, hits);
+        for &position in &hits.matches {
+            prefetch(&labels.as_bytes()[records[position as usize].start]);
+        }
         for &position in &hits.matches {
             out.add_subscriber(&records[position as usize], labels);
         }

@@ -95,6 +95,9 @@ pub(crate) struct Writer {
     pub demand: Option<Demand>,
     /// The id of each proxy held here, by its entry's text.
     pub received: AHashMap<Arc<str>, u64>,
+    /// What readers were still using at the last change. It is kept until the next, so that it is
+    /// not one of them who has to free it.
+    retired: Segments<Table>,
 }
 
 #[derive(Default)]
@@ -222,8 +225,11 @@ impl Change<'_> {
         }
         let draft = Arc::new(draft);
         let before = topics.current.swap(draft.clone());
+        let is_in_use = Arc::strong_count(&before) > 1;
+        let retired = if is_in_use { before.subscriptions.clone() } else { Segments::default() };
+        let former = std::mem::replace(&mut writer.retired, retired);
         // The host's logger may call back in.
-        drop(writer);
+        drop((writer, former));
         if let Some((level, text)) = draft.providers.change_since(&before.providers) {
             log::log!(level, "{text}");
         }

@@ -3,10 +3,11 @@
 use std::ops::Range;
 
 use ahash::AHashMap;
+use trommel_message::internal::{prefetch, prefetch_all};
 use trommel_selector::internal::{Index, Segment, Wildcard};
 
 use crate::entry::{Entry, Label, Shape};
-use crate::trie::{Key, Trie};
+use crate::trie::{Key, Trie, TrieBuilder};
 
 /// What a match needs of a subscription. `start` is where its label is in the owner's text.
 #[derive(Clone, Copy, Debug)]
@@ -73,11 +74,11 @@ impl Segment for Table {
 
     fn build(mut entries: Vec<Entry>) -> Table {
         entries.shrink_to_fit();
-        let mut trie = Trie::default();
+        let mut trie = TrieBuilder::default();
         let filings = file(&entries, &mut trie);
         let mut table = Table {
             groups: vec![Group::default(); trie.end_count()],
-            trie,
+            trie: trie.finish(),
             wildcards: AHashMap::new(),
             indexes: Vec::new(),
             records: Vec::with_capacity(entries.len()),
@@ -100,7 +101,7 @@ impl Segment for Table {
     }
 }
 
-fn file(entries: &[Entry], trie: &mut Trie) -> Vec<Filing> {
+fn file(entries: &[Entry], trie: &mut TrieBuilder) -> Vec<Filing> {
     let mut numbers = AHashMap::new();
     let mut filings = Vec::with_capacity(entries.len());
     for (entry, position) in entries.iter().zip(0..) {
@@ -112,7 +113,6 @@ fn file(entries: &[Entry], trie: &mut Trie) -> Vec<Filing> {
         let has_selector = entry.selector.is_some();
         filings.push(Filing { end: pattern.insert_into(trie), wildcard, has_selector, position });
     }
-    trie.shrink_to_fit();
     filings.sort_unstable();
     filings
 }
@@ -142,11 +142,23 @@ impl Table {
     pub fn find(&self, key: &mut Key<'_>, mut visit: impl FnMut(&Group)) {
         let topic = key.text();
         let ends = self.trie.find(key);
+        if ends.len() > 1 {
+            self.prefetch_groups(ends);
+        }
         ends.iter().for_each(|&end| visit(&self.groups[end as usize]));
         if !self.wildcards.is_empty() {
             let candidates = ends.iter().filter_map(|end| self.wildcards.get(end)).flatten();
             candidates.filter(|found| found.0.matches(topic)).for_each(|found| visit(&found.1));
         }
+    }
+
+    /// In a large table each group, its records and its labels are three waits for memory.
+    #[inline]
+    fn prefetch_groups(&self, ends: &[u32]) {
+        let groups = ends.iter().map(|&end| &self.groups[end as usize]);
+        groups.clone().for_each(|group| prefetch_all(self.without_selector(group)));
+        let firsts = groups.filter_map(|group| self.without_selector(group).first());
+        firsts.for_each(|record| prefetch(&self.labels.as_bytes()[record.start]));
     }
 
     #[inline]

@@ -6,9 +6,9 @@
 
 use std::ops::Range;
 
-use ahash::AHashSet;
+use ahash::{AHashMap, AHashSet};
 use hashbrown::HashTable;
-use trommel_message::internal::{Shrink, hash_bytes, same_bytes};
+use trommel_message::internal::{Shrink, hash_bytes, prefetch, same_bytes};
 
 /// How keys and patterns are written.
 #[derive(Clone, Copy, Debug)]
@@ -48,21 +48,27 @@ const NONE: u32 = u32::MAX;
 
 #[derive(Clone, Copy, Debug)]
 struct Node {
+    id: u32,
     one: u32,
     many: u32,
     end: u32,
-    has_words: bool,
+    /// The end of a pattern that has only a `Many` after this node. Set when the trie is finished.
+    end_of_rest: u32,
+    /// A bit for each word that leads on from here, modulo 16.
+    words: u16,
     /// Reached by a `Many`, so it takes every further level too.
     repeats: bool,
     /// At or below a `Many`, so that a walk can arrive here more than once.
     is_revisited: bool,
 }
 
+/// It holds its child, since in a large trie each further look into memory is a wait.
 #[derive(Clone, Copy, Debug)]
+#[repr(align(32))]
 struct Edge {
     parent: u32,
     word: u32,
-    child: u32,
+    child: Node,
 }
 
 #[derive(Debug)]
@@ -86,27 +92,52 @@ fn edge_hash(parent: u32, word: u32) -> u64 {
     product as u64 ^ (product >> 64) as u64
 }
 
-/// Patterns can be added but not removed: build another to drop some.
-#[derive(Debug)]
-#[doc(hidden)]
-pub struct Trie {
-    nodes: Vec<Node>,
-    edges: HashTable<Edge>,
-    words: HashTable<Word>,
+/// Numbers the distinct words.
+#[derive(Debug, Default)]
+struct Words {
+    table: HashTable<Word>,
     letters: Vec<u8>,
-    end_count: u32,
 }
 
-impl Default for Trie {
-    fn default() -> Trie {
-        let (edges, words) = (HashTable::new(), HashTable::new());
-        let mut trie = Trie { nodes: Vec::new(), edges, words, letters: Vec::new(), end_count: 0 };
-        trie.add_node(false, false);
-        trie
+impl Words {
+    fn intern(&mut self, text: &[u8]) -> u32 {
+        let hash = hash_bytes(text);
+        self.find(text, hash).unwrap_or_else(|| {
+            let id = self.table.len() as u32;
+            let word = Word { start: self.letters.len(), length: text.len() as u32, id };
+            self.letters.extend_from_slice(text);
+            self.table.insert_unique(hash, word, |word| hash_bytes(word.of(&self.letters)));
+            id
+        })
+    }
+
+    #[inline]
+    fn find(&self, text: &[u8], hash: u64) -> Option<u32> {
+        self.table.find(hash, |word| same_bytes(word.of(&self.letters), text)).map(|word| word.id)
     }
 }
 
-impl Trie {
+/// A [`Trie`] to which patterns are still being added.
+#[derive(Debug)]
+#[doc(hidden)]
+pub struct TrieBuilder {
+    nodes: Vec<Node>,
+    /// From parent and word to child.
+    edges: AHashMap<(u32, u32), u32>,
+    words: Words,
+    end_count: u32,
+}
+
+impl Default for TrieBuilder {
+    fn default() -> TrieBuilder {
+        let (nodes, edges, words, end_count) = Default::default();
+        let mut builder = TrieBuilder { nodes, edges, words, end_count };
+        builder.add_node(false, false);
+        builder
+    }
+}
+
+impl TrieBuilder {
     /// Returns the pattern's *end*. Ends count up from 0, and equal patterns share one.
     pub fn insert<'a>(&mut self, pattern: impl IntoIterator<Item = Level<'a>>) -> u32 {
         let at = pattern.into_iter().fold(0, |at, level| self.child(at, level));
@@ -122,15 +153,10 @@ impl Trie {
         self.end_count as usize
     }
 
-    pub fn shrink_to_fit(&mut self) {
-        self.nodes.shrink_to_fit();
-        self.letters.shrink_to_fit();
-    }
-
     fn add_node(&mut self, repeats: bool, is_revisited: bool) -> u32 {
-        let (one, many, end) = (NONE, NONE, NONE);
-        self.nodes.push(Node { one, many, end, has_words: false, repeats, is_revisited });
-        self.nodes.len() as u32 - 1
+        let (id, [one, many, end, end_of_rest]) = (self.nodes.len() as u32, [NONE; 4]);
+        self.nodes.push(Node { id, one, many, end, end_of_rest, words: 0, repeats, is_revisited });
+        id
     }
 
     fn child(&mut self, parent: u32, level: Level<'_>) -> u32 {
@@ -150,43 +176,58 @@ impl Trie {
                 node.one
             }
             Level::Word(text) => {
-                let word = self.intern(text);
-                node.has_words = true;
-                self.edge(parent, word).unwrap_or_else(|| {
-                    let child = self.add_node(false, node.is_revisited);
-                    let rehash = |edge: &Edge| edge_hash(edge.parent, edge.word);
-                    let edge = Edge { parent, word, child };
-                    self.edges.insert_unique(rehash(&edge), edge, rehash);
-                    child
-                })
+                let (word, next) = (self.words.intern(text), self.nodes.len() as u32);
+                node.words |= 1 << (word % u16::BITS);
+                match *self.edges.entry((parent, word)).or_insert(next) {
+                    child if child == next => self.add_node(false, node.is_revisited),
+                    child => child,
+                }
             }
         };
         self.nodes[parent as usize] = node;
         child
     }
 
-    fn intern(&mut self, text: &[u8]) -> u32 {
-        let hash = hash_bytes(text);
-        self.word(text, hash).unwrap_or_else(|| {
-            let id = self.words.len() as u32;
-            let word = Word { start: self.letters.len(), length: text.len() as u32, id };
-            self.letters.extend_from_slice(text);
-            self.words.insert_unique(hash, word, |word| hash_bytes(word.of(&self.letters)));
-            id
-        })
+    pub fn finish(self) -> Trie {
+        let TrieBuilder { mut nodes, edges: links, mut words, .. } = self;
+        let mut wild = Vec::new();
+        // Children come after their parents, so each is in its final form before it is moved.
+        for at in (0..nodes.len()).rev() {
+            let mut node = nodes[at];
+            let is_last = |many: &&Node| many.words == 0 && many.one == NONE;
+            if let Some(many) = nodes.get(node.many as usize).filter(is_last) {
+                (node.end_of_rest, node.many) = (many.end, NONE);
+            }
+            for child in [&mut node.one, &mut node.many].into_iter().filter(|child| **child != NONE)
+            {
+                wild.push(nodes[*child as usize]);
+                *child = wild.len() as u32 - 1;
+            }
+            nodes[at] = node;
+        }
+        let mut edges = HashTable::with_capacity(links.len());
+        let hash = |edge: &Edge| edge_hash(edge.parent, edge.word);
+        for ((parent, word), child) in links {
+            let edge = Edge { parent, word, child: nodes[child as usize] };
+            edges.insert_unique(hash(&edge), edge, hash);
+        }
+        words.letters.shrink_to_fit();
+        Trie { root: nodes[0], wild: wild.into(), edges, words }
     }
+}
 
-    #[inline]
-    fn word(&self, text: &[u8], hash: u64) -> Option<u32> {
-        self.words.find(hash, |word| same_bytes(word.of(&self.letters), text)).map(|word| word.id)
-    }
+/// Patterns cannot be removed: build another to drop some.
+#[derive(Debug)]
+#[doc(hidden)]
+pub struct Trie {
+    root: Node,
+    /// The nodes that a wildcard leads to. A node's `one` and `many` are places in here.
+    wild: Box<[Node]>,
+    edges: HashTable<Edge>,
+    words: Words,
+}
 
-    #[inline]
-    fn edge(&self, parent: u32, word: u32) -> Option<u32> {
-        let is_it = |edge: &Edge| edge.parent == parent && edge.word == word;
-        self.edges.find(edge_hash(parent, word), is_it).map(|edge| edge.child)
-    }
-
+impl Trie {
     /// The ends of the patterns that match, each once, in no particular order.
     pub fn find<'k>(&self, key: &'k mut Key<'_>) -> &'k [u32] {
         let Walk { levels, active, next, entered, ends } = &mut *key.walk;
@@ -196,28 +237,28 @@ impl Trie {
         if !entered.is_empty() {
             entered.clear();
         }
-        self.enter(0, active, entered, ends);
+        self.enter(&self.root, active, entered, ends);
         let mut depth = 0;
         while !active.is_empty() {
             let Some((range, hash)) = level(levels, depth, key.text, key.separator) else {
-                let last = active.iter().map(|&at| self.nodes[at as usize].end);
-                ends.extend(last.filter(|&end| end != NONE));
+                ends.extend(active.iter().map(|node| node.end).filter(|&end| end != NONE));
                 break;
             };
-            let word = self.word(&key.text[range], hash);
+            let word = self.words.find(&key.text[range], hash);
+            let (word, bit) = word.map_or((NONE, 0), |word| (word, 1 << (word % u16::BITS)));
             next.clear();
-            for &at in active.iter() {
-                let node = &self.nodes[at as usize];
+            for node in active.iter() {
                 if node.repeats {
-                    next.push(at);
+                    next.push(*node);
                 }
-                if node.one != NONE {
-                    self.enter(node.one, next, entered, ends);
-                }
-                if node.has_words
-                    && let Some(child) = word.and_then(|word| self.edge(at, word))
-                {
+                if let Some(child) = self.wild.get(node.one as usize) {
                     self.enter(child, next, entered, ends);
+                }
+                let is_it = |edge: &Edge| edge.parent == node.id && edge.word == word;
+                if node.words & bit != 0
+                    && let Some(edge) = self.edges.find(edge_hash(node.id, word), is_it)
+                {
+                    self.enter(&edge.child, next, entered, ends);
                 }
             }
             (active, next) = (next, active);
@@ -230,21 +271,20 @@ impl Trie {
     #[inline(always)]
     fn enter(
         &self,
-        at: u32,
-        active: &mut Vec<u32>,
+        node: &Node,
+        active: &mut Vec<Node>,
         entered: &mut AHashSet<u32>,
         ends: &mut Vec<u32>,
     ) {
-        active.push(at);
-        let node = &self.nodes[at as usize];
+        active.push(*node);
+        self.wild.get(node.one as usize).into_iter().for_each(prefetch);
         // A repeating node never leaves the walk, so it must not join twice.
-        if node.many == NONE || (node.is_revisited && !entered.insert(node.many)) {
+        if node.many & node.end_of_rest == NONE || (node.is_revisited && !entered.insert(node.id)) {
             return;
         }
-        let many = &self.nodes[node.many as usize];
-        match many.has_words || many.one != NONE {
-            true => active.push(node.many),
-            false => ends.push(many.end),
+        match self.wild.get(node.many as usize) {
+            Some(many) => active.push(*many),
+            None => ends.push(node.end_of_rest),
         }
     }
 }
@@ -273,8 +313,8 @@ fn level(
 #[doc(hidden)]
 pub struct Walk {
     levels: Vec<(Range<usize>, u64)>,
-    active: Vec<u32>,
-    next: Vec<u32>,
+    active: Vec<Node>,
+    next: Vec<Node>,
     entered: AHashSet<u32>,
     ends: Vec<u32>,
 }

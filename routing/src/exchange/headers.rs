@@ -138,8 +138,8 @@ impl HeaderIndex {
     }
 
     /// Drops what only [`insert`](HeaderIndex::insert) needs.
-    pub fn seal(&mut self) {
-        self.known = AHashMap::new();
+    pub fn finish(self) -> HeaderIndex {
+        HeaderIndex { known: AHashMap::new(), ..self }
     }
 
     /// Appends the conditions that hold, perhaps more than once.

@@ -7,7 +7,7 @@ use hashbrown::HashTable;
 use trommel_message::internal::hash_bytes;
 use trommel_selector::internal::{Hits, Index, Part, Segment, Session};
 use trommel_selector::{MatchError, Selector};
-use trommel_topics::internal::{Key, Syntax, Trie, Walk};
+use trommel_topics::internal::{Key, Syntax, Trie, TrieBuilder, Walk};
 
 use super::headers::{HeaderIndex, HeaderWork};
 use crate::{Binding, ExchangeType};
@@ -22,10 +22,10 @@ pub(super) struct Bound {
 }
 
 /// From a message to the groups whose key or arguments it matches.
-enum Lookup {
+enum Lookup<T = Trie> {
     Direct(AHashMap<Box<str>, u32>),
     Fanout,
-    Topic(Trie),
+    Topic(T),
     Headers(HeaderIndex),
 }
 
@@ -49,12 +49,12 @@ pub(super) struct TableWork {
     groups: Vec<u32>,
 }
 
-impl Lookup {
-    fn new(exchange_type: ExchangeType) -> Lookup {
+impl Lookup<TrieBuilder> {
+    fn new(exchange_type: ExchangeType) -> Self {
         match exchange_type {
             ExchangeType::Direct => Lookup::Direct(AHashMap::new()),
             ExchangeType::Fanout => Lookup::Fanout,
-            ExchangeType::Topic => Lookup::Topic(Trie::default()),
+            ExchangeType::Topic => Lookup::Topic(TrieBuilder::default()),
             ExchangeType::Headers => Lookup::Headers(HeaderIndex::default()),
         }
     }
@@ -69,6 +69,15 @@ impl Lookup {
             Lookup::Fanout => 0,
             Lookup::Topic(trie) => trie.insert(Syntax::AMQP.levels(binding.key.as_bytes())),
             Lookup::Headers(index) => index.insert(&binding.arguments),
+        }
+    }
+
+    fn finish(self) -> Lookup {
+        match self {
+            Lookup::Direct(keys) => Lookup::Direct(keys),
+            Lookup::Fanout => Lookup::Fanout,
+            Lookup::Topic(trie) => Lookup::Topic(trie.finish()),
+            Lookup::Headers(index) => Lookup::Headers(index.finish()),
         }
     }
 }
@@ -93,14 +102,11 @@ impl Segment for Table {
             selectors.extend(bound.selector.clone());
             if bound.selector.is_some() { selective } else { plain }.push(position);
         }
-        if let Lookup::Headers(index) = &mut lookup {
-            index.seal();
-        }
         let groups = members.into_iter().map(|(plain, selective, selectors)| Group {
             plain: plain.into(),
             selective: (!selectors.is_empty()).then(|| (Index::build(selectors), selective.into())),
         });
-        Table { groups: groups.collect(), items, by_identity, lookup }
+        Table { groups: groups.collect(), items, by_identity, lookup: lookup.finish() }
     }
 
     fn items(&self) -> &[Arc<Bound>] {

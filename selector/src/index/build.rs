@@ -7,10 +7,10 @@ use trommel_message::internal::Needs;
 
 use super::columns::{Column, LOWEST, MISMATCH, NULL};
 use super::field::Field;
+use super::filing::{self, Conjunction};
 use super::plan::{Atom, Bound, Flags, Plan, Shape};
 use super::read::Readers;
 use super::search::{Filed, Test, Tests, tag};
-use super::tree::{Conjunction, Tree};
 use crate::Selector;
 
 /// An atom whose field is not worth reading for every message.
@@ -107,7 +107,7 @@ pub(super) fn file(selectors: Box<[Selector]>) -> Filed {
     tests.tests.shrink_to_fit();
     users.iter_mut().for_each(Vec::shrink_to_fit);
     let Builder { columns, statistics, .. } = { builder };
-    let tree = Tree::build(&conjunctions, &tests, &statistics);
+    let tree = filing::file(&conjunctions, &tests, &statistics);
     let mut columns: Vec<_> = columns.into_iter().map(Some).collect();
     let with_columns = |(field, ids): (_, Vec<u32>)| {
         (field, ids.iter().filter_map(|&id| columns[id as usize].take()).collect())

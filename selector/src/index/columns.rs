@@ -4,9 +4,8 @@
 //! order: 2 is below the first, 3 is the first, 4 is between it and the second, and so on.
 
 use aho_corasick::AhoCorasick;
-use hashbrown::HashTable;
-use trommel_message::internal::{hash_bytes, same_bytes};
 
+use super::dictionary::{Dictionary, Term};
 use super::key::{Aspect, Key};
 use crate::value::Rules;
 
@@ -28,23 +27,54 @@ pub(super) struct Column {
     /// Whether a range is tested, so that the gaps must be told apart.
     pub is_ordered: bool,
     numbers: Vec<u64>,
-    texts: Vec<Text>,
-    table: HashTable<Text>,
-    pool: Vec<u8>,
+    guide: Guide,
+    texts: Dictionary,
+    /// In order, if that matters.
+    ranked: Vec<Term>,
     pub finder: Option<Box<AhoCorasick>>,
 }
 
-#[derive(Clone, Copy)]
-struct Text {
-    start: u32,
-    length: u32,
-    code: u32,
+/// Spares a binary search over many numbers all but its last steps, and their cache misses.
+#[derive(Default)]
+struct Guide {
+    lowest: u64,
+    shift: u32,
+    /// The rank at which each cell starts, and the last one ends. Empty for few numbers.
+    starts: Box<[u32]>,
 }
 
-impl Text {
+impl Guide {
+    fn to(numbers: &[u64]) -> Guide {
+        if numbers.len() < 256 {
+            return Guide::default();
+        }
+        // An outlier, such as 0, would leave all the others in a few cells.
+        let (outliers, cells) = (numbers.len() / 64, numbers.len() / 2);
+        let (lowest, highest) = (numbers[outliers], numbers[numbers.len() - 1 - outliers]);
+        let shift = u64::BITS - ((highest - lowest) / cells as u64).leading_zeros();
+        let mut guide = Guide { lowest, shift, starts: vec![0; cells + 1].into() };
+        for &number in numbers {
+            guide.starts[guide.cell(number) + 1] += 1;
+        }
+        (0..cells).for_each(|cell| guide.starts[cell + 1] += guide.starts[cell]);
+        guide
+    }
+
     #[inline]
-    fn bytes<'p>(&self, pool: &'p [u8]) -> &'p [u8] {
-        &pool[self.start as usize..][..self.length as usize]
+    fn cell(&self, number: u64) -> usize {
+        (number.saturating_sub(self.lowest) >> self.shift).min(self.starts.len() as u64 - 2)
+            as usize
+    }
+
+    /// How many of `numbers` are below `number`.
+    #[inline]
+    fn rank(&self, numbers: &[u64], number: u64) -> usize {
+        let (mut start, mut end) = (0, numbers.len());
+        if !self.starts.is_empty() {
+            let cell = self.cell(number);
+            (start, end) = (self.starts[cell] as usize, self.starts[cell + 1] as usize);
+        }
+        start + numbers[start..end].partition_point(|&known| known < number)
     }
 }
 
@@ -57,9 +87,9 @@ impl Column {
             has_many_codes: has_many_values || aspect == Aspect::Infix,
             is_ordered: false,
             numbers: Vec::new(),
-            texts: Vec::new(),
-            table: HashTable::new(),
-            pool: Vec::new(),
+            guide: Guide::default(),
+            texts: Dictionary::default(),
+            ranked: Vec::new(),
             finder: None,
         }
     }
@@ -75,20 +105,7 @@ impl Column {
                 self.numbers.push(bits);
             }
             Key::Bytes(bytes) => {
-                let (pool, code) = (&self.pool, code_of_rank(self.table.len()));
-                let entry = self.table.entry(
-                    hash_bytes(bytes),
-                    |known| same_bytes(known.bytes(pool), bytes),
-                    |known| hash_bytes(known.bytes(pool)),
-                );
-                if entry
-                    .or_insert(Text { start: pool.len() as u32, length: bytes.len() as u32, code })
-                    .get()
-                    .code
-                    == code
-                {
-                    self.pool.extend_from_slice(bytes);
-                }
+                _ = self.texts.get_or_insert(bytes, code_of_rank(self.texts.len()))
             }
             _ => {}
         }
@@ -103,41 +120,38 @@ impl Column {
     pub fn finish(&mut self) {
         self.sort_numbers();
         self.numbers.shrink_to_fit();
+        self.guide = Guide::to(&self.numbers);
         if self.is_ordered || self.aspect == Aspect::Infix {
-            let mut texts: Vec<_> = self.table.iter_mut().collect();
-            texts.sort_unstable_by_key(|text| text.bytes(&self.pool));
-            texts.iter_mut().enumerate().for_each(|(rank, text)| text.code = code_of_rank(rank));
-            self.texts = texts.into_iter().map(|text| *text).collect();
+            self.ranked = self.texts.rank(code_of_rank);
         }
         if self.aspect == Aspect::Infix {
             // If it cannot be built, the column's values all count as irregular.
-            self.finder = AhoCorasick::new(self.texts.iter().map(|text| text.bytes(&self.pool)))
+            self.finder = AhoCorasick::new(self.ranked.iter().map(|term| self.texts.text(term)))
                 .ok()
                 .map(Box::new);
         }
     }
 
     pub fn highest_code(&self) -> u32 {
-        code_of_rank(self.numbers.len() + self.table.len()) - 1
+        code_of_rank(self.numbers.len() + self.texts.len()) - 1
+    }
+
+    #[inline(never)]
+    fn gap_of(&self, text: &[u8]) -> u32 {
+        code_of_rank(self.ranked.partition_point(|term| self.texts.text(term) < text)) - 1
     }
 
     /// `None` if the key is irregular.
-    #[inline]
+    #[inline(always)]
     pub fn code(&self, key: Key<'_>) -> Option<u32> {
         Some(match key {
-            Key::Bytes(bytes) => match self
-                .table
-                .find(hash_bytes(bytes), |known| same_bytes(known.bytes(&self.pool), bytes))
-            {
-                Some(text) => text.code,
-                None if self.is_ordered => {
-                    code_of_rank(self.texts.partition_point(|text| text.bytes(&self.pool) < bytes))
-                        - 1
-                }
+            Key::Bytes(bytes) => match self.texts.get(bytes) {
+                Some(code) => code,
+                None if self.is_ordered => self.gap_of(bytes),
                 None => LOWEST,
             },
             Key::Number(bits) | Key::RoundedNumber(bits) => {
-                let rank = self.numbers.partition_point(|&known| known < bits);
+                let rank = self.guide.rank(&self.numbers, bits);
                 let is_constant = self.numbers.get(rank) == Some(&bits);
                 if is_constant && matches!(key, Key::RoundedNumber(_)) {
                     return None;

@@ -1,11 +1,11 @@
 //! Turning a value into a key that compares with constants just as the evaluator would.
 
-use trommel_message::internal::{Scalar, trim_blanks_end};
+use trommel_message::internal::{Scalar, short_decimal, trim_blanks_end};
 
 use crate::eval::Env;
 use crate::value::cast::from_text;
 use crate::value::datetime::DatetimeKind;
-use crate::value::decimal::{Decimal, split_sign};
+use crate::value::decimal::Decimal;
 use crate::value::{Rules, StringKind, Type, Value};
 
 /// How a field is looked at.
@@ -60,7 +60,7 @@ fn ordered_bits(number: f64) -> u64 {
 }
 
 #[inline]
-fn float_key(number: f64) -> Key<'static> {
+pub(super) fn float_key(number: f64) -> Key<'static> {
     if number.is_nan() { Key::Irregular } else { Key::Number(ordered_bits(number)) }
 }
 
@@ -82,23 +82,7 @@ fn decimal_key(number: Decimal) -> Key<'static> {
 
 #[inline]
 fn text_number_key(text: &[u8]) -> Key<'static> {
-    const POWERS: [f64; 16] =
-        [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
-    let (sign, digits) = split_sign(text);
-    let short = || {
-        let (mut coefficient, mut point) = (0_i64, None);
-        for (at, &byte) in Some(digits).filter(|digits| digits.len() < 16)?.iter().enumerate() {
-            match byte {
-                b'0'..=b'9' => coefficient = coefficient * 10 + i64::from(byte - b'0'),
-                b'.' if point.is_none() && at > 0 => point = Some(at + 1),
-                _ => return None,
-            }
-        }
-        digits.first().map(|_| {
-            (sign * coefficient) as f64 / POWERS[point.map_or(0, |point| digits.len() - point)]
-        })
-    };
-    short().map_or_else(
+    short_decimal(text).map_or_else(
         || Decimal::parse(text.trim_ascii()).map_or(Key::Irregular, decimal_key),
         float_key,
     )
@@ -143,8 +127,8 @@ fn other_type(rules: Rules) -> Key<'static> {
     if rules == Rules::Strict { Key::Mismatch } else { Key::Irregular }
 }
 
-#[inline]
-fn of_text(text: &[u8], aspect: Aspect, rules: Rules) -> Key<'_> {
+#[inline(always)]
+pub(super) fn of_text(text: &[u8], aspect: Aspect, rules: Rules) -> Key<'_> {
     match aspect {
         Aspect::Text if rules == Rules::Casting => Key::Bytes(trim_blanks_end(text)),
         Aspect::Text | Aspect::Whole | Aspect::Infix => Key::Bytes(text),

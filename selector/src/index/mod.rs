@@ -3,13 +3,16 @@
 //! When a selector is compiled it becomes a [`Plan`]: an OR of ANDs of tests of one field against
 //! constants. An index turns each field's value into a small code, once a message (`columns`,
 //! `read`), so that a test is one comparison of integers. Each AND is filed under its rarest
-//! equalities, and what has only ranges left goes into bitsets (`tree`). A selector whose plan
+//! equalities (`tree`), and what has only ranges left goes into bitsets (`bands`). A selector whose plan
 //! only narrows it down is then confirmed by the plain evaluator, and so is every selector on a
 //! field whose value has no code, such as text that is no number.
 
+mod bands;
 mod build;
 mod columns;
+mod dictionary;
 mod field;
+mod filing;
 mod key;
 mod plan;
 mod planner;
@@ -92,10 +95,22 @@ impl Index {
     /// Replaces `hits` with what the plain evaluator would say of the selectors that are live.
     #[inline]
     pub fn find(&self, session: &Session<'_>, is_live: impl Fn(u32) -> bool, hits: &mut Hits) {
+        self.find_among(session, &[(); 0], is_live, hits);
+    }
+
+    /// As [`find`](Index::find), for a caller who will read the `records` at the positions found.
+    #[inline]
+    pub fn find_among<R>(
+        &self,
+        session: &Session<'_>,
+        records: &[R],
+        is_live: impl Fn(u32) -> bool,
+        hits: &mut Hits,
+    ) {
         hits.matches.clear();
         hits.failures.clear_and_shrink();
         match &self.0 {
-            Kind::Filed(filed) => filed.find(session, is_live, hits),
+            Kind::Filed(filed) => filed.find(session, records, is_live, hits),
             _ => {
                 let live = (0..).zip(self.selectors()).filter(|(position, _)| is_live(*position));
                 live.for_each(|(position, selector)| hits.decide(session, position, selector));

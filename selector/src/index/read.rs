@@ -8,6 +8,7 @@ use hashbrown::HashTable;
 use trommel_message::internal::{self as message, Needs, Scalar, hash_bytes, same_bytes};
 
 use super::columns::{Column, NULL, code_of_rank};
+use super::dictionary::Dictionary;
 use super::field::{Field, Origin, PlainStep};
 use super::key::{self, Aspect, Key};
 use crate::session::Session;
@@ -47,10 +48,12 @@ impl Codes {
         met.1
     }
 
-    #[inline]
+    #[inline(always)]
     fn record(&mut self, column: &Column, key: Key<'_>, session: &Session<'_>) {
+        if column.has_many_codes {
+            return self.record_one_of_many(column, key, session);
+        }
         match column.code(key) {
-            _ if column.has_many_codes => self.record_one_of_many(column, key, session),
             Some(NULL) => {}
             Some(code) => {
                 self.single[column.id as usize] = code;
@@ -121,16 +124,12 @@ struct Level {
     by_name: HashTable<u32>,
 }
 
-struct Property {
-    name: Box<[u8]>,
-    counter: u32,
-    columns: Vec<Column>,
-}
-
 /// All fields of an index.
 #[derive(Default)]
 pub(super) struct Readers {
-    properties: HashTable<Property>,
+    /// Gives a property's place in `properties`, which is also its counter.
+    property_names: Dictionary,
+    properties: Vec<Vec<Column>>,
     /// For each name that the body is called by, the columns of the body itself and its paths.
     bodies: Vec<(Option<Box<[u8]>>, Vec<Column>, Level)>,
     evaluated: Vec<(Arc<Field>, Vec<Column>)>,
@@ -182,8 +181,27 @@ struct Reading<'r, 'a> {
 }
 
 impl Reading<'_, '_> {
-    #[inline]
+    #[inline(always)]
     fn scalar(&mut self, columns: &[Column], scalar: Scalar<'_>) {
+        // The usual cases, in which the key's kind is known here and so is tested only once.
+        match (columns, scalar) {
+            ([column], Scalar::Text(text)) if column.aspect == Aspect::Text => self.codes.record(
+                column,
+                key::of_text(text, Aspect::Text, column.rules),
+                self.session,
+            ),
+            ([column], Scalar::Integer(number)) if column.aspect == Aspect::Number => {
+                self.codes.record(column, key::float_key(number as f64), self.session)
+            }
+            ([column], Scalar::Float(number)) if column.aspect == Aspect::Number => {
+                self.codes.record(column, key::float_key(number), self.session)
+            }
+            _ => self.any_scalar(columns, scalar),
+        }
+    }
+
+    #[inline(never)]
+    fn any_scalar(&mut self, columns: &[Column], scalar: Scalar<'_>) {
         for column in columns {
             match key::of_scalar(scalar, column.aspect, column.rules) {
                 Some(key) => self.codes.record(column, key, self.session),
@@ -260,18 +278,12 @@ impl Readers {
             match &field.origin {
                 Origin::Property(name) => {
                     // Both dialects may name one property.
-                    let entry = readers.properties.entry(
-                        hash_bytes(name),
-                        |known| known.name == *name,
-                        |known| hash_bytes(&known.name),
-                    );
-                    let new = || Property {
-                        name: name.clone(),
-                        counter: readers.counters,
-                        columns: Vec::new(),
-                    };
-                    entry.or_insert_with(new).get_mut().columns.extend(columns);
-                    readers.counters += 1;
+                    let at = readers.property_names.get_or_insert(name, readers.counters);
+                    if at == readers.counters {
+                        readers.properties.push(Vec::new());
+                        readers.counters += 1;
+                    }
+                    readers.properties[at as usize].extend(columns);
                 }
                 Origin::Body { domain, steps } => {
                     match paths.iter_mut().find(|(known, _)| *known == domain) {
@@ -299,11 +311,10 @@ impl Readers {
         let (view, mut reading) = (session.view(), Reading { session, codes });
         if !self.properties.is_empty() {
             view.for_each_property(|name, value| {
-                if let Some(property) =
-                    self.properties.find(hash_bytes(name), |known| same_bytes(&known.name, name))
-                    && reading.codes.meet(property.counter) == 1
+                if let Some(at) = self.property_names.get(name)
+                    && reading.codes.meet(at) == 1
                 {
-                    reading.scalar(&property.columns, value);
+                    reading.scalar(&self.properties[at as usize], value);
                 }
             });
         }

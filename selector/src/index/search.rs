@@ -1,10 +1,10 @@
 //! Matching one message against a filed index.
 
-use trommel_message::internal::{Needs, Shrink};
+use trommel_message::internal::{Needs, Shrink, prefetch};
 
 use super::Hits;
 use super::read::{Codes, Readers};
-use super::tree::{Bucket, Tree};
+use super::tree::{Tree, Walk};
 use crate::Selector;
 use crate::session::Session;
 
@@ -12,9 +12,9 @@ use crate::session::Session;
 #[derive(Debug, Default)]
 pub(crate) struct Workspace {
     codes: Codes,
-    buckets: Vec<Bucket>,
-    /// Entries that passed the tests they carry: their remaining tests, and their tag.
-    survivors: Vec<(u32, u32)>,
+    walk: Walk,
+    /// Conjunctions that are yet to pass some tests: where those start, and their tag.
+    unfinished: Vec<(u32, u32)>,
     tags: Vec<u32>,
 }
 
@@ -71,18 +71,30 @@ impl Tests {
         }
     }
 
-    /// Whether the conjunction that starts at `first` passes.
+    /// From `first` to the end of its conjunction.
     #[inline]
-    fn conjunction_passes(&self, first: u32, codes: &Codes) -> bool {
-        for &test in &self.tests[first as usize..] {
-            if !self.passes(test, codes) {
-                return false;
+    pub fn rest(&self, first: u32) -> impl Iterator<Item = Test> {
+        let mut is_past_last = false;
+        self.tests[first as usize..].iter().copied().take_while(move |test| {
+            !std::mem::replace(&mut is_past_last, test.column & Test::LAST != 0)
+        })
+    }
+
+    /// Whether those of the rest pass that are ranges, and whether there are sets too.
+    #[inline]
+    fn ranges_pass(&self, first: u32, codes: &Codes) -> (bool, bool) {
+        self.rest(first).fold((true, false), |(passes, has_sets), test| {
+            if test.column & Test::SET == 0 {
+                return (passes & self.passes(test, codes), has_sets);
             }
-            if test.column & Test::LAST != 0 {
-                break;
-            }
-        }
-        true
+            self.edges.get(test.low as usize).into_iter().for_each(prefetch);
+            (passes, true)
+        })
+    }
+
+    #[inline]
+    fn sets_pass(&self, first: u32, codes: &Codes) -> bool {
+        self.rest(first).all(|test| test.column & Test::SET == 0 || self.passes(test, codes))
     }
 }
 
@@ -101,9 +113,17 @@ pub(super) struct Filed {
 
 impl Filed {
     #[inline]
-    pub fn find(&self, session: &Session<'_>, is_live: impl Fn(u32) -> bool, hits: &mut Hits) {
+    pub fn find<R>(
+        &self,
+        session: &Session<'_>,
+        records: &[R],
+        is_live: impl Fn(u32) -> bool,
+        hits: &mut Hits,
+    ) {
         let mut workspace = session.workspace.borrow_mut();
         self.find_candidates(session, &mut workspace);
+        workspace.tags.iter().filter_map(|tag| records.get(*tag as usize >> 1)).for_each(prefetch);
+        workspace.tags.sort_unstable();
         let mut last = u32::MAX;
         // Of two tags for one selector, the one that asks for confirming comes last, and counts.
         for &tag in workspace.tags.iter().rev() {
@@ -120,11 +140,11 @@ impl Filed {
         hits.failures.reverse();
     }
 
-    /// Leaves the tags of the candidates in the workspace, sorted.
+    /// Leaves the tags of the candidates in the workspace.
     fn find_candidates(&self, session: &Session<'_>, workspace: &mut Workspace) {
-        let Workspace { codes, buckets, survivors, tags } = workspace;
+        let Workspace { codes, walk, unfinished, tags } = workspace;
         tags.clear_and_shrink();
-        survivors.clear();
+        unfinished.clear();
         if session.view().check(&self.needs).is_err() {
             let broken = (0..)
                 .zip(&self.selectors)
@@ -132,17 +152,28 @@ impl Filed {
             tags.extend(broken.map(|(position, _)| tag(position, true)));
         }
         self.readers.read(session, &self.needs, codes);
-        self.tree.search(codes, buckets, survivors);
-        for &(first_test, tag) in survivors.iter() {
-            if first_test == Tree::NO_MORE_TESTS || self.tests.conjunction_passes(first_test, codes)
-            {
-                tags.push(tag);
+        for survivor in self.tree.search(codes, walk) {
+            match survivor.first_test {
+                Tree::NO_MORE_TESTS => tags.push(survivor.tag),
+                first => {
+                    prefetch(&self.tests.tests[first as usize]);
+                    unfinished.push((first, survivor.tag));
+                }
             }
         }
+        // Sets lie elsewhere in memory, so they wait for a second round.
+        unfinished.retain(|&(first, tag)| {
+            let (passes, has_sets) = self.tests.ranges_pass(first, codes);
+            if passes && !has_sets {
+                tags.push(tag);
+            }
+            passes && has_sets
+        });
+        let passing = unfinished.iter().filter(|(first, _)| self.tests.sets_pass(*first, codes));
+        tags.extend(passing.map(|(_, tag)| tag));
         if !codes.irregular.is_empty() {
             self.add_doubtful(codes, tags);
         }
-        tags.sort_unstable();
     }
 
     /// Adds the selectors that read an irregular value, if they would pass with it counted as

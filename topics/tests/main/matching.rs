@@ -6,7 +6,7 @@ use proptest::sample::{Index, select};
 use serde::Deserialize;
 use trommel_message::Rfh2;
 use trommel_selector::{Selector, Truth};
-use trommel_topics::internal::{Key, Syntax, Trie, Walk};
+use trommel_topics::internal::{Key, Syntax, TrieBuilder, Walk};
 use trommel_topics::{Batch, Message, Mqmd, Scheme, Scratch, Subscription, Topics};
 
 use crate::support::*;
@@ -125,8 +125,9 @@ proptest! {
         patterns in vec(joined(&["a", "b", "", "*", "#", "a*"], "."), 1..30),
         keys in vec(joined(&["a", "b", "", "*"], "."), 1..10),
     ) {
-        let (mut trie, mut walk) = (Trie::default(), Walk::default());
+        let (mut trie, mut walk) = (TrieBuilder::default(), Walk::default());
         let ends: Vec<u32> = patterns.iter().map(|p| trie.insert(Syntax::AMQP.levels(p.as_bytes()))).collect();
+        let trie = trie.finish();
         for text in keys {
             let mut key = Key::new(Syntax::AMQP, text.as_bytes(), &mut walk);
             let found = trie.find(&mut key);

@@ -1,0 +1,231 @@
+//! Building the tree.
+//!
+//! A crowded bucket files its conjunctions again, each under its rarest remaining equality. Those
+//! that have none stay, and if there are many they get bitsets.
+
+use super::bands::{BLOCK, Band};
+use super::build::{Statistics, is_constant};
+use super::search::{Test, Tests};
+use super::tree::{Bucket, Crowd, Edge, Entry, Tree, hash};
+
+/// Up to this many entries are scanned faster than they could be looked up.
+const CROWDED: usize = 32;
+/// Below the root, a column is worth a lookup if this many conjunctions can be filed under it.
+const WORTH_A_LOOKUP: usize = 6;
+const DEEPEST: usize = 6;
+/// An IN is filed under each of its values, so a second one multiplies.
+const MOST_COPIES: usize = 24;
+const WORTH_BITSETS: usize = 64;
+
+pub(super) struct Conjunction {
+    /// Its tests are in the order of their chances, the rarest first.
+    pub first_test: u32,
+    pub tag: u32,
+}
+
+pub(super) fn file(conjunctions: &[Conjunction], tests: &Tests, statistics: &[Statistics]) -> Tree {
+    let tree = Tree { crowds: vec![Crowd::default()], ..Tree::default() };
+    let mut builder = Builder { tree, conjunctions, tests, statistics };
+    let items =
+        (0..conjunctions.len() as u32).map(|conjunction| Item { conjunction, used: 0, copies: 1 });
+    builder.tree.root = builder.bucket(&items.collect::<Vec<_>>(), 0);
+    builder.tree.entries.shrink_to_fit();
+    builder.tree
+}
+
+/// A conjunction on its way down the tree.
+#[derive(Clone, Copy)]
+struct Item {
+    conjunction: u32,
+    /// A bit for each of its first tests that the way here has made.
+    used: u16,
+    copies: u16,
+}
+
+struct Builder<'b> {
+    tree: Tree,
+    conjunctions: &'b [Conjunction],
+    tests: &'b Tests,
+    statistics: &'b [Statistics],
+}
+
+impl<'b> Builder<'b> {
+    /// The tests still to make, with their places in the conjunction.
+    fn unused(&self, item: Item) -> impl Iterator<Item = (u32, Test)> + use<'b> {
+        (0..)
+            .zip(self.tests.rest(self.conjunctions[item.conjunction as usize].first_test))
+            .filter(move |(place, _)| {
+                item.used.checked_shr(*place).is_none_or(|used| used & 1 == 0)
+            })
+            .map(|(place, test)| (place, Test { column: test.column & !Test::LAST, ..test }))
+    }
+
+    fn intervals(&self, set: Test) -> &'b [[u32; 2]] {
+        self.tests.edges[set.low as usize..][..set.span as usize].as_chunks().0
+    }
+
+    /// The rarest test that the item can be filed under, its place, and how many codes pass it.
+    fn equality(&self, item: Item) -> Option<(u32, Test, usize)> {
+        self.unused(item).take_while(|(place, _)| *place < u16::BITS).find_map(|(place, test)| {
+            let count = match test.column & Test::SET {
+                0 => (test.span == 0 && is_constant(test.low)).then_some(1)?,
+                _ => self
+                    .intervals(test)
+                    .iter()
+                    .all(|&[low, end]| end == low + 1 && is_constant(low))
+                    .then_some(test.span as usize / 2)?,
+            };
+            (count == 1 || item.copies == 1 || count * usize::from(item.copies) <= MOST_COPIES)
+                .then_some((place, test, count))
+        })
+    }
+
+    /// The range around what passes, where the column has one code; else a test that always passes.
+    fn hull(&self, test: Test) -> Test {
+        if test.column & Test::SET == 0 {
+            return test;
+        }
+        match (self.intervals(test).first(), self.intervals(test).last()) {
+            (Some(&[low, _]), Some(&[_, end])) if test.column & Test::MANY == 0 => {
+                Test { column: test.column & Test::COLUMN, low, span: end - 1 - low }
+            }
+            _ => Test::ALWAYS,
+        }
+    }
+
+    fn bucket(&mut self, items: &[Item], depth: usize) -> Bucket {
+        if depth > 0 && items.len() <= CROWDED {
+            return self.scanned(items);
+        }
+        let (mut staying, mut moving) = (Vec::new(), Vec::with_capacity(items.len()));
+        for &item in items {
+            match self.equality(item).filter(|_| depth < DEEPEST) {
+                Some((place, test, count)) => {
+                    moving.push((test.column & Test::COLUMN, place, test, count, item))
+                }
+                None => staying.push(item),
+            }
+        }
+        moving.sort_unstable_by_key(|moving| moving.0);
+        let (number, mut crowd, mut low_columns) =
+            (self.tree.crowds.len() as u32, Crowd::default(), 0);
+        self.tree.crowds.push(Crowd::default());
+        let mut sharing = Vec::new();
+        for group in moving.chunk_by(|a, b| a.0 == b.0) {
+            // With very many columns the search goes by the message's codes, and lookups are free.
+            if depth > 0 && group.len() < WORTH_A_LOOKUP && moving.len() < 16 * CROWDED {
+                staying.extend(group.iter().map(|moving| moving.4));
+                continue;
+            }
+            let column = group[0].0;
+            match (column, self.statistics[column as usize].has_many_codes) {
+                (..u64::BITS, false) => low_columns |= 1 << column,
+                other => crowd.columns.push(other),
+            }
+            let mut filed = Vec::with_capacity(group.iter().map(|moving| moving.3).sum());
+            for &(_, place, test, count, item) in group {
+                let copies = item.copies.saturating_mul(count.try_into().unwrap_or(u16::MAX));
+                let item = Item { used: item.used | 1 << place, copies, ..item };
+                match test.column & Test::SET {
+                    0 => filed.push((test.low, item)),
+                    _ => filed.extend(self.intervals(test).iter().map(|&[code, _]| (code, item))),
+                }
+            }
+            filed.sort_unstable_by_key(|(code, _)| *code);
+            for same_code in filed.chunk_by(|a, b| a.0 == b.0) {
+                sharing.clear();
+                sharing.extend(same_code.iter().map(|filed| filed.1));
+                let (key, bucket) =
+                    ([number, column, same_code[0].0], self.bucket(&sharing, depth + 1));
+                self.tree
+                    .edges
+                    .insert_unique(hash(key), Edge { key, bucket }, |edge| hash(edge.key));
+            }
+        }
+        if staying.len() >= WORTH_BITSETS {
+            crowd.bands = self.bands(std::mem::take(&mut staying));
+        }
+        if !(crowd.columns.is_empty() && crowd.bands.is_empty()) {
+            low_columns |= Bucket::HAS_MORE;
+        }
+        self.tree.crowds[number as usize] = crowd;
+        Bucket { crowd: number, low_columns, ..self.scanned(&staying) }
+    }
+
+    fn scanned(&mut self, items: &[Item]) -> Bucket {
+        let first_entry = self.tree.entries.len() as u32;
+        for &item in items {
+            let Conjunction { first_test, tag } = self.conjunctions[item.conjunction as usize];
+            let mut entry =
+                Entry { tests: [Test::ALWAYS; 2], first_test: Tree::NO_MORE_TESTS, tag };
+            let mut carried = 0;
+            for (place, test) in self.unused(item) {
+                if carried == 2 || test.column & Test::SET != 0 {
+                    entry.first_test = entry.first_test.min(first_test + place);
+                }
+                if carried == 2 {
+                    break;
+                }
+                entry.tests[carried] = self.hull(test);
+                carried += usize::from(entry.tests[carried].column != 0);
+            }
+            self.tree.entries.push(entry);
+        }
+        Bucket { first_entry, entries: items.len() as u32, ..Bucket::default() }
+    }
+
+    /// The hulls that say something, the rarest first.
+    fn hulls(&self, item: Item) -> impl Iterator<Item = Test> {
+        self.unused(item).map(|(_, test)| self.hull(test)).filter(|hull| hull.column != 0)
+    }
+
+    fn bands(&mut self, items: Vec<Item>) -> Vec<Band> {
+        let rarest = |item: Item| self.hulls(item).next().unwrap_or(Test::ALWAYS);
+        let mut items: Vec<_> = items.into_iter().map(|item| (rarest(item), item)).collect();
+        items.sort_unstable_by_key(|(test, _)| test.column);
+        let (mut bands, mut mixed) = (Vec::new(), Vec::new());
+        for same_column in items.chunk_by_mut(|a, b| a.0.column == b.0.column) {
+            if same_column.len() < BLOCK / 2 {
+                mixed.extend(same_column.iter().map(|&(_, item)| (Test::ALWAYS, item)));
+            } else {
+                gather_neighbours(same_column);
+                bands.push(self.band(same_column));
+            }
+        }
+        bands.extend(mixed.chunks(BLOCK).map(|members| self.band(members)));
+        bands
+    }
+
+    fn band(&mut self, members: &[(Test, Item)]) -> Band {
+        let (guards, items): (Vec<_>, Vec<_>) = members.iter().copied().unzip();
+        let first_entry = self.scanned(&items).first_entry;
+        let hulls =
+            (0..).zip(items).flat_map(|(at, item)| self.hulls(item).map(move |hull| (hull, at)));
+        Band::new(first_entry, &guards, hulls.collect(), self.statistics)
+    }
+}
+
+/// Orders ranges so that each block's lie close at both ends, which keeps its guard narrow.
+fn gather_neighbours(members: &mut [(Test, Item)]) {
+    if members.len() <= BLOCK {
+        return;
+    }
+    let ends: [fn(&(Test, Item)) -> u32; 2] =
+        [|(test, _)| test.low, |(test, _)| test.low + test.span];
+    let middle = members.len().div_ceil(BLOCK) / 2 * BLOCK;
+    let mut width_if_split_by = |end: fn(&(Test, Item)) -> u32| {
+        members.select_nth_unstable_by_key(middle, end);
+        let (before, after) = members.split_at(middle);
+        let width = |part: &[(Test, Item)]| {
+            let (low, high) = (part.iter().map(ends[0]).min(), part.iter().map(ends[1]).max());
+            u64::from(high.unwrap_or(0) - low.unwrap_or(0)) * part.len() as u64
+        };
+        width(before) + width(after)
+    };
+    if width_if_split_by(ends[0]) < width_if_split_by(ends[1]) {
+        members.select_nth_unstable_by_key(middle, ends[0]);
+    }
+    let (before, after) = members.split_at_mut(middle);
+    gather_neighbours(before);
+    gather_neighbours(after);
+}

@@ -1,0 +1,5 @@
+//! SQL92 selectors.
+
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|text: &str| trommel_fuzz::selector(text, trommel_selector::Dialect::Sql92));

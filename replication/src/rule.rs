@@ -156,6 +156,12 @@ impl Rule {
         Rule { is_persistent: Some(is_persistent), ..self }
     }
 
+    /// The queues that it can copy to.
+    #[doc(hidden)]
+    pub fn active_targets(&self) -> &[String] {
+        if self.is_active { &self.targets } else { &[] }
+    }
+
     /// The line of its section, if it is from an ini file.
     pub fn line(&self) -> Option<usize> {
         self.lines.section

@@ -9,6 +9,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Deserializer, de};
 use trommel_message::internal::Escaped;
+use trommel_routing::{PriorityConfig, Router};
 
 use super::Config;
 
@@ -55,6 +56,8 @@ pub struct Input {
     #[serde(default)]
     pub topic_from_routing_key: bool,
     pub exchange: Option<String>,
+    #[serde(default)]
+    pub accepts_copies: bool,
 }
 
 fn default_prefetch() -> NonZeroU16 {
@@ -121,7 +124,40 @@ impl fmt::Debug for Table {
     }
 }
 
+/// What a relay must know of the rest of a configuration before it is put in force.
+pub struct Outline {
+    pub priority: PriorityConfig,
+    /// Differs between configurations in which one selector can mean different things.
+    pub selector_settings: String,
+    pub exchanges: BTreeSet<String>,
+    /// The queues that priority filters, bindings, routers and replication rules lead to.
+    pub queues: BTreeSet<String>,
+}
+
 impl Config {
+    #[doc(hidden)]
+    pub fn outline(&self) -> Outline {
+        let document = &self.document;
+        let priority = document.priority.clone().unwrap_or_default();
+        let mut queues = BTreeSet::new();
+        let filters = priority.filter.iter().filter(|filter| filter.active);
+        queues.extend(filters.filter_map(|filter| filter.destination.clone()));
+        queues.extend(document.binding.iter().filter_map(|binding| binding.queue.clone()));
+        let message_filters = document.message_filter.iter().cloned().map(Router::from);
+        for router in document.router.iter().cloned().chain(message_filters) {
+            queues.extend(router.routes.into_iter().map(|route| route.queue));
+            queues.extend(router.otherwise);
+        }
+        let rules = self.replication_rules();
+        queues.extend(rules.flat_map(|rule| rule.value.active_targets()).cloned());
+        Outline {
+            priority,
+            selector_settings: format!("{:?}{:?}", document.messages, document.namespaces),
+            exchanges: document.exchange.iter().map(|exchange| exchange.name.clone()).collect(),
+            queues,
+        }
+    }
+
     /// The `[relay]` table, with its paths resolved.
     #[doc(hidden)]
     pub fn relay(&self) -> Option<Relay> {

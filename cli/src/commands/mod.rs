@@ -9,6 +9,7 @@ mod manpage;
 mod matching;
 mod paths;
 mod proxies;
+mod relay;
 mod run;
 mod test;
 
@@ -27,6 +28,7 @@ pub enum Command {
     Test(test::Test),
     Proxies(proxies::Proxies),
     Bench(bench::Bench),
+    Relay(relay::Relay),
     Completions(completions::Completions),
     Manpage(manpage::Manpage),
 }
@@ -43,6 +45,7 @@ impl Command {
             Command::Test(command) => command.run(console),
             Command::Proxies(command) => command.run(console),
             Command::Bench(command) => command.run(console),
+            Command::Relay(command) => command.run(console),
             Command::Completions(command) => command.run(console),
             Command::Manpage(command) => command.run(console),
         }

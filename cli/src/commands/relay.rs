@@ -1,0 +1,70 @@
+//! `trommel relay`
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use clap::Args;
+use log::LevelFilter;
+use trommel_message::internal::Escaped;
+use trommel_relay::Reason;
+
+use crate::console::{Console, Flow, Status, Stop};
+
+/// Filter, route and replicate the messages of RabbitMQ queues
+///
+/// Consumes the queues that the configuration's relay table names, and publishes each message to
+/// its subscribers, priority queue, bound queues and replication targets. A message is
+/// acknowledged once the broker has confirmed all its copies, so delivery is at least once. What
+/// cannot be processed or delivered goes to a dead-letter queue.
+///
+/// It runs until SIGTERM or SIGINT, finishes the messages that it has begun, and exits with 0, or
+/// with 1 if some had to stay queued. SIGHUP reloads the configuration. The log goes to standard
+/// error.
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  trommel relay --config relay.toml
+  RABBITMQ_PASSWORD=secret trommel relay --quiet --config relay.toml
+
+A small relay.toml:
+  [relay]
+  url = \"amqp://relay@localhost\"
+  password_env = \"RABBITMQ_PASSWORD\"
+  declare = true
+  input = [{ queue = \"PAYMENTS.IN\" }]
+
+  [[subscription]]
+  id = \"eu-desk\"
+  selector = \"region = 'EU'\"
+  destination = \"DESK.EU\"")]
+pub struct Relay {
+    /// The configuration, in TOML or JSON
+    #[arg(long, value_name = "FILE")]
+    config: PathBuf,
+    /// Log only warnings and errors
+    #[arg(long, short)]
+    quiet: bool,
+}
+
+impl Relay {
+    pub fn run(self, console: &Console) -> Flow {
+        log_to_standard_error(if self.quiet { LevelFilter::Warn } else { LevelFilter::Info });
+        let relay = trommel_relay::Relay::open(&self.config);
+        relay.and_then(|relay| relay.handle_signals().run()).map_err(|error| {
+            let is_undrained = error.reason() == Reason::BACKED_OUT;
+            console.error(if is_undrained { Status::Failed } else { Status::Refused }, error);
+            Stop
+        })
+    }
+}
+
+/// Other crates stay silent, because what they log may hold frames and so messages.
+fn log_to_standard_error(level: LevelFilter) {
+    env_logger::Builder::new()
+        .filter_module("trommel", level)
+        .format(|out, record| {
+            let (now, text) = (jiff::Timestamp::now(), record.args().to_string());
+            writeln!(out, "{now:.3} {:5} {}", record.level(), Escaped(&text))
+        })
+        .init();
+}

@@ -1,0 +1,64 @@
+//! The headers that the relay reads and writes. Their names are wire format.
+
+use lapin::BasicProperties;
+use lapin::types::AMQPValue;
+
+/// AMQP's `delivery-mode` of a persistent message.
+pub const PERSISTENT: u8 = 2;
+
+pub const TOPIC: &str = "x-trommel-topic";
+pub const ROUTING_KEY: &str = "x-trommel-routing-key";
+/// The input queues that a copy and its ancestors were taken from.
+pub const VIA: &str = "x-trommel-via";
+/// The rule that made a replica.
+pub const REPLICA: &str = "x-trommel-replica";
+pub const SUBSCRIPTION: &str = "x-trommel-subscription";
+/// The node that sent a publication to its cluster.
+pub const ORIGIN: &str = "x-trommel-origin";
+pub const USER_ID: &str = "x-trommel-user-id";
+pub const CC: &str = "x-trommel-cc";
+pub const EXPIRATION: &str = "x-trommel-expiration";
+pub const REASON: &str = "x-trommel-reason";
+pub const REASON_TEXT: &str = "x-trommel-reason-text";
+pub const SOURCE: &str = "x-trommel-source";
+pub const DESTINATION: &str = "x-trommel-destination";
+pub const DROPPED_HEADERS: &str = "x-trommel-dropped-headers";
+pub const UNREADABLE: &str = "x-trommel-unreadable";
+/// Before the name of an MQMD field.
+pub const MQ_PREFIX: &str = "x-mq-";
+/// Before the name of an SAP XI attribute.
+pub const XI_PREFIX: &str = "x-xi-";
+
+pub fn get<'p>(properties: &'p BasicProperties, name: &str) -> Option<&'p AMQPValue> {
+    properties.headers().as_ref()?.inner().get(name)
+}
+
+pub fn text_value(text: &str) -> AMQPValue {
+    AMQPValue::LongString(text.into())
+}
+
+pub fn as_text(value: &AMQPValue) -> Option<&str> {
+    match value {
+        AMQPValue::LongString(text) => str::from_utf8(text.as_bytes()).ok(),
+        AMQPValue::ShortString(text) => Some(text.as_str()),
+        _ => None,
+    }
+}
+
+pub fn as_integer(value: &AMQPValue) -> Option<i64> {
+    Some(match *value {
+        AMQPValue::ShortShortInt(number) => number.into(),
+        AMQPValue::ShortShortUInt(number) => number.into(),
+        AMQPValue::ShortInt(number) => number.into(),
+        AMQPValue::ShortUInt(number) => number.into(),
+        AMQPValue::LongInt(number) => number.into(),
+        AMQPValue::LongUInt(number) => number.into(),
+        AMQPValue::LongLongInt(number) => number,
+        AMQPValue::Timestamp(seconds) => seconds.try_into().ok()?,
+        _ => return None,
+    })
+}
+
+pub fn via(properties: &BasicProperties) -> &[AMQPValue] {
+    get(properties, VIA).and_then(AMQPValue::as_array).map_or(&[], |queues| queues.as_slice())
+}

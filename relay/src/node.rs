@@ -1,0 +1,134 @@
+//! What outlives connections: the engine, the settings and the counters.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use trommel_engine::relay::{Input, Outline, Relay as Settings};
+use trommel_engine::{Config, Engine};
+use trommel_message::internal::Escaped;
+
+use crate::copies::queue_of;
+use crate::error::{Error, Result};
+use crate::incoming::Source;
+use crate::metrics::Metrics;
+use crate::transport::Broker;
+use crate::{cluster, order};
+
+pub(crate) struct Node {
+    path: PathBuf,
+    pub engine: Engine,
+    pub settings: Settings,
+    /// Empty for a relay that is in no cluster.
+    pub name: String,
+    pub broker: Broker,
+    pub metrics: Arc<Metrics>,
+    /// Of the configuration in force.
+    outline: RefCell<Outline>,
+}
+
+/// A configuration, with the parts of it that are the relay's business.
+struct Loaded {
+    config: Config,
+    settings: Settings,
+    name: String,
+    outline: Outline,
+}
+
+impl Loaded {
+    fn read(path: &Path) -> Result<Loaded> {
+        let config = Config::load(path).map_err(Error::of_engine)?;
+        let options = config.options().map_err(Error::of_engine)?;
+        let Some(settings) = config.relay() else {
+            return Err(Error::setting("the configuration has no [relay] table"));
+        };
+        if !options.neighbours.is_empty() {
+            return Err(Error::setting(
+                "the relay joins nodes in clusters; remove `parent` and `children` from [node]",
+            ));
+        }
+        if settings.input.is_empty() && options.node_name.is_empty() {
+            return Err(Error::setting("there is nothing to consume: add a [[relay.input]]"));
+        }
+        let outline = config.outline();
+        let mut exchanges = settings.input.iter().filter_map(|input| input.exchange.as_deref());
+        if let Some(unknown) = exchanges.find(|&name| !outline.exchanges.contains(name)) {
+            return Err(Error::setting(format_args!(
+                "[[relay.input]] `exchange`: no [[exchange]] is named `{}`",
+                Escaped(unknown)
+            )));
+        }
+        Ok(Loaded { config, settings, name: options.node_name, outline })
+    }
+}
+
+impl Node {
+    pub fn open(path: &Path) -> Result<Node> {
+        let Loaded { config, settings, name, outline } = Loaded::read(path)?;
+        let broker = Broker::new(&settings)?;
+        let engine = Engine::new(config).map_err(Error::of_engine)?;
+        let metrics = Arc::new(Metrics::new());
+        order::warn_of_splits(&outline);
+        let (path, outline) = (path.into(), RefCell::new(outline));
+        let node = Node { path, engine, settings, name, broker, metrics, outline };
+        node.check_name()?;
+        Ok(node)
+    }
+
+    fn check_name(&self) -> Result {
+        match self.name.is_empty() && !self.engine.topics().proxies().is_empty() {
+            true => Err(Error::setting("subscriptions in a cluster need a `name` in [node]")),
+            false => Ok(()),
+        }
+    }
+
+    /// Reads the file again. Returns whether it is now in force; if not, the log says why.
+    pub fn reload(&self) -> bool {
+        let result = self.try_reload();
+        match &result {
+            Ok(()) => self.metrics.reloads.inc(),
+            Err(cause) => {
+                log::error!("reload refused, the former configuration stays: {cause}");
+                self.metrics.refused_reloads.inc()
+            }
+        };
+        result.is_ok()
+    }
+
+    fn try_reload(&self) -> Result {
+        let Loaded { config, settings, name, outline } = Loaded::read(&self.path)?;
+        if settings != self.settings || name != self.name {
+            return Err(Error::setting("a change to [relay] or [node] needs a restart"));
+        }
+        order::check_change(&self.outline.borrow(), &outline)?;
+        self.engine.reload(config).map_err(Error::of_engine)?;
+        order::warn_of_splits(&outline);
+        self.outline.replace(outline);
+        if let Err(cause) = self.check_name() {
+            log::warn!("nothing arrives from other nodes: {cause}");
+        }
+        Ok(())
+    }
+
+    pub fn sources(&self) -> Vec<Source> {
+        let local = |input: &Input| Source { input: input.clone(), is_remote: false };
+        let inbound = (!self.name.is_empty()).then(|| Source {
+            input: Input {
+                queue: cluster::inbound_queue(&self.name),
+                accepts_copies: true,
+                ..Input::default()
+            },
+            is_remote: true,
+        });
+        self.settings.input.iter().map(local).chain(inbound).collect()
+    }
+
+    /// The queues that the configuration names, so that consumers find them before any message.
+    pub fn destinations(&self) -> BTreeSet<String> {
+        let subscriptions = self.engine.topics().subscriptions();
+        let mut queues = self.outline.borrow().queues.clone();
+        queues.extend(subscriptions.iter().map(|to| queue_of(to.destination(), to.name()).into()));
+        queues
+    }
+}

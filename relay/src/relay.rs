@@ -1,0 +1,184 @@
+//! The relay's life: connect, reconnect, reload and stop.
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::{Notify, watch};
+use tokio::time::sleep;
+use trommel_message::Reason;
+
+use crate::backoff::Backoff;
+use crate::error::{Error, Result};
+use crate::metrics;
+use crate::node::Node;
+use crate::session::Connections;
+
+/// An engine between RabbitMQ queues. It reports through the `log` crate.
+pub struct Relay {
+    node: Node,
+    control: Control,
+    handles_signals: bool,
+}
+
+impl Relay {
+    /// Loads a configuration that has a `[relay]` table. It connects to nothing yet.
+    pub fn open(path: impl AsRef<Path>) -> Result<Relay, Error> {
+        let control = Control { stop: watch::Sender::new(false), reload: Arc::default() };
+        Ok(Relay { node: Node::open(path.as_ref())?, control, handles_signals: false })
+    }
+
+    /// Makes SIGTERM and SIGINT stop it, and SIGHUP reload it.
+    ///
+    /// The handlers are installed when it runs, and stay for the life of the process.
+    #[must_use]
+    pub fn handle_signals(self) -> Relay {
+        Relay { handles_signals: true, ..self }
+    }
+
+    /// A handle with which other threads stop or reload it.
+    pub fn control(&self) -> Control {
+        self.control.clone()
+    }
+
+    /// Relays until it is stopped. It blocks, and brings its own runtime, so async code calls it
+    /// on a thread of its own.
+    ///
+    /// It waits for a broker that is away. It fails if the broker refuses its login or its queues
+    /// before it has first been ready, or if copies are still unconfirmed `drain_seconds` after a
+    /// stop. No message is lost either way.
+    pub fn run(self) -> Result<(), Error> {
+        let no_resources = |cause| Error::new(Reason::RESOURCE_PROBLEM, cause);
+        // Messages are matched on the calling thread. The worker keeps heartbeats and the health
+        // check going meanwhile.
+        let mut builder = tokio::runtime::Builder::new_multi_thread();
+        let runtime = builder.worker_threads(1).enable_all().build().map_err(no_resources)?;
+        let result = runtime.block_on(async {
+            if self.handles_signals {
+                self.control.listen_for_signals().map_err(no_resources)?;
+            }
+            if let Some(port) = self.node.settings.metrics_port {
+                let address = (self.node.settings.metrics_address, port).into();
+                metrics::serve(address, self.node.metrics.clone()).await?;
+            }
+            self.stay_connected().await
+        });
+        // Dropping it would wait for a name look-up that hangs.
+        runtime.shutdown_background();
+        result
+    }
+
+    async fn stay_connected(&self) -> Result {
+        let Relay { node, control, .. } = self;
+        let (mut backoff, mut was_ready) = (Backoff::default(), false);
+        while let Some(opened) = control.unless_stopped(Connections::open(node)).await {
+            let mut ready_since = None;
+            let ended = match opened {
+                Ok(connections) => self.use_connections(connections, &mut ready_since).await,
+                Err(cause) => Err(cause),
+            };
+            let Err(cause) = ended else { break };
+            was_ready |= ready_since.is_some();
+            if *control.stop.borrow() || !(was_ready || cause.is_passing()) {
+                return Err(cause);
+            }
+            ready_since.inspect(|since| backoff.note_success(since.elapsed()));
+            let pause = backoff.next_pause();
+            log::warn!("{cause}; trying again in {pause:?}");
+            tokio::select! {
+                () = sleep(pause) => {}
+                () = control.stopped() => break,
+                () = control.reload_wanted() => drop(node.reload()),
+            }
+        }
+        log::info!("stopped");
+        Ok(())
+    }
+
+    async fn use_connections(
+        &self,
+        connections: Connections,
+        ready_since: &mut Option<Instant>,
+    ) -> Result {
+        let Relay { node, control, .. } = self;
+        let on_ready = || {
+            *ready_since = Some(Instant::now());
+            node.metrics.note_connected(true);
+            log::info!("ready, connected to {}", node.broker.address());
+        };
+        let overdue = async {
+            control.stopped().await;
+            sleep(Duration::from_secs(node.settings.drain_seconds.into())).await;
+            let text = "stopped before the broker confirmed all copies; their messages stay queued";
+            Err(Error::new(Reason::BACKED_OUT, text))
+        };
+        let result = tokio::select! {
+            biased;
+            result = connections.relay(node, control, on_ready) => result,
+            result = overdue => result,
+        };
+        node.metrics.note_connected(false);
+        connections.close().await;
+        result
+    }
+}
+
+impl fmt::Debug for Relay {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Relay").field("broker", &self.node.broker.address()).finish_non_exhaustive()
+    }
+}
+
+/// Steers a [`Relay`] from any thread. Its calls return at once.
+#[derive(Clone, Debug)]
+pub struct Control {
+    stop: watch::Sender<bool>,
+    reload: Arc<Notify>,
+}
+
+impl Control {
+    /// Makes the relay finish the messages that it has begun, give the others back, and return.
+    pub fn stop(&self) {
+        self.stop.send_replace(true);
+    }
+
+    /// Makes the relay read its configuration again. One that it refuses is logged, and the former
+    /// one stays.
+    pub fn reload(&self) {
+        self.reload.notify_one();
+    }
+
+    pub(crate) async fn stopped(&self) {
+        _ = self.stop.subscribe().wait_for(|&is_stopped| is_stopped).await;
+    }
+
+    pub(crate) async fn reload_wanted(&self) {
+        self.reload.notified().await;
+    }
+
+    pub(crate) async fn unless_stopped<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        tokio::select! {
+            biased;
+            () = self.stopped() => None,
+            done = work => Some(done),
+        }
+    }
+
+    fn listen_for_signals(&self) -> std::io::Result<()> {
+        for (kind, act) in [
+            (SignalKind::terminate(), Control::stop as fn(&Control)),
+            (SignalKind::interrupt(), Control::stop),
+            (SignalKind::hangup(), Control::reload),
+        ] {
+            let (mut signals, control) = (signal(kind)?, self.clone());
+            tokio::spawn(async move {
+                while signals.recv().await.is_some() {
+                    act(&control);
+                }
+            });
+        }
+        Ok(())
+    }
+}

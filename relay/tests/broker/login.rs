@@ -1,0 +1,67 @@
+//! Passwords, TLS, and what stops a relay from starting.
+
+use crate::support::*;
+
+const EVERYTHING: &str = "input = [{ queue = 'IN' }]\n[[subscription]]\nid = 'OUT'";
+
+fn spawn(rig: &Rig, url: &str, keys: &str, password: &str) -> Process {
+    let text = format!("[relay]\nurl = '{url}/{}'\n{keys}\n{EVERYTHING}", rig.vhost);
+    Process::spawn(
+        &rig.write("relay.toml", &text),
+        &[("PASSWORD", password), ("RUST_LOG", "trace")],
+    )
+}
+
+#[track_caller]
+fn assert_refused(mut relay: Process, cause: &str) {
+    assert_eq!(relay.exit_status(), 2);
+    assert!(relay.log().contains(cause) && !relay.log().contains("sesame"));
+}
+
+#[test]
+fn amqps_checks_the_broker_and_shows_a_client_certificate() {
+    let (rig, folder, port) = (Rig::new(), variable("BROKER_DIR"), variable("BROKER_TLS_PORT"));
+    let url = format!("amqps://relay@127.0.0.1:{port}");
+    let keys =
+        |ca| format!("declare = true\npassword_env = 'PASSWORD'\nca_file = '{folder}/{ca}.pem'");
+    let client =
+        format!("\ncertificate_file = '{folder}/client.pem'\nkey_file = '{folder}/client.key'");
+    let mut relays = [keys("ca"), keys("ca") + &client]
+        .map(|keys| spawn(&rig, &url, &keys, "open-sesame").ready());
+    let listed = broker(&["ctl", "list_connections", "user", "ssl", "peer_cert_subject"]);
+    let mut listed: Vec<_> =
+        listed.lines().filter(|line| line.starts_with("relay")).map(str::trim).collect();
+    listed.sort_unstable();
+    assert_eq!(listed, [["relay\ttrue"; 2], ["relay\ttrue\tCN=client"; 2]].concat());
+
+    let body: Vec<u8> = (0..3_000_000u32).map(|at| (at % 251) as u8).collect();
+    rig.client.send("IN", [Letter::new("1", body.clone()), Letter::new("2", body.clone())]);
+    assert!(rig.client.take::<2>("OUT").iter().all(|copy| copy.body == body));
+    relays.iter_mut().for_each(Process::stop);
+    assert!(relays.iter().all(|relay| !relay.log().contains("sesame")));
+
+    assert_refused(spawn(&rig, &url, &keys("stranger"), "open-sesame"), "UnknownIssuer");
+    assert_refused(spawn(&rig, &url, "password_env = 'PASSWORD'", "open-sesame"), "UnknownIssuer");
+    let other_name = url.replace("127.0.0.1", "localhost");
+    assert_refused(spawn(&rig, &other_name, &keys("ca"), "open-sesame"), "not valid for name");
+}
+
+#[test]
+fn what_no_waiting_would_mend_ends_the_relay_at_its_start() {
+    let (rig, port) = (Rig::new(), variable("BROKER_PORT"));
+    let url = format!("amqp://relay:open-sesame@127.0.0.1:{port}");
+    assert_refused(spawn(&rig, &url, "password_env = 'PASSWORD'", "shut-sesame"), "ACCESS_REFUSED");
+    assert_refused(spawn(&rig, &url.replace("open", "shut"), "", ""), "ACCESS_REFUSED");
+    assert_refused(
+        spawn(&rig, &url, "", ""),
+        "`declare` is off: the broker says: NOT_FOUND - no queue 'IN'",
+    );
+    rig.client.declare(&["IN"]);
+    assert_refused(spawn(&rig, &url, "", ""), "no queue 'trommel.dead-letter'");
+    let in_order = "declare = true\nsingle_active_consumer = true";
+    assert_refused(spawn(&rig, &url, in_order, ""), "`IN` was declared without x-single-active");
+    assert_refused(
+        spawn(&rig, &url, &format!("metrics_port = {port}"), ""),
+        "`metrics_port`: cannot listen",
+    );
+}

@@ -1,0 +1,126 @@
+//! The private broker, a client of it, and relay processes.
+
+mod client;
+mod process;
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+pub use client::{Client, Letter};
+pub use process::Process;
+use tempfile::TempDir;
+
+/// Only a failing test waits this long.
+const PATIENCE: Duration = Duration::from_secs(120);
+
+pub fn variable(name: &str) -> String {
+    std::env::var(name).unwrap_or_else(|_| {
+        panic!(
+            "{name} is not set: this needs a broker; run `make test-relay` or `make bench-relay`"
+        )
+    })
+}
+
+pub fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+}
+
+#[track_caller]
+pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !holds() {
+        assert!(start.elapsed() < PATIENCE, "gave up waiting for {what}");
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
+/// The standard output of a command that must succeed.
+#[track_caller]
+pub fn output_of(command: &mut Command) -> String {
+    let output = command.stderr(Stdio::inherit()).output().unwrap();
+    let text = String::from_utf8_lossy(&output.stdout).into_owned();
+    assert!(output.status.success(), "{command:?} failed:\n{text}");
+    text
+}
+
+fn broker_script() -> Command {
+    Command::new(root().join("relay/scripts/broker.sh"))
+}
+
+/// Runs `broker.sh`.
+#[track_caller]
+pub fn broker(arguments: &[&str]) -> String {
+    output_of(broker_script().args(arguments))
+}
+
+/// The broker to oneself, with an empty virtual host.
+pub struct Rig {
+    pub vhost: String,
+    pub client: Client,
+    folder: TempDir,
+    _turn: MutexGuard<'static, u32>,
+}
+
+impl Rig {
+    pub fn new() -> Rig {
+        static VHOSTS_USED: Mutex<u32> = Mutex::new(0);
+        let mut turn = VHOSTS_USED.lock().unwrap_or_else(PoisonError::into_inner);
+        *turn += 1;
+        let vhost = turn.to_string();
+        let folder = TempDir::new_in(variable("BROKER_DIR")).unwrap();
+        Rig { client: Client::connect(&url(&vhost)), vhost, folder, _turn: turn }
+    }
+
+    pub fn url(&self) -> String {
+        url(&self.vhost)
+    }
+
+    pub fn start_broker(&mut self) {
+        broker(&["start"]);
+        self.client = Client::connect(&self.url());
+    }
+
+    /// The lines of a `rabbitmqctl list_` command for this virtual host.
+    pub fn list(&self, things: &str, columns: &[&str]) -> Vec<String> {
+        let listed = broker(&[&["ctl", things, "-p", &self.vhost], columns].concat());
+        listed.lines().map(String::from).collect()
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, text: &str) -> PathBuf {
+        let path = self.path(name);
+        std::fs::write(&path, text).unwrap();
+        path
+    }
+
+    /// `rest` goes on from inside the `[relay]` table.
+    pub fn configure(&self, name: &str, rest: &str) -> PathBuf {
+        let text = format!("[relay]\nurl = '{}'\nmetrics_port = 0\n{rest}", self.url());
+        self.write(&format!("{name}.toml"), &text)
+    }
+
+    /// A relay that is ready.
+    pub fn relay(&self, name: &str, rest: &str) -> Process {
+        Process::spawn(&self.configure(name, rest), &[]).ready()
+    }
+}
+
+/// A test that fails must not leave the next one a broker that is stopped or in alarm.
+impl Drop for Rig {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            for action in ["crash", "start"] {
+                _ = broker_script().arg(action).status();
+            }
+        }
+    }
+}
+
+fn url(vhost: &str) -> String {
+    format!("amqp://guest:guest@127.0.0.1:{}/{vhost}", variable("BROKER_PORT"))
+}

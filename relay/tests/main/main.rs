@@ -1,0 +1,4 @@
+//! What can be tested without a broker.
+
+mod keys;
+mod starting;

@@ -1,0 +1,40 @@
+# make demo-relay    four payments through a relay
+# make test-relay    the tests that need a broker
+# make bench-relay   the relay's rate with 10,000 content filters and without
+#
+# Each starts a private RabbitMQ node on loopback and removes it again. They need Debian's
+# rabbitmq-server, and the first two librabbitmq-dev. TESTS=name runs only some tests.
+
+BROKER := relay/scripts/broker.sh
+RABBITMQ_EXAMPLES := $(patsubst %.c,$(OUT)/%,$(wildcard examples-c/rabbitmq/*.c))
+# The selection of `make test`, so that both use one build.
+RELAY_PACKAGES ?= --workspace
+RELAY_TESTS := $(CARGO) test $(RELAY_PACKAGES) --test broker
+RELAY_BENCH := $(CARGO) bench $(RELAY_PACKAGES) --profile dev --bench filters
+
+.PHONY: demo-relay test-relay bench-relay has-broker has-librabbitmq
+
+has-broker:
+	@$(BROKER) check
+
+has-librabbitmq:
+	@echo '#include <amqp.h>' | $(CC) $(CFLAGS) -E - >/dev/null 2>&1 || \
+		{ echo 'rabbitmq-c is missing. Install it with `apt-get install librabbitmq-dev`.' >&2; exit 1; }
+
+$(OUT)/examples-c/rabbitmq/%: examples-c/rabbitmq/%.c has-librabbitmq all
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) -o $@ $< -Iinclude -L$(OUT) -ltrommel -lrabbitmq -Wl,-rpath,'$$ORIGIN/../..'
+
+demo-relay: has-broker $(RABBITMQ_EXAMPLES)
+	@$(BROKER) run relay/scripts/demo.sh
+
+# Each test takes a virtual host of its own. They take turns, because some stop the broker.
+test-relay: has-broker $(RABBITMQ_EXAMPLES)
+	$(RELAY_TESTS) --no-run
+	BROKER_VHOSTS=$$(cat relay/tests/broker/*.rs | grep -c 'Rig::new()') OUT=$(abspath $(OUT)) \
+		$(BROKER) run $(RELAY_TESTS) -- --test-threads=1 $(TESTS)
+
+# The relay is that of PROFILE. The program around it is idle while the clock runs.
+bench-relay: has-broker all
+	$(RELAY_BENCH) --no-run
+	BROKER_VHOSTS=1 OUT=$(abspath $(OUT)) $(BROKER) run $(RELAY_BENCH)

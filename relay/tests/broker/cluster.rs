@@ -197,9 +197,17 @@ fn bindings_follow_reloads_and_stale_ones_go_at_a_restart() {
     let publisher = rig.relay("QM2", &node("QM2", &prices("first-use")));
     rig.client.send("QM2.IN", [on_topic("meanwhile", "prices/eur")]);
     publisher.await_finished(1);
-    let _relay = rig.relay("QM1", &config("first-use", &["prices/eur"]));
+    let mut relay = rig.relay("QM1", &config("first-use", &["prices/eur"]));
     assert_eq!(binding_keys(&rig), ["prices.eur"]);
     assert_eq!(rig.client.take::<1>("OUT")[0].id(), "meanwhile");
+
+    // A relay that dies while it resynchronises leaves both generations behind.
+    relay.kill();
+    for generation in ["trommel.generation.QM1.0", "trommel.generation.QM1.1"] {
+        rig.client.bind_internal(generation, "trommel.cluster.EAST", "stale");
+    }
+    let _relay = rig.relay("QM1", &config("first-use", &["prices/usd"]));
+    assert_eq!(binding_keys(&rig), ["prices.usd"]);
 }
 
 #[test]
@@ -210,20 +218,8 @@ fn switching_force_and_resynchronising_lose_and_double_nothing() {
     };
     let mut relay = rig.relay("QM1", &config("first-use"));
     let _publisher = rig.relay("QM2", &node("QM2", &prices("first-use")));
-    let url = rig.url();
-    let sent = std::thread::scope(|scope| {
-        let (goes_on, ended) = std::sync::mpsc::channel::<()>();
-        let sender = scope.spawn(move || {
-            let (client, mut sent) = (Client::connect(&url), 0);
-            while ended.try_recv() == Err(std::sync::mpsc::TryRecvError::Empty) {
-                client.send(
-                    "QM2.IN",
-                    (sent..sent + 5).map(|id| on_topic(&id.to_string(), "prices/eur")),
-                );
-                sent += 5;
-            }
-            sent
-        });
+    let price = |id: usize| on_topic(&id.to_string(), "prices/eur");
+    let sent = rig.while_sending("QM2.IN", 0, price, || {
         for proxy_sub in ["force", "first-use"].repeat(3) {
             relay.await_finished(relay.finished() + 10);
             rig.configure("QM1", &config(proxy_sub));
@@ -231,8 +227,6 @@ fn switching_force_and_resynchronising_lose_and_double_nothing() {
             // A second relay of the node builds its bindings anew.
             rig.relay("QM1", &config(proxy_sub)).stop();
         }
-        drop(goes_on);
-        sender.join().unwrap()
     });
     eventually("all publications", || rig.client.depth("OUT") >= sent);
     relay.stop();

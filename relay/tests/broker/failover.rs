@@ -1,7 +1,6 @@
 //! Crashes, standbys, shared inputs and alarms.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::ops::Range;
+use std::collections::BTreeSet;
 
 use crate::support::*;
 
@@ -15,10 +14,8 @@ const TO_TWO_QUEUES: &str = "
     selector = 'even'
 ";
 
-fn numbered(numbers: Range<usize>) -> impl Iterator<Item = Letter> {
-    numbers.map(|number| {
-        Letter::new(number, format!("<N>{number}</N>")).with_value("even", number % 2 == 0)
-    })
+fn numbered(number: usize) -> Letter {
+    Letter::new(number, format!("<N>{number}</N>")).with_value("even", number.is_multiple_of(2))
 }
 
 /// Empties a queue of [`numbered`] messages.
@@ -48,7 +45,7 @@ fn twenty_thousand_messages_survive_kill_9_and_restarts_of_the_broker() {
     const TOTAL: usize = 20_000;
     let mut rig = Rig::new();
     rig.client.declare(&["IN"]);
-    rig.client.send("IN", numbered(0..TOTAL));
+    rig.client.send("IN", (0..TOTAL).map(numbered));
 
     let mut killed = rig.relay("relay", TO_TWO_QUEUES);
     killed.await_finished(1500);
@@ -60,11 +57,11 @@ fn twenty_thousand_messages_survive_kill_9_and_restarts_of_the_broker() {
     relay.await_finished(1500);
     broker(&["crash"]);
     relay.await_health(503, "not connected");
-    assert!(relay.finished() < left, "the broker was killed too late");
+    let before_the_crash = relay.finished();
+    assert!(before_the_crash < left, "the broker was killed too late");
     rig.start_broker();
 
-    relay.await_log("ready, connected", 2);
-    relay.await_finished(relay.finished() + 1);
+    relay.await_finished(before_the_crash + 1);
     broker(&["stop"]);
     rig.start_broker();
     relay.await_log("ready, connected", 3);
@@ -90,10 +87,8 @@ const IN_ORDER: &str = "
 const CONTEXTS: [(&str, &str); 3] =
     [("ORDERS", "XBQ1ORDERS"), ("STOCK", "XBQISTOCK"), ("MAIL", "XBQIMAIL")];
 
-fn in_contexts(numbers: Range<usize>) -> impl Iterator<Item = Letter> {
-    numbered(numbers.clone()).zip(numbers).map(|(letter, number)| {
-        letter.with_text("x-xi-qos", "EOIO").with_text("x-xi-context", CONTEXTS[number % 3].0)
-    })
+fn in_context(number: usize) -> Letter {
+    numbered(number).with_text("x-xi-qos", "EOIO").with_text("x-xi-context", CONTEXTS[number % 3].0)
 }
 
 /// A consumer that drops the ids it has seen must get each context whole and in order.
@@ -107,26 +102,29 @@ fn assert_order(rig: &Rig, total: usize) {
     }
 }
 
+/// Keeps relays busy when they are killed or stopped.
+const BACKLOG: usize = 5000;
+
 fn take_turns(rig: &Rig, queue_type: &str) {
-    const TOTAL: usize = 6000;
     let config = format!("queue_type = '{queue_type}'\nprefetch = 50\n{IN_ORDER}");
     let [mut first, mut second, mut third] = ["a", "b", "c"].map(|name| rig.relay(name, &config));
     first.signal("STOP");
-    rig.client.send("IN", in_contexts(0..TOTAL));
-    first.signal("CONT");
-
-    first.await_finished(300);
-    assert_eq!((second.finished(), third.finished()), (0, 0));
-    first.kill();
-    eventually("a standby to take over", || second.finished() + third.finished() >= 300);
-    if second.finished() == 0 {
-        std::mem::swap(&mut second, &mut third);
-    }
-    assert_eq!(third.finished(), 0);
-    second.stop();
-    third.await_finished(1);
-    finish(rig, &mut third, "ALL", TOTAL);
-    assert_order(rig, TOTAL);
+    rig.client.send("IN", (0..BACKLOG).map(in_context));
+    let total = rig.while_sending("IN", BACKLOG, in_context, || {
+        first.signal("CONT");
+        first.await_finished(300);
+        assert_eq!((second.finished(), third.finished()), (0, 0));
+        first.kill();
+        eventually("a standby to take over", || second.finished() + third.finished() >= 300);
+        if second.finished() == 0 {
+            std::mem::swap(&mut second, &mut third);
+        }
+        assert_eq!(third.finished(), 0);
+        second.stop();
+        third.await_finished(300);
+    });
+    finish(rig, &mut third, "ALL", total);
+    assert_order(rig, total);
 }
 
 #[test]
@@ -151,7 +149,7 @@ fn a_relay_that_gives_up_draining_is_not_overtaken_by_its_standby() {
     let mut standby = rig.relay("standby", &config);
     rig.client.send("IN", [Letter::new("bad", "").with_text("x-xi-qos", "?")]);
     stuck.await_health(503, "dead-letter queue unavailable");
-    rig.client.send("IN", in_contexts(0..90));
+    rig.client.send("IN", (0..90).map(in_context));
 
     stuck.signal("TERM");
     assert_eq!(stuck.exit_status(), 1);
@@ -163,23 +161,20 @@ fn a_relay_that_gives_up_draining_is_not_overtaken_by_its_standby() {
 
 #[test]
 fn relays_share_an_input_and_sigterm_neither_loses_nor_doubles() {
-    const TOTAL: usize = 6000;
     let rig = Rig::new();
     let config = format!("prefetch = 50\n{TO_TWO_QUEUES}");
     let [mut leaving, mut staying] = ["a", "b"].map(|name| rig.relay(name, &config));
     [&leaving, &staying].iter().for_each(|relay| relay.signal("STOP"));
-    rig.client.send("IN", numbered(0..TOTAL));
-    [&leaving, &staying].iter().for_each(|relay| relay.signal("CONT"));
-    [&leaving, &staying].iter().for_each(|relay| relay.await_finished(100));
-    leaving.stop();
-    assert!(rig.client.depth("IN") > 0, "the relay was stopped too late");
-
-    let mut counts = BTreeMap::<_, usize>::new();
-    for number in finish(&rig, &mut staying, "ALL", TOTAL) {
-        *counts.entry(number).or_default() += 1;
-    }
-    assert!(counts.into_iter().eq((0..TOTAL).map(|number| (number, 1))));
-    assert_eq!(["IN", "EVEN"].map(|queue| rig.client.depth(queue)), [0, TOTAL / 2]);
+    rig.client.send("IN", (0..BACKLOG).map(numbered));
+    let total = rig.while_sending("IN", BACKLOG, numbered, || {
+        [&leaving, &staying].iter().for_each(|relay| relay.signal("CONT"));
+        [&leaving, &staying].iter().for_each(|relay| relay.await_finished(100));
+        leaving.stop();
+    });
+    let mut numbers = finish(&rig, &mut staying, "ALL", total);
+    numbers.sort_unstable();
+    assert!(numbers.into_iter().eq(0..total));
+    assert_eq!(["IN", "EVEN"].map(|queue| rig.client.depth(queue)), [0, total / 2]);
 }
 
 #[test]

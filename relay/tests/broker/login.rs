@@ -65,3 +65,15 @@ fn what_no_waiting_would_mend_ends_the_relay_at_its_start() {
         "`metrics_port`: cannot listen",
     );
 }
+
+#[test]
+fn quiet_leaves_only_the_complaint() {
+    let rig = Rig::new();
+    let log = |options: &[&str]| {
+        let mut command = std::process::Command::new(variable("OUT") + "/trommel");
+        command.args(["relay", "--config"]).arg(rig.configure("relay", EVERYTHING)).args(options);
+        String::from_utf8(command.output().unwrap().stderr).unwrap()
+    };
+    assert!(log(&[]).contains(" INFO "));
+    assert!(log(&["--quiet"]).starts_with("error: a queue is missing"));
+}

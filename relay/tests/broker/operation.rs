@@ -9,17 +9,18 @@ fn subscribed(id: &str, rest: &str) -> String {
 #[test]
 fn sighup_switches_between_two_messages() {
     let rig = Rig::new();
-    let mut relay = rig.relay("relay", &format!("prefetch = 5\n{}", subscribed("OLD", "")));
-    relay.signal("STOP");
-    rig.client.send("IN", (0..2000).map(|id| Letter::new(id, "")));
-    relay.signal("CONT");
-    relay.await_finished(5);
-    rig.configure("relay", &format!("prefetch = 5\n{}", subscribed("NEW", "")));
-    relay.reload();
-    relay.await_finished(2000);
+    let mut relay = rig.relay("relay", &subscribed("OLD", ""));
+    let letter = |id| Letter::new(id, "");
+    let total = rig.while_sending("IN", 0, letter, || {
+        relay.await_finished(50);
+        rig.configure("relay", &subscribed("NEW", ""));
+        relay.reload();
+        relay.await_finished(relay.finished() + 50);
+    });
+    relay.await_finished(total);
     let (old, new) = (rig.client.ids("OLD"), rig.client.ids("NEW"));
-    assert!(!old.is_empty() && !new.is_empty());
-    assert_eq!([old, new].concat(), (0..2000).map(|id| id.to_string()).collect::<Vec<_>>());
+    assert!(old.len() >= 50 && new.len() >= 50);
+    assert_eq!([old, new].concat(), (0..total).map(|id| id.to_string()).collect::<Vec<_>>());
     assert_eq!((relay.metric("reloads_total"), relay.metric("connections_total")), (1, 1));
 }
 

@@ -2,9 +2,9 @@
 
 use futures_util::{StreamExt, TryStreamExt};
 use lapin::message::Delivery;
-use lapin::options::{BasicAckOptions, QueueDeclareOptions};
+use lapin::options::{BasicAckOptions, ExchangeDeclareOptions, QueueDeclareOptions};
 use lapin::types::{AMQPValue, FieldTable};
-use lapin::{BasicProperties, Channel, Connection};
+use lapin::{BasicProperties, Channel, Connection, ExchangeKind};
 use tokio::runtime::Runtime;
 
 use super::{PATIENCE, eventually};
@@ -105,6 +105,26 @@ impl Client {
         self.wait(self.channel.queue_bind(
             queue.into(),
             exchange.into(),
+            key.into(),
+            options,
+            arguments,
+        ));
+    }
+
+    /// Declares an internal fanout exchange, and binds it to `source`.
+    pub fn bind_internal(&self, name: &str, source: &str, key: &str) {
+        let internal =
+            ExchangeDeclareOptions { durable: true, internal: true, ..Default::default() };
+        self.wait(self.channel.exchange_declare(
+            name.into(),
+            ExchangeKind::Fanout,
+            internal,
+            Default::default(),
+        ));
+        let (options, arguments) = Default::default();
+        self.wait(self.channel.exchange_bind(
+            name.into(),
+            source.into(),
             key.into(),
             options,
             arguments,

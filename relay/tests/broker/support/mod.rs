@@ -5,6 +5,7 @@ mod process;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -86,6 +87,33 @@ impl Rig {
     pub fn list(&self, things: &str, columns: &[&str]) -> Vec<String> {
         let listed = broker(&[&["ctl", things, "-p", &self.vhost], columns].concat());
         listed.lines().map(String::from).collect()
+    }
+
+    /// Keeps sending numbered messages while `work` runs, so that it cannot come too late. Returns
+    /// how many have been sent, counting the `sent` before.
+    pub fn while_sending(
+        &self,
+        queue: &str,
+        mut sent: usize,
+        letter: fn(usize) -> Letter,
+        work: impl FnOnce(),
+    ) -> usize {
+        let client = Client::connect(&self.url());
+        std::thread::scope(|scope| {
+            let (working, worked) = mpsc::channel::<()>();
+            let sender = scope.spawn(move || {
+                while worked.recv_timeout(Duration::from_millis(10))
+                    == Err(RecvTimeoutError::Timeout)
+                {
+                    client.send(queue, (sent..sent + 10).map(letter));
+                    sent += 10;
+                }
+                sent
+            });
+            work();
+            drop(working);
+            sender.join().unwrap()
+        })
     }
 
     pub fn path(&self, name: &str) -> PathBuf {

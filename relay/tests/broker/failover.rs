@@ -40,6 +40,13 @@ fn finish(rig: &Rig, relay: &mut Process, queue: &str, total: usize) -> Vec<usiz
     numbers
 }
 
+fn raise_alarm() {
+    broker(&["ctl", "set_vm_memory_high_watermark", "0"]);
+    eventually("the alarm", || {
+        broker(&["ctl", "eval", "rabbit_alarm:get_alarms()."]).contains("memory")
+    });
+}
+
 #[test]
 fn twenty_thousand_messages_survive_kill_9_and_restarts_of_the_broker() {
     const TOTAL: usize = 20_000;
@@ -50,6 +57,17 @@ fn twenty_thousand_messages_survive_kill_9_and_restarts_of_the_broker() {
     let mut killed = rig.relay("relay", TO_TWO_QUEUES);
     killed.await_finished(1500);
     killed.kill();
+
+    // This one dies with copies that the broker never reads, so an early acknowledgement shows.
+    let mut blocked = rig.relay("relay", TO_TWO_QUEUES);
+    blocked.await_finished(500);
+    blocked.signal("STOP");
+    raise_alarm();
+    blocked.signal("CONT");
+    blocked.await_health(503, "blocked");
+    blocked.kill();
+    broker(&["stop"]);
+    rig.start_broker();
     let left = rig.client.depth("IN");
     assert!(left > 0, "the relay was killed too late");
 
@@ -185,10 +203,7 @@ fn under_an_alarm_the_relay_waits_with_bounded_memory() {
     let large =
         (0..6).map(|id| Letter::new(id, vec![b'x'; MEGABYTE]).with(|is| is.with_delivery_mode(1)));
     rig.client.send("IN", large);
-    broker(&["ctl", "set_vm_memory_high_watermark", "0"]);
-    eventually("the alarm", || {
-        broker(&["ctl", "eval", "rabbit_alarm:get_alarms()."]).contains("memory")
-    });
+    raise_alarm();
 
     // One message alone is 200 MB of copies.
     let subscribers: String = (0..200)

@@ -12,6 +12,8 @@
 
 #include "broker.h"
 
+#define TOPIC_HEADER "x-trommel-topic"
+
 static trommel_engine *engine;
 static trommel_scratch *scratch;
 static trommel_message *message;
@@ -36,7 +38,7 @@ static trommel_status set_header(const amqp_table_entry_t *header, trommel_error
     const amqp_field_value_t *is = &header->value;
     switch (is->kind) {
     case AMQP_FIELD_KIND_UTF8:
-        if (name.length == strlen("x-trommel-topic") && !memcmp(name.data, "x-trommel-topic", name.length))
+        if (name.length == strlen(TOPIC_HEADER) && !memcmp(name.data, TOPIC_HEADER, name.length))
             return trommel_message_set_topic(message, text_of(is->value.bytes), error);
         return trommel_message_set_string(message, name, text_of(is->value.bytes), error);
     case AMQP_FIELD_KIND_BOOLEAN:
@@ -66,7 +68,8 @@ static int handle(const amqp_message_t *delivered)
     const trommel_outcome *outcome = NULL;
     trommel_error *error = NULL;
 
-    int failed = trommel_message_set_body(message, delivered->body.bytes, delivered->body.len, &error)
+    amqp_bytes_t body = delivered->body;
+    int failed = trommel_message_set_body(message, body.bytes, body.len, &error)
         || trommel_message_set_domain(message, domain_of(properties), &error);
     for (int i = 0; i < headers && !failed; i++)
         failed = set_header(&properties->headers.entries[i], &error);

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Four payments through a relay. `make demo-relay` runs it, with a broker, from the repository's root.
+# Four payments through a relay. `make demo-relay` runs it, with a broker.
 set -euo pipefail
 
 url=amqp://guest:guest@127.0.0.1:${BROKER_PORT:?run \`make demo-relay\`}

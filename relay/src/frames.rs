@@ -213,7 +213,8 @@ mod tests {
         ) {
             let deliver = [&BASIC_DELIVER[..], &[1, b't'], &[0; 9], &[0, 3], &key].concat();
             let header = [&[0, 60, 0, 0], &2u64.to_be_bytes()[..], &[4, 0, 4], &id].concat();
-            let sent = [frame(METHOD, &deliver), frame(HEADER, &header), frame(BODY, b"hi")].concat();
+            let frames = [frame(METHOD, &deliver), frame(HEADER, &header), frame(BODY, b"hi")];
+            let sent = frames.concat();
             let (mut sieve, mut out) = (Sieve::new(0), Vec::new());
             sent.chunks(piece).try_for_each(|bytes| sieve.feed(bytes, &mut out)).unwrap();
 

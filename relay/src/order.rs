@@ -227,7 +227,9 @@ mod tests {
         #![proptest_config(crate::seeded())]
 
         #[test]
-        fn an_accepted_change_moves_nothing(old in filters(SENDERS), extra in filters(SENDERS), at in 0..4usize) {
+        fn an_accepted_change_moves_nothing(
+            old in filters(SENDERS), extra in filters(SENDERS), at in 0..4usize,
+        ) {
             let mut new = old.clone();
             new.splice(at.min(old.len())..at.min(old.len()), extra);
             let (old, new) = (config(&old), config(&new));

@@ -276,10 +276,10 @@ mod tests {
 
         #[test]
         fn ordinary_properties_are_read_and_passed_on_unchanged(
-            delivery in delivery(prop_oneof![short(), select(ODD_NAMES).prop_map(ShortString::from)]),
+            delivery in delivery(prop_oneof![short(), select(ODD_NAMES).prop_map_into()]),
         ) {
             let source = source();
-            prop_assert_eq!(source.read(&delivery).map(drop).map_err(|cause| cause.to_string()), Ok(()));
+            prop_assert_eq!(source.read(&delivery).err().map(|cause| cause.to_string()), None);
             let mut copy = Draft::copy(Original { delivery: &delivery, source: &source }, "relay");
             prop_assert!(copy.headers.remove(headers::VIA).is_some());
             prop_assert_eq!(&copy.properties(), &delivery.properties);

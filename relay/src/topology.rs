@@ -91,7 +91,8 @@ impl Topology {
                 return Err(Error::of_broker(cause));
             } else if wants_order && cause.to_string().contains(SINGLE_ACTIVE) {
                 return Err(Error::setting(format_args!(
-                    "`single_active_consumer` is set, but `{name}` was declared without {SINGLE_ACTIVE}"
+                    "`single_active_consumer` is set, but `{name}` was declared without \
+                     {SINGLE_ACTIVE}"
                 )));
             } else if wants_order {
                 let cause = Error::of_broker(cause);

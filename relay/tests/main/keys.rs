@@ -53,7 +53,8 @@ proptest! {
             .add_subscription(Subscription::new("s").topic(pattern))
             .add_exchange(Exchange::new("cluster", ExchangeType::Topic))
             .add_binding(Binding::queue("cluster", "node").key(bound));
-        let (engine, mut message, mut scratch) = (Engine::new(config).unwrap(), Message::new(), Scratch::new());
+        let engine = Engine::new(config).unwrap();
+        let (mut message, mut scratch) = (Message::new(), Scratch::new());
         message.set_topic(&topic).set_exchange("cluster").set_routing_key(&routed);
         let outcome = engine.process(&message, &mut scratch);
         prop_assert_eq!((outcome.subscribers().len(), outcome.queues().len()), (1, 1));

@@ -74,9 +74,10 @@ pub unsafe extern "C" fn trommel_message_set_bytes(
     length: usize,
     error: Option<&mut *mut trommel_error>,
 ) -> trommel_status {
-    // SAFETY: C lends the bytes for the call.
     call(error, || {
-        set(message, name, Property::Bytes(unsafe { array(value.cast(), length, "value") }?))
+        // SAFETY: C lends the bytes for the call.
+        let bytes = unsafe { array(value.cast(), length, "value") }?;
+        set(message, name, Property::Bytes(bytes))
     })
 }
 

@@ -19,8 +19,17 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         if plain.as_ref().is_err_and(|error| error.text().contains("limit `steps`")) {
             continue;
         }
-        let fails = plain.as_ref().is_err_and(|error| error.is_content_error() || error.is_undecided());
-        assert_eq!(found.matched().iter().any(|found| found.user_data() == number), plain == Ok(Truth::True), "{selector:?}");
-        assert_eq!(found.failed().iter().any(|(found, _)| found.user_data() == number), fails, "{selector:?}");
+        let fails =
+            plain.as_ref().is_err_and(|error| error.is_content_error() || error.is_undecided());
+        assert_eq!(
+            found.matched().iter().any(|found| found.user_data() == number),
+            plain == Ok(Truth::True),
+            "{selector:?}"
+        );
+        assert_eq!(
+            found.failed().iter().any(|(found, _)| found.user_data() == number),
+            fails,
+            "{selector:?}"
+        );
     }
 });

@@ -2,4 +2,7 @@
 
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|text: &str| trommel_fuzz::selector(text, trommel_selector::Dialect::Sql92));
+libfuzzer_sys::fuzz_target!(|text: &str| trommel_fuzz::selector(
+    text,
+    trommel_selector::Dialect::Sql92
+));

@@ -18,15 +18,25 @@ pub fn selector(text: &str, dialect: Dialect) {
     let options = CompileOptions::new().dialect(dialect);
     let selector = match Selector::compile_with(text, &options) {
         Ok(selector) => selector,
-        Err(error) => return assert!(text.get(error.span()).is_some() && error.render(text).contains('^')),
+        Err(error) => {
+            return assert!(text.get(error.span()).is_some() && error.render(text).contains('^'));
+        }
     };
-    let again = Selector::compile_with(&selector.to_string(), &options.max_length(1 << 20).max_nesting(400));
+    let again = Selector::compile_with(
+        &selector.to_string(),
+        &options.max_length(1 << 20).max_nesting(400),
+    );
     assert!(again.as_ref() == Ok(&selector), "{selector:?} printed as {selector}: {again:?}");
-    let mut message = Message::from_mq(Mqmd::new(), b"<Order id='7'><Qty>12</Qty><Line><N>1.5</N></Line><Line><N>x</N></Line></Order>");
+    let mut message = Message::from_mq(
+        Mqmd::new(),
+        b"<Order id='7'><Qty>12</Qty><Line><N>1.5</N></Line><Line><N>x</N></Line></Order>",
+    );
     message.set_property("a", 1).and_then(|message| message.set_property("b", "é 2")).unwrap();
     let result = selector.evaluate_with(&message, &settings(), &mut Scratch::new());
     assert_eq!(selector.explain(&message, &settings()).result().map_err(Clone::clone), result);
-    for warning in selector.warnings().into_iter().chain(selector.warnings_for(&message, &settings())) {
+    for warning in
+        selector.warnings().into_iter().chain(selector.warnings_for(&message, &settings()))
+    {
         assert!(text.get(warning.span()).is_some());
     }
 }
@@ -36,14 +46,23 @@ pub fn message(message: &Message<'_>) {
     let (mut listed, settings) = (Vec::new(), settings());
     let listing = trommel_selector::paths(message, &settings, |path, value| {
         let is_in_buffer = path.starts_with("Body") || path.starts_with("Root.MQRFH2");
-        if is_in_buffer && value != "NULL" && !path.contains(['\\', '\u{FFFD}']) && path.len() < 1000 {
+        if is_in_buffer
+            && value != "NULL"
+            && !path.contains(['\\', '\u{FFFD}'])
+            && path.len() < 1000
+        {
             listed.push(format!("{path} IS NOT NULL"));
         }
         ControlFlow::Continue(())
     });
     if let (Ok(()), Some(test)) = (listing, listed.last()) {
-        let selector = Selector::compile_with(test, &CompileOptions::new().dialect(Dialect::Esql)).unwrap();
-        assert_eq!(selector.evaluate_with(message, &settings, &mut Scratch::new()), Ok(Truth::True), "{test}");
+        let selector =
+            Selector::compile_with(test, &CompileOptions::new().dialect(Dialect::Esql)).unwrap();
+        assert_eq!(
+            selector.evaluate_with(message, &settings, &mut Scratch::new()),
+            Ok(Truth::True),
+            "{test}"
+        );
     }
 }
 

@@ -8,10 +8,12 @@ use trommel_message::internal::Needs;
 use super::columns::{Column, LOWEST, MISMATCH, NULL};
 use super::field::Field;
 use super::filing::{self, Conjunction};
+use super::key::Aspect;
 use super::plan::{Atom, Bound, Flags, Plan, Shape};
 use super::read::Readers;
 use super::search::{Filed, Test, Tests, tag};
 use crate::Selector;
+use crate::value::Rules;
 
 /// An atom whose field is not worth reading for every message.
 const DROPPED: u32 = 0;
@@ -43,6 +45,9 @@ impl Statistics {
 pub(super) fn is_constant(code: u32) -> bool {
     code > LOWEST && code % 2 == 1
 }
+
+/// A field and the ids of its columns.
+type FieldColumns = (Arc<Field>, Vec<u32>);
 
 struct Builder {
     /// By id. The first stands for column 0.
@@ -140,34 +145,11 @@ fn unprofitable_fields(selectors: &[Selector]) -> AHashMap<&Field, usize> {
 }
 
 impl Builder {
-    /// Also returns each field with the ids of its columns.
-    fn with_columns(selectors: &[Selector]) -> (Builder, Vec<(Arc<Field>, Vec<u32>)>) {
+    fn with_columns(selectors: &[Selector]) -> (Builder, Vec<FieldColumns>) {
         let unprofitable = unprofitable_fields(selectors);
-        let mut columns =
-            vec![Column::new(0, super::key::Aspect::Presence, crate::value::Rules::Strict, false)];
-        let (mut fields, mut field_numbers, mut ids) =
-            (Vec::new(), AHashMap::<&Field, usize>::new(), AHashMap::new());
-        let mut column_of = |plan: &Plan,
-                             atom: &'_ Atom,
-                             id: &mut u32,
-                             field: usize,
-                             fields: &mut Vec<(Arc<Field>, Vec<u32>)>| {
-            if *id == DROPPED {
-                *id = columns.len() as u32;
-                fields[field].1.push(*id);
-                columns.push(Column::new(
-                    *id,
-                    atom.aspect,
-                    atom.rules(),
-                    atom.field.has_many_values(),
-                ));
-            }
-            let column = &mut columns[*id as usize];
-            column.is_ordered |= atom.shape != Shape::OneOf;
-            plan.constants_of(atom).for_each(|constant| column.add(constant));
-            *id
-        };
-        let mut atom_columns = Vec::new();
+        let mut columns = vec![Column::new(0, Aspect::Presence, Rules::Strict, false)];
+        let (mut fields, mut atom_columns) = (Vec::<FieldColumns>::new(), Vec::new());
+        let (mut field_numbers, mut ids) = (AHashMap::<&Field, usize>::new(), AHashMap::new());
         for (plan, atom) in atoms_of(selectors) {
             if !unprofitable.is_empty() && unprofitable.contains_key(&*atom.field) {
                 atom_columns.push(DROPPED);
@@ -177,13 +159,16 @@ impl Builder {
                 fields.push((atom.field.clone(), Vec::new()));
                 fields.len() - 1
             });
-            atom_columns.push(column_of(
-                plan,
-                atom,
-                ids.entry((field, atom.aspect, atom.rules())).or_insert(DROPPED),
-                field,
-                &mut fields,
-            ));
+            let id = *ids.entry((field, atom.aspect, atom.rules())).or_insert_with(|| {
+                let (id, has_many) = (columns.len() as u32, atom.field.has_many_values());
+                columns.push(Column::new(id, atom.aspect, atom.rules(), has_many));
+                fields[field].1.push(id);
+                id
+            });
+            let column = &mut columns[id as usize];
+            column.is_ordered |= atom.shape != Shape::OneOf;
+            plan.constants_of(atom).for_each(|constant| column.add(constant));
+            atom_columns.push(id);
         }
         columns.iter_mut().for_each(Column::finish);
         let statistics = columns.iter().map(|column| {

@@ -124,14 +124,21 @@ struct Level {
     by_name: HashTable<u32>,
 }
 
+/// The paths that call the body by one name, or just `Body`.
+struct Body {
+    domain: Option<Box<[u8]>>,
+    /// Those of the body itself.
+    columns: Vec<Column>,
+    level: Level,
+}
+
 /// All fields of an index.
 #[derive(Default)]
 pub(super) struct Readers {
     /// Gives a property's place in `properties`, which is also its counter.
     property_names: Dictionary,
     properties: Vec<Vec<Column>>,
-    /// For each name that the body is called by, the columns of the body itself and its paths.
-    bodies: Vec<(Option<Box<[u8]>>, Vec<Column>, Level)>,
+    bodies: Vec<Body>,
     evaluated: Vec<(Arc<Field>, Vec<Column>)>,
     columns: usize,
     counters: u32,
@@ -296,11 +303,8 @@ impl Readers {
         }
         for (domain, paths) in paths {
             let mut level = Level::default();
-            readers.bodies.push((
-                domain.clone(),
-                level.fill(paths, 0, &mut readers.counters),
-                level,
-            ));
+            let columns = level.fill(paths, 0, &mut readers.counters);
+            readers.bodies.push(Body { domain: domain.clone(), columns, level });
         }
         readers
     }
@@ -318,7 +322,7 @@ impl Readers {
                 }
             });
         }
-        for (domain, columns, level) in &self.bodies {
+        for Body { domain, columns, level } in &self.bodies {
             let answers = |body: &message::Node<'_>| {
                 domain.as_ref().is_none_or(|name| {
                     body.is_named(name) || view.root_children(Some(name)).next().is_some()

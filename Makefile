@@ -22,7 +22,8 @@ SONAME := $(shell sed -n 's/^const SONAME: &str = "\(.*\)";/\1/p' ffi/build.rs)
 DIST := trommel-$(VERSION)-$(shell uname -m)-linux
 EXAMPLES := $(patsubst %,$(OUT)/%,$(basename $(wildcard examples-c/*.c examples-c/*.cpp)))
 LINK := -Iinclude -L$(OUT) -ltrommel -pthread -Wl,-rpath,'$$ORIGIN/..'
-VALGRIND := valgrind -q --error-exitcode=99 --leak-check=full --fair-sched=yes \
+# A deep selector moves to a stack from the heap, which Valgrind must not take for one huge frame.
+VALGRIND := valgrind -q --error-exitcode=99 --leak-check=full --fair-sched=yes --max-stackframe=65536 \
 	--errors-for-leak-kinds=definite,indirect --show-leak-kinds=definite,indirect
 
 export CARGO CARGO_TARGET_DIR DESTDIR LIBDIR OUT PREFIX PROFILE SONAME VERSION

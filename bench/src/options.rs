@@ -44,6 +44,8 @@ pub enum Section {
     Decay,
     /// Other shapes of filter, against props or xml
     Shapes,
+    /// Large and awkward messages, against a tenth of their size
+    Scaling,
 }
 
 impl Section {

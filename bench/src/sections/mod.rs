@@ -6,6 +6,7 @@ mod changes;
 mod child;
 mod loading;
 mod matching;
+mod scaling;
 mod threads;
 
 use std::collections::HashMap;
@@ -72,6 +73,7 @@ impl<'a> Run<'a> {
             Section::Churn => self.churn(),
             Section::Decay => self.decay(),
             Section::Shapes => self.shapes(),
+            Section::Scaling => self.scaling(),
         }
     }
 

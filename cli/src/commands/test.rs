@@ -91,6 +91,9 @@ impl Test {
                 }
             }
         }
+        if passed + failed == 0 {
+            console.error(Status::Refused, "there is no case to test");
+        }
         console.print(format_args!("{passed} passed, {failed} failed"))
     }
 }

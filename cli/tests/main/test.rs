@@ -35,3 +35,8 @@ fn failing_and_unreadable_cases_are_listed_and_counted() {
         .shows("\n2 passed, 6 failed\n");
     trommel(&["test", "absent.jsonl"]).exits(2).complains("absent.jsonl");
 }
+
+#[test]
+fn no_case_at_all_is_no_success() {
+    piped(&["test", "-"], "\n").exits(2).complains("no case");
+}

@@ -69,6 +69,13 @@ fn a_dump_is_imported() {
 }
 
 #[test]
+fn any_line_end_will_do() {
+    let hashes =
+        ["\n", "\r\n", "\r"].map(|end| import(&DUMP.replace('\n', end)).unwrap().config_hash());
+    assert_eq!(hashes, [hashes[0]; 3]);
+}
+
+#[test]
 fn a_mistake_is_named_with_its_line() {
     for (script, line, expected) in [
         (

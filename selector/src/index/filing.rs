@@ -210,10 +210,10 @@ fn gather_neighbours(members: &mut [(Test, Item)]) {
     if members.len() <= BLOCK {
         return;
     }
-    let ends: [fn(&(Test, Item)) -> u32; 2] =
-        [|(test, _)| test.low, |(test, _)| test.low + test.span];
+    type End = fn(&(Test, Item)) -> u32;
+    let ends: [End; 2] = [|(test, _)| test.low, |(test, _)| test.low + test.span];
     let middle = members.len().div_ceil(BLOCK) / 2 * BLOCK;
-    let mut width_if_split_by = |end: fn(&(Test, Item)) -> u32| {
+    let mut width_if_split_by = |end: End| {
         members.select_nth_unstable_by_key(middle, end);
         let (before, after) = members.split_at(middle);
         let width = |part: &[(Test, Item)]| {

@@ -12,7 +12,8 @@ pub(super) struct Command {
 
 pub(super) fn commands(script: &str) -> impl Iterator<Item = Command> {
     let has_content = |(line, _): &(&str, usize)| !line.starts_with('*') && !line.trim().is_empty();
-    let mut lines = script.trim_start_matches('\u{FEFF}').lines().zip(1..).filter(has_content);
+    let lines = script.trim_start_matches('\u{FEFF}').lines().flat_map(|line| line.split('\r'));
+    let mut lines = lines.zip(1..).filter(has_content);
     std::iter::from_fn(move || {
         let (mut command, mut skips_blanks) = (Command::default(), true);
         for (line, number) in lines.by_ref() {

@@ -38,12 +38,12 @@ static bool route(const trommel_outcome *outcome, trommel_mqmd md)
     MUST(trommel_outcome_placement(outcome, &placement, &error));
     printf("  %-10s %-16s %s\n", "priority", placement.queue.data,
            placement.filter.length ? placement.filter.data : "(no filter)");
-    if (placement.priority >= 0)
-        md.Priority = placement.priority;
     for (size_t i = 0; i < trommel_outcome_queue_count(outcome); i++)
         if (!put("route", trommel_outcome_queue(outcome, i, NULL), &md))
             return false;
-    return true;
+    if (placement.priority >= 0)
+        md.Priority = placement.priority;
+    return !placement.destination.length || put("fast lane", placement.destination.data, &md);
 }
 
 static bool make_copies(const trommel_outcome *outcome, trommel_mqmd md)

@@ -84,6 +84,14 @@ impl<'a> Message<'a> {
         self.properties.prefetch();
     }
 
+    /// The [`queue`](Message::queue) as MQ reads it: up to any NUL, and without trailing blanks.
+    #[doc(hidden)]
+    #[inline]
+    pub fn queue_name(&self) -> Option<&str> {
+        let name = self.queue()?.split('\0').next()?.trim_end_matches(' ');
+        (!name.is_empty()).then_some(name)
+    }
+
     /// An empty message with the default descriptor.
     pub fn new() -> Message<'a> {
         Message::default()

@@ -2,7 +2,7 @@
 
 use ahash::{AHashMap, AHashSet};
 use trommel_message::Message;
-use trommel_message::internal::{Escaped, trim_blanks_end};
+use trommel_message::internal::Escaped;
 use trommel_selector::internal::Session;
 use trommel_selector::{CompileOptions, MatchError, Selector};
 
@@ -107,9 +107,8 @@ pub struct Table {
     pub(crate) sources: Sources,
 }
 
-/// A C caller's name may still have its padding.
 pub(crate) fn queue_of<'m>(message: &'m Message<'_>) -> Option<&'m [u8]> {
-    message.queue().map(|name| trim_blanks_end(name.as_bytes())).filter(|name| !name.is_empty())
+    message.queue_name().map(str::as_bytes)
 }
 
 impl Table {

@@ -222,7 +222,7 @@ impl Routers {
 
     #[inline]
     fn entry_for(&self, session: &Session<'_>) -> Option<&Entry> {
-        let queue = session.view().message().queue()?.trim_end_matches(' ');
+        let queue = session.view().message().queue_name()?;
         self.by_source.get(queue).or_else(|| {
             let fits = self.patterns.iter().find(|(pattern, _)| pattern.matches(queue.as_bytes()));
             self.by_source.get(&fits?.1)
@@ -284,8 +284,8 @@ impl Routers {
         });
     }
 
-    /// Routes that an earlier one wholly shadows (`shadowed-route`), and what is suspect in
-    /// selectors.
+    /// Routes that an earlier one wholly shadows (`shadowed-route`) or that lead back to their
+    /// source (`routing-loop`), and what is suspect in selectors.
     pub fn warnings(&self) -> Vec<Warning> {
         self.warnings_with(true)
     }
@@ -295,6 +295,12 @@ impl Routers {
         let mut warnings = Vec::new();
         for Entry { router, .. } in self.by_source.values() {
             let Router { source, routes, place, .. } = &router.definition;
+            let mut queues =
+                routes.iter().map(|route| &route.queue).chain(&router.definition.otherwise);
+            if queues.any(|queue| queue == source) {
+                let text = format!("router {} sends messages back to its source", Quoted(source));
+                warnings.push(warning("routing-loop", text, place));
+            }
             let (mut seen, mut takes_all) = (BTreeMap::new(), None);
             for number in 1..=routes.len() as u32 {
                 let selector = router.index.selector(number - 1);

@@ -194,7 +194,10 @@ impl Snapshot {
             return Err(self.looped());
         }
         let attributes = self.tree.at(address.topic);
-        if let (Some(object), Source::Local) = (&attributes.publish_ban, address.options.source) {
+        // A message without a topic may be ordinary queue traffic, which no topic object governs.
+        if let (Some(object), Some(_), Source::Local) =
+            (&attributes.publish_ban, address.topic, address.options.source)
+        {
             let text = format!("topic object {} forbids publishing (PUB)", Quoted(object));
             return Err(error(Reason::PUT_INHIBITED, text));
         }

@@ -163,7 +163,12 @@ fn writes_priority_queues_routes_and_copies_too() {
     let dumps = dumps_in(&out);
     let reports =
         |queue: &str| dumps[queue].iter().map(|one| one.md().report()).collect::<Vec<_>>();
-    assert_eq!([reports("XBT10000"), reports("DESK.LARGE")], [[0x900], [0x900]]);
+    assert_eq!([reports("PAYMENTS.FAST"), reports("DESK.LARGE")], [[0x900], [0x900]]);
+    assert_eq!(
+        [&dumps["PAYMENTS.FAST"], &dumps["DESK.LARGE"]].map(|all| all[0].md().priority()),
+        [9, 8]
+    );
+    assert_eq!(reports("XBTI0000"), [0, 0]);
     assert_eq!(reports("AUDIT.PAYMENTS"), [0, 0, 0]);
     assert_eq!(dumps["AUDIT.PAYMENTS"][1].buffer(), dumps["DESK.LARGE"][0].buffer());
 }

@@ -53,7 +53,14 @@ pub(super) fn read_text(path: &Path) -> Result<String, Error> {
 
 impl Source {
     pub fn load(path: &Path) -> Result<Source, Error> {
-        let format = if extension(path) == "json" { Format::Json } else { Format::Toml };
+        let format = match extension(path).as_str() {
+            "json" => Format::Json,
+            "mqsc" | "ini" | "jsonl" => {
+                let text = "this is no configuration; name it in the `include` of a TOML file";
+                return Err(place_of_file(path).mark(error(Reason::OPTIONS_ERROR, text)));
+            }
+            _ => Format::Toml,
+        };
         Ok(Source {
             path: Some(path.to_owned()),
             text: read_text(path)?,
@@ -79,7 +86,7 @@ impl Source {
         let parsed = match self.format {
             Format::Toml => toml::from_str(&self.text).map_err(|cause| {
                 let line = cause.span().map(|at| line_and_column(self.text.as_bytes(), at.start).0);
-                (line, json_error_text(&cause.message()))
+                (line, json_error_text(&cause.message()) + toml_hint(cause.message()))
             }),
             Format::Json => serde_json::from_str(&self.text)
                 .map_err(|cause| (Some(cause.line()), json_error_text(&cause))),
@@ -117,6 +124,16 @@ impl Source {
         let starts: Vec<usize> = self.text.match_indices('\n').map(|(at, _)| at + 1).collect();
         let line_of = |offset: usize| starts.partition_point(|&start| start <= offset) + 1;
         offsets.into_iter().flatten().map(line_of).collect()
+    }
+}
+
+fn toml_hint(cause: &str) -> &'static str {
+    if cause.starts_with("invalid type: map, expected a sequence") {
+        "; a section that can be repeated has double brackets, as in `[[subscription]]`"
+    } else if cause.starts_with("unknown field `include`") {
+        "; it must stand before the first section"
+    } else {
+        ""
     }
 }
 

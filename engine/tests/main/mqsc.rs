@@ -76,6 +76,34 @@ fn any_line_end_will_do() {
 }
 
 #[test]
+fn sequence_numbers_of_a_data_set_are_dropped() {
+    let script = "* Prices\nDEFINE TOPIC('A') +\n  TOPICSTR('a')";
+    let numbered: String = script.lines().map(|line| format!("{line:72}00010000\n")).collect();
+    assert_eq!(import(&numbered).unwrap().config_hash(), import(script).unwrap().config_hash());
+}
+
+#[test]
+fn a_stray_plus_does_not_swallow_the_next_command() {
+    for (script, cause) in [
+        ("DEFINE QLOCAL(Q) +\n\nDEFINE SUB(S) TOPICSTR('b')", "remove the `+`"),
+        ("DEFINE SUB(S) TOPICSTR('a') +\n* ALTDATE\nDEFINE SUB(T) TOPICSTR('b')", "remove the `+`"),
+        ("DEFINE TOPIC(T) TOPICSTR('a') +\nPUB(ENABLED) +\nPUB(DISABLED)", "twice"),
+    ] {
+        let error = import(script).err().expect(script);
+        assert!(error.line() == Some(3) && error.text().contains(cause), "{error}");
+    }
+}
+
+#[test]
+fn a_parent_or_a_streaming_queue_is_not_skipped_in_silence() {
+    let script =
+        "ALTER QMGR PARENT('HUB')\nDEFINE QLOCAL(A) STREAMQ(' ')\nDEFINE QLOCAL(B) STREAMQ(C)";
+    let lines: Vec<_> =
+        import(script).unwrap().warnings().iter().map(|found| found.line()).collect();
+    assert_eq!(lines, [Some(1), Some(3)]);
+}
+
+#[test]
 fn a_mistake_is_named_with_its_line() {
     for (script, line, expected) in [
         (

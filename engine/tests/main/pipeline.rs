@@ -257,3 +257,65 @@ fn a_recorded_reply_is_copied_without_reports_and_its_coa_is_skipped() {
     }
     assert!(seen.contains(&(2, 0x900, Some(0))) && seen.contains(&(4, 0, None)), "{seen:?}");
 }
+
+#[test]
+fn a_queue_name_may_keep_its_padding() {
+    let (hub, mut padded) = (engine(HUB), payment(["9"; 6]));
+    let expected = run(&hub, &padded);
+    for name in ["IN      ", "IN\0\0\0\0", "IN  \0rest"] {
+        assert_eq!(run(&hub, padded.set_queue(name)), expected);
+    }
+}
+
+#[test]
+fn a_filter_added_at_run_time_keeps_its_place_through_a_reload() {
+    let with = |names: &[&str]| {
+        let filters: Vec<_> = names.iter().map(|name| json!({"name": name})).collect();
+        Config::from_json(&json!({"priority": {"filter": filters}}).to_string()).unwrap()
+    };
+    let hub = Engine::new(with(&["a", "b"])).unwrap();
+    hub.edit_priority_filters(|filters| {
+        ["x", "y", "z"].into_iter().try_for_each(|name| filters.add(Filter::new(name)))?;
+        filters.move_to("x", 1).and_then(|()| filters.move_to("y", 3))
+    })
+    .unwrap();
+    for (configured, expected) in [(["a", "b"], "xaybz"), (["b", "c"], "xybcz")] {
+        hub.reload(with(&configured)).unwrap();
+        let names: String = hub.priority_filters().iter().skip(1).map(|one| &*one.name).collect();
+        assert_eq!(names, expected);
+    }
+}
+
+#[test]
+fn an_outbound_context_is_found_by_name_even_if_its_queue_came_as_text() {
+    let hub = engine("priority.site = 'server-outbound'");
+    let outcome = run(&hub, &message(json!({"xi": {"qos": "EOIO", "context": "ORDERS"}})));
+    let queue = outcome["priority"]["queue"].as_str().unwrap().parse().unwrap();
+    hub.queues().put(&queue, 1, Duration::ZERO).unwrap();
+    assert_eq!(hub.queues().find_context("ORDERS")[0].name, queue);
+}
+
+#[test]
+fn a_ban_on_publishing_leaves_messages_without_a_topic_alone() {
+    let mut config = Config::from_toml("router = [{ source = 'IN', otherwise = 'OUT' }]").unwrap();
+    config.import_mqsc("ALTER TOPIC('SYSTEM.BASE.TOPIC') PUB(DISABLED)").unwrap();
+    let hub = Engine::new(config).unwrap();
+    assert_eq!(run(&hub, &message(json!({"queue": "IN"})))["queues"], json!(["OUT"]));
+    assert_eq!(run(&hub, &message(json!({"queue": "IN", "topic": "a"})))["reason"], 2051);
+}
+
+#[test]
+fn common_slips_get_a_hint_or_a_warning() {
+    for (toml, hint) in
+        [("[replication]", "double brackets"), ("[node]\ninclude = []", "first section")]
+    {
+        assert!(Config::from_toml(toml).unwrap_err().text().contains(hint), "{toml}");
+    }
+    assert!(Config::load("qm1.mqsc").unwrap_err().text().contains("`include`"));
+    let slips = "exchange = [{ name = 't', type = 'topic' }, { name = 'h', type = 'headers' }]
+        binding = [{ exchange = 't', queue = 'Q', routing_key = 'a/#' },
+                   { exchange = 'h', queue = 'Q', arguments = { x_match = 'any' } }]
+        router = [{ source = 'IN', otherwise = 'IN' }]";
+    let codes: Vec<_> = engine(slips).warnings().iter().map(|found| found.code()).collect();
+    assert_eq!(codes, ["ineffective-binding", "ineffective-binding", "routing-loop"]);
+}

@@ -141,7 +141,7 @@ pub struct Binding {
     /// Or else the exchange that it leads to.
     pub to_exchange: Option<String>,
     /// The binding key of a direct or topic exchange: empty.
-    #[serde(default)]
+    #[serde(default, alias = "routing_key")]
     pub key: String,
     /// The headers that a headers exchange compares, and `x-match`.
     #[serde(default)]

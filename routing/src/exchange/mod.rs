@@ -229,10 +229,17 @@ impl Exchanges {
                 ExchangeType::Fanout | ExchangeType::Headers if !key.is_empty() => {
                     Some("only direct and topic exchanges read `key`")
                 }
-                ExchangeType::Headers => None,
+                ExchangeType::Headers => arguments
+                    .contains_key("x_match")
+                    .then_some("`x_match` is a header; write `x-match`"),
                 _ if !arguments.is_empty() => Some("only a headers exchange reads `arguments`"),
                 ExchangeType::Direct if key.split('.').any(|word| matches!(word, "*" | "#")) => {
                     Some("a direct exchange takes `*` and `#` literally")
+                }
+                ExchangeType::Topic
+                    if key.ends_with("/#") || key.split(['.', '/']).any(|word| word == "+") =>
+                {
+                    Some("a topic exchange has `.` between words, and `*` for one word")
                 }
                 _ => None,
             };

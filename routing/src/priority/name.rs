@@ -103,6 +103,13 @@ impl QueueName {
         (self.context_start > 0).then(|| &self.as_str()[self.context_start.into()..])
     }
 
+    /// A name parsed from text does not tell whether a receiver's hash precedes its context.
+    pub(crate) fn has_context(&self, context: &str) -> bool {
+        let may_have_hash = matches!(self.prefix, Prefix::XBQO | Prefix::XBQA | Prefix::XBQZ);
+        self.context() == Some(context)
+            || (may_have_hash && self.as_str().get(8..) == Some(context))
+    }
+
     pub(crate) fn context_key(&self) -> ContextKey {
         ContextKey(self.prefix.leg(), std::array::from_fn(|at| self.bytes[4 + at]))
     }

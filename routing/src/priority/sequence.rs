@@ -92,10 +92,18 @@ impl PriorityFilters {
                 errors.extend(self.define_id(name, id.clone()).err());
             }
         }
-        for filter in previous.iter() {
+        // From the end, so that each keeps its place before the filter that followed it.
+        let mut place = self.iter().len();
+        for filter in previous.current.filters[1..].iter().rev().map(|filter| &filter.definition) {
             let was_loaded = was.filters.iter().any(|known| known.name() == filter.name);
-            if !was_loaded && self.get(&filter.name).is_none() {
-                errors.extend(self.add(filter.clone()).err());
+            let configured = self.iter().position(|known| known.name == filter.name);
+            match configured {
+                Some(position) => place = position,
+                None if was_loaded => {}
+                None => match self.compile(filter.clone(), &self.current) {
+                    Ok(compiled) => self.filters_mut().insert(place, compiled),
+                    Err(cause) => errors.push(cause),
+                },
             }
         }
         errors

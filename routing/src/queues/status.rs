@@ -113,7 +113,7 @@ impl<T> PriorityQueues<T> {
     /// The EOIO queues that hold messages of the context with this name, at any site and for any
     /// receiver, ordered by name.
     pub fn find_context(&self, context: &str) -> Vec<QueueStatus> {
-        self.ordered_queues(|queue| queue.name.context() == Some(context))
+        self.ordered_queues(|queue| queue.name.has_context(context))
     }
 
     fn ordered_queues(&self, is_wanted: impl Fn(&QueueStatus) -> bool) -> Vec<QueueStatus> {

@@ -77,6 +77,14 @@ impl Import {
         let (mut parameters, line) = (command.parameters(), command.first_line());
         let place = file.on_line(line);
         let Some(verb) = parameters.next().transpose()? else { return Ok(()) };
+        let is_verb = |word: &Parameter| {
+            word.values.is_none() && matches!(&*word.keyword, "DEFINE" | "DEF" | "ALTER" | "ALT")
+        };
+        if let Some(next) = command.parameters().skip(1).flatten().find(is_verb) {
+            return Err(
+                next.mistake("stands inside a command; remove the `+` that ends the one before")
+            );
+        }
         let alters = matches!(&*verb.keyword, "ALTER" | "ALT");
         if !alters && !matches!(&*verb.keyword, "DEFINE" | "DEF") {
             return self.skip(&verb, parameters.next().and_then(Result::ok), &place);
@@ -88,6 +96,7 @@ impl Import {
             if let Some(near) = closest(&kind.keyword, ["TOPIC", "SUB"]) {
                 return Err(kind.mistake(&format!("is no kind of object; did you mean `{near}`?")));
             }
+            parameters.flatten().for_each(|given| self.point_elsewhere(&given, file));
             return Ok(());
         }
         if command.is_cut {
@@ -106,6 +115,19 @@ impl Import {
                 }
                 Ok(())
             }
+        }
+    }
+
+    /// Of the attributes of other objects, these have their counterpart in a configuration.
+    fn point_elsewhere(&mut self, given: &Parameter, file: &Place) {
+        let cure = match given.keyword.as_str() {
+            "PARENT" => "is not imported; set `parent` under [node]",
+            "STREAMQ" => "is not imported; write a replication rule with `Streaming`",
+            _ => return,
+        };
+        if given.text().is_ok_and(|name| !name.trim().is_empty()) {
+            let (line, text) = given.mistake(cure);
+            self.warnings.push(warning("skipped-attribute", text, &file.on_line(line)));
         }
     }
 
@@ -220,9 +242,14 @@ impl<K: Kind> Catalogue<K> {
 
     fn obey(&mut self, order: Order, warnings: &mut Vec<Warning>) -> Result<(), Mistake> {
         let mut object = self.starting_point(&order)?;
+        let mut seen = Vec::new();
         for given in &order.parameters {
             let keyword = given.keyword.as_str();
             if K::KNOWN.contains(&keyword) {
+                if seen.contains(&keyword) {
+                    return Err(given.mistake("is given twice"));
+                }
+                seen.push(keyword);
                 let is_fixed =
                     order.alters && order.name != K::TEMPLATE && K::FIXED.contains(&keyword);
                 let before = is_fixed.then(|| object.clone());

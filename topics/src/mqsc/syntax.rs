@@ -10,9 +10,18 @@ pub(super) struct Command {
     pub is_cut: bool,
 }
 
+/// A z/OS data set has a sequence number in columns 73 to 80 of every line.
+fn unnumbered(line: &str) -> Option<&str> {
+    let (text, number) = line.split_at(line.char_indices().nth(72)?.0);
+    (number.len() == 8 && number.bytes().all(|byte| byte.is_ascii_digit())).then_some(text)
+}
+
 pub(super) fn commands(script: &str) -> impl Iterator<Item = Command> {
     let has_content = |(line, _): &(&str, usize)| !line.starts_with('*') && !line.trim().is_empty();
     let lines = script.trim_start_matches('\u{FEFF}').lines().flat_map(|line| line.split('\r'));
+    let is_numbered =
+        lines.clone().all(|line| line.trim().is_empty() || unnumbered(line).is_some());
+    let lines = lines.map(move |line| unnumbered(line).filter(|_| is_numbered).unwrap_or(line));
     let mut lines = lines.zip(1..).filter(has_content);
     std::iter::from_fn(move || {
         let (mut command, mut skips_blanks) = (Command::default(), true);

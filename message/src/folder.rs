@@ -275,6 +275,10 @@ impl<'t> Reader<'t, '_, '_> {
             },
             _ => return Ok(Stored::text(span)),
         };
+        // Java writes `Infinity` and `NaN`, but digits that overflow are a misfit.
+        let is_infinite = |value: &Scalar<'_>| matches!(value, Scalar::Float(x) if x.is_infinite());
+        let value =
+            value.filter(|value| !(is_infinite(value) && text.iter().any(u8::is_ascii_digit)));
         let misfit =
             Failure::Syntax("a value does not fit its type", Reason::PROP_NUMBER_FORMAT_ERROR);
         Ok(self.out.store(value.ok_or(misfit)?)?)

@@ -41,7 +41,7 @@ fn every_line_of_paths_is_a_filter_that_matches() {
         let lines = trommel(&["paths", "--id", &id, file]).exits(0).out;
         assert!(lines.lines().count() > 5, "{lines}");
         for line in lines.lines() {
-            let ran = trommel(&["eval", "--dialect=esql", "--id", &id, line, file]);
+            let ran = trommel(&["eval", "--id", &id, line, file]);
             assert_eq!(ran.out, "true\n", "{line}\n{}", ran.err);
         }
     }

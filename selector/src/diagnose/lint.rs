@@ -1,31 +1,27 @@
 //! Warnings: selectors that compile, but probably do not say what was meant.
 
-use std::ops::ControlFlow::{Break, Continue};
-
 use serde::Serialize;
 use trommel_message::Message;
 use trommel_message::internal::{
-    Escaped, FIELDS, FieldKind, HEADER_NAMES, View, closest, is_body_name,
+    Escaped, FIELDS, Field, FieldKind, HEADER_NAMES, Storage, View, closest, is_body_name,
 };
 
 use super::note::{Note, note_accessors};
-use super::trace::{FindingKind, Tracer};
-use crate::eval::Scoped;
 use crate::expr::{Aggregate, Class, Expr, Node, Span, What, with_stack};
 use crate::index::Plan;
+use crate::jms::JMS_NAMES;
 use crate::path::{Index, Path, Space, Start};
-use crate::session::Session;
-use crate::syntax::parse;
+use crate::syntax::{HYPHEN_HINT, is_plain_identifier, parse};
 use crate::value::arithmetic::Operator;
 use crate::value::compare::Comparison;
 use crate::value::decimal::Decimal;
-use crate::value::{Rules, Value};
-use crate::{Scratch, Selector, Settings};
+use crate::value::{Rules, StringKind, Value};
+use crate::{Selector, Settings};
 
 /// A likely mistake in a selector.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Warning {
-    code: &'static str,
+    pub(super) code: &'static str,
     #[serde(flatten)]
     note: Note,
 }
@@ -48,7 +44,7 @@ impl std::fmt::Display for Warning {
 impl Selector {
     /// The likely mistakes that can be seen without a message, in the order of the text.
     pub fn warnings(&self) -> Vec<Warning> {
-        let mut linter = Linter { selector: self, warnings: Vec::new() };
+        let mut linter = Linter::new(self);
         let typographic = (!self.text().is_ascii())
             .then(|| parse(self.text(), Some(self.dialect()), self.options()).ok())
             .flatten();
@@ -75,50 +71,64 @@ impl Selector {
         }
         linter.finish()
     }
-
-    /// The paths and properties that `sample` lacks or repeats.
-    pub fn warnings_for(&self, sample: &Message<'_>, settings: &Settings) -> Vec<Warning> {
-        let (mut linter, mut scratch) =
-            (Linter { selector: self, warnings: Vec::new() }, Box::new(Scratch::new()));
-        let checked = View::admit(sample, &settings.read).and_then(|()| {
-            let session = Session::new(sample, settings, &mut scratch);
-            session.view().check(self.needs()).map_err(Clone::clone)?;
-            linter.sample(
-                &Tracer { evaluator: &session.evaluator(self.needs()), selector: self },
-                self.tree(),
-                None,
-            );
-            Ok(())
-        });
-        if let Err(error) = checked {
-            linter.warn(
-                "sample-unreadable",
-                self.tree().span,
-                "the sample cannot be read",
-                error.text(),
-            );
-        }
-        linter.finish()
-    }
 }
 
-struct Linter<'l> {
-    selector: &'l Selector,
-    warnings: Vec<Warning>,
+pub(super) struct Linter<'l> {
+    pub selector: &'l Selector,
+    pub warnings: Vec<Warning>,
+    /// Whether some path leads into JSON, so that an alias probably does too.
+    pub reads_json: bool,
 }
 
-fn is_in_body(node: &Node) -> bool {
-    let Expr::Path(path) = &node.expr else { return false };
-    let first = path.steps.first().and_then(|step| step.name.fixed());
-    let is_json = matches!(first, Some("JSON" | "Data"));
-    !is_json
-        && (path.start != Start::Root || first.is_some_and(|name| is_body_name(name.as_bytes())))
+fn first_name(node: &Node) -> Option<&str> {
+    let Expr::Path(path) = &node.expr else { return None };
+    path.steps.first()?.name.fixed()
 }
 
-impl Linter<'_> {
+fn is_in_json(node: &Node) -> bool {
+    matches!(first_name(node), Some("JSON" | "Data"))
+}
+
+/// The byte field of the MQMD that an ESQL path names.
+fn byte_field(path: &Path) -> Option<&'static Field> {
+    let [part, name] = &path.steps[..] else { return None };
+    let is_it =
+        |field: &&Field| field.kind == FieldKind::Bytes && name.name.fixed() == Some(field.name);
+    FIELDS
+        .iter()
+        .find(is_it)
+        .filter(|_| path.start == Start::Root && part.name.fixed() == Some("MQMD"))
+}
+
+fn names_under_properties() -> Vec<String> {
+    let (message, settings, mut storage) =
+        (Message::new(), Settings::default(), Box::<Storage>::default());
+    let view = View::new(&message, &settings.read, &mut storage);
+    let fields = view.root_children(Some(b"Properties")).flat_map(|folder| folder.children());
+    fields.map(|field| String::from_utf8_lossy(field.name()).into_owned()).collect()
+}
+
+impl<'l> Linter<'l> {
     const MOST_WARNINGS: usize = 100;
 
-    fn warn(&mut self, code: &'static str, span: Span, text: &str, hint: &str) {
+    pub fn new(selector: &'l Selector) -> Linter<'l> {
+        let mut reads_json = false;
+        selector.tree().walk(&mut |node| reads_json |= is_in_json(node));
+        Linter { selector, warnings: Vec::new(), reads_json }
+    }
+
+    fn is_in_xml(&self, node: &Node) -> bool {
+        match &node.expr {
+            Expr::Path(path) if !is_in_json(node) => match path.start {
+                Start::Root => first_name(node).is_some_and(|name| is_body_name(name.as_bytes())),
+                Start::Body => true,
+                Start::Alias { .. } => !self.reads_json,
+            },
+            _ => false,
+        }
+    }
+
+    pub fn warn(&mut self, code: &'static str, span: Span, text: &str, hint: &str) {
         if self.warnings.len() < Self::MOST_WARNINGS
             && !self
                 .warnings
@@ -138,7 +148,7 @@ impl Linter<'_> {
         }
     }
 
-    fn finish(mut self) -> Vec<Warning> {
+    pub fn finish(mut self) -> Vec<Warning> {
         self.warnings.sort_by_key(|warning| warning.note.span.start);
         self.warnings
     }
@@ -149,20 +159,37 @@ impl Linter<'_> {
 
     fn node(&mut self, node: &Node) {
         match &node.expr {
-            Expr::Property(name) => self.property(name, node.span),
+            Expr::Property(name) => {
+                // Quotes that a name does not need were meant as a string's.
+                if is_plain_identifier(name) && !matches!(&**name, "Root" | "Body" | "Properties") {
+                    self.double_quoted(node);
+                }
+                self.property(name, node.span)
+            }
+            Expr::Call(_, arguments) => {
+                arguments.iter().skip(1).flatten().for_each(|argument| self.double_quoted(argument))
+            }
+            Expr::Case(case) if case.operand.is_some() => {
+                case.arms.iter().for_each(|[when, _]| self.double_quoted(when))
+            }
             Expr::Path(path) => self.path(path, node.span),
             Expr::Arithmetic { first, rest, .. } => {
                 let lefts = [&**first].into_iter().chain(rest.iter().map(|(_, node)| node));
                 for (left, (operator, right)) in lefts.zip(rest) {
                     let is_joined =
                         *operator == Operator::Subtract && left.span.end + 1 == right.span.start;
-                    if is_joined && left.is_reference() && matches!(right.expr, Expr::Property(_)) {
-                        let hint = "if it is one name, put it in double quotes, as in Body.Order.\"ship-to\"; if not, put spaces around the minus";
+                    let continues_name = match (&left.expr, right.literal()) {
+                        (Expr::Path(_), Some(Value::Integer(_))) => {
+                            !self.source(left).ends_with([']', '"'])
+                        }
+                        _ => left.is_reference() && matches!(right.expr, Expr::Property(_)),
+                    };
+                    if is_joined && continues_name {
                         self.warn(
                             "hyphenated-name",
                             left.span.to(right.span),
                             "this is read as a subtraction",
-                            hint,
+                            HYPHEN_HINT,
                         );
                     }
                 }
@@ -189,9 +216,7 @@ impl Linter<'_> {
                 });
             }
             Expr::Like(like) => self.double_quoted(&like.pattern),
-            Expr::Select(select)
-                if matches!(&select.what, What::Aggregate(Aggregate::Sum | Aggregate::Min | Aggregate::Max, Some(value)) if is_in_body(value))
-                    && !self.source(node).contains("Item[") =>
+            Expr::Select(select) if matches!(&select.what, What::Aggregate(Aggregate::Sum | Aggregate::Min | Aggregate::Max, Some(value)) if self.is_in_xml(value)) =>
             {
                 self.warn(
                     "text-comparison",
@@ -205,6 +230,13 @@ impl Linter<'_> {
     }
 
     fn property(&mut self, name: &str, span: Span) {
+        let is_like_jms = name.get(..3).is_some_and(|start| start.eq_ignore_ascii_case("JMS"));
+        if let Some(near) =
+            closest(name, JMS_NAMES.iter().map(|known| known.name)).filter(|_| is_like_jms)
+        {
+            let text = format!("`{name}` is no JMS field, so it is read as a message property");
+            self.warn("unknown-jms-name", span, &text, &format!("did you mean {near}?"));
+        }
         let Some((first, _)) = name.split_once('.') else { return };
         let meant = match first {
             "InputRoot" | "OutputRoot" | "root" | "ROOT" => "Root",
@@ -245,6 +277,7 @@ impl Linter<'_> {
             }
         }
         let names: Vec<_> = path.steps.iter().take(2).map(|step| step.name.fixed()).collect();
+        let fixed_properties;
         let (name, known): (_, Vec<_>) = match names[..] {
             _ if path.start != Start::Root => return,
             [Some("MQMD"), Some(field)] => (
@@ -255,6 +288,10 @@ impl Linter<'_> {
                     .chain(["SourceQueue", "Transactional"])
                     .collect(),
             ),
+            [Some("Properties"), Some(field)] => {
+                fixed_properties = names_under_properties();
+                (field, fixed_properties.iter().map(String::as_str).collect())
+            }
             [Some(part), ..] => (
                 part,
                 ["Properties", "MQMD", "XMLNSC", "XMLNS", "XML", "JSON", "BLOB"]
@@ -319,6 +356,26 @@ impl Linter<'_> {
                 FieldKind::Bytes => (text.is_some() || value.size() != field.length)
                     .then(|| format!("{} is a byte string of {} bytes", field.name, field.length)),
             },
+            (Expr::Path(path), Some(value @ Value::String(StringKind::Blob, _)))
+                if comparison.is_equality() =>
+            {
+                let field = byte_field(path).filter(|field| field.length != value.size());
+                field.map(|field| {
+                    format!("{} is a byte string of {} bytes", field.name, field.length)
+                })
+            }
+            (Expr::Jms(jms), Some(value)) if rules == Rules::Strict => match jms.name {
+                "JMSDeliveryMode" => {
+                    text.is_none().then(|| "it is 'PERSISTENT' or 'NON_PERSISTENT'".into())
+                }
+                "JMSPriority" | "JMSTimestamp" | "JMSExpiration" | "JMSXDeliveryCount" => {
+                    (!value.is_number()).then(|| format!("{} is a number", jms.name))
+                }
+                "JMSMessageID" | "JMSCorrelationID" | "JMSType" | "JMSXUserID" | "JMSXAppID" => {
+                    text.is_none().then(|| format!("{} is a string", jms.name))
+                }
+                _ => None,
+            },
             (Expr::Call(function, _), _)
                 if let Some(text) = text.filter(|_| comparison == Comparison::Equal) =>
             {
@@ -349,7 +406,7 @@ impl Linter<'_> {
         if let Some(cause) = never_equal {
             self.warn("never-true", test.span, "these two are never equal", &cause);
         }
-        let could_be_text = is_in_body(subject) || matches!(subject.expr, Expr::Property(_));
+        let could_be_text = self.is_in_xml(subject) || matches!(subject.expr, Expr::Property(_));
         if rules == Rules::Casting && !comparison.is_equality() {
             if could_be_text && text.is_some_and(|text| Decimal::parse(text).is_some()) {
                 self.warn(
@@ -358,7 +415,7 @@ impl Linter<'_> {
                     "this compares a number as text, where '10' is less than '9'",
                     "drop the quotes",
                 );
-            } else if is_in_body(subject) && is_in_body(other) {
+            } else if self.is_in_xml(subject) && self.is_in_xml(other) {
                 self.warn(
                     "text-comparison",
                     test.span,
@@ -394,64 +451,5 @@ impl Linter<'_> {
         };
         self.warn("never-true", node.span, "this can never be true", hint);
         true
-    }
-
-    fn sample<'v>(&mut self, tracer: &Tracer<'_, 'v, '_>, node: &'v Node, scope: Scoped<'_, 'v>) {
-        for finding in tracer.trace(node, scope).findings {
-            let (code, text) = match finding.kind {
-                FindingKind::Missing => ("missing-in-sample", "the sample lacks this"),
-                FindingKind::Repeated => {
-                    ("repeated-in-sample", "the sample repeats an element of this path")
-                }
-                FindingKind::NoValue => ("no-value-in-sample", "in the sample, this has no value"),
-            };
-            self.warn(code, node.span, text, &finding.text);
-        }
-        let sources = match &node.expr {
-            Expr::For(quantified) => quantified.sources.as_slice(),
-            Expr::Select(select) => &select.sources,
-            _ => &[],
-        };
-        let mut children = Vec::new();
-        node.expr.for_each_child(&mut |child| children.push(child));
-        with_stack(node.is_deep(), || self.sample_within(tracer, sources, &children, scope));
-    }
-
-    /// `nodes` start with the lists of `sources`. Inside a loop, a warning stands only if it
-    /// holds for each of the first members.
-    fn sample_within<'v>(
-        &mut self,
-        tracer: &Tracer<'_, 'v, '_>,
-        sources: &'v [crate::expr::Source],
-        nodes: &[&'v Node],
-        scope: Scoped<'_, 'v>,
-    ) {
-        const MOST_MEMBERS: usize = 20;
-        let Some((first, rest)) = sources.split_first() else {
-            return nodes.iter().for_each(|node| self.sample(tracer, node, scope));
-        };
-        self.sample(tracer, &first.list, scope);
-        let (mut standing, mut members) = (None::<Vec<Warning>>, 0);
-        _ = tracer.evaluator.combinations(&sources[..1], scope, &mut |scope| {
-            let mut inner = Linter { selector: self.selector, warnings: Vec::new() };
-            inner.sample_within(tracer, rest, &nodes[1..], scope);
-            let standing = standing.get_or_insert_with(|| inner.warnings.clone());
-            let is_repeat = |warning: &Warning| warning.code == "repeated-in-sample";
-            standing.retain(|known| {
-                is_repeat(known)
-                    || inner
-                        .warnings
-                        .iter()
-                        .any(|found| found.span() == known.span() && found.code == known.code)
-            });
-            for found in inner.warnings.into_iter().filter(is_repeat) {
-                if !standing.iter().any(|known| is_repeat(known) && known.span() == found.span()) {
-                    standing.push(found);
-                }
-            }
-            members += 1;
-            Ok(if members < MOST_MEMBERS { Continue(()) } else { Break(()) })
-        });
-        self.warnings.extend(standing.into_iter().flatten());
     }
 }

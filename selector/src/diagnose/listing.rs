@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 
 use trommel_message::Message;
 use trommel_message::internal::{
-    self as message, Escaped, FieldType, Needs, Scalar, Storage, View,
+    self as message, Escaped, FieldType, Needs, Scalar, Storage, View, encode_hex,
 };
 
 use crate::expr::{Expr, Node, Span};
@@ -14,7 +14,8 @@ use crate::value::Value;
 use crate::{Dialect, MatchError, Settings};
 
 /// Calls `visit` with each path of a message and its value, both as a filter would write them:
-/// the properties, then the descriptor, the headers and the body. Control characters are escaped.
+/// the properties, then the descriptor, the headers and the body. A control character is spelt as a
+/// cast in a value, and escaped in a name.
 ///
 /// If a part of the message is broken, the rest is still visited, and then the error is returned.
 pub fn paths(
@@ -27,7 +28,7 @@ pub fn paths(
     let view = View::new(message, &settings.read, &mut storage);
     let mut emit = |path: &str, value: Scalar<'_>| {
         let literal = Value::from_scalar(value).unwrap_or(Value::Null).to_string();
-        visit(&Escaped(path).to_string(), &Escaped(&literal).to_string())
+        visit(&Escaped(path).to_string(), &printable(&literal))
     };
     let (mut seen, mut flow) = (HashSet::new(), ControlFlow::Continue(()));
     view.for_each_property(|name, value| {
@@ -44,6 +45,18 @@ pub fn paths(
     everything.add_every_folder();
     everything.add_body();
     view.check(&everything).map_err(|error| error.clone().into())
+}
+
+/// A literal, with each run of control characters taken out of its quotes.
+fn printable(mut literal: &str) -> String {
+    let mut text = String::new();
+    while let Some((plain, rest)) = literal.find(Escaped::escapes).map(|at| literal.split_at(at)) {
+        let run;
+        (run, literal) = rest.split_at(rest.find(|c| !Escaped::escapes(c)).unwrap_or(rest.len()));
+        text +=
+            &format!("{plain}' || CAST(X'{}' AS CHAR CCSID 1208) || '", encode_hex(run.as_bytes()));
+    }
+    text + literal
 }
 
 /// The step that selects this node and its namesakes.
@@ -119,7 +132,9 @@ fn tree<'v>(
             path += &format!("[{position}]");
         }
         let has_children = node.children().next().is_some();
-        if node.value() != Scalar::Null || !(has_children || is_body) {
+        // A blank date is NULL only in ESQL, and a test for that would be read as SQL92.
+        let is_ambiguous = path.starts_with("Root.MQMD.");
+        if node.value() != Scalar::Null || !(has_children || is_body || is_ambiguous) {
             emit(&path, node.value())?;
         }
         if has_children {

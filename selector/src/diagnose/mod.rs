@@ -5,6 +5,7 @@ mod explanation;
 mod lint;
 mod listing;
 mod note;
+mod sample;
 mod trace;
 
 pub use self::explanation::Explanation;

@@ -276,6 +276,10 @@ impl<'v> Tracer<'_, 'v, '_> {
                 return format!("it has no {name}; did you mean Body{found}?");
             }
         }
+        if matches!(parent, Item::Node(node) if is_body_name(node.name()) && filter.name == Some(node.name()))
+        {
+            return format!("{place} already is Root.{name}; leave out .{name}");
+        }
         if is_array(parent) && filter.name != Some(b"Item") {
             return format!(
                 "it is an array, and array members are named Item; write {place}.Item[1].{name}, or FOR ANY {place}.Item[] AS X (X.{name} ...)"

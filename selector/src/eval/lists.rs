@@ -8,7 +8,7 @@ use trommel_message::internal as message;
 use super::Evaluator;
 use super::walk::until_break;
 use crate::error::{Evaluated, Fault};
-use crate::expr::{Aggregate, Column, Expr, Node, Select, Source, What, with_stack};
+use crate::expr::{Aggregate, Column, Expr, Node, Select, Source, Special, What, with_stack};
 use crate::path::{Filter, Name};
 use crate::value::arithmetic::{Operator, apply};
 use crate::value::compare::{Comparison, compare};
@@ -101,8 +101,19 @@ impl<'v> Evaluator<'v, '_> {
                 Ok(self.locate(path, scope)?.unwrap_or(Item::Value(Value::Null)))
             }
             Expr::Row(columns) => with_stack(node.is_deep(), || self.row(columns, scope)),
+            Expr::Special(Special::The, list) => self.first_member(&list[0], scope),
             _ => self.value(node, scope).map(Item::Value),
         }
+    }
+
+    /// NULL if there is none.
+    pub fn first_member(&self, list: &'v Node, scope: Scoped<'_, 'v>) -> Evaluated<Item<'v>> {
+        let mut first = Item::Value(Value::Null);
+        self.members(list, scope, &mut |member| {
+            first = member;
+            Ok(ControlFlow::Break(()))
+        })?;
+        Ok(first)
     }
 
     /// Visits each way to choose one member of every source.

@@ -140,14 +140,7 @@ impl<'v> Evaluator<'v, '_> {
             Special::Exists => count_up_to(1).map(|count| Value::Boolean(count == 1)),
             Special::Singular => count_up_to(2).map(|count| Value::Boolean(count == 1)),
             Special::Cardinality => count_up_to(i64::MAX).map(Value::Integer),
-            Special::The => {
-                let mut first = None;
-                self.members(&arguments[0], scope, &mut |member| {
-                    first = Some(member);
-                    Ok(Break(()))
-                })?;
-                first.map_or(Ok(Value::Null), Item::into_value)
-            }
+            Special::The => self.first_member(&arguments[0], scope)?.into_value(),
             Special::FieldValue => self.value(&arguments[0], scope),
             _ => Ok(match (self.item(&arguments[0], scope)?, special) {
                 (Item::Node(node), Special::FieldName) => Value::text(node.name()),

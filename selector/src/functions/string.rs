@@ -240,7 +240,8 @@ fn map_case<'v>(call: &mut Arguments<'v, '_>, to_upper: bool) -> Evaluated<Value
     let mut result = Vec::with_capacity(text.len());
     for chunk in text.utf8_chunks() {
         for c in chunk.valid().chars() {
-            let mapped = if to_upper { single(c.to_uppercase()) } else { single(c.to_lowercase()) };
+            // Only U+0130 has several letters in lower case, and its simple mapping is the first.
+            let mapped = if to_upper { single(c.to_uppercase()) } else { c.to_lowercase().next() };
             result.extend_from_slice(mapped.unwrap_or(c).encode_utf8(&mut [0; 4]).as_bytes());
         }
         result.extend_from_slice(chunk.invalid());

@@ -28,8 +28,11 @@ pub(crate) fn parse(
     dialect: Option<Dialect>,
     options: &CompileOptions,
 ) -> Result<Parsed, (Dialect, Box<SyntaxError>)> {
-    let attempt =
-        |dialect| Parser::new(text, dialect, options).selector().map_err(|error| (dialect, error));
+    let attempt = |dialect| {
+        Parser::new(text, dialect, options)
+            .selector()
+            .map_err(|error| (dialect, blame_hyphen(text, error)))
+    };
     let rank = |error: &SyntaxError| (error.reached, error.hint.is_some());
     match dialect {
         Some(dialect) => attempt(dialect),
@@ -38,4 +41,22 @@ pub(crate) fn parse(
                 .map_err(|second| if rank(&second.1) > rank(&first.1) { second } else { first })
         }),
     }
+}
+
+pub(crate) const HYPHEN_HINT: &str = "a name with a hyphen needs double quotes, as in \
+    Body.Order.\"ship-to\"; for a subtraction, put spaces around the minus";
+
+/// What follows the hyphen of a name can fail in many ways, none of which points to the cause.
+fn blame_hyphen(text: &str, error: Box<SyntaxError>) -> Box<SyntaxError> {
+    let is_in_path = |c: char| c.is_alphanumeric() || matches!(c, '_' | '.' | '-');
+    let (before, after) = text.split_at(text.floor_char_boundary(error.span.range().start));
+    let start = before.trim_end_matches(is_in_path).len();
+    let path = &text[start..text.len() - after.trim_start_matches(is_in_path).len()];
+    let is_joined = |(left, right): (&str, &str)| {
+        left.ends_with(char::is_alphanumeric) && right.starts_with(char::is_alphabetic)
+    };
+    let is_cause = after.starts_with(is_in_path)
+        && path.starts_with(char::is_alphabetic)
+        && path.split_once('-').is_some_and(is_joined);
+    if is_cause { error.hint(HYPHEN_HINT) } else { error }
 }

@@ -86,6 +86,10 @@ pub(crate) fn cast<'v>(
             Some(format),
             _,
         ) => number_format::read(text, format)?
+            .filter(|number| {
+                to != Type::Integer
+                    || number.to_i64(Rounding::Floor) == number.to_i64(Rounding::Ceiling)
+            })
             .and_then(|number| convert(&Value::Decimal(number), to, env)),
         (Value::String(StringKind::Character, text), Type::Datetime(kind), Some(format), _) => {
             let written = datetime_format::read(text, format)?;
@@ -125,9 +129,14 @@ fn convert(value: &Value<'_>, to: Type, env: &Env<'_>) -> Option<Value<'static>>
     match (value, to) {
         (Value::String(StringKind::Character, text), _) => from_text(text, to, env),
         (Value::Decimal(number), CHARACTER) => {
-            // Plain digits, where they fit.
-            let plain = number.rescale(0, Rounding::Down).filter(|_| number.parts().1 > 0);
-            Some(Value::owned_text(plain.unwrap_or(*number).to_string()))
+            let written = number.to_string();
+            Some(Value::owned_text(match (written.split_once('E'), number.parts().1) {
+                (Some(("0", _)), 1..) => "0".to_owned(),
+                (Some((digits, _)), zeros @ 1..=100) => {
+                    digits.to_owned() + &"0".repeat(zeros as usize)
+                }
+                _ => written,
+            }))
         }
         (Value::Float(number), CHARACTER) => {
             let rounded = Decimal::from_f64(*number)?.to_f64();

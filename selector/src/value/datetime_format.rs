@@ -263,12 +263,20 @@ impl Reader<'_> {
                 ),
                 (None, _, Some(week @ 1..=54), ..) | (None, _, None, Some(week @ 1..=6), _) => {
                     let first = first_of(if self.get('w').is_some() { 1 } else { month })?;
-                    (first, (week - 1) * 7 + self.get('e').unwrap_or(1) - weekday_of(first))
+                    let sunday = (week - 1) * 7 + 1 - weekday_of(first);
+                    let days = if self.get('w').is_some() {
+                        first.days_in_year()
+                    } else {
+                        first.days_in_month().into()
+                    };
+                    (sunday < days.into())
+                        .then_some((first, sunday + self.get('e').unwrap_or(1) - 1))?
                 }
-                (None, _, None, None, Some(nth @ 1..=5)) => (
-                    first_of(month)?,
-                    (nth - 1) * 7 + (self.get('e')? - weekday_of(first_of(month)?)).rem_euclid(7),
-                ),
+                (None, _, None, None, Some(nth @ 1..=5)) => {
+                    let first = first_of(month)?;
+                    let after = (nth - 1) * 7 + (self.get('e')? - weekday_of(first)).rem_euclid(7);
+                    (after < first.days_in_month().into()).then_some((first, after))?
+                }
                 (None, _, None, None, None) | (Some(_), ..) => {
                     return date_from_fields(year, month, self.get('d').unwrap_or(1));
                 }

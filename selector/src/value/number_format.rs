@@ -185,6 +185,14 @@ pub(super) fn read(text: &[u8], format: &str) -> Evaluated<Option<Decimal>> {
         let whole = if format.group_separator.is_empty() {
             whole.to_owned()
         } else {
+            // Otherwise `12,50`, from a country with a decimal comma, would be read as 1250.
+            let digits = |text: &str| text.bytes().take_while(u8::is_ascii_digit).count();
+            let places = pattern.digits.split('.').next()?.rsplit_once(',');
+            let (size, last) = (
+                places.map_or(3, |(_, last)| last.len()),
+                whole.rsplit_once(format.group_separator),
+            );
+            last.is_none_or(|(_, last)| digits(last) == size).then_some(())?;
             whole.replace(format.group_separator, "")
         };
         if whole.starts_with(['+', '-'])

@@ -23,6 +23,9 @@ fn syntax_errors_have_a_place_and_a_hint() {
         ("a = “x”", 5, "straight single quotes"),
         ("UPER(Body.a) = 'A'", 1, "did you mean UPPER?"),
         ("SUBSTRING(a, 1, 2) = 'A'", 12, "SUBSTRING(a FROM b [FOR c])"),
+        ("Body.O.ship-from = 'x'", 13, "hyphen"),
+        ("Body.O.ship-to[1] = 'x'", 13, "hyphen"),
+        ("FOR ANY Body.O.order-line[] AS L (L.q > 1)", 9, "hyphen"),
         ("body.Line[2] = 1", 1, "did you mean `Body`?"),
     ] {
         let error = Selector::compile(text).unwrap_err();
@@ -74,6 +77,14 @@ fn likely_mistakes_are_warned_of() {
         ("a = 1 AND region = \"EU\"", "double-quoted-string"),
         ("Body.A = ‘J'", "typographic-quote"),
         ("Body.p:Doc = 1", "undeclared-prefix"),
+        ("Body.Order.line-1 = 5", "hyphenated-name"),
+        ("a = 1 AND \"EU\" = region", "double-quoted-string"),
+        ("a = 1 AND STARTSWITH(Body.a, \"E U\")", "double-quoted-string"),
+        ("JMSDeliveryMode = 2", "never-true"),
+        ("JMSPriority = '4'", "never-true"),
+        ("Root.MQMD.CorrelId = X'AB'", "never-true"),
+        ("Properties.region = 'EU' AND Body.a = 1", "never-true"),
+        ("JMSCorrelationId = 'x'", "unknown-jms-name"),
     ] {
         let codes: Vec<_> = Selector::compile(text)
             .unwrap()
@@ -89,6 +100,8 @@ fn likely_mistakes_are_warned_of() {
         "a = 1 AND a - b > 0",
         "FOR ANY Body.L[] AS L (L.S = 'a' AND L.N > 1)",
         "\"a-b\" = 'x'",
+        "Properties.Topic = 'a' AND Body.a = 1 AND JMSDeliveryMode = 'PERSISTENT'",
+        "a = 1 AND FOR ANY Body.Data.a.Item[] AS x (x.q > x.r)",
     ] {
         assert_eq!(Selector::compile(text).unwrap().warnings(), [], "{text}");
     }
@@ -159,14 +172,8 @@ fn explanations_tell_the_causes_apart() {
 pub fn assert_paths_can_be_pasted(message: &Message<'_>) {
     let (mut scratch, mut count) = (Scratch::new(), 0);
     let visit = |path: &str, value: &str| {
-        // A value with an escaped control character is for reading only.
-        let test = if value == "NULL" {
-            "IS NULL".into()
-        } else if value.contains('\\') {
-            "IS NOT NULL".into()
-        } else {
-            format!("= {value}")
-        };
+        let test = if value == "NULL" { "IS NULL".into() } else { format!("= {value}") };
+        assert!(!value.contains(char::is_control));
         assert_eq!(
             compile(Dialect::Esql, &format!("{path} {test}")).evaluate(message, &mut scratch),
             Ok(Truth::True),
@@ -181,8 +188,27 @@ pub fn assert_paths_can_be_pasted(message: &Message<'_>) {
 
 #[test]
 fn every_listed_path_reads_its_value() {
-    let namesakes = r#"{"properties":{"Body":1,"not":2,"a b":3},"body":"<a xmlns:p='u' b='1' p:b='2'><b>3</b><p:b>4</p:b><b>5</b><p>it's</p></a>"}"#;
+    let namesakes = r#"{"properties":{"Body":1,"not":2,"a b":3},"body":"<a xmlns:p='u' b='1' p:b='2'><b>3</b><p:b>4</p:b><b>5</b><p>it's</p><q>\n\tx'\n</q></a>"}"#;
     for envelope in [XML, JSON, namesakes] {
         assert_paths_can_be_pasted(&message(envelope));
     }
+}
+
+#[test]
+fn a_test_for_presence_needs_no_value_in_the_sample() {
+    for (text, count) in [
+        ("FIELDTYPE(Body.Order) IS NOT NULL", 0),
+        ("EXISTS(SELECT o.Line[1] FROM Body.Order[] AS o)", 0),
+        ("Body.Order = 'x'", 1),
+    ] {
+        let warnings =
+            Selector::compile(text).unwrap().warnings_for(&message(XML), &Settings::default());
+        assert_eq!(warnings.len(), count, "{text}: {warnings:?}");
+    }
+}
+
+#[test]
+fn a_domain_after_body_is_pointed_out() {
+    let text = explain("Body.XMLNSC.Order.Qty = 1", XML).to_string();
+    assert!(text.contains("Body already is Root.XMLNSC"), "{text}");
 }

@@ -235,3 +235,35 @@ fn real_documents() {
         "true"
     );
 }
+
+#[test]
+fn text_that_does_not_fit_its_format_is_refused() {
+    assert_each(
+        "eval-error",
+        "
+        CAST('12,50' AS DECIMAL FORMAT '#,##0.00') > 0
+        CAST('1,2,3' AS DECIMAL FORMAT '#,##0') > 0
+        CAST('1.5' AS INTEGER FORMAT '0') > 0
+        CAST('5 6 2024-02' AS DATE FORMAT 'F e yyyy-MM') IS NULL
+        CAST('1 54 2023' AS DATE FORMAT 'e w yyyy') IS NULL
+    ",
+    );
+    assert_each("true", "
+        CAST('12,34,567' AS INTEGER FORMAT '#,##,##0') = 1234567 AND CAST('1250.00' AS INTEGER FORMAT '#,##0.00') = 1250
+        CAST('5 5 2024-02' AS DATE FORMAT 'F e yyyy-MM') = DATE '2024-02-29'
+        CAST('1 53 2023' AS DATE FORMAT 'e w yyyy') = DATE '2023-12-31'
+        CAST(DECIMAL '-1.5e40' AS CHAR) = '-15' || REPLICATE('0', 39) AND CAST(DECIMAL '0e5' AS CHAR) = '0'
+        LOWER('İÄ') = 'iä'
+    ");
+}
+
+#[test]
+fn the_first_row_of_a_select_compares_as_a_row() {
+    assert_each(
+        "true",
+        "
+        THE(SELECT l.S, l.N FROM Body.O.L[] AS l) = ROW('a' AS S, '2' AS N)
+        THE(SELECT l.* FROM Body.O.L[] AS l WHERE l.S = 'b') <> ROW('a' AS S, '2' AS N)
+    ",
+    );
+}

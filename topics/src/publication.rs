@@ -281,7 +281,7 @@ impl Publication {
         if !self.faults.is_empty() {
             self.weigh_faults();
         }
-        if self.subscribers.len() > 1 {
+        if !self.subscribers.is_sorted_by_key(|record| record.id) {
             self.subscribers.sort_unstable_by_key(|record| record.id);
         }
         if self.forwards.len() > 1 {

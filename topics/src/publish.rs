@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::cell::OnceCell;
 
 use ahash::AHashSet;
-use trommel_message::internal::{View, prefetch};
+use trommel_message::internal::{Shrink, View, prefetch};
 use trommel_message::{ContentError, Reason};
 use trommel_selector::MatchError;
 use trommel_selector::internal::{Hits, Index, Part, Session};
@@ -31,6 +31,7 @@ const MOST_TOPICS: usize = 256;
 pub struct Work {
     walk: Walk,
     hits: Hits,
+    plain: Vec<u64>,
 }
 
 /// Why a subscription whose pattern matches is passed by.
@@ -233,16 +234,16 @@ impl Snapshot {
             let table = part.segment();
             let is_choosy = table.has_conditions || address.is_choosy();
             let search = Search { state: self, address, part, table, now: &now, is_choosy };
+            work.plain.clear_and_shrink();
             table.find(&mut key, |group| {
-                for record in table.without_selector(group) {
-                    if search.admits(record) {
-                        out.add_subscriber(record, &table.labels);
-                    }
-                }
+                table.list_without_selector(group, &mut work.plain);
                 if let Some((index, records)) = table.with_selector(group) {
                     search.select(index, records, session, &mut work.hits, out);
                 }
             });
+            for record in table.in_order(&mut work.plain).filter(|record| search.admits(record)) {
+                out.add_subscriber(record, &table.labels);
+            }
         }
         let may_leave = attributes.pub_scope == Scope::All && !address.options.is_local_only;
         if may_leave && (attributes.cluster.is_some() || !self.proxies.parts().is_empty()) {

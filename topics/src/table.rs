@@ -152,13 +152,11 @@ impl Table {
         }
     }
 
-    /// In a large table each group, its records and its labels are three waits for memory.
+    /// In a large table each group and its records are two waits for memory.
     #[inline]
     fn prefetch_groups(&self, ends: &[u32]) {
-        let groups = ends.iter().map(|&end| &self.groups[end as usize]);
-        groups.clone().for_each(|group| prefetch_all(self.without_selector(group)));
-        let firsts = groups.filter_map(|group| self.without_selector(group).first());
-        firsts.for_each(|record| prefetch(&self.labels.as_bytes()[record.start]));
+        ends.iter()
+            .for_each(|&end| prefetch_all(self.without_selector(&self.groups[end as usize])));
     }
 
     #[inline]
@@ -171,8 +169,24 @@ impl Table {
     }
 
     #[inline]
-    pub fn without_selector(&self, group: &Group) -> &[Record] {
+    fn without_selector(&self, group: &Group) -> &[Record] {
         self.run(group.start..group.plain_end)
+    }
+
+    /// Adds the members that have no selector to a list for [`in_order`](Table::in_order).
+    #[inline]
+    pub fn list_without_selector(&self, group: &Group, list: &mut Vec<u64>) {
+        list.extend(self.without_selector(group).iter().zip(group.start..).map(|(record, at)| {
+            prefetch(&self.labels.as_bytes()[record.start]);
+            u64::from(record.position) << 32 | u64::from(at)
+        }));
+    }
+
+    /// In the order they subscribed. Integers sort far faster than the copies of records would.
+    #[inline]
+    pub fn in_order(&self, list: &mut [u64]) -> impl Iterator<Item = &Record> {
+        list.sort_unstable();
+        list.iter().map(|&listed| &self.records[listed as u32 as usize])
     }
 
     /// The index, and a record for each of its positions.

@@ -14,8 +14,9 @@ use self::dtd::{Dtd, Expansions};
 pub(crate) use self::names::predefined_reference;
 use self::names::{Scan, is_name, is_space, is_xml_char};
 use self::namespaces::Namespaces;
+use crate::cache::prefetch_all;
 use crate::tape::{FieldType, Shrink, Span, Stored, Writer};
-use crate::text::line_and_column;
+use crate::text::{line_and_column, same_bytes};
 use crate::{ContentError, Limits, Reason};
 
 #[derive(Debug, Default)]
@@ -41,8 +42,16 @@ impl XmlStorage {
 #[derive(Debug)]
 struct Open {
     node: u32,
+    /// As written, with any prefix.
+    name: Span,
     /// How many namespace bindings were in force outside it.
     bindings: u32,
+    marks: Marks,
+}
+
+/// What an element's attributes say about its value.
+#[derive(Clone, Copy, Debug, Default)]
+struct Marks {
     has_attributes: bool,
     is_nil: bool,
 }
@@ -93,6 +102,7 @@ pub(crate) fn read(
     storage: &mut XmlStorage,
     limits: &Limits,
 ) -> Result<(), ContentError> {
+    prefetch_all(out.source);
     // The reader stops for good at the end of its input, so it must never be asked to read there.
     let source = &out.source
         [..out.source.iter().rposition(|&byte| !is_space(byte)).map_or(0, |last| last + 1)];
@@ -132,6 +142,8 @@ pub(crate) fn read(
 fn new_reader(text: &[u8]) -> Reader<&[u8]> {
     let mut reader = Reader::from_reader(text);
     reader.config_mut().check_comments = true;
+    // `end_tag` compares the names, without the call to `memcmp` that costs more than they do.
+    reader.config_mut().check_end_names = false;
     reader
 }
 
@@ -149,9 +161,6 @@ fn tokeniser_failure<T>(error: &quick_xml::Error) -> Step<T> {
     use quick_xml::errors::IllFormedError;
     // quick-xml's own texts for these quote the document.
     malformed(match error {
-        quick_xml::Error::IllFormed(IllFormedError::MismatchedEndTag { .. }) => {
-            "this end tag does not match the open element".to_owned()
-        }
         quick_xml::Error::IllFormed(IllFormedError::UnmatchedEndTag(_)) => {
             "this end tag has no start tag".to_owned()
         }
@@ -164,6 +173,7 @@ fn tokeniser_failure<T>(error: &quick_xml::Error) -> Step<T> {
 
 impl Parser<'_, '_> {
     /// `left` follows the bytes that were unread before the current token.
+    #[inline(never)]
     fn document(&mut self, reader: &mut Reader<&[u8]>, left: &mut usize) -> Step {
         let (whole, mut dtd) = (*left, None);
         if reader.get_ref().starts_with(b"\xEF\xBB\xBF") {
@@ -171,6 +181,10 @@ impl Parser<'_, '_> {
         }
         while *left > 0 {
             match reader.read_event() {
+                // Each arm takes its own kind, which spares every token a general destructor.
+                Ok(Event::Start(tag)) => self.start(&tag, dtd.as_deref())?,
+                Ok(Event::End(name)) => self.end_tag(name.as_bytes())?,
+                Ok(Event::Text(text)) => self.character_data(text.as_bytes())?,
                 Ok(Event::Decl(declaration)) if *left == whole => {
                     self.declaration(&declaration[3..])?
                 }
@@ -190,22 +204,12 @@ impl Parser<'_, '_> {
         }
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn event(&mut self, event: &Event<'_>, dtd: Option<&Dtd>) -> Step {
         match event {
             Event::Start(tag) => self.start(tag, dtd),
-            Event::End(_) => {
-                self.end();
-                Ok(())
-            }
+            Event::End(name) => self.end_tag(name.as_bytes()),
             Event::Text(text) => self.character_data(text.as_bytes()),
-            _ => self.rare_event(event, dtd),
-        }
-    }
-
-    #[inline(never)]
-    fn rare_event(&mut self, event: &Event<'_>, dtd: Option<&Dtd>) -> Step {
-        match event {
             Event::Empty(tag) => self.start(tag, dtd).map(|()| self.end()),
             Event::CData(_) | Event::GeneralRef(_) if self.storage.open.is_empty() => {
                 malformed("text stands outside the document element")
@@ -287,8 +291,11 @@ impl Parser<'_, '_> {
         let rest = replacement.trim_start_matches('\u{FEFF}');
         self.add_piece(&replacement.as_bytes()[..replacement.len() - rest.len()])?;
         let (mut reader, depth) = (new_reader(rest.as_bytes()), self.storage.open.len());
+        // The copying call, so that the document's loop is the only user of the other and inlines it.
+        let mut token = Vec::new();
         loop {
-            match reader.read_event() {
+            token.clear();
+            match reader.read_event_into(&mut token) {
                 Ok(Event::Eof) if self.storage.open.len() == depth => break,
                 Ok(Event::Eof) => return malformed("an entity leaves an element open"),
                 Ok(event) => self.event(&event, dtd)?,
@@ -299,7 +306,20 @@ impl Parser<'_, '_> {
         Ok(())
     }
 
-    /// quick-xml has matched the names.
+    #[inline(always)]
+    fn end_tag(&mut self, name: &[u8]) -> Step {
+        if !self
+            .storage
+            .open
+            .last()
+            .is_some_and(|open| same_bytes(self.out.resolve(open.name), name))
+        {
+            return malformed("this end tag does not match the open element");
+        }
+        self.end();
+        Ok(())
+    }
+
     #[inline(always)]
     fn end(&mut self) {
         let Some(open) = self.storage.open.pop() else { return };
@@ -307,9 +327,9 @@ impl Parser<'_, '_> {
             Text::Piece(span) => Some(span),
             Text::Dropped => None,
             Text::Joined(mark) => Some(self.out.since(mark)),
-            Text::Empty => (!open.has_attributes).then(Span::default),
+            Text::Empty => (!open.marks.has_attributes).then(Span::default),
         };
-        if let Some(span) = value.filter(|_| !open.is_nil) {
+        if let Some(span) = value.filter(|_| !open.marks.is_nil) {
             let field_type =
                 if self.text_has_cdata { FieldType::CData } else { FieldType::NameValue };
             self.out.set_value(open.node, field_type, Stored::text(span));

@@ -3,7 +3,7 @@
 use super::dtd::Dtd;
 use super::names::{is_space, is_xml_char, name_length, predefined_reference};
 use super::namespaces::{XML, XMLNS, XSI};
-use super::{Open, Parser, Step, Text, malformed};
+use super::{Marks, Open, Parser, Step, Text, malformed};
 use crate::tape::{FieldType, Span, Stored};
 use crate::text::same_bytes;
 
@@ -95,13 +95,15 @@ impl Parser<'_, '_> {
             ));
         }
         let name = qualified_name(tag, 0)?;
-        let local = self.out.span(name.local)?;
+        let (written, length) =
+            (self.out.span(&tag.as_bytes()[..name.end])?, name.local.len() as u32);
+        let local = Span { start: written.start + written.length - length, length };
         let node = self.out.push(FieldType::Name, local, Stored::NULL)?;
         let bindings = self.storage.namespaces.bindings();
-        let mut open = Open { node, bindings, has_attributes: false, is_nil: false };
-        if name.end < tag.len() || dtd.is_some() {
-            self.attributes(tag, name.end, &mut open, dtd)?;
-        }
+        let marks = match name.end < tag.len() || dtd.is_some() {
+            true => self.attributes(tag, name.end, dtd)?,
+            false => Marks::default(),
+        };
         let namespace = match name.prefix {
             [] => self.storage.namespaces.default,
             prefix => self.namespace_of(prefix)?,
@@ -109,7 +111,7 @@ impl Parser<'_, '_> {
         if namespace != 0 {
             self.out.tape.entries[node as usize].namespace = namespace;
         }
-        self.storage.open.push(open);
+        self.storage.open.push(Open { node, name: written, bindings, marks });
         (self.text, self.text_has_cdata) = (Text::Empty, false);
         Ok(())
     }
@@ -123,21 +125,16 @@ impl Parser<'_, '_> {
     }
 
     #[inline(never)]
-    fn attributes(
-        &mut self,
-        tag: &str,
-        name_end: usize,
-        open: &mut Open,
-        dtd: Option<&Dtd>,
-    ) -> Step {
+    fn attributes(&mut self, tag: &str, name_end: usize, dtd: Option<&Dtd>) -> Step<Marks> {
+        let (first, marks) = (self.out.tape.entries.len(), &mut Marks::default());
         self.storage.prefixes.clear();
         match dtd {
-            Some(dtd) => self.declared_attributes(tag, name_end, open, dtd)?,
+            Some(dtd) => self.declared_attributes(tag, name_end, marks, dtd)?,
             None => {
                 let mut at = name_end;
                 while let Some(attribute) = next_attribute(tag, &mut at)? {
                     let value = self.attribute_value(&attribute, None)?;
-                    self.add_attribute(&attribute, value, open)?;
+                    self.add_attribute(&attribute, value, marks)?;
                 }
             }
         }
@@ -152,15 +149,14 @@ impl Parser<'_, '_> {
             };
             self.out.tape.entries[node as usize].namespace = namespace;
             let entry = self.out.tape.entries[node as usize];
-            open.is_nil |= self.out.resolve(entry.name) == b"nil"
+            marks.is_nil |= self.out.resolve(entry.name) == b"nil"
                 && self.out.resolve(self.out.tape.namespaces[namespace as usize - 1]) == XSI
                 && matches!(self.out.resolve(entry.value).trim_ascii(), b"true" | b"1");
         }
-        let first = open.node as usize + 1;
         if self.out.tape.entries.len() > first + 1 && self.has_duplicates(first) {
             return malformed("an attribute is repeated");
         }
-        Ok(())
+        Ok(*marks)
     }
 
     /// As written, and then those for which the DTD has a default.
@@ -169,12 +165,12 @@ impl Parser<'_, '_> {
         &mut self,
         tag: &str,
         name_end: usize,
-        open: &mut Open,
+        marks: &mut Marks,
         dtd: &Dtd,
     ) -> Step {
         let declared = dtd.attributes_of(&tag.as_bytes()[..name_end]);
         let (mut at, mut written) = (name_end, std::collections::HashSet::new());
-        let add = |parser: &mut Self, attribute: &Attribute<'_>, open: &mut Open| {
+        let add = |parser: &mut Self, attribute: &Attribute<'_>, marks: &mut Marks| {
             let mut value = parser.attribute_value(attribute, Some(dtd))?;
             if declared.is_some_and(|declared| declared.is_tokenised(attribute.written_name)) {
                 let tokens: Vec<_> = parser
@@ -185,10 +181,10 @@ impl Parser<'_, '_> {
                     .collect();
                 value = parser.out.span(&tokens.join(&b' '))?;
             }
-            parser.add_attribute(attribute, value, open)
+            parser.add_attribute(attribute, value, marks)
         };
         while let Some(attribute) = next_attribute(tag, &mut at)? {
-            add(self, &attribute, open)?;
+            add(self, &attribute, marks)?;
             written.insert(attribute.written_name);
         }
         for (name, default) in declared.iter().flat_map(|declared| &declared.defaults) {
@@ -199,7 +195,7 @@ impl Parser<'_, '_> {
                 add(
                     self,
                     &Attribute { name, written_name, value, is_plain: false, single_quoted: false },
-                    open,
+                    marks,
                 )?;
             }
         }
@@ -246,7 +242,7 @@ impl Parser<'_, '_> {
     }
 
     #[inline(always)]
-    fn add_attribute(&mut self, attribute: &Attribute<'_>, value: Span, open: &mut Open) -> Step {
+    fn add_attribute(&mut self, attribute: &Attribute<'_>, value: Span, marks: &mut Marks) -> Step {
         let QualifiedName { prefix, local, .. } = attribute.name;
         if matches!((prefix, local), ([], b"xmlns") | (b"xmlns", _)) {
             return self.declare_namespace(attribute, value);
@@ -258,7 +254,7 @@ impl Parser<'_, '_> {
         if !prefix.is_empty() {
             self.storage.prefixes.push((node, self.out.span(prefix)?));
         }
-        open.has_attributes = true;
+        marks.has_attributes = true;
         Ok(())
     }
 

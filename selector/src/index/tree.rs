@@ -13,7 +13,6 @@ use super::search::Test;
 
 /// Carries two tests, so that most are turned away without a second look into memory.
 #[derive(Clone, Copy)]
-#[repr(align(32))]
 pub(super) struct Entry {
     pub tests: [Test; 2],
     /// Where the tests start that are left to make.

@@ -8,6 +8,10 @@ use std::time::{Duration, Instant};
 use crossbeam::channel::{Receiver, Sender, bounded};
 use crossbeam::utils::{Backoff, CachePadded};
 
+/// A few microseconds in which the other side gets a run of messages ahead. Threads that follow
+/// each other message by message pass every cache line back and forth, which halves their rate.
+const HEAD_START_SPINS: u32 = 128;
+
 /// A timeout that starts when it is first needed, so that a call that need not wait reads no clock.
 pub(super) struct Deadline {
     timeout: Duration,
@@ -64,6 +68,7 @@ impl Bell {
         if deadline.timeout.is_zero() {
             return None;
         }
+        (0..HEAD_START_SPINS).for_each(|_| std::hint::spin_loop());
         let backoff = Backoff::new();
         while !backoff.is_completed() {
             backoff.snooze();

@@ -28,7 +28,7 @@ VALGRIND := valgrind -q --error-exitcode=99 --leak-check=full --fair-sched=yes -
 
 export CARGO CARGO_TARGET_DIR DESTDIR LIBDIR OUT PREFIX PROFILE SONAME VERSION
 
-.PHONY: all examples demo test test-valgrind test-install test-packages bless install dist clean
+.PHONY: all examples demo test test-fresh-seed test-valgrind test-install test-packages bless install dist clean
 
 all:
 	$(CARGO) build --profile $(PROFILE) -p trommel-ffi -p trommel-cli
@@ -50,8 +50,15 @@ demo: examples
 	@printf '\n== The whole pipeline in one call (examples-c/pipeline.c)\n\n'
 	@$(OUT)/examples-c/pipeline
 
+# The tests on other people's files are reported as ignored where those are absent.
 test:
-	$(CARGO) test --workspace
+	$(CARGO) test --workspace $(if $(wildcard ../shared/samples),-- --include-ignored)
+
+# The properties again, on inputs that no run has seen. SEED=n repeats a run.
+SEED ?= $(shell od -An -N4 -tu4 /dev/urandom | tr -d ' ')
+test-fresh-seed:
+	seed=$(SEED); echo "SEED=$$seed"; PROPTEST_RNG_SEED=$$seed \
+		$(CARGO) test --workspace --lib --test main -- --skip programs:: --skip arguments::
 
 # The C and C++ examples and tests again. Needs valgrind.
 test-valgrind:

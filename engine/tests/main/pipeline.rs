@@ -240,11 +240,11 @@ fn check_gives_every_error_and_warning_its_file_and_line() {
 }
 
 #[test]
+#[ignore = "needs ../shared/samples"]
 fn a_recorded_reply_is_copied_without_reports_and_its_coa_is_skipped() {
     let path =
         Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/samples/mq/built-hex.dmpmqmsg");
-    // Other people's files are not part of the repository.
-    let Ok(file) = std::fs::File::open(&path) else { return };
+    let file = std::fs::File::open(&path).unwrap();
     let flags = [Flag::ClearRoCoa, Flag::ClearRoCod, Flag::SkipCoa];
     let mut config = Config::new();
     config.add_replication_rule(Rule::new("*", ["AUDIT"]).exclude_queues(["AUDIT"]).flags(flags));

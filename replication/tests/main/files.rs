@@ -128,12 +128,12 @@ fn serde_takes_the_same_keys() {
     }
 }
 
-/// The sample is not part of the repository, so this passes where it is absent.
 #[test]
+#[ignore = "needs ../shared/samples"]
 fn the_sample_reply_is_copied_and_its_coa_report_is_skipped() {
     let path =
         Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/samples/mq/built-hex.dmpmqmsg");
-    let Ok(bytes) = std::fs::read(&path) else { return };
+    let bytes = std::fs::read(&path).unwrap();
     let messages: Vec<_> =
         MessageReader::new(&bytes[..], Some(&path)).map(Result::unwrap).collect();
     let rule = Rule::new("ORDERS.*", ["AUDIT"]).flags([ClearRoCoa, ClearRoCod, SkipCoa]);

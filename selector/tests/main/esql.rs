@@ -206,11 +206,12 @@ fn namespace_options() {
     );
 }
 
-/// Other people's files, read in place where they are at hand.
+/// Other people's files, read in place.
 #[test]
+#[ignore = "needs ../shared/samples"]
 fn real_documents() {
     let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/samples");
-    let Ok(bodies) = std::fs::read_dir(folder.join("bodies")) else { return };
+    let bodies = std::fs::read_dir(folder.join("bodies")).unwrap();
     let read = |path: &std::path::Path| {
         trommel_message::MessageReader::new(&*std::fs::read(path).unwrap(), Some(path))
             .next()

@@ -1,7 +1,9 @@
 //! The index against the plain evaluator, printing against parsing, and DECIMAL and LIKE against
 //! simpler definitions.
 
+use std::collections::BTreeSet;
 use std::str::FromStr;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use bigdecimal::{BigDecimal, RoundingMode};
 use proptest::prelude::*;
@@ -239,7 +241,7 @@ fn assert_set_is_plain(
 }
 
 proptest! {
-    #![proptest_config(seeded(12))]
+    #![proptest_config(seeded(32))]
 
     /// Large enough for buckets to split and for bitsets to be made.
     #[test]
@@ -255,7 +257,9 @@ proptest! {
                 false => set.add_all(compiled().map(|selector| (selector, 0))),
             };
             live.extend(ids.into_iter().zip(compiled()));
-            live.retain(|(id, _)| removed_one_in == 0 || id.get() % (removed_one_in as u64 * 3) != 0 || set.remove(*id).is_err());
+            for (id, _) in live.extract_if(.., |(id, _)| removed_one_in > 0 && id.get() % (removed_one_in as u64 * 3) == 0) {
+                prop_assert!(set.remove(id).is_ok());
+            }
             assert_set_is_plain(&set, &live, &messages);
         }
     }
@@ -312,28 +316,34 @@ proptest! {
     }
 }
 
+/// The writer removes 2 before 3, so only a torn `add_all` could show 2 alone.
 #[test]
 fn readers_see_whole_changes_while_a_writer_works() {
     let (set, order) = (SelectorSet::new(), message(r#"{"properties":{"a":1}}"#));
-    let fixed =
-        set.add_all((0..50).map(|number| (compile(Dialect::Sql92, &format!("a > {number}")), 1)));
+    set.add_all((0..50).map(|number| (compile(Dialect::Sql92, &format!("a > {number}")), 1)));
+    let reads = AtomicUsize::new(0);
+    let mut seen = BTreeSet::new();
     std::thread::scope(|scope| {
         let writer = scope.spawn(|| {
             for _ in 0..300 {
                 let ids = set
                     .add_all([2, 3].map(|user_data| (compile(Dialect::Sql92, "a = 1"), user_data)));
-                set.remove(ids[1]).and(set.remove(ids[0])).unwrap();
+                // The second of these reads began after the change.
+                let before = reads.load(SeqCst);
+                while reads.load(SeqCst) < before + 2 {
+                    std::thread::yield_now();
+                }
+                set.remove(ids[0]).and(set.remove(ids[1])).unwrap();
                 assert!(set.remove(ids[0]).unwrap_err().to_string().contains("removed"));
             }
         });
         let mut scratch = Scratch::new();
         while !writer.is_finished() {
             let found = set.matches(&order, &mut scratch).matched();
-            assert_eq!(found[0].id(), fixed[0]);
-            assert!(
-                [1, 2, 3]
-                    .starts_with(&found.iter().map(|found| found.user_data()).collect::<Vec<_>>())
-            );
+            seen.insert(found.iter().map(|found| found.user_data()).collect::<Vec<_>>());
+            reads.fetch_add(1, SeqCst);
         }
     });
+    seen.retain(|found| *found != [1] && *found != [1, 3]);
+    assert_eq!(seen, BTreeSet::from([vec![1, 2, 3]]));
 }

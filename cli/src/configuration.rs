@@ -21,10 +21,17 @@ pub fn load(path: &Path, options: &Options, console: &Console) -> Flow<Result<Co
             text => Config::from_toml(&text),
         },
     };
-    match loaded {
+    match loaded.and_then(with_relay_checked) {
         Ok(config) => options.apply_to(config, console).map(Ok),
         Err(error) => Ok(Err(error)),
     }
+}
+
+/// The engine passes over `[relay]`.
+fn with_relay_checked(config: Config) -> Result<Config, Error> {
+    #[cfg(feature = "relay")]
+    trommel_relay::internal::check(&config)?;
+    Ok(config)
 }
 
 #[derive(Args)]

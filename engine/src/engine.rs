@@ -4,9 +4,10 @@ use std::borrow::Borrow;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use trommel_definitions::internal::error;
 use trommel_message::{Message, Reason};
 use trommel_routing::PriorityQueues;
-use trommel_topics::internal::{Snapshot, error};
+use trommel_topics::internal::Snapshot;
 use trommel_topics::{Reply, Topics};
 
 use crate::counters::Tally;

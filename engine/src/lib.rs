@@ -12,8 +12,6 @@ mod running;
 #[cfg(feature = "durable")]
 mod store;
 
-#[doc(hidden)]
-pub use config::relay;
 pub use config::{Config, read_subscriptions};
 pub use counters::Counters;
 pub use engine::Engine;
@@ -30,3 +28,9 @@ pub use trommel_topics::{
     Error, ErrorPolicy, PublishOptions, Scheme, Subscriber, Subscription, SubscriptionId,
     TopicObject, Warning,
 };
+
+/// Plumbing for the other trommel crates. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::config::{Outline, SelectorSettings};
+}

@@ -3,8 +3,9 @@
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
+use trommel_definitions::internal::Findings;
 use trommel_topics::Topics;
-use trommel_topics::internal::{Findings, Reconfiguration};
+use trommel_topics::internal::Reconfiguration;
 
 use crate::parts::Parts;
 use crate::{Config, Error, Warning};

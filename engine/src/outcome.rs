@@ -3,10 +3,11 @@
 use std::fmt;
 
 use serde::ser::{Serialize, SerializeMap, Serializer};
+use trommel_definitions::internal::error;
 use trommel_message::Reason;
+use trommel_message::internal::{Span, Texts};
 use trommel_replication::{Replica, Replicas};
 use trommel_routing::{Placement, Routes};
-use trommel_topics::internal::{Span, Texts, error};
 use trommel_topics::{Failure, Publication};
 
 use crate::{Error, Subscriber, SubscriptionId};

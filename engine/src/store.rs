@@ -13,10 +13,11 @@ use redb::{
     Builder, Database, DatabaseError, ReadableDatabase, ReadableTable, StorageBackend,
     TableDefinition,
 };
+use trommel_definitions::internal::{Place, error};
 use trommel_message::Reason;
 use trommel_message::internal::Escaped;
 use trommel_topics::Topics;
-use trommel_topics::internal::{Journal, Place, Stored, error, restore};
+use trommel_topics::internal::{Journal, Stored, restore};
 
 use crate::Error;
 

@@ -6,7 +6,7 @@ use jiff::civil::{Date, Time};
 use crate::chain::rfh2_layout;
 use crate::mqmd::{FIELDS, FieldKind};
 use crate::tape::{Scalar, Writer};
-use crate::text::encode_hex;
+use crate::text::{FloatText, encode_hex};
 use crate::view::View;
 use crate::{ContentError, Mqmd, Property};
 
@@ -142,7 +142,7 @@ pub(crate) fn write_loose_properties(
         let spelled = match value {
             Property::Boolean(value) => u8::from(value).to_string(),
             Property::Integer(value) => value.to_string(),
-            Property::Float(value) => format!("{value:?}"),
+            Property::Float(value) => FloatText(value).to_string(),
             Property::Bytes(bytes) => encode_hex(bytes).to_uppercase(),
             Property::Null | Property::Text(_) => {
                 out.leaf(leaf.as_bytes(), value.into())?;

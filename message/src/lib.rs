@@ -49,8 +49,9 @@ pub mod internal {
     pub use crate::properties::canonical_name;
     pub use crate::tape::{Children, FieldType, Node, Scalar, Shrink};
     pub use crate::text::{
-        Escaped, closest, decode_hex, did_you_mean, encode_hex, hash_bytes, line_and_column,
-        same_bytes, short_decimal, trim_blanks_end,
+        Escaped, FloatText, Quoted, Span, StableHasher, Texts, closest, decode_hex, did_you_mean,
+        encode_hex, hash_bytes, hash_value, line_and_column, same_bytes, short_decimal,
+        trim_blanks_end,
     };
     pub use crate::view::{Storage, View, is_body_name};
 }

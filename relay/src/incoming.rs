@@ -4,12 +4,12 @@ use lapin::BasicProperties;
 use lapin::message::Delivery;
 use lapin::types::{AMQPValue, ShortString};
 use serde::de::{DeserializeOwned, IntoDeserializer, value};
-use trommel_engine::relay::Input;
 use trommel_message::internal::{Escaped, decode_hex};
 use trommel_message::{Domain, FieldError, Message, Mqmd, Property, QualityOfService, Reason, Xi};
 
 use crate::error::{Error, Result};
 use crate::headers::{self, as_integer, as_text};
+use crate::settings::Input;
 
 /// A queue that the relay consumes.
 pub(crate) struct Source {

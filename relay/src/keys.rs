@@ -4,6 +4,9 @@
 //! the message, and the receiving node matches it again.
 
 use std::fmt::Write;
+use std::hash::Hasher;
+
+use trommel_message::internal::StableHasher;
 
 const MOST_LEVELS: usize = 10;
 const LONGEST_WORD: usize = 24;
@@ -43,11 +46,10 @@ fn word(level: &str) -> String {
     match word.len() {
         0 => "%".into(),
         1..=LONGEST_WORD => word,
-        _ => format!("%h{:016x}", fnv1a(level)),
+        _ => {
+            let mut hasher = StableHasher::default();
+            hasher.write(level.as_bytes());
+            format!("%h{:016x}", hasher.finish())
+        }
     }
-}
-
-fn fnv1a(text: &str) -> u64 {
-    let step = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
-    text.bytes().fold(0xcbf2_9ce4_8422_2325, step)
 }

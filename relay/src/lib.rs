@@ -15,6 +15,7 @@ mod outgoing;
 mod publisher;
 mod relay;
 mod session;
+mod settings;
 mod topology;
 mod transport;
 
@@ -22,6 +23,15 @@ pub use error::Error;
 pub use keys::{binding_key, routing_key};
 pub use relay::{Control, Relay};
 pub use trommel_message::Reason;
+
+/// Plumbing for the other trommel crates. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    /// Checks the `[relay]` table, if there is one.
+    pub fn check(config: &trommel_engine::Config) -> Result<(), trommel_engine::Error> {
+        crate::settings::Settings::of(config).map(drop)
+    }
+}
 
 /// Properties try the same cases on every run.
 #[cfg(test)]

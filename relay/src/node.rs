@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use trommel_engine::relay::{Input, Outline, Relay as Settings};
+use trommel_engine::internal::Outline;
 use trommel_engine::{Config, Engine};
 use trommel_message::internal::Escaped;
 
@@ -13,6 +13,7 @@ use crate::copies::queue_of;
 use crate::error::{Error, Result};
 use crate::incoming::Source;
 use crate::metrics::Metrics;
+use crate::settings::{Input, Settings};
 use crate::transport::Broker;
 use crate::{cluster, order};
 
@@ -40,7 +41,7 @@ impl Loaded {
     fn read(path: &Path) -> Result<Loaded> {
         let config = Config::load(path).map_err(Error::of_engine)?;
         let options = config.options().map_err(Error::of_engine)?;
-        let Some(settings) = config.relay() else {
+        let Some(settings) = Settings::of(&config).map_err(Error::of_engine)? else {
             return Err(Error::setting("the configuration has no [relay] table"));
         };
         if !options.neighbours.is_empty() {

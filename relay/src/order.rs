@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use trommel_engine::Dialect;
-use trommel_engine::relay::Outline;
+use trommel_engine::internal::{Outline, SelectorSettings};
 use trommel_engine::routing::{
     AddressId, AddressPattern, Filter, Prefix, PriorityFilters, Scratch, Size,
 };
@@ -30,7 +30,7 @@ struct Condition<'o> {
     sender: Option<&'o AddressPattern>,
     receiver: Option<&'o AddressPattern>,
     size: Option<Size>,
-    selector: Option<(&'o str, Option<Dialect>, &'o str)>,
+    selector: Option<(&'o str, Option<Dialect>, &'o SelectorSettings)>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -108,7 +108,7 @@ impl<'o> Condition<'o> {
             sender: resolve(&filter.sender),
             receiver: resolve(&filter.receiver),
             size: filter.size,
-            selector: selector.map(|text| (text, filter.dialect, &*outline.selector_settings)),
+            selector: selector.map(|text| (text, filter.dialect, &outline.selector_settings)),
         }
     }
 }

@@ -201,10 +201,10 @@ impl<'d> Draft<'d> {
 
 #[cfg(test)]
 mod tests {
+    use crate::settings::Input;
     use lapin::types::DecimalValue;
     use proptest::prelude::*;
     use proptest::sample::select;
-    use trommel_engine::relay::Input;
     use trommel_message::Reason;
 
     use super::*;

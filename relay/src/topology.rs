@@ -6,7 +6,6 @@ use std::rc::Rc;
 use lapin::options::{ExchangeDeclareOptions, QueueDeclareOptions};
 use lapin::types::{AMQPValue, FieldTable, is_sendable_short_string};
 use lapin::{Channel, ExchangeKind};
-use trommel_engine::relay::{QueueType, Relay as Settings};
 use trommel_message::internal::Escaped;
 
 use crate::cluster;
@@ -14,6 +13,7 @@ use crate::error::{
     ACCESS_REFUSED, Error, OrBroker, PRECONDITION_FAILED, RESOURCE_LOCKED, Result, reply_code,
 };
 use crate::headers::text_value;
+use crate::settings::{QueueType, Settings};
 use crate::transport::Link;
 
 const SINGLE_ACTIVE: &str = "x-single-active-consumer";

@@ -24,11 +24,11 @@ use tokio_rustls::TlsConnector;
 use tokio_rustls::rustls::pki_types::pem::{self, PemObject};
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
 use tokio_rustls::rustls::{ClientConfig, RootCertStore, crypto};
-use trommel_engine::relay::Relay as Settings;
 use trommel_message::internal::Escaped;
 
 use crate::error::{Error, OrBroker, Result};
 use crate::frames::Sieved;
+use crate::settings::Settings;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 

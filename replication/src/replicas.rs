@@ -1,8 +1,7 @@
 //! The copies of one message.
 
-use std::ops::Range;
-
 use serde::ser::{Serialize, SerializeMap, Serializer};
+use trommel_message::internal::{Span, Texts};
 use trommel_message::{Message, Mqmd, Reason};
 use trommel_selector::MatchError;
 
@@ -13,7 +12,7 @@ use crate::table::{Entry, Verdict};
 /// What the copies of one rule share.
 #[derive(Clone, Debug)]
 struct Made {
-    rule: Range<usize>,
+    rule: Span,
     md: Mqmd,
     changes: Changes,
     must_duplicate: bool,
@@ -21,7 +20,7 @@ struct Made {
 
 #[derive(Clone, Debug)]
 struct Failed {
-    rule: Range<usize>,
+    rule: Span,
     cause: MatchError,
     is_fatal: bool,
 }
@@ -30,10 +29,10 @@ struct Failed {
 #[derive(Clone, Debug, Default)]
 pub struct Replicas {
     /// Each target, and its position in `made`.
-    targets: Vec<(Range<usize>, usize)>,
+    targets: Vec<(Span, usize)>,
     failed: Vec<Failed>,
     made: Vec<Made>,
-    names: String,
+    names: Texts,
     skips: usize,
 }
 
@@ -57,7 +56,7 @@ impl Replicas {
 
     /// The rules that could not decide, and so made no copies.
     pub fn failures(&self) -> impl ExactSizeIterator<Item = Failure<'_>> + Clone {
-        self.failed.iter().map(|failed| Failure { rule: &self.names[failed.rule.clone()], failed })
+        self.failed.iter().map(|failed| Failure { rule: self.names.get(&failed.rule), failed })
     }
 
     /// How many rules left the message alone because of a Skip flag.
@@ -65,9 +64,9 @@ impl Replicas {
         self.skips
     }
 
-    fn show(&self, (queue, made): &(Range<usize>, usize)) -> Replica<'_> {
+    fn show(&self, (queue, made): &(Span, usize)) -> Replica<'_> {
         let made = &self.made[*made];
-        Replica { queue: &self.names[queue.clone()], rule: &self.names[made.rule.clone()], made }
+        Replica { queue: self.names.get(queue), rule: self.names.get(&made.rule), made }
     }
 
     #[doc(hidden)]
@@ -85,26 +84,20 @@ impl Replicas {
         self.made.clear();
     }
 
-    fn keep(&mut self, name: &str) -> Range<usize> {
-        let start = self.names.len();
-        self.names.extend([name, "\0"]);
-        start..start + name.len()
-    }
-
     pub(crate) fn record(&mut self, entry: &Entry, original: &Mqmd, verdict: &Verdict) {
         let must_duplicate = entry.rule.flags.has(Flag::MustDuplicate);
         match verdict {
             Verdict::Copied => {
                 for target in &entry.rule.targets {
-                    let target = (self.keep(target), self.made.len());
+                    let target = (self.names.add(target), self.made.len());
                     self.targets.push(target);
                 }
-                let (rule, mut md) = (self.keep(&entry.rule.name), original.clone());
+                let (rule, mut md) = (self.names.add(&entry.rule.name), original.clone());
                 entry.changes.apply(&mut md);
                 self.made.push(Made { rule, md, changes: entry.changes, must_duplicate });
             }
             Verdict::Failed(cause) => {
-                let rule = self.keep(&entry.rule.name);
+                let rule = self.names.add(&entry.rule.name);
                 self.failed.push(Failed { rule, cause: cause.clone(), is_fatal: must_duplicate });
             }
             Verdict::Skipped(_) => self.skips += 1,

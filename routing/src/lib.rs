@@ -20,9 +20,9 @@ pub use queues::{
 };
 pub use router::{Route, Router, RouterCounts, Routers};
 pub use routes::{RouteError, Routes, Scratch};
+pub use trommel_definitions::{Error, Warning};
 pub use trommel_message::{Message, MessageType, QualityOfService, Reason, UsageSite};
 pub use trommel_selector::Dialect;
-pub use trommel_topics::{Error, Warning};
 
 /// Plumbing for the other trommel crates. It may change in any release.
 ///

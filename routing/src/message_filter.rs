@@ -3,8 +3,8 @@
 use std::borrow::Borrow;
 
 use serde::{Deserialize, Serialize};
+use trommel_definitions::internal::Place;
 use trommel_message::Message;
-use trommel_topics::internal::Place;
 
 use crate::options::builders;
 use crate::router::Counters;
@@ -13,7 +13,7 @@ use crate::{Dialect, Error, Options, Route, RouteError, Router, RouterCounts, Sc
 
 /// A message filter between named queues. [`Routers`](crate::Routers) runs it, as a router with
 /// one route.
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq, Hash, Deserialize, Serialize)]
 #[serde(deny_unknown_fields, expecting = "a table that defines a message filter")]
 #[non_exhaustive]
 pub struct MessageFilter {

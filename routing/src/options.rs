@@ -2,10 +2,11 @@
 
 use std::fmt;
 
+use trommel_definitions::internal::error;
 use trommel_message::Reason;
+use trommel_message::internal::Quoted;
 use trommel_selector::internal::Session;
 use trommel_selector::{CompileOptions, Dialect, Selector, Settings};
-use trommel_topics::internal::{Quoted, error};
 
 use crate::Error;
 
@@ -96,7 +97,7 @@ macro_rules! builders {
 
         #[doc(hidden)]
         #[must_use]
-        pub fn at(mut self, place: trommel_topics::internal::Place) -> Self {
+        pub fn at(mut self, place: trommel_definitions::internal::Place) -> Self {
             self.place = place;
             self
         }

@@ -5,17 +5,18 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use serde::{Deserialize, Serialize};
+use trommel_definitions::internal::{Findings, Place, error, warning};
+use trommel_message::internal::Quoted;
 use trommel_message::{Message, Reason};
 use trommel_selector::Truth;
 use trommel_selector::internal::{Hits, Index, Session, Wildcard};
-use trommel_topics::internal::{Findings, Place, Quoted, error, warning};
 
 use crate::options::{builders, check_name, explain_selector, unknown};
 use crate::routes::Work;
 use crate::{Dialect, Error, Options, RouteError, Routes, Scratch, Warning};
 
 /// One choice of a [`Router`].
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq, Hash, Deserialize, Serialize)]
 #[serde(deny_unknown_fields, expecting = "a table with `selector` and `queue`")]
 #[non_exhaustive]
 pub struct Route {
@@ -35,7 +36,7 @@ impl Route {
 }
 
 /// Sends each message of a source queue along the first route that matches, and only that one.
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq, Hash, Deserialize, Serialize)]
 #[serde(deny_unknown_fields, expecting = "a table that defines a router")]
 #[non_exhaustive]
 pub struct Router {
@@ -256,7 +257,9 @@ impl Routers {
         if !work.is_rehearsal {
             counters.count(chosen.as_ref().ok().map(Option::is_some));
         }
-        router.queue(chosen?).into_iter().for_each(|queue| routes.add(queue));
+        if let Some(queue) = router.queue(chosen?) {
+            routes.add_for_router(queue, &router.definition.source);
+        }
         Ok(())
     }
 

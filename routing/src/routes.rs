@@ -4,11 +4,10 @@ use std::fmt;
 
 use hashbrown::HashTable;
 use serde::{Serialize, Serializer};
-use trommel_message::internal::{Shrink, View, hash_bytes};
+use trommel_message::internal::{Quoted, Shrink, Span, Texts, View, hash_bytes};
 use trommel_message::{Message, Reason};
 use trommel_selector::MatchError;
 use trommel_selector::internal::{Hits, Session};
-use trommel_topics::internal::Quoted;
 
 use crate::exchange::Search;
 use crate::priority::Turn;
@@ -17,36 +16,38 @@ use crate::{Options, Placement};
 /// The queues that take a message, each once. It serialises as a list of names.
 #[derive(Clone, Default)]
 pub struct Routes {
-    /// Each name is followed by a NUL, so that C needs no copy.
-    text: String,
-    ends: Vec<usize>,
+    texts: Texts,
+    queues: Vec<Span>,
     positions: HashTable<usize>,
-}
-
-fn name_at<'a>(text: &'a str, ends: &[usize], position: usize) -> &'a str {
-    let start = position.checked_sub(1).map_or(0, |before| ends[before] + 1);
-    &text[start..ends[position]]
+    /// The source of the router that added the last queue, if one did.
+    router: Option<Span>,
 }
 
 impl Routes {
     /// How many queues there are.
     pub fn len(&self) -> usize {
-        self.ends.len()
+        self.queues.len()
     }
 
     /// Whether the message goes nowhere.
     pub fn is_empty(&self) -> bool {
-        self.ends.is_empty()
+        self.queues.is_empty()
     }
 
     /// The queue at this position.
     pub fn get(&self, position: usize) -> Option<&str> {
-        (position < self.len()).then(|| name_at(&self.text, &self.ends, position))
+        self.queues.get(position).map(|queue| self.texts.get(queue))
     }
 
     /// The queues, in the order they were bound, nearer exchanges first.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = &str> {
-        (0..self.len()).map(|position| name_at(&self.text, &self.ends, position))
+        self.queues.iter().map(|queue| self.texts.get(queue))
+    }
+
+    /// The source of the router that chose this queue. `None` for a binding's.
+    #[doc(hidden)]
+    pub fn router_of(&self, position: usize) -> Option<&str> {
+        self.router.as_ref().filter(|_| position + 1 == self.len()).map(|at| self.texts.get(at))
     }
 
     #[doc(hidden)]
@@ -57,21 +58,27 @@ impl Routes {
             let kept = self.len().max(64) * 4;
             self.positions.clear();
             self.positions.shrink_to(kept, |_| 0);
-            self.text.clear();
-            self.ends.clear_and_shrink();
+            self.texts.clear();
+            self.queues.clear_and_shrink();
+            self.router = None;
         }
     }
 
     pub(crate) fn add(&mut self, queue: &str) {
-        let Routes { text, ends, positions } = self;
+        let Routes { texts, queues, positions, .. } = self;
         let hash = hash_bytes(queue.as_bytes());
-        if positions.find(hash, |&at| name_at(text, ends, at) == queue).is_none() {
-            let rehash = |&at: &usize| hash_bytes(name_at(text, ends, at).as_bytes());
-            positions.insert_unique(hash, ends.len(), rehash);
-            text.push_str(queue);
-            ends.push(text.len());
-            text.push('\0');
+        if positions.find(hash, |&at| texts.get(&queues[at]) == queue).is_none() {
+            let rehash = |&at: &usize| hash_bytes(texts.get(&queues[at]).as_bytes());
+            positions.insert_unique(hash, queues.len(), rehash);
+            queues.push(texts.add(queue));
         }
+    }
+
+    /// Nothing is added after it.
+    pub(crate) fn add_for_router(&mut self, queue: &str, source: &str) {
+        let before = self.len();
+        self.add(queue);
+        self.router = (self.len() > before).then(|| self.texts.add(source));
     }
 }
 

@@ -5,65 +5,17 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use ahash::AHashSet;
+use trommel_definitions::internal::{Defined, Findings, Place, error, warning};
 use trommel_message::Reason;
-use trommel_selector::Selector;
+use trommel_message::internal::Quoted;
 
 use crate::entry::Entry;
-use crate::error::{Error, Place, Quoted, Warning, error, warning};
 use crate::state::{Change, Snapshot};
 use crate::subscribe::name_taken;
 use crate::tree::Tree;
-use crate::{Options, Subscription, TopicObject, Topics};
+use crate::{Error, Options, Subscription, TopicObject, Topics, Warning};
 
 const MOST_ERRORS: usize = 1000;
-
-/// A definition and where it stands.
-#[derive(Clone, Debug)]
-#[doc(hidden)]
-pub struct Defined<T> {
-    pub value: T,
-    pub place: Place,
-    /// It describes what exists elsewhere, perhaps from before `SUB` or `DURSUB` forbade it.
-    pub(crate) is_imported: bool,
-}
-
-impl<T> Defined<T> {
-    pub fn new(value: T, place: Place) -> Defined<T> {
-        Defined { value, place, is_imported: false }
-    }
-}
-
-#[derive(Clone, Debug, Default)]
-#[doc(hidden)]
-pub struct Findings {
-    pub errors: Vec<Error>,
-    pub warnings: Vec<Warning>,
-    /// Whether to look for selectors' warnings, which takes time.
-    pub lints_selectors: bool,
-}
-
-impl Findings {
-    pub fn note<T>(&mut self, result: Result<T, Error>) -> Option<T> {
-        result.map_err(|cause| self.errors.push(cause)).ok()
-    }
-
-    /// The warnings about a selector, which belongs to what `owner` names.
-    pub fn lint(selector: &Selector, owner: &str, place: &Place) -> Vec<Warning> {
-        let convert = |found: trommel_selector::Warning| {
-            let mut warning = warning(found.code(), format!("{owner}: {found}"), place);
-            warning.carets = Some(found.render(selector.text()));
-            warning
-        };
-        selector.warnings().into_iter().map(convert).collect()
-    }
-
-    /// For a selector that is evaluated alone, so that it does not matter if an index could file it.
-    pub fn lint_unindexed(selector: &Selector, owner: &str, place: &Place) -> Vec<Warning> {
-        let mut warnings = Findings::lint(selector, owner, place);
-        warnings.retain(|warning| warning.code() != "not-indexed");
-        warnings
-    }
-}
 
 /// Replaces the attachment with the one that `edit` makes of the present state.
 #[doc(hidden)]

@@ -5,14 +5,14 @@ use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
+use trommel_definitions::internal::error;
 use trommel_message::Reason;
 use trommel_message::internal::decode_hex;
 use trommel_selector::{Clock, Dialect, Selector};
 
-use crate::error::{Error, error};
 use crate::pattern::{Pattern, is_too_long};
 use crate::tree::Blocks;
-use crate::{Persistence, Priority, Scheme, Scope, Subscription, SubscriptionId};
+use crate::{Error, Persistence, Priority, Scheme, Scope, Subscription, SubscriptionId};
 
 const CORREL_ID_DIGITS: usize = 48;
 

@@ -6,17 +6,16 @@ use std::fmt;
 
 use ahash::AHashMap;
 use trommel_message::Message;
-use trommel_message::internal::View;
+use trommel_message::internal::{Quoted, View};
 use trommel_selector::internal::Session;
 use trommel_selector::{Scratch, Truth};
 
-use crate::PublishOptions;
 use crate::entry::Entry;
-use crate::error::{Error, Quoted};
 use crate::provider::NO_PROVIDER;
 use crate::publish::{Address, Exclusion, topics_of};
 use crate::state::Snapshot;
 use crate::trie::{Key, Syntax, Walk};
+use crate::{Error, PublishOptions};
 
 /// Each subscription's answer to one message. It displays as text for people, which shows
 /// values from the message.

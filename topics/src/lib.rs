@@ -3,9 +3,7 @@
 mod configure;
 mod demand;
 mod entry;
-mod error;
 mod explain;
-mod hash;
 mod journal;
 mod mqsc;
 mod network;
@@ -25,7 +23,6 @@ mod tree;
 mod trie;
 
 pub use entry::SubscriptionInfo;
-pub use error::{Error, Warning};
 pub use explain::Explanation;
 pub use network::{Proxy, ProxyAction};
 pub use object::{DeliveryRule, ProxySub, TopicObject, WildcardRule};
@@ -36,18 +33,16 @@ pub use publication::{Failure, Forward, Publication, Subscriber};
 pub use subscribe::{OpenMode, Opened};
 pub use subscription::{Persistence, Priority, Scheme, Scope, Subscription, SubscriptionId};
 pub use topics::{Batch, Scratch, Topics};
+pub use trommel_definitions::{Error, Warning};
 pub use trommel_message::{Message, Mqmd, Reason};
 pub use trommel_selector::Dialect;
 
 /// Plumbing for the other trommel crates. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::configure::{Defined, Findings, Reconfiguration, reattach};
-    pub use crate::error::{Place, Quoted, error, warning};
-    pub use crate::hash::StableHasher;
+    pub use crate::configure::{Reconfiguration, reattach};
     pub use crate::journal::{Journal, Stored, restore};
     pub use crate::mqsc::{Import, Imported};
-    pub use crate::publication::{Span, Texts};
     pub use crate::publish::Work;
     pub use crate::state::Snapshot;
     pub use crate::trie::{Key, Level, Syntax, Trie, TrieBuilder, Walk};

@@ -4,18 +4,19 @@ use std::sync::Arc;
 
 use ahash::AHashSet;
 use serde::{Deserialize, Serialize};
+use trommel_definitions::internal::error;
 use trommel_message::Reason;
+use trommel_message::internal::Quoted;
 
 use crate::demand::{Demand, count};
 use crate::entry::Entry;
-use crate::error::{Error, Quoted, error};
 use crate::object::check_object_name;
 use crate::options::Source;
 use crate::pattern::check_length;
 use crate::state::{Change, Snapshot};
 use crate::tree::Attributes;
 use crate::trie::Key;
-use crate::{Options, Publication, Subscription, Topics};
+use crate::{Error, Options, Publication, Subscription, Topics};
 
 /// A node's request that others forward the publications on a topic.
 ///

@@ -1,9 +1,10 @@
 //! A topic object as an administrator defines it.
 
 use serde::Deserialize;
+use trommel_definitions::internal::error;
 use trommel_message::{DefaultDomain, Reason};
 
-use crate::error::{Error, error};
+use crate::Error;
 use crate::pattern::check_length;
 use crate::subscription::{Scope, setters};
 

@@ -2,12 +2,12 @@
 
 use std::borrow::Cow;
 
+use trommel_definitions::internal::error;
 use trommel_message::Reason;
 use trommel_selector::internal::{Token, Wildcard};
 
-use crate::Scheme;
-use crate::error::{Error, error};
 use crate::trie::{Level, Syntax, TrieBuilder};
+use crate::{Error, Scheme};
 
 /// For topic strings and subscription names.
 const MOST_CHARACTERS: usize = 10_240;

@@ -3,11 +3,12 @@
 use std::fmt;
 use std::sync::Arc;
 
+use trommel_definitions::internal::error;
 use trommel_message::Reason;
+use trommel_message::internal::Quoted;
 use trommel_selector::internal::Pool;
 
-use crate::error::{Error, Quoted, error};
-use crate::{Options, Topics};
+use crate::{Error, Options, Topics};
 
 pub(crate) const NO_PROVIDER: &str = "no content-filter provider is active; \
     set `enabled = true` under `[content_filtering]`, or attach a provider";

@@ -1,47 +1,15 @@
 //! The result of one publication. It owns all it shows, and so outlives any later change.
 
 use std::fmt;
-use std::ops::Range;
 
-use trommel_message::internal::Shrink;
+use trommel_definitions::internal::error;
+use trommel_message::internal::{Quoted, Shrink, Span, Texts};
 use trommel_message::{Mqmd, Reason};
 
 use crate::entry::Label;
-use crate::error::{Error, Quoted, error};
 use crate::table::Record;
 use crate::tree::Attributes;
-use crate::{DeliveryRule, Persistence, Priority, SubscriptionId};
-
-/// Reusable storage for texts, each followed by a NUL so that C can use it in place.
-#[derive(Clone, Debug, Default)]
-#[doc(hidden)]
-pub struct Texts(String);
-
-#[doc(hidden)]
-pub type Span = Range<usize>;
-
-impl Texts {
-    #[inline]
-    pub fn clear(&mut self) {
-        const KEPT_BYTES: usize = 1 << 20;
-        if self.0.capacity() > KEPT_BYTES && self.0.len() < self.0.capacity() / 8 {
-            self.0 = String::new();
-        }
-        self.0.clear();
-    }
-
-    pub fn add(&mut self, text: &str) -> Span {
-        let start = self.0.len();
-        self.0.push_str(text);
-        self.0.push('\0');
-        start..start + text.len()
-    }
-
-    #[inline]
-    pub fn get(&self, span: &Span) -> &str {
-        &self.0[span.clone()]
-    }
-}
+use crate::{DeliveryRule, Error, Persistence, Priority, SubscriptionId};
 
 /// How much a failure weighs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -224,9 +192,8 @@ impl Publication {
 
     #[inline]
     fn copy(&mut self, record: &Record, labels: &str) -> Record {
-        let start = self.texts.0.len();
-        self.texts.0.push_str(&labels[record.start..record.start + record.shape.label_length()]);
-        Record { start, ..*record }
+        let label = &labels[record.start..record.start + record.shape.label_length()];
+        Record { start: self.texts.add_terminated(label), ..*record }
     }
 
     #[inline]
@@ -285,7 +252,7 @@ impl Publication {
             self.subscribers.sort_unstable_by_key(|record| record.id);
         }
         if self.forwards.len() > 1 {
-            let texts = &self.texts.0;
+            let texts = self.texts.all();
             self.forwards.sort_unstable_by(|a, b| a.label(texts).name().cmp(b.label(texts).name()));
         }
     }
@@ -321,7 +288,7 @@ pub struct Subscriber<'a> {
 impl<'a> Subscriber<'a> {
     #[inline]
     fn label(&self) -> Label<'a> {
-        self.record.label(&self.publication.texts.0)
+        self.record.label(self.publication.texts.all())
     }
 
     /// The subscription's id.

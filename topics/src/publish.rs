@@ -4,13 +4,13 @@ use std::borrow::Cow;
 use std::cell::OnceCell;
 
 use ahash::AHashSet;
-use trommel_message::internal::{Shrink, View, prefetch};
+use trommel_definitions::internal::error;
+use trommel_message::internal::{Quoted, Shrink, View, prefetch};
 use trommel_message::{ContentError, Reason};
 use trommel_selector::MatchError;
 use trommel_selector::internal::{Hits, Index, Part, Session};
 
 use crate::entry::{Entry, milliseconds};
-use crate::error::{Error, Quoted, error};
 use crate::options::Source;
 use crate::pattern::{check_length, join};
 use crate::provider::NO_PROVIDER;
@@ -20,7 +20,7 @@ use crate::state::Snapshot;
 use crate::table::{Record, Table};
 use crate::tree::Attributes;
 use crate::trie::{Key, Syntax, Walk};
-use crate::{ErrorPolicy, Publication, PublishOptions, Scope};
+use crate::{Error, ErrorPolicy, Publication, PublishOptions, Scope};
 
 /// Each costs a whole match, and the sender chooses how many there are.
 const MOST_TOPICS: usize = 256;

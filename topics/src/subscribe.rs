@@ -2,16 +2,17 @@
 
 use std::borrow::Cow;
 
+use trommel_definitions::internal::error;
 use trommel_message::Reason;
+use trommel_message::internal::Quoted;
 use trommel_selector::internal::compact;
 use trommel_selector::{CompileOptions, Dialect, Selector, Truth};
 
 use crate::entry::Entry;
-use crate::error::{Error, Quoted, error};
 use crate::pattern::Pattern;
 use crate::provider::NO_PROVIDER;
 use crate::state::{Change, Snapshot};
-use crate::{Subscription, SubscriptionId, SubscriptionInfo, Topics};
+use crate::{Error, Subscription, SubscriptionId, SubscriptionInfo, Topics};
 
 /// How many definitions are held at once when subscribing in bulk.
 const CHUNK: usize = 4096;

@@ -6,11 +6,11 @@ use std::fmt;
 use std::sync::{Arc, Mutex};
 
 use arc_swap::ArcSwap;
-use trommel_message::internal::View;
+use trommel_definitions::internal::error;
+use trommel_message::internal::{Quoted, View};
 use trommel_message::{Message, Reason};
 use trommel_selector::internal::Session;
 
-use crate::error::{Quoted, error};
 use crate::publish::Work;
 use crate::state::{Change, Snapshot, Writer};
 use crate::tree::Tree;

@@ -6,13 +6,13 @@ use std::ops::Bound;
 use std::sync::Arc;
 
 use ahash::AHashMap;
-use trommel_message::internal::did_you_mean;
+use trommel_definitions::internal::{Place, error, warning};
+use trommel_message::internal::{Quoted, did_you_mean};
 use trommel_message::{DefaultDomain, Reason};
 
-use crate::error::{Error, Place, Quoted, Warning, error, warning};
 use crate::object::BASE_TOPIC;
 use crate::pattern::{Pattern, join, lineage};
-use crate::{DeliveryRule, ProxySub, Scope, TopicObject, WildcardRule};
+use crate::{DeliveryRule, Error, ProxySub, Scope, TopicObject, Warning, WildcardRule};
 
 /// The attributes at one point of the tree.
 #[derive(Clone, Debug)]

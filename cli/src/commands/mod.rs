@@ -9,6 +9,7 @@ mod manpage;
 mod matching;
 mod paths;
 mod proxies;
+#[cfg(feature = "relay")]
 mod relay;
 mod run;
 mod test;
@@ -28,6 +29,7 @@ pub enum Command {
     Test(test::Test),
     Proxies(proxies::Proxies),
     Bench(bench::Bench),
+    #[cfg(feature = "relay")]
     Relay(relay::Relay),
     Completions(completions::Completions),
     Manpage(manpage::Manpage),
@@ -45,6 +47,7 @@ impl Command {
             Command::Test(command) => command.run(console),
             Command::Proxies(command) => command.run(console),
             Command::Bench(command) => command.run(console),
+            #[cfg(feature = "relay")]
             Command::Relay(command) => command.run(console),
             Command::Completions(command) => command.run(console),
             Command::Manpage(command) => command.run(console),

@@ -1,23 +1,24 @@
 //! The structure of a configuration file.
 
 use std::collections::BTreeMap;
+use std::hash::{Hash, Hasher};
 use std::path::PathBuf;
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
+use trommel_definitions::internal::error;
 use trommel_message::internal::{Charset, Escaped};
 use trommel_message::{DefaultDomain, Mqmd, ReadOptions, Reason};
 use trommel_replication::Rule;
 use trommel_routing::{Binding, Exchange, MessageFilter, PriorityConfig, Router};
 use trommel_selector::TimeZone;
 use trommel_topics::Options;
-use trommel_topics::internal::error;
 
 use super::limits;
 use super::source::Source;
 use crate::{Error, ErrorPolicy, Subscription, TopicObject};
 
-/// Its `Debug` text is what the configuration's hash is taken of, so maps must be ordered.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Default, Hash, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a table of settings")]
 pub(super) struct Document {
     pub include: Vec<PathBuf>,
@@ -35,10 +36,27 @@ pub(super) struct Document {
     pub router: Vec<Router>,
     pub message_filter: Vec<MessageFilter>,
     pub replication: Vec<Rule>,
-    pub relay: super::relay::Table,
+    pub relay: Opaque,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+/// A table that another crate reads. It is no part of the configuration's hash.
+#[derive(Clone, Default, Deserialize)]
+#[serde(from = "IgnoredAny")]
+pub(super) struct Opaque {
+    pub is_present: bool,
+}
+
+impl From<IgnoredAny> for Opaque {
+    fn from(_: IgnoredAny) -> Opaque {
+        Opaque { is_present: true }
+    }
+}
+
+impl Hash for Opaque {
+    fn hash<H: Hasher>(&self, _: &mut H) {}
+}
+
+#[derive(Clone, PartialEq, Eq, Hash, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a table of settings")]
 pub(super) struct Messages {
     pub default_domain: DefaultDomain,
@@ -54,7 +72,7 @@ impl Default for Messages {
     }
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, PartialEq, Eq, Hash, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a table of settings")]
 pub(super) struct ContentFiltering {
     pub enabled: bool,
@@ -79,7 +97,7 @@ impl Default for ContentFiltering {
     }
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Default, Hash, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a table of settings")]
 pub(super) struct Node {
     pub name: String,
@@ -87,7 +105,7 @@ pub(super) struct Node {
     pub children: Vec<String>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Default, Hash, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a table of settings")]
 pub(super) struct Durable {
     pub state_file: Option<PathBuf>,

@@ -4,10 +4,11 @@ use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
+use trommel_definitions::internal::{Defined, Place, error};
 use trommel_message::Reason;
 use trommel_message::internal::{Escaped, JsonRecords};
 use trommel_replication::{Rule, read_ini};
-use trommel_topics::internal::{Defined, Import, Imported, Place, error};
+use trommel_topics::internal::{Import, Imported};
 
 use super::parts::rule_error;
 use super::source::{extension, malformed, place_of_file, read_text, unreadable};

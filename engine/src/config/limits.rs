@@ -1,9 +1,9 @@
 //! The keys of `[limits]`.
 
+use trommel_definitions::internal::error;
 use trommel_message::Reason;
 use trommel_message::internal::{Escaped, did_you_mean};
 use trommel_topics::Options;
-use trommel_topics::internal::error;
 
 use crate::Error;
 

@@ -3,24 +3,28 @@
 mod document;
 mod include;
 mod limits;
+mod outline;
 mod parts;
-pub mod relay;
 mod source;
 
-use std::fmt::{self, Write};
+use std::fmt;
 use std::hash::Hash;
 use std::path::{Path, PathBuf};
 
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use trommel_definitions::internal::Defined;
 use trommel_message::DefaultDomain;
+use trommel_message::internal::StableHasher;
 use trommel_replication::Rule;
 use trommel_routing::{Binding, Exchange, PriorityConfig, Router};
 use trommel_selector::Clock;
 use trommel_topics::Options;
-use trommel_topics::internal::{Defined, StableHasher};
 
 use self::document::Document;
 use self::include::Includes;
 pub use self::include::read_subscriptions;
+pub use self::outline::{Outline, SelectorSettings};
 use self::source::{Format, Source};
 use crate::{Error, ErrorPolicy, Report, Subscription, TopicObject, Warning};
 
@@ -227,6 +231,25 @@ impl Config {
         Ok(options)
     }
 
+    /// The `[relay]` table, which only `trommel-relay` understands.
+    #[doc(hidden)]
+    pub fn relay_table<T: DeserializeOwned>(&self) -> Result<Option<T>, Error> {
+        #[derive(Deserialize)]
+        struct Only<T> {
+            relay: Option<T>,
+        }
+        match self.document.relay.is_present {
+            true => self.source.parse().map(|only: Only<T>| only.relay),
+            false => Ok(None),
+        }
+    }
+
+    /// A path that the configuration names, which is relative to its file.
+    #[doc(hidden)]
+    pub fn resolve(&self, path: &Path) -> PathBuf {
+        self.source.resolve(path)
+    }
+
     pub(crate) fn import_warnings(&self) -> &[Warning] {
         &self.includes.imported.warnings
     }
@@ -245,8 +268,7 @@ impl Config {
     pub(crate) fn hash_without_subscriptions(&self) -> StableHasher {
         let mut hasher = StableHasher::default();
         // Where a node keeps its state says nothing about what it does with messages.
-        let settings = Document { durable: Default::default(), ..self.document.clone() };
-        write!(hasher, "{settings:?}").expect("hashing cannot fail");
+        Document { durable: Default::default(), ..self.document.clone() }.hash(&mut hasher);
         self.topics().for_each(|defined| defined.value.hash(&mut hasher));
         self.replication_rules().for_each(|defined| defined.value.hash(&mut hasher));
         hasher

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use trommel_definitions::internal::{Defined, Findings, Place, error, warning};
+use trommel_message::internal::Quoted;
 use trommel_replication::Rule;
 use trommel_replication::internal::Table;
 use trommel_routing::{Exchanges, PriorityFilters, Router, Routers};
 use trommel_selector::CompileOptions;
 use trommel_topics::Options;
-use trommel_topics::internal::{Defined, Findings, Place, Quoted, error, warning};
 
 use super::Config;
 use crate::Error;

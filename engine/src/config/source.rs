@@ -7,9 +7,9 @@ use std::{fs, io};
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 use toml::de::{DeTable, DeValue};
+use trommel_definitions::internal::{Defined, Place, error};
 use trommel_message::internal::{Escaped, decode_text_file, json_error_text, line_and_column};
 use trommel_message::{FileError, Reason};
-use trommel_topics::internal::{Defined, Place, error};
 
 use crate::Error;
 

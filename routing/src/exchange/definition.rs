@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::mem::{Discriminant, discriminant};
 
 use serde::de::Visitor;
 use serde::{Deserialize, Deserializer, Serialize};
-use trommel_topics::internal::Place;
+use trommel_definitions::internal::Place;
 
 use crate::Dialect;
 use crate::options::builders;
@@ -27,7 +29,7 @@ pub enum ExchangeType {
 }
 
 /// An exchange.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, Serialize)]
 #[serde(deny_unknown_fields, expecting = "a table that defines an exchange")]
 #[non_exhaustive]
 pub struct Exchange {
@@ -189,10 +191,61 @@ impl Binding {
         self.queue.as_deref().or(self.to_exchange.as_deref()).unwrap_or_default()
     }
 
-    /// Equal for two bindings of one exchange exactly if they are one binding.
-    pub(super) fn identity(&self) -> Box<str> {
-        let Binding { queue, to_exchange, key, arguments, selector, dialect, .. } = self;
-        let selector = selector.as_ref().filter(|text| !text.trim().is_empty());
-        format!("{:?}", (queue, to_exchange, key, arguments, selector.map(|s| (s, dialect)))).into()
+    pub(super) fn identity(&self) -> Identity<'_> {
+        let selector = self.selector.as_deref().filter(|text| !text.trim().is_empty());
+        Identity {
+            destination: (self.queue.as_deref(), self.to_exchange.as_deref()),
+            key: &self.key,
+            arguments: ArgumentBits(&self.arguments),
+            selector: selector.map(|text| (text, self.dialect)),
+        }
+    }
+}
+
+impl Hash for Binding {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (&self.exchange, self.identity()).hash(state);
+    }
+}
+
+/// Equal for two bindings of one exchange exactly if they are one binding.
+#[derive(PartialEq, Eq, Hash)]
+pub(super) struct Identity<'b> {
+    destination: (Option<&'b str>, Option<&'b str>),
+    key: &'b str,
+    arguments: ArgumentBits<'b>,
+    selector: Option<(&'b str, Option<Dialect>)>,
+}
+
+/// Arguments whose doubles compare by their bits, so that a NaN equals itself.
+struct ArgumentBits<'b>(&'b BTreeMap<String, Argument>);
+
+impl ArgumentBits<'_> {
+    fn iter(&self) -> impl Iterator<Item = (&str, Discriminant<Argument>, u64, &str)> {
+        self.0.iter().map(|(name, argument)| {
+            let (bits, text) = match argument {
+                Argument::Void => (0, ""),
+                Argument::Boolean(value) => (u64::from(*value), ""),
+                Argument::Integer(value) => (value.cast_unsigned(), ""),
+                Argument::Float(value) => (value.to_bits(), ""),
+                Argument::Text(text) => (0, text.as_str()),
+            };
+            (name.as_str(), discriminant(argument), bits, text)
+        })
+    }
+}
+
+impl PartialEq for ArgumentBits<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.iter().eq(other.iter())
+    }
+}
+
+impl Eq for ArgumentBits<'_> {}
+
+impl Hash for ArgumentBits<'_> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.len().hash(state);
+        self.iter().for_each(|argument| argument.hash(state));
     }
 }

@@ -9,9 +9,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use ahash::AHashSet;
+use trommel_definitions::internal::{Findings, error, warning};
 use trommel_message::Reason;
+use trommel_message::internal::{Quoted, hash_value};
 use trommel_selector::internal::{Segments, compact};
-use trommel_topics::internal::{Findings, Quoted, error, warning};
 
 pub use self::definition::{Argument, Binding, Exchange, ExchangeType};
 pub(crate) use self::route::Search;
@@ -28,8 +29,8 @@ struct Node {
 }
 
 impl Node {
-    fn identical(&self, identity: &str) -> Option<&Bound> {
-        self.bindings.parts().iter().find_map(|part| find_identical(part, identity))
+    fn identical(&self, binding: &Binding) -> Option<&Bound> {
+        self.bindings.parts().iter().find_map(|part| find_identical(part, binding))
     }
 }
 
@@ -153,8 +154,8 @@ impl Exchanges {
         }
         let text = definition.selector.as_deref();
         let selector = self.options.optional_selector(text, definition.dialect)?.map(compact);
-        let (id, identity) = (self.new_id(), definition.identity());
-        Ok((position, Bound { id, exchange_type, definition, identity, selector }))
+        let (id, identity_hash) = (self.new_id(), hash_value(&definition.identity()));
+        Ok((position, Bound { id, exchange_type, definition, identity_hash, selector }))
     }
 
     /// Makes a binding. Making it again changes nothing.
@@ -165,19 +166,20 @@ impl Exchanges {
     /// Makes many bindings, faster than one by one. Returns the errors of those it left out.
     #[must_use]
     pub fn bind_all(&mut self, bindings: impl IntoIterator<Item = Binding>) -> Vec<Error> {
-        let (mut added, mut errors) = (BTreeMap::<usize, Vec<_>>::new(), Vec::new());
-        let mut seen = AHashSet::new();
+        let (mut compiled, mut errors) = (Vec::new(), Vec::new());
         for binding in bindings {
             let (destination, place) = (binding.destination().to_owned(), binding.place.clone());
             match self.compile(binding) {
                 Err(cause) => errors.push(place.mark(cause.about("binding to", &destination))),
-                Ok((position, bound)) => {
-                    if self.nodes[position].identical(&bound.identity).is_none()
-                        && seen.insert((position, bound.identity.clone()))
-                    {
-                        added.entry(position).or_default().push(Arc::new(bound));
-                    }
-                }
+                Ok((position, bound)) => compiled.push((position, Arc::new(bound))),
+            }
+        }
+        let (mut added, mut seen) = (BTreeMap::<usize, Vec<_>>::new(), AHashSet::new());
+        for (position, bound) in &compiled {
+            if self.nodes[*position].identical(&bound.definition).is_none()
+                && seen.insert((position, bound.definition.identity()))
+            {
+                added.entry(*position).or_default().push(bound.clone());
             }
         }
         added.into_iter().for_each(|(position, bound)| self.bindings_mut(position).insert(bound));
@@ -187,7 +189,7 @@ impl Exchanges {
     /// Removes the binding that agrees with this one in every field, and says if there was one.
     pub fn unbind(&mut self, binding: &Binding) -> bool {
         let Ok(position) = self.search(&binding.exchange) else { return false };
-        let id = self.nodes[position].identical(&binding.identity()).map(|bound| bound.id);
+        let id = self.nodes[position].identical(binding).map(|bound| bound.id);
         id.and_then(|id| self.bindings_mut(position).remove(id)).is_some()
     }
 

@@ -1,9 +1,9 @@
 //! The way of one message from exchange to exchange.
 
 use ahash::AHashSet;
+use trommel_message::internal::Quoted;
 use trommel_message::{Message, Reason};
 use trommel_selector::internal::{Segment, Session};
-use trommel_topics::internal::Quoted;
 
 use super::table::{TableWork, find_matches};
 use super::{ExchangeType, Exchanges, Node};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ahash::AHashMap;
 use hashbrown::HashTable;
-use trommel_message::internal::hash_bytes;
+use trommel_message::internal::hash_value;
 use trommel_selector::internal::{Hits, Index, Part, Segment, Session};
 use trommel_selector::{MatchError, Selector};
 use trommel_topics::internal::{Key, Syntax, Trie, TrieBuilder, Walk};
@@ -17,7 +17,7 @@ pub(super) struct Bound {
     pub id: u64,
     pub exchange_type: ExchangeType,
     pub definition: Binding,
-    pub identity: Box<str>,
+    pub identity_hash: u64,
     pub selector: Option<Selector>,
 }
 
@@ -93,7 +93,7 @@ impl Segment for Table {
         let mut lookup = Lookup::new(items.first().map(|b| b.exchange_type).unwrap_or_default());
         let mut members: Vec<(Vec<u32>, Vec<u32>, Vec<Selector>)> = Vec::new();
         let mut by_identity = HashTable::with_capacity(items.len());
-        let hash = |position: &u32| hash_bytes(items[*position as usize].identity.as_bytes());
+        let hash = |position: &u32| items[*position as usize].identity_hash;
         for (position, bound) in (0..).zip(&items) {
             by_identity.insert_unique(hash(&position), position, hash);
             let group = lookup.insert(&bound.definition) as usize;
@@ -114,11 +114,12 @@ impl Segment for Table {
     }
 }
 
-/// The live binding with this identity.
-pub(super) fn find_identical<'p>(part: &'p Part<Table>, identity: &str) -> Option<&'p Bound> {
-    let Table { items, by_identity, .. } = part.segment();
-    let is_it = |&at: &u32| *items[at as usize].identity == *identity && part.is_live(at);
-    by_identity.find(hash_bytes(identity.as_bytes()), is_it).map(|&at| &*items[at as usize])
+/// The live binding that is one with `binding`.
+pub(super) fn find_identical<'p>(part: &'p Part<Table>, binding: &Binding) -> Option<&'p Bound> {
+    let (Table { items, by_identity, .. }, identity) = (part.segment(), binding.identity());
+    let is_it =
+        |&at: &u32| items[at as usize].definition.identity() == identity && part.is_live(at);
+    by_identity.find(hash_value(&identity), is_it).map(|&at| &*items[at as usize])
 }
 
 impl Table {

@@ -12,7 +12,7 @@ use crate::options::{builders, invalid};
 
 /// A sender or receiver ID. A field that is left out or `*` matches anything; any other must
 /// equal the message's, letter case included.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields, expecting = "a table of address fields")]
 #[non_exhaustive]
 pub struct AddressPattern {
@@ -32,7 +32,7 @@ pub struct AddressPattern {
     /// and has this ID's interface and namespace unless it gives its own.
     pub aliases: Vec<AddressPattern>,
     #[serde(skip)]
-    pub(super) place: trommel_topics::internal::Place,
+    pub(super) place: trommel_definitions::internal::Place,
 }
 
 impl AddressPattern {
@@ -55,7 +55,7 @@ impl AddressPattern {
 }
 
 /// How a filter names a sender or receiver. In a file it is a string or a table.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(untagged)]
 #[non_exhaustive]
 pub enum AddressId {

@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use trommel_definitions::internal::Place;
 use trommel_message::{MessageType, UsageSite};
-use trommel_topics::internal::Place;
 
 use crate::options::builders;
 use crate::{AddressId, AddressPattern, Dialect, Prefix, QueueOptions};
 
 /// The `[priority]` table of a configuration.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Hash, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a table of settings")]
 #[non_exhaustive]
 pub struct PriorityConfig {
@@ -68,7 +68,7 @@ impl PriorityConfig {
 }
 
 /// Which side of a size a filter takes. A payload of just that size is on neither.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum SizeOperator {
@@ -79,7 +79,7 @@ pub enum SizeOperator {
 }
 
 /// A condition on the size of the payload, which is the buffer without its headers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, Serialize)]
 #[serde(deny_unknown_fields, expecting = "a table with `operator` and `kb`")]
 #[non_exhaustive]
 pub struct Size {
@@ -109,7 +109,7 @@ impl Size {
 }
 
 /// A priority filter. It matches a message for which all that it gives holds.
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq, Hash, Deserialize, Serialize)]
 #[serde(deny_unknown_fields, expecting = "a table that defines a filter")]
 #[non_exhaustive]
 pub struct Filter {

@@ -5,8 +5,9 @@ use std::hash::{Hash, Hasher};
 use std::str::FromStr;
 
 use serde::{Serialize, Serializer};
+use trommel_definitions::internal::error;
 use trommel_message::Address;
-use trommel_topics::internal::{Quoted, StableHasher, error};
+use trommel_message::internal::{Quoted, StableHasher};
 
 use super::prefix::Leg;
 use crate::routes::BAD_NAME;

@@ -4,8 +4,8 @@ use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use trommel_message::internal::Quoted;
 use trommel_message::{MessageType, UsageSite};
-use trommel_topics::internal::Quoted;
 
 use crate::Error;
 use crate::options::invalid;

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use trommel_definitions::internal::{Findings, error, warning};
 use trommel_message::Reason;
-use trommel_topics::internal::{Findings, Quoted, error, warning};
+use trommel_message::internal::Quoted;
 
 use super::address::Addresses;
 use super::filter::Compiled;

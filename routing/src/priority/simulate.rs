@@ -4,9 +4,9 @@ use std::fmt;
 
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
+use trommel_message::internal::Quoted;
 use trommel_message::{Message, MessageType, QualityOfService};
 use trommel_selector::internal::Session;
-use trommel_topics::internal::Quoted;
 
 use super::Turn;
 use super::address::Difference;

@@ -12,7 +12,7 @@ mod number_format;
 use std::borrow::Cow;
 use std::fmt;
 
-use trommel_message::internal::{Scalar, encode_hex};
+use trommel_message::internal::{FloatText, Scalar, encode_hex};
 
 use self::datetime::{Datetime, DatetimeKind, MICROS_A_DAY};
 use self::decimal::Decimal;
@@ -235,7 +235,7 @@ impl fmt::Display for Value<'_> {
             Value::Boolean(value) => f.write_str(if *value { "TRUE" } else { "FALSE" }),
             Value::Integer(value) => write!(f, "{value}"),
             Value::Decimal(value) => write!(f, "DECIMAL '{value}'"),
-            Value::Float(value) => write!(f, "{value:?}"),
+            Value::Float(value) => FloatText(*value).fmt(f),
             Value::String(StringKind::Character, text) => {
                 write!(f, "'{}'", String::from_utf8_lossy(text).replace('\'', "''"))
             }

@@ -1,9 +1,8 @@
 //! What the keywords of `TOPIC` and `SUB` mean.
 
-use trommel_message::internal::did_you_mean;
+use trommel_message::internal::{Quoted, did_you_mean};
 
 use super::syntax::{Mistake, Parameter};
-use crate::error::Quoted;
 use crate::{
     DeliveryRule, Priority, ProxySub, Scheme, Scope, Subscription, TopicObject, WildcardRule,
 };

@@ -4,15 +4,14 @@ mod attributes;
 mod syntax;
 
 use ahash::AHashMap;
+use trommel_definitions::internal::{Defined, Place, error, warning};
 use trommel_message::Reason;
-use trommel_message::internal::{closest, did_you_mean};
+use trommel_message::internal::{Quoted, closest, did_you_mean};
 
 use self::attributes::{Kind, Sub, Topic};
 use self::syntax::{Command, Mistake, Parameter, commands};
-use crate::configure::Defined;
-use crate::error::{Error, Place, Quoted, Warning, error, warning};
 use crate::object::BASE_TOPIC;
-use crate::{Subscription, TopicObject};
+use crate::{Error, Subscription, TopicObject, Warning};
 
 /// It lists the topic objects that are streams.
 const STREAM_LIST: &str = "SYSTEM.QPUBSUB.QUEUE.NAMELIST";

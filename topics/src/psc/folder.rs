@@ -1,11 +1,12 @@
 //! Reading the elements of a `psc` folder.
 
+use trommel_definitions::internal::error;
 use trommel_message::Mqmd;
 use trommel_message::Reason;
 use trommel_message::internal::{Node, did_you_mean, encode_hex};
 
+use crate::Error;
 use crate::entry::Entry;
-use crate::error::{Error, error};
 use crate::tree::Tree;
 
 const ELEMENTS: [&str; 14] = [

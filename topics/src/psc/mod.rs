@@ -4,15 +4,15 @@ mod folder;
 mod register;
 mod reply;
 
+use trommel_definitions::internal::error;
 use trommel_message::internal::{Storage, View};
 use trommel_message::{ContentError, Message, Reason};
 
 use self::folder::Folder;
 pub(crate) use self::folder::Recipient;
 pub use self::reply::{Completion, Reply};
-use crate::Topics;
-use crate::error::{Error, error};
 use crate::tree::Tree;
+use crate::{Error, Topics};
 
 const PUBLISH_OPTIONS: [&str; 6] =
     ["RetainPub", "IsRetainedPub", "OtherSubsOnly", "Local", "CorrelAsId", "None"];

@@ -2,17 +2,17 @@
 
 use std::hash::Hasher;
 
+use trommel_definitions::internal::error;
+use trommel_message::internal::StableHasher;
 use trommel_message::{Mqmd, Reason};
 
 use super::folder::{Folder, Recipient};
 use super::missing;
 use crate::entry::{Entry, Registration};
-use crate::error::{Error, error};
-use crate::hash::StableHasher;
 use crate::pattern::join;
 use crate::state::Change;
 use crate::tree::Tree;
-use crate::{Persistence, Scope, Subscription, SubscriptionId, Topics};
+use crate::{Error, Persistence, Scope, Subscription, SubscriptionId, Topics};
 
 /// Left out are those for retained publications only and for sets of identities.
 const OPTIONS: [&str; 15] = [

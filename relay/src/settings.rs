@@ -1,21 +1,18 @@
-//! The `[relay]` table. The engine only reads and checks it; `trommel-relay` acts on it.
-#![allow(missing_docs)]
+//! The `[relay]` table.
 
 use std::collections::BTreeSet;
-use std::fmt;
 use std::net::{IpAddr, Ipv4Addr};
 use std::num::NonZeroU16;
 use std::path::PathBuf;
 
-use serde::{Deserialize, Deserializer, de};
+use serde::Deserialize;
+use trommel_engine::Config;
 use trommel_message::internal::Escaped;
-use trommel_routing::{PriorityConfig, Router};
 
-use super::Config;
-
+/// It has no `Debug`, which keeps the password out of logs.
 #[derive(Clone, PartialEq, Eq, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table of settings")]
-pub struct Relay {
+pub(crate) struct Settings {
     pub url: String,
     pub password_env: Option<String>,
     pub ca_file: Option<PathBuf>,
@@ -42,7 +39,7 @@ pub struct Relay {
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum QueueType {
+pub(crate) enum QueueType {
     #[default]
     Classic,
     Quorum,
@@ -50,7 +47,7 @@ pub enum QueueType {
 
 #[derive(Clone, Default, PartialEq, Eq, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table that names a queue")]
-pub struct Input {
+pub(crate) struct Input {
     pub queue: String,
     pub topic: Option<String>,
     #[serde(default)]
@@ -76,7 +73,17 @@ fn loopback() -> IpAddr {
     Ipv4Addr::LOCALHOST.into()
 }
 
-impl Relay {
+impl Settings {
+    /// The table, if there is one, with its paths resolved.
+    pub fn of(config: &Config) -> Result<Option<Settings>, trommel_engine::Error> {
+        let Some(Checked(mut settings)) = config.relay_table()? else { return Ok(None) };
+        for path in [&mut settings.ca_file, &mut settings.certificate_file, &mut settings.key_file]
+        {
+            *path = path.take().map(|path| config.resolve(&path));
+        }
+        Ok(Some(settings))
+    }
+
     fn check(&self) -> Result<(), String> {
         let has_tls_files = self.ca_file.is_some() || self.certificate_file.is_some();
         match self.url.split_once("://") {
@@ -105,66 +112,15 @@ impl Relay {
     }
 }
 
-/// The table, if there is one, checked as it is read.
-#[derive(Clone, Default)]
-pub(super) struct Table(Option<Relay>);
+/// Checked as it is read, so that an error has the table's line.
+#[derive(Deserialize)]
+#[serde(try_from = "Settings")]
+struct Checked(Settings);
 
-impl<'de> Deserialize<'de> for Table {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Table, D::Error> {
-        let relay = Relay::deserialize(deserializer)?;
-        relay.check().map_err(|text| de::Error::custom(format_args!("[relay]: {text}")))?;
-        Ok(Table(Some(relay)))
-    }
-}
+impl TryFrom<Settings> for Checked {
+    type Error = String;
 
-/// Shows nothing, which keeps the password out of logs and out of the configuration's hash.
-impl fmt::Debug for Table {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("..")
-    }
-}
-
-/// What a relay must know of the rest of a configuration before it is put in force.
-pub struct Outline {
-    pub priority: PriorityConfig,
-    /// Differs between configurations in which one selector can mean different things.
-    pub selector_settings: String,
-    pub exchanges: BTreeSet<String>,
-    /// The queues that priority filters, bindings, routers and replication rules lead to.
-    pub queues: BTreeSet<String>,
-}
-
-impl Config {
-    #[doc(hidden)]
-    pub fn outline(&self) -> Outline {
-        let document = &self.document;
-        let priority = document.priority.clone().unwrap_or_default();
-        let mut queues = BTreeSet::new();
-        let filters = priority.filter.iter().filter(|filter| filter.active);
-        queues.extend(filters.filter_map(|filter| filter.destination.clone()));
-        queues.extend(document.binding.iter().filter_map(|binding| binding.queue.clone()));
-        let message_filters = document.message_filter.iter().cloned().map(Router::from);
-        for router in document.router.iter().cloned().chain(message_filters) {
-            queues.extend(router.routes.into_iter().map(|route| route.queue));
-            queues.extend(router.otherwise);
-        }
-        let rules = self.replication_rules();
-        queues.extend(rules.flat_map(|rule| rule.value.active_targets()).cloned());
-        Outline {
-            priority,
-            selector_settings: format!("{:?}{:?}", document.messages, document.namespaces),
-            exchanges: document.exchange.iter().map(|exchange| exchange.name.clone()).collect(),
-            queues,
-        }
-    }
-
-    /// The `[relay]` table, with its paths resolved.
-    #[doc(hidden)]
-    pub fn relay(&self) -> Option<Relay> {
-        let mut relay = self.document.relay.0.clone()?;
-        for path in [&mut relay.ca_file, &mut relay.certificate_file, &mut relay.key_file] {
-            *path = path.take().map(|path| self.source.resolve(&path));
-        }
-        Some(relay)
+    fn try_from(settings: Settings) -> Result<Checked, String> {
+        settings.check().map(|()| Checked(settings)).map_err(|text| format!("[relay]: {text}"))
     }
 }

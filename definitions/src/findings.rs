@@ -1,0 +1,39 @@
+//! All that is wrong with a set of definitions.
+
+use trommel_selector::Selector;
+
+use crate::place::Place;
+use crate::warning::warning;
+use crate::{Error, Warning};
+
+#[derive(Clone, Debug, Default)]
+#[doc(hidden)]
+pub struct Findings {
+    pub errors: Vec<Error>,
+    pub warnings: Vec<Warning>,
+    /// Whether to look for selectors' warnings, which takes time.
+    pub lints_selectors: bool,
+}
+
+impl Findings {
+    pub fn note<T>(&mut self, result: Result<T, Error>) -> Option<T> {
+        result.map_err(|cause| self.errors.push(cause)).ok()
+    }
+
+    /// The warnings about a selector, which belongs to what `owner` names.
+    pub fn lint(selector: &Selector, owner: &str, place: &Place) -> Vec<Warning> {
+        let convert = |found: trommel_selector::Warning| {
+            let mut warning = warning(found.code(), format!("{owner}: {found}"), place);
+            warning.carets = Some(found.render(selector.text()));
+            warning
+        };
+        selector.warnings().into_iter().map(convert).collect()
+    }
+
+    /// For a selector that is evaluated alone, so that it does not matter if an index could file it.
+    pub fn lint_unindexed(selector: &Selector, owner: &str, place: &Place) -> Vec<Warning> {
+        let mut warnings = Findings::lint(selector, owner, place);
+        warnings.retain(|warning| warning.code() != "not-indexed");
+        warnings
+    }
+}

@@ -1,0 +1,28 @@
+//! Hints for a misspelt name.
+
+use super::Escaped;
+
+/// The candidate that `word` is most likely a slip for.
+pub fn closest<S: AsRef<str>>(word: &str, candidates: impl IntoIterator<Item = S>) -> Option<S> {
+    const LONGEST: usize = 64;
+    if word.len() > LONGEST {
+        return None;
+    }
+    let folded = word.to_lowercase();
+    let tolerance = (word.chars().count() / 3).clamp(usize::from(word.len() > 2), 3);
+    candidates
+        .into_iter()
+        .filter(|candidate| candidate.as_ref().len() <= LONGEST)
+        .map(|candidate| {
+            (strsim::osa_distance(&folded, &candidate.as_ref().to_lowercase()), candidate)
+        })
+        .filter(|(distance, _)| *distance <= tolerance)
+        .min_by_key(|(distance, _)| *distance)
+        .map(|(_, candidate)| candidate)
+}
+
+/// "; did you mean `x`?", or nothing.
+pub fn did_you_mean<S: AsRef<str>>(word: &str, candidates: impl IntoIterator<Item = S>) -> String {
+    closest(word, candidates)
+        .map_or_else(String::new, |near| format!("; did you mean `{}`?", Escaped(near.as_ref())))
+}

@@ -11,7 +11,7 @@ use trommel_routing::RouterCounts;
 use trommel_topics::internal::Snapshot;
 
 use crate::Outcome;
-use crate::parts::{HitCounts, Parts};
+use crate::state::{HitCounts, Parts};
 
 const LANES: usize = 64;
 

@@ -12,7 +12,7 @@ use trommel_topics::{Reply, Topics};
 
 use crate::counters::Tally;
 use crate::load;
-use crate::parts::Parts;
+use crate::state::Parts;
 use crate::{
     Batch, Config, Counters, Error, Explanation, Outcome, PublishOptions, Scratch, Subscription,
     SubscriptionId, Warning,

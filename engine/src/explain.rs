@@ -7,8 +7,8 @@ use trommel_message::{Message, Reason};
 use trommel_selector::internal::Session;
 use trommel_topics::internal::Snapshot;
 
-use crate::parts::Parts;
-use crate::pipeline::Worker;
+use crate::decide::Worker;
+use crate::state::Parts;
 use crate::{Outcome, PublishOptions};
 
 /// The outcome of a message with the reasons for it. It displays as text, which shows values

@@ -2,23 +2,23 @@
 
 mod config;
 mod counters;
+mod decide;
+mod edit;
 mod engine;
 mod explain;
 mod load;
 mod outcome;
-mod parts;
-mod pipeline;
-mod running;
+mod state;
 #[cfg(feature = "durable")]
 mod store;
 
 pub use config::{Config, read_subscriptions};
 pub use counters::Counters;
+pub use decide::{Batch, Scratch};
 pub use engine::Engine;
 pub use explain::Explanation;
 pub use load::Report;
 pub use outcome::{Outcome, Part, Problem};
-pub use pipeline::{Batch, Scratch};
 pub use trommel_message::{DefaultDomain, Message, Mqmd, Reason};
 pub use trommel_replication as replication;
 pub use trommel_routing as routing;

@@ -7,7 +7,7 @@ use trommel_definitions::internal::Findings;
 use trommel_topics::Topics;
 use trommel_topics::internal::Reconfiguration;
 
-use crate::parts::Parts;
+use crate::state::Parts;
 use crate::{Config, Error, Warning};
 
 /// What [`Config::check`] found.

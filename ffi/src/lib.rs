@@ -6,48 +6,19 @@
 mod version;
 
 mod boundary;
-mod sized;
-mod status;
-mod text;
-
-mod error;
-
-mod mqmd;
 
 mod message;
-mod message_properties;
-mod message_xi;
-mod reader;
 
-mod options;
 mod scratch;
+
 mod selector;
-mod set;
-mod warnings;
 
 mod engine;
-mod engine_options;
-
-mod counters;
 
 mod outcome;
-mod outcome_routes;
-mod publish;
 
-mod subscribe;
-mod subscription;
+mod topics;
 
-mod provider;
-mod topic_object;
+mod routing;
 
-mod command;
-mod proxy;
-
-mod priority;
-mod queues;
-mod worker;
-
-mod exchange;
-
-mod callback;
 mod log;

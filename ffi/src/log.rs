@@ -6,11 +6,11 @@ use std::sync::{OnceLock, PoisonError, RwLock};
 use ::log::{Level, LevelFilter, Log, Metadata, Record};
 use trommel_message::Reason;
 
+use crate::boundary::callback;
+use crate::boundary::error::trommel_error;
+use crate::boundary::status::{TROMMEL_REFUSED, trommel_status};
+use crate::boundary::text::terminated;
 use crate::boundary::{call, choose};
-use crate::callback;
-use crate::error::trommel_error;
-use crate::status::{TROMMEL_REFUSED, trommel_status};
-use crate::text::terminated;
 
 /// How much a line of the log matters.
 pub type trommel_log_level = u32;

@@ -9,9 +9,9 @@ use trommel_message::Reason;
 use trommel_selector::internal::Pool;
 use trommel_selector::{Batch, Scratch, SettingError};
 
+use crate::boundary::error::{Failure, trommel_error};
+use crate::boundary::status::{TROMMEL_IN_USE, trommel_status};
 use crate::boundary::{call, free, new_handle, output, required};
-use crate::error::{Failure, trommel_error};
-use crate::status::{TROMMEL_IN_USE, trommel_status};
 
 /// One thread's working memory. It serves any selector, set or engine, grows by itself, and holds a
 /// call's results until its next use. A call that finds it busy returns TROMMEL_IN_USE.
@@ -143,6 +143,9 @@ fn a_scratch_is_lent_once_and_is_emptied_by_a_panic() {
         second = take().err().map(|failure| failure.status);
         std::panic::resume_unwind(Box::new("interrupted"))
     });
-    assert_eq!((second, status), (Some(TROMMEL_IN_USE), crate::status::TROMMEL_INTERNAL_ERROR));
+    assert_eq!(
+        (second, status),
+        (Some(TROMMEL_IN_USE), crate::boundary::status::TROMMEL_INTERNAL_ERROR)
+    );
     assert_eq!(take().ok().map(|lease| lease.selector_workers.len()), Some(0));
 }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use crate::cache::prefetch_all;
+use crate::prefetch::prefetch_all;
 use crate::properties::PropertyList;
 use crate::{FieldError, Mqmd, Property, Xi};
 

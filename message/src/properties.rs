@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::cache::prefetch_all;
+use crate::prefetch::prefetch_all;
 use crate::tape::{Scalar, Shrink};
 use crate::{FieldError, Reason};
 

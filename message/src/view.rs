@@ -5,13 +5,15 @@ use std::cell::{Cell, OnceCell};
 use hashbrown::HashTable;
 
 use crate::body::{BodyStorage, Choice};
-use crate::cache::prefetch_all;
-use crate::chain::{HEADER_NAMES, Payload, layout_of};
-use crate::descriptor_tree::{put_timestamp, write_loose_properties, write_mqmd, write_properties};
-use crate::folder::Folders;
-use crate::headers::HeaderStorage;
-use crate::mqmd::Field;
+use crate::descriptor::mqmd::Field;
+use crate::descriptor::tree::{
+    put_timestamp, write_loose_properties, write_mqmd, write_properties,
+};
+use crate::headers::chain::{HEADER_NAMES, Payload, layout_of};
+use crate::headers::folder::Folders;
+use crate::headers::tree::HeaderStorage;
 use crate::needs::Needs;
+use crate::prefetch::prefetch_all;
 use crate::tape::{Node, Scalar, Tape, Tree, Writer};
 use crate::text::{hash_bytes, same_bytes};
 use crate::{ContentError, DefaultDomain, Message, Mqmd, ReadOptions, Reason};

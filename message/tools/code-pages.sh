@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Prints src/code_pages.rs from glibc's iconv:  tools/code-pages.sh > src/code_pages.rs
+# Prints src/charset/code_pages.rs from glibc's iconv:  tools/code-pages.sh > src/charset/code_pages.rs
 set -euo pipefail
 
 pages=(367:ASCII 819:ISO-8859-1 912:ISO-8859-2 915:ISO-8859-5 923:ISO-8859-15

@@ -4,10 +4,10 @@ use trommel_engine::{Outcome, Part, Problem};
 use trommel_message::internal::Escaped;
 use trommel_message::{Mqmd, Reason};
 
+use crate::amqp::headers;
+use crate::amqp::outgoing::{Draft, Original};
+use crate::amqp::publisher::{Address, Publisher};
 use crate::error::{Error, Result};
-use crate::headers;
-use crate::outgoing::{Draft, Original};
-use crate::publisher::{Address, Publisher};
 
 /// Hands `publisher` every copy of `original`, whose descriptor is `md`, or else its dead letter.
 pub(crate) async fn send<'d>(

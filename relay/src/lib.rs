@@ -1,26 +1,17 @@
 #![doc = include_str!("../README.md")]
 
+mod amqp;
 mod backoff;
-mod cluster;
 mod copies;
 mod error;
-mod frames;
-mod headers;
-mod incoming;
-mod keys;
 mod metrics;
 mod node;
 mod order;
-mod outgoing;
-mod publisher;
 mod relay;
-mod session;
 mod settings;
-mod topology;
-mod transport;
 
+pub use amqp::keys::{binding_key, routing_key};
 pub use error::Error;
-pub use keys::{binding_key, routing_key};
 pub use relay::{Control, Relay};
 pub use trommel_message::Reason;
 

@@ -9,13 +9,14 @@ use trommel_engine::internal::Outline;
 use trommel_engine::{Config, Engine};
 use trommel_message::internal::Escaped;
 
+use crate::amqp::cluster;
+use crate::amqp::connect::Broker;
+use crate::amqp::incoming::Source;
 use crate::copies::queue_of;
 use crate::error::{Error, Result};
-use crate::incoming::Source;
 use crate::metrics::Metrics;
+use crate::order;
 use crate::settings::{Input, Settings};
-use crate::transport::Broker;
-use crate::{cluster, order};
 
 pub(crate) struct Node {
     path: PathBuf,

@@ -10,11 +10,11 @@ use tokio::sync::{Notify, watch};
 use tokio::time::sleep;
 use trommel_message::Reason;
 
+use crate::amqp::session::Connections;
 use crate::backoff::Backoff;
 use crate::error::{Error, Result};
 use crate::metrics;
 use crate::node::Node;
-use crate::session::Connections;
 
 /// An engine between RabbitMQ queues. It reports through the `log` crate.
 pub struct Relay {

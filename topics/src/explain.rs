@@ -10,11 +10,11 @@ use trommel_message::internal::{Quoted, View};
 use trommel_selector::internal::Session;
 use trommel_selector::{Scratch, Truth};
 
-use crate::entry::Entry;
+use crate::matching::publish::{Address, Exclusion, topics_of};
+use crate::matching::trie::{Key, Syntax, Walk};
 use crate::provider::NO_PROVIDER;
-use crate::publish::{Address, Exclusion, topics_of};
-use crate::state::Snapshot;
-use crate::trie::{Key, Syntax, Walk};
+use crate::state::change::Snapshot;
+use crate::subscriptions::stored::Entry;
 use crate::{Error, PublishOptions};
 
 /// Each subscription's answer to one message. It displays as text for people, which shows

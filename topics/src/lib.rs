@@ -1,37 +1,30 @@
 #![doc = include_str!("../README.md")]
 
-mod configure;
-mod demand;
-mod entry;
 mod explain;
-mod journal;
+mod matching;
 mod mqsc;
-mod network;
-mod object;
+mod objects;
 mod options;
-mod pattern;
+mod outcome;
 mod provider;
+mod proxies;
 mod psc;
-mod publication;
-mod publish;
 mod state;
-mod subscribe;
-mod subscription;
-mod table;
+mod subscriptions;
 mod topics;
-mod tree;
-mod trie;
 
-pub use entry::SubscriptionInfo;
 pub use explain::Explanation;
-pub use network::{Proxy, ProxyAction};
-pub use object::{DeliveryRule, ProxySub, TopicObject, WildcardRule};
+pub use objects::definition::{DeliveryRule, ProxySub, TopicObject, WildcardRule};
 pub use options::{ErrorPolicy, Options, PublishOptions};
+pub use outcome::publication::{Failure, Forward, Publication, Subscriber};
 pub use provider::Provider;
+pub use proxies::network::{Proxy, ProxyAction};
 pub use psc::{Completion, Reply};
-pub use publication::{Failure, Forward, Publication, Subscriber};
-pub use subscribe::{OpenMode, Opened};
-pub use subscription::{Persistence, Priority, Scheme, Scope, Subscription, SubscriptionId};
+pub use subscriptions::definition::{
+    Persistence, Priority, Scheme, Scope, Subscription, SubscriptionId,
+};
+pub use subscriptions::life_cycle::{OpenMode, Opened};
+pub use subscriptions::stored::SubscriptionInfo;
 pub use topics::{Batch, Scratch, Topics};
 pub use trommel_definitions::{Error, Warning};
 pub use trommel_message::{Message, Mqmd, Reason};
@@ -40,10 +33,10 @@ pub use trommel_selector::Dialect;
 /// Plumbing for the other trommel crates. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::configure::{Reconfiguration, reattach};
-    pub use crate::journal::{Journal, Stored, restore};
+    pub use crate::matching::publish::Work;
+    pub use crate::matching::trie::{Key, Level, Syntax, Trie, TrieBuilder, Walk};
     pub use crate::mqsc::{Import, Imported};
-    pub use crate::publish::Work;
-    pub use crate::state::Snapshot;
-    pub use crate::trie::{Key, Level, Syntax, Trie, TrieBuilder, Walk};
+    pub use crate::state::change::Snapshot;
+    pub use crate::state::reconfigure::{Reconfiguration, reattach};
+    pub use crate::subscriptions::journal::{Journal, Stored, restore};
 }

@@ -11,9 +11,9 @@ use trommel_message::internal::{Quoted, View};
 use trommel_message::{Message, Reason};
 use trommel_selector::internal::Session;
 
-use crate::publish::Work;
-use crate::state::{Change, Snapshot, Writer};
-use crate::tree::Tree;
+use crate::matching::publish::Work;
+use crate::objects::inherited::Tree;
+use crate::state::change::{Change, Snapshot, Writer};
 use crate::{Error, Explanation, Options, Publication, PublishOptions, TopicObject, Warning};
 
 /// One node's topic objects and subscriptions. It does no I/O: the host makes the deliveries.

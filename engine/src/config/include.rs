@@ -10,7 +10,7 @@ use trommel_message::internal::{Escaped, JsonRecords};
 use trommel_replication::{Rule, read_ini};
 use trommel_topics::internal::{Import, Imported};
 
-use super::parts::rule_error;
+use super::compile::rule_error;
 use super::source::{extension, malformed, place_of_file, read_text, unreadable};
 use crate::{Error, Subscription};
 

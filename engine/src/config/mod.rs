@@ -1,10 +1,10 @@
 //! The configuration: read from files, set call by call, or both.
 
+mod compile;
 mod document;
 mod include;
 mod limits;
 mod outline;
-mod parts;
 mod source;
 
 use std::fmt;

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::lines::{Lines, MOST_BYTES};
-use crate::mqmd::{FIELDS, Field, FieldKind};
+use crate::descriptor::mqmd::{FIELDS, Field, FieldKind};
 use crate::tape::Scalar;
 use crate::text::{Escaped, decode_hex, encode_hex};
 use crate::{FileError, Message, Mqmd};

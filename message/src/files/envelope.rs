@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use super::json_error_text;
 use crate::charset::Charset;
-use crate::mqmd::{FIELDS, Field, FieldKind};
+use crate::descriptor::mqmd::{FIELDS, Field, FieldKind};
 use crate::text::{Escaped, decode_hex, did_you_mean};
 use crate::{Domain, FileError, Message, Mqmd, Property};
 

@@ -10,7 +10,7 @@ use trommel_message::internal::{Quoted, closest, did_you_mean};
 
 use self::attributes::{Kind, Sub, Topic};
 use self::syntax::{Command, Mistake, Parameter, commands};
-use crate::object::BASE_TOPIC;
+use crate::objects::definition::BASE_TOPIC;
 use crate::{Error, Subscription, TopicObject, Warning};
 
 /// It lists the topic objects that are streams.

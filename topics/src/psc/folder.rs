@@ -6,8 +6,8 @@ use trommel_message::Reason;
 use trommel_message::internal::{Node, did_you_mean, encode_hex};
 
 use crate::Error;
-use crate::entry::Entry;
-use crate::tree::Tree;
+use crate::objects::inherited::Tree;
+use crate::subscriptions::stored::Entry;
 
 const ELEMENTS: [&str; 14] = [
     "Command",

@@ -11,7 +11,7 @@ use trommel_message::{ContentError, Message, Reason};
 use self::folder::Folder;
 pub(crate) use self::folder::Recipient;
 pub use self::reply::{Completion, Reply};
-use crate::tree::Tree;
+use crate::objects::inherited::Tree;
 use crate::{Error, Topics};
 
 const PUBLISH_OPTIONS: [&str; 6] =

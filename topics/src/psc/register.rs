@@ -8,10 +8,10 @@ use trommel_message::{Mqmd, Reason};
 
 use super::folder::{Folder, Recipient};
 use super::missing;
-use crate::entry::{Entry, Registration};
-use crate::pattern::join;
-use crate::state::Change;
-use crate::tree::Tree;
+use crate::matching::pattern::join;
+use crate::objects::inherited::Tree;
+use crate::state::change::Change;
+use crate::subscriptions::stored::{Entry, Registration};
 use crate::{Error, Persistence, Scope, Subscription, SubscriptionId, Topics};
 
 /// Left out are those for retained publications only and for sets of identities.

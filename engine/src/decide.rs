@@ -1,0 +1,128 @@
+//! The way of one message through the parts, which all read one parse of it.
+
+use trommel_message::internal::View;
+use trommel_message::{Message, Reason};
+use trommel_routing::RouteError;
+use trommel_selector::internal::Session;
+use trommel_topics::internal::{Snapshot, Work};
+
+use crate::counters::{Lane, Tally};
+use crate::state::Parts;
+use crate::{Outcome, Part, PublishOptions};
+
+/// One thread's working storage, which also holds its last outcome. It grows as needed.
+#[derive(Default)]
+pub struct Scratch {
+    pub(crate) worker: Worker,
+    pub(crate) outcome: Outcome,
+}
+
+impl Scratch {
+    /// An empty scratch. It works with any engine.
+    pub fn new() -> Scratch {
+        Scratch::default()
+    }
+
+    /// The outcome of the last message.
+    pub fn outcome(&self) -> &Outcome {
+        &self.outcome
+    }
+}
+
+/// Working storage for batches, which also holds the last one's outcomes.
+#[derive(Default)]
+pub struct Batch {
+    pub(crate) workers: Vec<Worker>,
+    pub(crate) outcomes: Vec<Outcome>,
+}
+
+impl Batch {
+    /// An empty batch. It works with any engine; the threads are the engine's.
+    pub fn new() -> Batch {
+        Batch::default()
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Worker {
+    parse: trommel_selector::Scratch,
+    topics: Work,
+    routing: trommel_routing::internal::Work,
+    replication: trommel_replication::internal::Work,
+    lane: Lane,
+}
+
+impl Worker {
+    /// One that leaves the routers' counts alone.
+    pub fn for_rehearsal() -> Worker {
+        let mut worker = Worker::default();
+        worker.routing.is_rehearsal = true;
+        worker
+    }
+
+    #[inline]
+    pub fn run(
+        &mut self,
+        state: &Snapshot,
+        tally: &Tally,
+        message: &Message<'_>,
+        options: &PublishOptions<'_>,
+        outcome: &mut Outcome,
+    ) {
+        self.decide(state, message, options, outcome);
+        tally.count(self.lane, state, outcome);
+    }
+
+    #[inline]
+    pub fn decide(
+        &mut self,
+        state: &Snapshot,
+        message: &Message<'_>,
+        options: &PublishOptions<'_>,
+        outcome: &mut Outcome,
+    ) {
+        let parts = Parts::of(state);
+        outcome.clear();
+        outcome.shows_queues = !(parts.exchanges.is_empty() && parts.routers.is_empty());
+        outcome.shows_replicas = !parts.rules.is_empty();
+        if let Err(refusal) = View::admit(message, &state.settings().read) {
+            return outcome.fail(Part::Message, "", refusal.reason(), refusal.text());
+        }
+        let session = Session::new(message, state.settings(), &mut self.parse);
+        // Topics come first, because a topic may choose the body's parser.
+        state.publish(&session, options, &mut self.topics, &mut outcome.publication);
+        if outcome.reason() == Reason::NONE
+            && let Err((part, cause)) = route(parts, &session, &mut self.routing, outcome)
+        {
+            outcome.fail(part, cause.id(), cause.reason(), cause.text());
+        }
+        // Last, because a refused message is not copied.
+        if outcome.reason() == Reason::NONE && !parts.rules.is_empty() {
+            parts.rules.replicate(&session, &mut self.replication, &mut outcome.replicas);
+            outcome.note_failed_rules();
+        }
+    }
+}
+
+#[inline]
+fn route(
+    parts: &Parts,
+    session: &Session<'_>,
+    work: &mut trommel_routing::internal::Work,
+    outcome: &mut Outcome,
+) -> Result<(), (Part, RouteError)> {
+    let message = session.view().message();
+    if parts.places(message) {
+        let placed = parts.filters.place_in(session, work, &mut outcome.placement);
+        outcome.is_placed = placed.map_err(|cause| (Part::Priority, cause))?;
+    }
+    if parts.exchanges_apply(message) {
+        let routed = parts.exchanges.route_in(session, work, &mut outcome.queues);
+        routed.map_err(|cause| (Part::Routing, cause))?;
+    }
+    if !parts.routers.is_empty() {
+        let routed = parts.routers.route_in(session, work, &mut outcome.queues);
+        routed.map_err(|cause| (Part::Routing, cause))?;
+    }
+    Ok(())
+}

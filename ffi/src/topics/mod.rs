@@ -1,0 +1,13 @@
+//! Publish/subscribe.
+
+pub(crate) mod subscribe;
+
+pub(crate) mod subscription;
+
+pub(crate) mod provider;
+
+pub(crate) mod object;
+
+pub(crate) mod command;
+
+pub(crate) mod proxy;

@@ -1,0 +1,133 @@
+//! Conversion between CCSIDs and UTF-8.
+
+pub(crate) mod code_pages;
+
+use encoding_rs::{DecoderResult, Encoding};
+
+use crate::charset::code_pages::{CODE_PAGES, UNDEFINED};
+
+#[derive(Clone, Copy, Debug)]
+#[doc(hidden)]
+pub enum Charset {
+    Utf8,
+    Utf16 { little_endian: bool },
+    SingleByte(&'static [u16; 256]),
+    MultiByte(&'static Encoding),
+}
+
+impl Charset {
+    /// `encoding` is an MQ encoding, which gives UTF-16 its byte order.
+    #[inline]
+    pub fn of(ccsid: i32, encoding: i32) -> Option<Charset> {
+        let page = |ccsid: i32| CODE_PAGES.iter().find(|page| page.0 == ccsid);
+        Some(match ccsid {
+            1208 => Charset::Utf8,
+            1200 | 13488 | 17584 => Charset::Utf16 { little_endian: encoding & 0xF == 2 },
+            1201 => Charset::Utf16 { little_endian: false },
+            1202 => Charset::Utf16 { little_endian: true },
+            932 | 943 => Charset::MultiByte(encoding_rs::SHIFT_JIS),
+            1386 => Charset::MultiByte(encoding_rs::GBK),
+            5488 => Charset::MultiByte(encoding_rs::GB18030),
+            950 => Charset::MultiByte(encoding_rs::BIG5),
+            1363 => Charset::MultiByte(encoding_rs::EUC_KR),
+            // The Windows pages again, since they gained the euro sign.
+            5346..=5348 => Charset::SingleByte(&page(ccsid - 4096)?.1),
+            _ => Charset::SingleByte(&page(ccsid)?.1),
+        })
+    }
+
+    pub fn is_ebcdic(self) -> bool {
+        matches!(self, Charset::SingleByte(table) if table[0x40] == 0x20)
+    }
+
+    /// Whether these bytes mean the same in UTF-8, which saves copying them.
+    pub(crate) fn leaves_unchanged(self, bytes: &[u8]) -> bool {
+        match self {
+            Charset::Utf8 => true,
+            Charset::SingleByte(_) => !self.is_ebcdic() && bytes.is_ascii(),
+            _ => false,
+        }
+    }
+
+    /// Appends `bytes` as UTF-8, or gives the offset of the first that is invalid.
+    pub fn decode(self, bytes: &[u8], out: &mut Vec<u8>) -> Result<(), usize> {
+        let mut push = |c: char| match u8::try_from(c) {
+            Ok(byte) if byte.is_ascii() => out.push(byte),
+            _ => out.extend_from_slice(c.encode_utf8(&mut [0; 4]).as_bytes()),
+        };
+        match self {
+            Charset::Utf8 => {
+                str::from_utf8(bytes).map_err(|error| error.valid_up_to())?;
+                out.extend_from_slice(bytes);
+            }
+            Charset::Utf16 { little_endian } => {
+                let (pairs, rest) = bytes.as_chunks::<2>();
+                let unit = if little_endian { u16::from_le_bytes } else { u16::from_be_bytes };
+                let mut offset = 0;
+                for decoded in char::decode_utf16(pairs.iter().map(|pair| unit(*pair))) {
+                    let c = decoded.map_err(|_| offset)?;
+                    offset += 2 * c.len_utf16();
+                    push(c);
+                }
+                if !rest.is_empty() {
+                    return Err(offset);
+                }
+            }
+            Charset::SingleByte(table) => {
+                let ebcdic = self.is_ebcdic();
+                for (offset, &byte) in bytes.iter().enumerate() {
+                    match table[usize::from(byte)] {
+                        UNDEFINED => return Err(offset),
+                        // EBCDIC's NL is U+0085 by the book, which XML and JSON do not skip.
+                        0x85 if ebcdic => push('\n'),
+                        unit => push(char::from_u32(unit.into()).ok_or(offset)?),
+                    }
+                }
+            }
+            Charset::MultiByte(encoding) => {
+                let mut decoder = encoding.new_decoder_without_bom_handling();
+                let (mut offset, mut chunk) = (0, [0; 1024]);
+                loop {
+                    let (result, read, written) = decoder.decode_to_utf8_without_replacement(
+                        &bytes[offset..],
+                        &mut chunk,
+                        true,
+                    );
+                    offset += read;
+                    out.extend_from_slice(&chunk[..written]);
+                    match result {
+                        DecoderResult::InputEmpty => break,
+                        DecoderResult::OutputFull => {}
+                        DecoderResult::Malformed(bad, after) => {
+                            return Err(offset.saturating_sub(usize::from(bad + after)));
+                        }
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// `None` if the character set lacks a character.
+    pub fn encode(self, text: &str) -> Option<Vec<u8>> {
+        match self {
+            Charset::Utf8 => Some(text.into()),
+            Charset::Utf16 { little_endian } => {
+                let bytes = if little_endian { u16::to_le_bytes } else { u16::to_be_bytes };
+                Some(text.encode_utf16().flat_map(bytes).collect())
+            }
+            Charset::SingleByte(table) => {
+                let byte = |c: char| {
+                    let unit =
+                        u16::try_from(u32::from(c)).ok().filter(|&unit| unit != UNDEFINED)?;
+                    table.iter().position(|&entry| entry == unit).map(|byte| byte as u8)
+                };
+                text.chars().map(byte).collect()
+            }
+            Charset::MultiByte(encoding) => {
+                let (bytes, _, lacking) = encoding.encode(text);
+                (!lacking).then(|| bytes.into_owned())
+            }
+        }
+    }
+}

@@ -1,0 +1,6 @@
+//! The headers at the start of a buffer. All but `write` read them.
+
+pub(crate) mod chain;
+pub(crate) mod folder;
+pub(crate) mod tree;
+pub(crate) mod write;

@@ -1,0 +1,256 @@
+//! An AMQP delivery as the engine's message.
+
+use lapin::BasicProperties;
+use lapin::message::Delivery;
+use lapin::types::{AMQPValue, ShortString};
+use serde::de::{DeserializeOwned, IntoDeserializer, value};
+use trommel_message::internal::{Escaped, decode_hex};
+use trommel_message::{Domain, FieldError, Message, Mqmd, Property, QualityOfService, Reason, Xi};
+
+use crate::amqp::headers::{self, as_integer, as_text};
+use crate::error::{Error, Result};
+use crate::settings::Input;
+
+/// A queue that the relay consumes.
+pub(crate) struct Source {
+    pub input: Input,
+    /// Whether it is the node's inbound queue, where other nodes' publications arrive.
+    pub is_remote: bool,
+}
+
+impl Source {
+    /// The topic that the relay gives the engine, which otherwise looks in an MQRFH2.
+    pub fn topic(&self, delivery: &Delivery) -> Option<String> {
+        if let Some(topic) = headers::get(&delivery.properties, headers::TOPIC).and_then(as_text) {
+            // That is how a publication without a topic crosses a cluster.
+            return (!(self.is_remote && topic.is_empty())).then(|| topic.into());
+        }
+        let key = routing_key(delivery);
+        let is_keyed = self.input.topic_from_routing_key && !key.is_empty();
+        is_keyed.then(|| key.replace('.', "/")).or_else(|| self.input.topic.clone())
+    }
+
+    /// Fails for a message that must go to the dead-letter queue unprocessed.
+    pub fn read<'d>(&self, delivery: &'d Delivery) -> Result<Message<'d>> {
+        let properties = &delivery.properties;
+        if headers::get(properties, headers::UNREADABLE).is_some() {
+            let text = "a property, a header's name or the routing key is not text, \
+                        or the headers nest more than 64 deep or do not fit a frame";
+            return Err(Error::new(Reason::HEADER_ERROR, text));
+        }
+        let queue = self.input.queue.as_str();
+        if headers::via(properties).iter().any(|passed| as_text(passed) == Some(queue)) {
+            let text = format!("a copy has come back to `{}`; remove the loop", Escaped(queue));
+            return Err(Error::new(Reason::LOOPING_PUBLICATION, text));
+        }
+        if !(self.input.accepts_copies || headers::via(properties).is_empty()) {
+            let text = "it is a relay's copy, and its input does not set `accepts_copies`";
+            return Err(Error::new(Reason::LOOPING_PUBLICATION, text));
+        }
+        let mut message = Message::new();
+        message.set_buffer(delivery.data.as_slice());
+        if let Some(topic) = self.topic(delivery) {
+            message.set_topic(&topic);
+        }
+        if !self.is_remote {
+            message.set_queue(queue);
+        }
+        if let Some(exchange) = &self.input.exchange {
+            message.set_exchange(exchange).set_routing_key(routing_key(delivery));
+        }
+        read_properties(delivery, &mut message)
+            .map_err(|cause| Error::new(cause.reason(), cause))?;
+        for (name, value) in properties.headers().iter().flatten() {
+            read_header(name.as_str(), value, &mut message).map_err(|cause| {
+                cause.about(format_args!("header `{}`", Escaped(name.as_str())))
+            })?;
+        }
+        if self.is_remote {
+            // The node that it entered by has given it its priority queue.
+            message.xi_mut().qos = QualityOfService::BestEffort;
+        }
+        Ok(message)
+    }
+}
+
+/// The key that the message was first published with.
+fn routing_key(delivery: &Delivery) -> &str {
+    let kept = headers::get(&delivery.properties, headers::ROUTING_KEY).and_then(as_text);
+    kept.unwrap_or(delivery.routing_key.as_str())
+}
+
+fn text(property: &Option<ShortString>) -> Option<&str> {
+    property.as_ref().map(ShortString::as_str)
+}
+
+fn read_properties(delivery: &Delivery, message: &mut Message<'_>) -> Result<(), FieldError> {
+    let properties = &delivery.properties;
+    let (domain, ccsid) = text(properties.content_type()).map_or((None, None), content_type);
+    let md = message.set_domain(domain).md_mut();
+    md.set_coded_char_set_id(ccsid.unwrap_or(0));
+    md.set_backout_count(delivery.redelivered.into());
+    describe(properties, md)?;
+    for (name, value) in [
+        ("amqp.content_type", text(properties.content_type())),
+        ("amqp.message_id", text(properties.message_id())),
+        ("amqp.correlation_id", text(properties.correlation_id())),
+        ("amqp.reply_to", text(properties.reply_to())),
+        ("amqp.user_id", user_id(properties)),
+        ("amqp.app_id", text(properties.app_id())),
+        ("amqp.routing_key", Some(routing_key(delivery))),
+        ("jms.Cid", text(properties.correlation_id())),
+        ("mcd.Type", text(properties.kind())),
+    ] {
+        value.map(|value| message.set_property(name, value)).transpose()?;
+    }
+    Ok(())
+}
+
+fn user_id(properties: &BasicProperties) -> Option<&str> {
+    let kept = || headers::get(properties, headers::USER_ID).and_then(as_text);
+    text(properties.user_id()).or_else(kept)
+}
+
+fn describe(properties: &BasicProperties, md: &mut Mqmd) -> Result<(), FieldError> {
+    fn cut(text: Option<&str>, length: usize) -> &str {
+        text.map_or("", |text| &text[..text.floor_char_boundary(length)])
+    }
+    let id = |id: Option<&str>| {
+        let digits = id.filter(|id| id.len() == 48).and_then(|id| decode_hex(id.as_bytes()));
+        digits.unwrap_or_else(|| cut(id, 24).into())
+    };
+    md.set_persistence((*properties.delivery_mode() == Some(headers::PERSISTENT)).into());
+    md.set_priority(properties.priority().map_or(-1, |priority| priority.min(9).into()));
+    if let Some(milliseconds) = text(properties.expiration()).and_then(|ms| ms.parse::<u64>().ok())
+    {
+        md.set_expiry(milliseconds.div_ceil(100).max(1).try_into().unwrap_or(i32::MAX));
+    }
+    md.set_msg_id(id(text(properties.message_id())))?;
+    md.set_correl_id(id(text(properties.correlation_id())))?;
+    md.set_reply_to_q(cut(text(properties.reply_to()), 48))?;
+    md.set_user_identifier(cut(user_id(properties), 12))?;
+    md.set_put_appl_name(cut(text(properties.app_id()), 28))?;
+    let seconds = properties.timestamp().and_then(|seconds| seconds.try_into().ok());
+    if let Some(time) = seconds.and_then(|seconds| jiff::Timestamp::from_second(seconds).ok()) {
+        md.set_put_date(time.strftime("%Y%m%d").to_string())?;
+        md.set_put_time(time.strftime("%H%M%S00").to_string())?;
+    }
+    Ok(())
+}
+
+/// The parser and the CCSID that a media type names.
+fn content_type(text: &str) -> (Option<Domain>, Option<i32>) {
+    /// No character set has it, so a selector that reads the body gets a content error.
+    const UNKNOWN_CCSID: i32 = 65535;
+    let text = text.to_ascii_lowercase();
+    let mut parts = text.split(';').map(str::trim);
+    let domain = match parts.next().and_then(|media| media.rsplit(['/', '+']).next()) {
+        Some("xml") => Some(Domain::Xml),
+        Some("json") => Some(Domain::Json),
+        Some("octet-stream") => Some(Domain::Blob),
+        _ => None,
+    };
+    let charset = parts.find_map(|part| part.strip_prefix("charset="));
+    let ccsid = charset.map(|name| match name.trim_matches('"') {
+        "utf-8" | "utf8" | "us-ascii" => 1208,
+        "utf-16" => 1200,
+        "iso-8859-1" | "latin1" => 819,
+        "iso-8859-15" => 923,
+        name => ["ibm", "cp", "windows"]
+            .iter()
+            .find_map(|prefix| name.strip_prefix(prefix)?.trim_start_matches('-').parse().ok())
+            .unwrap_or(UNKNOWN_CCSID),
+    });
+    (domain, ccsid)
+}
+
+fn read_header(name: &str, value: &AMQPValue, message: &mut Message<'_>) -> Result {
+    if let Some(field) = name.strip_prefix(headers::MQ_PREFIX) {
+        read_field(field, value, message.md_mut())?;
+    } else if let Some(attribute) = name.strip_prefix(headers::XI_PREFIX) {
+        read_attribute(attribute, value, message.xi_mut())?;
+    } else if name == headers::TOPIC && as_text(value).is_none() {
+        return Err(Error::new(Reason::TOPIC_STRING_ERROR, "it is not text in UTF-8"));
+    } else if name == "x-delivery-count" {
+        let count = as_integer(value).and_then(|count| count.try_into().ok());
+        message.md_mut().set_backout_count(count.unwrap_or(0));
+    }
+    match property(value).filter(|_| !matches!(name, "" | "usr.")) {
+        Some(value) => message.set_property(name, value).map(drop),
+        None => Ok(()),
+    }
+    .map_err(|cause| Error::new(cause.reason(), cause))
+}
+
+fn property(value: &AMQPValue) -> Option<Property<'_>> {
+    Some(match value {
+        AMQPValue::Void => Property::Null,
+        AMQPValue::Boolean(flag) => Property::Boolean(*flag),
+        AMQPValue::Float(number) => Property::Float((*number).into()),
+        AMQPValue::Double(number) => Property::Float(*number),
+        AMQPValue::DecimalValue(number) => {
+            let digits = format!("{}e-{}", number.value.cast_signed(), number.scale);
+            Property::Float(digits.parse().ok()?)
+        }
+        AMQPValue::ShortString(text) => text.as_str().into(),
+        AMQPValue::LongString(text) => Property::Text(text.as_bytes()),
+        AMQPValue::ByteArray(bytes) => Property::Bytes(bytes.as_slice()),
+        _ => Property::Integer(as_integer(value)?),
+    })
+}
+
+/// The MQMD fields that AMQP has no property for.
+fn read_field(field: &str, value: &AMQPValue, md: &mut Mqmd) -> Result {
+    let wrong = |text| Error::new(Reason::MD_ERROR, text);
+    let integer = || {
+        let number = as_integer(value).or_else(|| as_text(value)?.parse().ok());
+        number
+            .and_then(|n| i32::try_from(n).ok())
+            .ok_or_else(|| wrong("it is not a 32-bit integer"))
+    };
+    let text = || as_text(value).ok_or_else(|| wrong("it is not text"));
+    let too_long = |cause: FieldError| Error::new(cause.reason(), cause);
+    match field {
+        "Report" => md.set_report(integer()?),
+        "MsgType" => md.set_msg_type(integer()?),
+        "Feedback" => md.set_feedback(integer()?),
+        "Encoding" => md.set_encoding(integer()?),
+        "CodedCharSetId" => md.set_coded_char_set_id(integer()?),
+        "Format" => md.set_format(text()?).map_err(too_long)?,
+        "ReplyToQMgr" => md.set_reply_to_q_mgr(text()?).map_err(too_long)?,
+        _ => {}
+    }
+    Ok(())
+}
+
+fn read_attribute(attribute: &str, value: &AMQPValue, xi: &mut Xi) -> Result {
+    fn one_of<T: DeserializeOwned>(text: &str, choices: &str) -> Result<T> {
+        T::deserialize(text.into_deserializer()).map_err(|_: value::Error| {
+            Error::new(Reason::HEADER_ERROR, format_args!("it is not {choices}"))
+        })
+    }
+    let text = || as_text(value).ok_or_else(|| Error::new(Reason::HEADER_ERROR, "it is not text"));
+    match attribute {
+        "qos" => xi.qos = one_of(text()?, "BE, EO or EOIO")?,
+        "type" => xi.message_type = one_of(text()?, "request or acknowledgment")?,
+        "site" => xi.site = Some(one_of(text()?, "a usage site")?),
+        "context" => xi.context = text()?.into(),
+        _ => {
+            let (address, field) = match attribute.split_once('-') {
+                Some(("sender", field)) => (&mut xi.sender, field),
+                Some(("receiver", field)) => (&mut xi.receiver, field),
+                _ => return Ok(()),
+            };
+            *match field {
+                "party" => &mut address.party,
+                "agency" => &mut address.agency,
+                "scheme" => &mut address.scheme,
+                "service" => &mut address.service,
+                "interface" => &mut address.interface,
+                "namespace" => &mut address.namespace,
+                _ => return Ok(()),
+            } = text()?.into();
+        }
+    }
+    Ok(())
+}

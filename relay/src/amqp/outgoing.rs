@@ -1,0 +1,305 @@
+//! The properties and headers of a copy or a dead letter.
+
+use std::collections::BTreeMap;
+
+use lapin::BasicProperties;
+use lapin::message::Delivery;
+use lapin::types::{AMQPValue, FieldTable, ShortString};
+use trommel_message::Mqmd;
+use trommel_message::internal::encode_hex;
+
+use crate::amqp::frames::header_length;
+use crate::amqp::headers::{self, text_value};
+use crate::amqp::incoming::Source;
+use crate::error::Error;
+
+/// A delivery, and where it came from.
+#[derive(Clone, Copy)]
+pub(crate) struct Original<'d> {
+    pub delivery: &'d Delivery,
+    pub source: &'d Source,
+}
+
+/// An original's properties while they are being changed. lapin's own cannot be unset.
+pub(crate) struct Draft<'d> {
+    unchanged: &'d BasicProperties,
+    headers: BTreeMap<ShortString, AMQPValue>,
+    delivery_mode: Option<u8>,
+    pub priority: Option<u8>,
+    message_id: Option<ShortString>,
+    correlation_id: Option<ShortString>,
+    reply_to: Option<ShortString>,
+    expiration: Option<ShortString>,
+    timestamp: Option<u64>,
+    user_id: Option<ShortString>,
+    app_id: Option<ShortString>,
+}
+
+impl<'d> Draft<'d> {
+    /// Changes only what the broker would act on or lose. `user` is the relay's login.
+    fn new(Original { delivery, source }: Original<'d>, user: &str) -> Draft<'d> {
+        let from = &delivery.properties;
+        let mut draft = Draft {
+            unchanged: from,
+            headers: from.headers().as_ref().map(|table| table.inner().clone()).unwrap_or_default(),
+            delivery_mode: *from.delivery_mode(),
+            priority: *from.priority(),
+            message_id: from.message_id().clone(),
+            correlation_id: from.correlation_id().clone(),
+            reply_to: from.reply_to().clone(),
+            expiration: from.expiration().clone(),
+            timestamp: *from.timestamp(),
+            user_id: from.user_id().clone(),
+            app_id: from.app_id().clone(),
+        };
+        // The broker closes the channel of whoever publishes under another's name.
+        if let Some(other) = draft.user_id.take_if(|id| id.as_str() != user) {
+            draft.set_text(headers::USER_ID, other.as_str());
+        }
+        // It would take these for further queues to deliver to.
+        draft.headers.remove("BCC");
+        if let Some(keys) = draft.headers.remove("CC") {
+            draft.set(headers::CC, keys);
+        }
+        let is_keyed = !source.is_remote && delivery.routing_key.as_str() != source.input.queue;
+        if is_keyed && !draft.headers.contains_key(headers::ROUTING_KEY) {
+            draft.set_text(headers::ROUTING_KEY, delivery.routing_key.as_str());
+        }
+        if !draft.headers.contains_key(headers::TOPIC)
+            && let Some(topic) = source.topic(delivery)
+        {
+            draft.set_text(headers::TOPIC, &topic);
+        }
+        draft
+    }
+
+    pub fn copy(original: Original<'d>, user: &str) -> Draft<'d> {
+        let mut draft = Draft::new(original, user);
+        let mut via = headers::via(draft.unchanged).to_vec();
+        via.push(text_value(&original.source.input.queue));
+        draft.set(headers::VIA, AMQPValue::FieldArray(via.into()));
+        draft
+    }
+
+    /// It neither expires nor is lost in a restart of the broker.
+    pub fn dead_letter(original: Original<'d>, user: &str, cause: &Error) -> Draft<'d> {
+        let mut draft = Draft::new(original, user);
+        draft.delivery_mode = Some(headers::PERSISTENT);
+        if let Some(expiration) = draft.expiration.take() {
+            draft.set_text(headers::EXPIRATION, expiration.as_str());
+        }
+        draft.headers.remove(headers::DESTINATION);
+        draft.set(headers::REASON, AMQPValue::LongInt(cause.reason().code()));
+        draft.set_note(headers::REASON_TEXT, &cause.to_string());
+        draft.set_note(headers::SOURCE, &original.source.input.queue);
+        draft
+    }
+
+    fn set(&mut self, name: &str, value: AMQPValue) {
+        self.headers.insert(name.into(), value);
+    }
+
+    pub fn set_text(&mut self, name: &str, text: &str) {
+        self.set(name, text_value(text));
+    }
+
+    /// Short enough to leave a dead letter room in the smallest frame that AMQP allows.
+    pub fn set_note(&mut self, name: &str, text: &str) {
+        self.set_text(name, &text[..text.floor_char_boundary(500)]);
+    }
+
+    /// Carries over what differs between two descriptors, and leaves all else as it came.
+    pub fn follow(&mut self, old: &Mqmd, new: &Mqmd) {
+        if new.report() != old.report() {
+            self.set("x-mq-Report", AMQPValue::LongInt(new.report()));
+        }
+        if new.msg_type() != old.msg_type() {
+            self.set("x-mq-MsgType", AMQPValue::LongInt(new.msg_type()));
+        }
+        if new.reply_to_q_mgr() != old.reply_to_q_mgr() {
+            self.headers.remove("x-mq-ReplyToQMgr");
+        }
+        // To the broker, no priority is priority 0.
+        if new.priority().max(0) != old.priority().max(0) {
+            self.priority = new.priority().try_into().ok();
+        }
+        if new.persistence() != old.persistence() {
+            // "As the queue defines" is persistent, like the queues that the relay declares.
+            self.delivery_mode = Some(if new.persistence() == 0 { 1 } else { headers::PERSISTENT });
+        }
+        if new.expiry() != old.expiry() {
+            let milliseconds = u32::try_from(new.expiry()).map(|tenths| tenths.saturating_mul(100));
+            self.expiration = milliseconds.ok().map(|ms| ms.to_string().into());
+        }
+        if new.correl_id() != old.correl_id() {
+            self.correlation_id = Some(encode_hex(new.correl_id()).into());
+        }
+        if new.user_identifier() != old.user_identifier() {
+            self.user_id = None;
+            self.headers.remove(headers::USER_ID);
+        }
+        // The engine only ever blanks these.
+        self.message_id.take_if(|_| new.msg_id() != old.msg_id());
+        self.reply_to.take_if(|_| new.reply_to_q() != old.reply_to_q());
+        self.app_id.take_if(|_| new.put_appl_name() != old.put_appl_name());
+        self.timestamp.take_if(|_| new.put_date() != old.put_date());
+    }
+
+    /// Drops the largest headers until the rest fits a frame, and says how many in a header.
+    pub fn shrink_to(&mut self, frame_max: usize) {
+        const ROOM_FOR_THE_COUNT: usize = 64;
+        let length = |properties| header_length(properties).1.unwrap_or(frame_max);
+        let mut total = length(self.properties());
+        if total <= frame_max {
+            return;
+        }
+        let with = |table| length(BasicProperties::default().with_headers(table));
+        let bare = with(FieldTable::default());
+        let size = |(name, value): (&ShortString, &AMQPValue)| {
+            (with(BTreeMap::from([(name.clone(), value.clone())]).into()) - bare, name.clone())
+        };
+        let notes = [headers::REASON, headers::REASON_TEXT, headers::SOURCE, headers::DESTINATION];
+        let others = self.headers.iter().filter(|(name, _)| !notes.contains(&name.as_str()));
+        let (mut sizes, mut dropped) = (others.map(size).collect::<Vec<_>>(), 0);
+        sizes.sort_unstable();
+        while total + ROOM_FOR_THE_COUNT > frame_max
+            && let Some((size, name)) = sizes.pop()
+        {
+            self.headers.remove(&name);
+            (total, dropped) = (total.saturating_sub(size), dropped + 1);
+        }
+        self.set(headers::DROPPED_HEADERS, AMQPValue::LongInt(dropped));
+    }
+
+    pub fn properties(&self) -> BasicProperties {
+        let mut out = BasicProperties::default().with_headers(self.headers.clone().into());
+        macro_rules! carry {
+            ($($setter:ident $value:expr,)*) => {$(
+                if let Some(value) = Option::clone($value) {
+                    out = out.$setter(value);
+                }
+            )*};
+        }
+        carry! {
+            with_content_type self.unchanged.content_type(),
+            with_content_encoding self.unchanged.content_encoding(),
+            with_type self.unchanged.kind(),
+            with_cluster_id self.unchanged.cluster_id(),
+            with_delivery_mode &self.delivery_mode,
+            with_priority &self.priority,
+            with_message_id &self.message_id,
+            with_correlation_id &self.correlation_id,
+            with_reply_to &self.reply_to,
+            with_expiration &self.expiration,
+            with_timestamp &self.timestamp,
+            with_user_id &self.user_id,
+            with_app_id &self.app_id,
+        }
+        out
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::settings::Input;
+    use lapin::types::DecimalValue;
+    use proptest::prelude::*;
+    use proptest::sample::select;
+    use trommel_message::Reason;
+
+    use super::*;
+
+    fn short() -> impl Strategy<Value = ShortString> {
+        let text = prop_oneof![
+            "[^\\x00]{0,60}",
+            "[0-9]{1,25}",
+            "[0-9a-f]{48}",
+            "a/xml;charset=cp[-0-9]{0,12}"
+        ];
+        text.prop_map(ShortString::from)
+    }
+
+    fn value() -> impl Strategy<Value = AMQPValue> {
+        prop_oneof![
+            any::<i64>().prop_map(AMQPValue::LongLongInt),
+            any::<u64>().prop_map(AMQPValue::Timestamp),
+            any::<(u8, u32)>().prop_map(|(scale, value)| DecimalValue { scale, value }.into()),
+            any::<Vec<u8>>().prop_map(|bytes| AMQPValue::LongString(bytes.into())),
+            ".{0,900}".prop_map(|text| text_value(&text)),
+            Just(AMQPValue::Void),
+        ]
+    }
+
+    /// Any that a publisher can send, with header names from `names`.
+    fn delivery(names: impl Strategy<Value = ShortString>) -> impl Strategy<Value = Delivery> {
+        let headers = prop::collection::btree_map(names, value(), 0..8);
+        let texts = prop::array::uniform7(short());
+        (headers, texts, any::<(u8, u64)>()).prop_map(|(headers, texts, (priority, time))| {
+            let [media, id, correlation, reply_to, expiration, kind, application] = texts;
+            let mut delivery = Delivery::mock(1, "".into(), "IN".into(), false, Vec::new());
+            delivery.properties = BasicProperties::default()
+                .with_headers(headers.into())
+                .with_content_type(media)
+                .with_message_id(id)
+                .with_correlation_id(correlation)
+                .with_reply_to(reply_to)
+                .with_expiration(expiration)
+                .with_type(kind)
+                .with_app_id(application)
+                .with_priority(priority)
+                .with_timestamp(time >> (time % 64));
+            delivery
+        })
+    }
+
+    fn source() -> Source {
+        Source { input: Input { queue: "IN".into(), ..Input::default() }, is_remote: false }
+    }
+
+    const ODD_NAMES: &[&str] = &["", ".", "usr.", "usr.a", "a..b", "jms.Pri"];
+    const OWN_NAMES: &[&str] = &[
+        "x-mq-Format",
+        "x-mq-Report",
+        "x-xi-site",
+        "x-xi-sender-party",
+        "x-delivery-count",
+        "CC",
+        headers::VIA,
+        headers::TOPIC,
+        headers::USER_ID,
+        headers::ROUTING_KEY,
+        headers::DESTINATION,
+    ];
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn ordinary_properties_are_read_and_passed_on_unchanged(
+            delivery in delivery(prop_oneof![short(), select(ODD_NAMES).prop_map_into()]),
+        ) {
+            let source = source();
+            prop_assert_eq!(source.read(&delivery).err().map(|cause| cause.to_string()), None);
+            let mut copy = Draft::copy(Original { delivery: &delivery, source: &source }, "relay");
+            prop_assert!(copy.headers.remove(headers::VIA).is_some());
+            prop_assert_eq!(&copy.properties(), &delivery.properties);
+        }
+
+        #[test]
+        fn every_message_has_a_dead_letter_that_fits_the_smallest_frame(
+            delivery in delivery(select(OWN_NAMES).prop_map(ShortString::from)),
+            text in ".{0,900}",
+        ) {
+            let source = source();
+            let cause = source.read(&delivery).err().unwrap_or(Error::new(Reason::Q_FULL, &text));
+            let original = Original { delivery: &delivery, source: &source };
+            let mut letter = Draft::dead_letter(original, "relay", &cause);
+            letter.set_note(headers::DESTINATION, &text);
+            letter.shrink_to(4096);
+            let (properties, length) = header_length(letter.properties());
+            prop_assert!(length.is_some_and(|length| length <= 4096));
+            let reason = headers::get(&properties, headers::REASON);
+            prop_assert_eq!(reason, Some(&AMQPValue::LongInt(cause.reason().code())));
+        }
+    }
+}

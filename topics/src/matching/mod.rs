@@ -1,0 +1,6 @@
+//! From a topic string to the subscriptions that take it.
+
+pub(crate) mod pattern;
+pub(crate) mod publish;
+pub(crate) mod segment;
+pub(crate) mod trie;

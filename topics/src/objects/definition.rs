@@ -1,0 +1,177 @@
+//! A topic object as an administrator defines it.
+
+use serde::Deserialize;
+use trommel_definitions::internal::error;
+use trommel_message::{DefaultDomain, Reason};
+
+use crate::Error;
+use crate::matching::pattern::check_length;
+use crate::subscriptions::definition::{Scope, setters};
+
+pub(crate) const BASE_TOPIC: &str = "SYSTEM.BASE.TOPIC";
+
+/// Which failed deliveries fail the whole publication (`PMSGDLV`, `NPMSGDLV`).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
+#[non_exhaustive]
+pub enum DeliveryRule {
+    /// None.
+    #[default]
+    #[serde(rename = "all-avail")]
+    AllAvailable,
+    /// Those to durable subscriptions and to other nodes.
+    #[serde(rename = "all-dur")]
+    AllDurable,
+    /// Any.
+    #[serde(rename = "all")]
+    All,
+}
+
+/// When proxy subscriptions are sent (`PROXYSUB`).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum ProxySub {
+    /// One for each topic string, while somebody subscribes to it.
+    #[default]
+    FirstUse,
+    /// One for the whole subtree, always, and no others beneath it.
+    Force,
+}
+
+/// Whether less specific wildcards reach a subtree (`WILDCARD`).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum WildcardRule {
+    /// They do.
+    #[default]
+    Passthru,
+    /// They do not, if they subscribe while this is set.
+    Block,
+}
+
+/// Attributes for one topic and all below it. What is not set is inherited from above.
+///
+/// `SYSTEM.BASE.TOPIC`, with the empty string, sets the root of the tree.
+///
+/// ```
+/// use trommel_topics::{ProxySub, TopicObject, Topics};
+///
+/// let topics = Topics::new();
+/// topics.define([TopicObject::new("PRICES", "prices").cluster("EAST").proxy_sub(ProxySub::Force)])?;
+/// assert_eq!(topics.proxies()[0].topic(), "prices/#");
+/// # Ok::<(), trommel_topics::Error>(())
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[must_use]
+pub struct TopicObject {
+    pub(crate) name: String,
+    pub(crate) string: String,
+    #[serde(rename = "pub")]
+    pub(crate) publish: Option<bool>,
+    #[serde(rename = "sub")]
+    pub(crate) subscribe: Option<bool>,
+    #[serde(rename = "dur_sub")]
+    pub(crate) durable: Option<bool>,
+    pub(crate) pub_scope: Option<Scope>,
+    pub(crate) sub_scope: Option<Scope>,
+    #[serde(rename = "pmsg_dlv")]
+    pub(crate) persistent_delivery: Option<DeliveryRule>,
+    #[serde(rename = "npmsg_dlv")]
+    pub(crate) non_persistent_delivery: Option<DeliveryRule>,
+    pub(crate) use_dlq: Option<bool>,
+    #[serde(rename = "def_psist")]
+    pub(crate) default_persistence: Option<bool>,
+    #[serde(rename = "def_prty")]
+    pub(crate) default_priority: Option<u8>,
+    pub(crate) default_domain: Option<DefaultDomain>,
+    pub(crate) cluster: Option<String>,
+    pub(crate) stream: Option<bool>,
+    pub(crate) proxy_sub: Option<ProxySub>,
+    pub(crate) wildcard: Option<WildcardRule>,
+}
+
+impl TopicObject {
+    /// An object that inherits everything. The name has 48 characters at most.
+    pub fn new(name: impl Into<String>, string: impl Into<String>) -> TopicObject {
+        TopicObject { name: name.into(), string: string.into(), ..TopicObject::default() }
+    }
+
+    /// The object's name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Its topic string (`TOPICSTR`).
+    pub fn string(&self) -> &str {
+        &self.string
+    }
+
+    setters! {
+        /// Whether publishing is allowed (`PUB`).
+        publish: bool;
+        /// Whether new subscriptions are allowed (`SUB`).
+        subscribe: bool;
+        /// Whether durable subscriptions are allowed (`DURSUB`).
+        durable: bool;
+        /// Whether publications leave this node (`PUBSCOPE`).
+        pub_scope: Scope;
+        /// Whether subscriptions take publications from other nodes (`SUBSCOPE`).
+        sub_scope: Scope;
+        /// The rule for persistent messages (`PMSGDLV`).
+        persistent_delivery: DeliveryRule;
+        /// The rule for other messages (`NPMSGDLV`).
+        non_persistent_delivery: DeliveryRule;
+        /// Whether a dead-letter queue may take what cannot be delivered (`USEDLQ`).
+        use_dlq: bool;
+        /// The persistence when the publisher leaves it open (`DEFPSIST`).
+        default_persistence: bool;
+        /// The priority, 0 to 9, when the publisher leaves it open (`DEFPRTY`).
+        default_priority: u8;
+        /// The parser for bodies whose message names none.
+        default_domain: DefaultDomain;
+        /// The cluster in which the subtree is shared (`CLUSTER`). A blank one inherits.
+        cluster: impl Into<String>;
+        /// Whether the subtree is a hierarchy stream, named as the object is.
+        stream: bool;
+        /// When proxy subscriptions are sent (`PROXYSUB`).
+        proxy_sub: ProxySub;
+        /// Whether less specific wildcards reach the subtree (`WILDCARD`).
+        wildcard: WildcardRule;
+    }
+
+    pub(crate) fn own_cluster(&self) -> Option<&str> {
+        self.cluster.as_deref().map(str::trim).filter(|name| !name.is_empty())
+    }
+
+    pub(crate) fn is_stream(&self) -> bool {
+        self.stream == Some(true) && !self.string.is_empty()
+    }
+
+    pub(crate) fn check(&self) -> Result<(), Error> {
+        check_object_name("its name", &self.name)?;
+        self.own_cluster().map_or(Ok(()), |name| check_object_name("its cluster's name", name))?;
+        check_length(&self.string)?;
+        if self.string.is_empty() && !self.name.starts_with("SYSTEM.") {
+            let text = format!("the empty topic string belongs to {BASE_TOPIC}");
+            return Err(error(Reason::TOPIC_STRING_ERROR, text));
+        }
+        if self.name == BASE_TOPIC && !self.string.is_empty() {
+            return Err(error(Reason::TOPIC_STRING_ERROR, "its topic string must be empty"));
+        }
+        if self.default_priority.is_some_and(|priority| priority > 9) {
+            return Err(error(Reason::PRIORITY_ERROR, "the default priority must be 0 to 9"));
+        }
+        Ok(())
+    }
+}
+
+/// The rule for the names of topic objects, clusters and nodes.
+pub(crate) fn check_object_name(what: &str, name: &str) -> Result<(), Error> {
+    if name.trim().is_empty() || name.chars().count() > 48 || name.contains(char::is_control) {
+        let text = format!("{what} must have 1 to 48 printable characters");
+        return Err(error(Reason::OBJECT_NAME_ERROR, text));
+    }
+    Ok(())
+}

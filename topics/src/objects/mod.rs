@@ -1,0 +1,4 @@
+//! Topic objects.
+
+pub(crate) mod definition;
+pub(crate) mod inherited;

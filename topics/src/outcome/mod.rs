@@ -1,0 +1,3 @@
+//! What a publication gives.
+
+pub(crate) mod publication;

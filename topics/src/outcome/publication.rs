@@ -1,0 +1,432 @@
+//! The result of one publication. It owns all it shows, and so outlives any later change.
+
+use std::fmt;
+
+use trommel_definitions::internal::error;
+use trommel_message::internal::{Quoted, Shrink, Span, Texts};
+use trommel_message::{Mqmd, Reason};
+
+use crate::matching::segment::Record;
+use crate::objects::inherited::Attributes;
+use crate::subscriptions::stored::Label;
+use crate::{DeliveryRule, Error, Persistence, Priority, SubscriptionId};
+
+/// How much a failure weighs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Weight {
+    Skipped,
+    Fatal,
+    /// Fatal for a cause that many subscriptions share, so only the first is listed.
+    FatalOnce,
+}
+
+#[derive(Clone, Debug)]
+struct Fault {
+    subscriber: Option<Record>,
+    reason: Reason,
+    text: Span,
+    weight: Weight,
+}
+
+/// What the topic's attributes make of this message.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Terms {
+    pub rule: DeliveryRule,
+    pub use_dlq: bool,
+    pub is_persistent: bool,
+    pub default_priority: u8,
+}
+
+impl Terms {
+    /// Of several topics the first gives the defaults, and the strictest the rule.
+    #[inline]
+    pub fn take(&mut self, topic: &Attributes, md: &Mqmd, is_first: bool) {
+        if is_first {
+            self.is_persistent = match md.persistence() {
+                stated @ (0 | 1) => stated == 1,
+                _ => topic.default_persistence,
+            };
+            (self.use_dlq, self.default_priority) = (topic.use_dlq, topic.default_priority);
+        }
+        self.rule = self.rule.max(match self.is_persistent {
+            true => topic.persistent_delivery,
+            false => topic.non_persistent_delivery,
+        });
+    }
+
+    pub fn requires(&self, is_durable: bool) -> bool {
+        self.rule == DeliveryRule::All || (self.rule == DeliveryRule::AllDurable && is_durable)
+    }
+}
+
+/// Who gets a message, or why nobody does.
+///
+/// Every text that it returns is followed by a NUL in its storage.
+#[derive(Clone, Debug, Default)]
+pub struct Publication {
+    reason: Reason,
+    pub(crate) warning: Reason,
+    pub(crate) terms: Terms,
+    subscribers: Vec<Record>,
+    texts: Texts,
+    faults: Vec<Fault>,
+    forwards: Vec<Record>,
+    clusters: Vec<(Span, Span)>,
+}
+
+impl Publication {
+    /// [`Reason::NONE`], or why the publication failed; then nobody gets it.
+    #[inline]
+    pub fn reason(&self) -> Reason {
+        self.reason
+    }
+
+    /// [`Reason::NO_SUBS_MATCHED`] if that was asked for and applies, else [`Reason::NONE`].
+    pub fn warning(&self) -> Reason {
+        self.warning
+    }
+
+    /// The subscriptions that get a copy, in the order they subscribed.
+    #[inline]
+    pub fn subscribers(&self) -> impl ExactSizeIterator<Item = Subscriber<'_>> + Clone {
+        self.subscribers.iter().map(|record| Subscriber { record, publication: self })
+    }
+
+    /// One of [`subscribers`](Publication::subscribers).
+    #[inline]
+    pub fn subscriber(&self, index: usize) -> Option<Subscriber<'_>> {
+        self.subscribers.get(index).map(|record| Subscriber { record, publication: self })
+    }
+
+    /// What went wrong, whether or not it failed the publication, in the order of subscribing.
+    #[inline]
+    pub fn failures(&self) -> impl ExactSizeIterator<Item = Failure<'_>> + Clone {
+        self.faults.iter().map(|fault| Failure { fault, publication: self })
+    }
+
+    /// One of [`failures`](Publication::failures).
+    pub fn failure(&self, index: usize) -> Option<Failure<'_>> {
+        self.faults.get(index).map(|fault| Failure { fault, publication: self })
+    }
+
+    /// The nodes that get one copy each, because a proxy subscription of theirs matches.
+    pub fn forwards(&self) -> impl ExactSizeIterator<Item = Forward<'_>> + Clone {
+        self.forwards.iter().map(|record| Forward(Subscriber { record, publication: self }))
+    }
+
+    /// Pairs of cluster and topic string under which the message may leave this node.
+    ///
+    /// This is for a host whose network matches proxy subscriptions itself, as RabbitMQ does.
+    pub fn clusters(&self) -> impl ExactSizeIterator<Item = (&str, &str)> + Clone {
+        self.clusters.iter().map(|(name, topic)| (self.texts.get(name), self.texts.get(topic)))
+    }
+
+    /// Whether a copy that its queue refuses may go to the dead-letter queue (`USEDLQ`).
+    ///
+    /// A copy that did go there counts as delivered.
+    pub fn uses_dead_letter_queue(&self) -> bool {
+        self.terms.use_dlq
+    }
+
+    /// Takes the ids of the subscribers and forwards whose copy could not be put.
+    ///
+    /// `Ok` means commit. An error means back out: 2502 if `PMSGDLV` or `NPMSGDLV` demands one
+    /// of those deliveries, 2428 for an id that is not of this publication, or the reason for
+    /// which the publication had failed already.
+    pub fn settle(&self, failed: &[SubscriptionId]) -> Result<(), Error> {
+        if self.reason != Reason::NONE {
+            let cause = self.failures().find(Failure::is_fatal);
+            let text = cause.map_or("the message was refused", |cause| cause.text());
+            return Err(error(self.reason, text));
+        }
+        for id in failed {
+            let found = self.subscribers.binary_search_by_key(&id.0, |record| record.id).ok();
+            let subscriber = found
+                .and_then(|index| self.subscriber(index))
+                .or_else(|| self.forwards().map(|forward| forward.0).find(|to| to.id() == *id))
+                .ok_or_else(|| {
+                    let text = format!("this publication has no delivery with the id {id}");
+                    error(Reason::NO_SUBSCRIPTION, text)
+                })?;
+            if subscriber.is_required() {
+                let rule = if self.terms.is_persistent { "PMSGDLV" } else { "NPMSGDLV" };
+                let name = Quoted(subscriber.name());
+                let text = format!("the delivery to {name} failed, and {rule} demands it");
+                return Err(error(Reason::PUBLICATION_FAILURE, text));
+            }
+        }
+        Ok(())
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    pub fn clear(&mut self) {
+        (self.reason, self.warning, self.terms) = (Reason::NONE, Reason::NONE, Terms::default());
+        self.subscribers.clear_and_shrink();
+        self.faults.clear_and_shrink();
+        self.texts.clear();
+        self.forwards.clear();
+        self.clusters.clear();
+    }
+
+    /// Nobody gets the message after all. The first reason given stays.
+    #[doc(hidden)]
+    pub fn withdraw(&mut self, reason: Reason) {
+        if self.reason == Reason::NONE {
+            self.reason = reason;
+        }
+        self.warning = Reason::NONE;
+        self.subscribers.clear();
+        self.forwards.clear();
+        self.clusters.clear();
+    }
+
+    /// Fails the publication for a cause that is no one subscription's.
+    #[cold]
+    pub(crate) fn refuse(&mut self, reason: Reason, text: &str) {
+        self.clear();
+        let text = self.texts.add(text);
+        self.faults.push(Fault { subscriber: None, reason, text, weight: Weight::Fatal });
+        self.reason = reason;
+    }
+
+    #[inline]
+    fn copy(&mut self, record: &Record, labels: &str) -> Record {
+        let label = &labels[record.start..record.start + record.shape.label_length()];
+        Record { start: self.texts.add_terminated(label), ..*record }
+    }
+
+    #[inline]
+    pub(crate) fn add_subscriber(&mut self, record: &Record, labels: &str) {
+        let copy = self.copy(record, labels);
+        self.subscribers.push(copy);
+    }
+
+    pub(crate) fn add_forward(&mut self, record: &Record, labels: &str) {
+        let node = record.label(labels).name();
+        if !self.forwards().any(|known| known.node() == node) {
+            let copy = self.copy(record, labels);
+            self.forwards.push(copy);
+        }
+    }
+
+    pub(crate) fn add_cluster(&mut self, cluster: &str, topic: &str) {
+        self.clusters.push((self.texts.add(cluster), self.texts.add(topic)));
+    }
+
+    #[cold]
+    pub(crate) fn add_failure(
+        &mut self,
+        (record, labels): (&Record, &str),
+        reason: Reason,
+        text: &str,
+        weight: Weight,
+    ) {
+        // One broken body gives every subscription the same text.
+        let last = self.faults.last().map(|fault| fault.text.clone());
+        let text = last
+            .filter(|last| self.texts.get(last) == text)
+            .unwrap_or_else(|| self.texts.add(text));
+        let subscriber = Some(self.copy(record, labels));
+        self.faults.push(Fault { subscriber, reason, text, weight });
+    }
+
+    /// The subscriptions that have had their answer.
+    pub(crate) fn answered(&self) -> impl Iterator<Item = u64> {
+        let failed = self.faults.iter().filter_map(|fault| fault.subscriber.as_ref());
+        self.subscribers.iter().chain(failed).map(|record| record.id)
+    }
+
+    #[inline]
+    pub(crate) fn goes_nowhere(&self) -> bool {
+        self.subscribers.is_empty() && self.forwards.is_empty()
+    }
+
+    /// Puts what was found in order, and gives the verdict.
+    #[inline]
+    pub(crate) fn finish(&mut self) {
+        if !self.faults.is_empty() {
+            self.weigh_faults();
+        }
+        if !self.subscribers.is_sorted_by_key(|record| record.id) {
+            self.subscribers.sort_unstable_by_key(|record| record.id);
+        }
+        if self.forwards.len() > 1 {
+            let texts = self.texts.all();
+            self.forwards.sort_unstable_by(|a, b| a.label(texts).name().cmp(b.label(texts).name()));
+        }
+    }
+
+    #[cold]
+    fn weigh_faults(&mut self) {
+        self.faults.sort_unstable_by_key(|fault| fault.subscriber.map(|record| record.id));
+        let mut listed = Vec::new();
+        self.faults.retain(|fault| {
+            let is_repeat = fault.weight == Weight::FatalOnce && listed.contains(&fault.reason);
+            if fault.weight == Weight::FatalOnce && !is_repeat {
+                listed.push(fault.reason);
+            }
+            !is_repeat
+        });
+        if let Some(broken) = self.failures().find(|found| found.reason() == Reason::CONTENT_ERROR)
+        {
+            log::warn!("a publication cannot be parsed: {} [{}]", broken.text(), broken.reason());
+        }
+        if let Some(fatal) = self.faults.iter().find(|fault| fault.weight != Weight::Skipped) {
+            self.withdraw(fatal.reason);
+        }
+    }
+}
+
+/// A subscription that a publication matched, and the delivery that the host is to make.
+#[derive(Clone, Copy)]
+pub struct Subscriber<'a> {
+    record: &'a Record,
+    publication: &'a Publication,
+}
+
+impl<'a> Subscriber<'a> {
+    #[inline]
+    fn label(&self) -> Label<'a> {
+        self.record.label(self.publication.texts.all())
+    }
+
+    /// The subscription's id.
+    #[inline]
+    pub fn id(&self) -> SubscriptionId {
+        SubscriptionId(self.record.id)
+    }
+
+    /// The subscription's name.
+    #[inline]
+    pub fn name(&self) -> &'a str {
+        self.label().name()
+    }
+
+    /// The caller's 64 bits.
+    #[inline]
+    pub fn user_data(&self) -> u64 {
+        self.record.user_data
+    }
+
+    /// The subscription's text (`USERDATA`), which may be empty.
+    pub fn sub_user_data(&self) -> &'a str {
+        self.label().data()
+    }
+
+    /// The queue to put the copy to. It is empty if the subscription named none.
+    pub fn destination(&self) -> &'a str {
+        self.label().queue()
+    }
+
+    /// The destination's queue manager. It is empty for the local one.
+    pub fn queue_manager(&self) -> &'a str {
+        self.label().manager()
+    }
+
+    /// Whether the subscription is durable.
+    pub fn is_durable(&self) -> bool {
+        self.record.shape.is_durable
+    }
+
+    /// Whether the publication fails if this delivery does.
+    pub fn is_required(&self) -> bool {
+        self.publication.terms.requires(self.is_durable())
+    }
+
+    /// The descriptor to put the copy with, given the one that was published.
+    ///
+    /// Report options are cleared, so that fan-out does not multiply COA and COD, and so are
+    /// `MsgId` (MQPUT makes a new one) and `BackoutCount`. Priority, persistence and `CorrelId`
+    /// follow the subscription.
+    pub fn md(&self, published: &Mqmd) -> Mqmd {
+        const PRIORITY_AS_QUEUE: i32 = -1;
+        const PERSISTENCE_AS_QUEUE: i32 = 2;
+        let (shape, terms, mut md) = (self.record.shape, self.publication.terms, published.clone());
+        md.set_report(0);
+        md.set_backout_count(0);
+        md.set_priority(match shape.priority {
+            Priority::AsPublished if published.priority() < 0 => terms.default_priority.into(),
+            Priority::AsPublished => published.priority(),
+            Priority::AsQueue => PRIORITY_AS_QUEUE,
+            Priority::Fixed(priority) => priority.into(),
+        });
+        md.set_persistence(match shape.persistence {
+            Persistence::AsPublished => terms.is_persistent.into(),
+            Persistence::AsQueue => PERSISTENCE_AS_QUEUE,
+            Persistence::Persistent => 1,
+            Persistence::NotPersistent => 0,
+        });
+        // Neither value can be too long for its field.
+        let _ = md.set_msg_id([]);
+        if let Some(digits) = self.label().correl_id() {
+            let byte = |at: usize| u8::from_str_radix(&digits[2 * at..][..2], 16).unwrap_or(0);
+            let _ = md.set_correl_id(std::array::from_fn::<u8, 24, _>(byte));
+        }
+        md
+    }
+}
+
+impl fmt::Debug for Subscriber<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Subscriber").field(&self.id()).field(&self.name()).finish()
+    }
+}
+
+/// A copy that the host is to send to another node.
+#[derive(Clone, Copy, Debug)]
+pub struct Forward<'a>(Subscriber<'a>);
+
+impl<'a> Forward<'a> {
+    /// What to give [`Publication::settle`] if the copy cannot be sent.
+    pub fn id(&self) -> SubscriptionId {
+        self.0.id()
+    }
+
+    /// The node's name.
+    pub fn node(&self) -> &'a str {
+        self.0.name()
+    }
+
+    /// The cluster through which it goes, or `None` for a parent or child.
+    pub fn cluster(&self) -> Option<&'a str> {
+        Some(self.0.destination()).filter(|name| !name.is_empty())
+    }
+}
+
+/// Something that went wrong with a publication.
+#[derive(Clone, Copy)]
+pub struct Failure<'a> {
+    fault: &'a Fault,
+    publication: &'a Publication,
+}
+
+impl<'a> Failure<'a> {
+    /// The subscription concerned, unless the cause is the message's alone.
+    pub fn subscriber(&self) -> Option<Subscriber<'a>> {
+        let publication = self.publication;
+        self.fault.subscriber.as_ref().map(|record| Subscriber { record, publication })
+    }
+
+    /// The MQ reason code.
+    pub fn reason(&self) -> Reason {
+        self.fault.reason
+    }
+
+    /// The cause. It names paths and positions, never the message's content.
+    pub fn text(&self) -> &'a str {
+        self.publication.texts.get(&self.fault.text)
+    }
+
+    /// Whether it failed the whole publication.
+    pub fn is_fatal(&self) -> bool {
+        self.fault.weight != Weight::Skipped
+    }
+}
+
+impl fmt::Debug for Failure<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut out = f.debug_tuple("Failure");
+        out.field(&self.subscriber()).field(&self.reason()).field(&self.text()).finish()
+    }
+}

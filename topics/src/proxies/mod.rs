@@ -1,0 +1,4 @@
+//! Proxy subscriptions between nodes.
+
+pub(crate) mod demand;
+pub(crate) mod network;

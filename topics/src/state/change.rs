@@ -1,0 +1,265 @@
+//! The state that readers see, and the one way to change it.
+//!
+//! A writer takes the mutex, edits a cheap copy of the [`Snapshot`], writes the journal and then
+//! swaps the copy in. Until then nothing is visible, so a change that fails leaves no trace.
+
+use std::any::Any;
+use std::collections::BTreeSet;
+use std::ops::Deref;
+use std::sync::{Arc, MutexGuard, PoisonError};
+
+use ahash::{AHashMap, AHashSet};
+use hashbrown::HashTable;
+use trommel_message::internal::hash_bytes;
+use trommel_selector::Settings;
+use trommel_selector::internal::Segments;
+
+use crate::matching::segment::Table;
+use crate::objects::inherited::Tree;
+use crate::provider::Providers;
+use crate::proxies::demand::Demand;
+use crate::subscriptions::journal::{Journal, Stored};
+use crate::subscriptions::stored::Entry;
+use crate::{Error, Options, Topics};
+
+/// Everything that a publication depends on, at one moment.
+#[derive(Clone, Default)]
+#[doc(hidden)]
+pub struct Snapshot {
+    pub(crate) subscriptions: Segments<Table>,
+    /// The proxy subscriptions that other nodes hold here.
+    pub(crate) proxies: Segments<Table>,
+    pub(crate) tree: Arc<Tree>,
+    pub(crate) options: Arc<Options>,
+    pub(crate) providers: Providers,
+    /// The hierarchy neighbours linked at run time.
+    pub(crate) links: Arc<BTreeSet<String>>,
+    /// State of the owner's that must change in the same instant as the configuration.
+    pub(crate) attachment: Option<Arc<dyn Any + Send + Sync>>,
+}
+
+impl Snapshot {
+    /// For the length of one message.
+    #[inline]
+    pub fn current(topics: &Topics) -> impl Deref<Target = Arc<Snapshot>> + use<> {
+        topics.current.load()
+    }
+
+    /// For longer.
+    pub fn held(topics: &Topics) -> Arc<Snapshot> {
+        topics.current.load_full()
+    }
+
+    #[inline]
+    pub fn settings(&self) -> &Settings {
+        &self.options.settings
+    }
+
+    #[inline]
+    pub fn attachment<T: Any>(&self) -> Option<&T> {
+        self.attachment.as_ref()?.downcast_ref()
+    }
+
+    /// Fills `count` outputs on the evaluation threads.
+    pub fn spread<'o, W: Default + Send, O: Default + Send>(
+        &self,
+        count: usize,
+        workers: &mut Vec<W>,
+        outputs: &'o mut Vec<O>,
+        job: impl Fn(&mut W, usize, &mut O) + Sync,
+    ) -> &'o [O] {
+        // Spare outputs keep their storage for the next batch, unless they are far too many.
+        outputs.resize_with(outputs.len().clamp(count, 1024.max(count * 8)), O::default);
+        self.providers.evaluate(workers, &mut outputs[..count], job);
+        &outputs[..count]
+    }
+
+    pub(crate) fn neighbours(&self) -> impl Iterator<Item = &str> {
+        let configured = &self.options.neighbours;
+        let linked = self.links.iter().filter(|name| !configured.contains(name));
+        configured.iter().chain(linked).map(String::as_str)
+    }
+}
+
+/// What only writers need.
+#[derive(Default)]
+pub(crate) struct Writer {
+    pub last_id: u64,
+    /// The hash of each name, and its subscription's id.
+    names: HashTable<(u64, u64)>,
+    /// The subscriptions that somebody has open.
+    pub held: AHashSet<u64>,
+    pub configured_objects: BTreeSet<String>,
+    pub journal: Option<Box<dyn Journal>>,
+    /// Kept from the first time that somebody asks for proxy actions.
+    pub demand: Option<Demand>,
+    /// The id of each proxy held here, by its entry's text.
+    pub received: AHashMap<Arc<str>, u64>,
+    /// What readers were still using at the last change. It is kept until the next, so that it is
+    /// not one of them who has to free it.
+    retired: Segments<Table>,
+}
+
+#[derive(Default)]
+pub(crate) struct Edits {
+    pub removed: Vec<Entry>,
+    pub added: Vec<Entry>,
+}
+
+pub(crate) struct Change<'t> {
+    topics: &'t Topics,
+    pub writer: MutexGuard<'t, Writer>,
+    /// Removals show here at once, additions only on commit.
+    pub draft: Snapshot,
+    subscriptions: Edits,
+    /// Positions in `subscriptions.added`.
+    added_names: HashTable<usize>,
+    pub proxies: Edits,
+    /// Ids with whether they are open from now on.
+    pub holds: Vec<(u64, bool)>,
+    /// New names for [`Writer::configured_objects`].
+    pub configured_objects: Option<BTreeSet<String>>,
+    /// Objects or neighbours have changed, and with them which proxies anything needs.
+    pub is_reshaped: bool,
+}
+
+impl Topics {
+    pub(crate) fn lock(&self) -> MutexGuard<'_, Writer> {
+        self.writer.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn begin(&self) -> Change<'_> {
+        Change {
+            topics: self,
+            writer: self.lock(),
+            draft: Snapshot::clone(&self.current.load()),
+            subscriptions: Edits::default(),
+            added_names: HashTable::new(),
+            proxies: Edits::default(),
+            holds: Vec::new(),
+            configured_objects: None,
+            is_reshaped: false,
+        }
+    }
+
+    pub(crate) fn change<T>(
+        &self,
+        edit: impl FnOnce(&mut Change<'_>) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let mut change = self.begin();
+        let result = edit(&mut change)?;
+        change.commit().map(|()| result)
+    }
+}
+
+fn name_hash(entry: &Entry) -> u64 {
+    hash_bytes(entry.name().as_bytes())
+}
+
+impl Change<'_> {
+    pub fn new_id(&mut self) -> u64 {
+        self.writer.last_id += 1;
+        self.writer.last_id
+    }
+
+    pub fn named(&self, name: &str) -> Option<&Entry> {
+        let (hash, added) = (hash_bytes(name.as_bytes()), &self.subscriptions.added);
+        let new = self.added_names.iter_hash(hash).map(|&at| &added[at]);
+        let old = self.writer.names.iter_hash(hash).filter(|known| known.0 == hash);
+        new.chain(old.filter_map(|known| self.draft.subscriptions.get(known.1)))
+            .find(|entry| entry.name() == name)
+    }
+
+    /// The entry must have its id, and a name that is free.
+    pub fn add(&mut self, entry: Entry) {
+        let added = &mut self.subscriptions.added;
+        if !entry.name().is_empty() {
+            let rehash = |&at: &usize| name_hash(&added[at]);
+            self.added_names.insert_unique(name_hash(&entry), added.len(), rehash);
+        }
+        added.push(entry);
+    }
+
+    /// Puts `entry` in the place of the one with its id.
+    pub fn replace(&mut self, entry: Entry) {
+        self.subscriptions.removed.extend(self.draft.subscriptions.remove_untidily(entry.id));
+        self.add(entry);
+    }
+
+    /// Returns whether there was such a subscription.
+    pub fn remove(&mut self, id: u64) -> bool {
+        let Some(entry) = self.draft.subscriptions.remove_untidily(id) else { return false };
+        self.subscriptions.removed.push(entry);
+        self.holds.push((id, false));
+        true
+    }
+
+    pub fn commit(mut self) -> Result<(), Error> {
+        self.write_journal()?;
+        if self.is_reshaped {
+            self.drop_proxies_of_strangers();
+        }
+        let Change { topics, mut writer, mut draft, subscriptions, proxies, .. } = self;
+        drop(self.added_names);
+        writer.rename(&subscriptions);
+        for (id, is_open) in self.holds {
+            match is_open {
+                true => writer.held.insert(id),
+                false => writer.held.remove(&id),
+            };
+        }
+        if let Some(names) = self.configured_objects {
+            writer.configured_objects = names;
+        }
+        if let Some(demand) = writer.demand.as_mut().filter(|_| !self.is_reshaped) {
+            demand.follow(&draft, &subscriptions, &proxies);
+        }
+        for (segments, mut added) in
+            [(&mut draft.subscriptions, subscriptions.added), (&mut draft.proxies, proxies.added)]
+        {
+            added.sort_unstable_by_key(|entry| entry.id);
+            segments.insert(added);
+        }
+        if let Some(demand) = writer.demand.as_mut().filter(|_| self.is_reshaped) {
+            demand.recount(&draft);
+        }
+        let draft = Arc::new(draft);
+        let before = topics.current.swap(draft.clone());
+        let is_in_use = Arc::strong_count(&before) > 1;
+        let retired = if is_in_use { before.subscriptions.clone() } else { Segments::default() };
+        let former = std::mem::replace(&mut writer.retired, retired);
+        // The host's logger may call back in.
+        drop((writer, former));
+        if let Some((level, text)) = draft.providers.change_since(&before.providers) {
+            log::log!(level, "{text}");
+        }
+        Ok(())
+    }
+
+    fn write_journal(&mut self) -> Result<(), Error> {
+        let last_id = self.writer.last_id;
+        let Some(journal) = &mut self.writer.journal else { return Ok(()) };
+        let [removed, added] = [&self.subscriptions.removed, &self.subscriptions.added]
+            .map(|entries| entries.iter().filter(|entry| entry.belongs_in_journal()));
+        if removed.clone().chain(added.clone()).next().is_none() {
+            return Ok(());
+        }
+        let mut added = added.map(|entry| (entry.id, Stored::of(entry)));
+        journal.write(&mut removed.map(|entry| entry.id), &mut added, last_id)
+    }
+}
+
+impl Writer {
+    fn rename(&mut self, edits: &Edits) {
+        let key = |entry: &Entry| (!entry.name().is_empty()).then(|| (name_hash(entry), entry.id));
+        for gone in edits.removed.iter().filter_map(key) {
+            if let Ok(found) = self.names.find_entry(gone.0, |known| *known == gone) {
+                found.remove();
+            }
+        }
+        self.names.reserve(edits.added.len(), |known| known.0);
+        for new in edits.added.iter().filter_map(key) {
+            self.names.insert_unique(new.0, new, |known| known.0);
+        }
+    }
+}

@@ -1,0 +1,4 @@
+//! The state that readers see, and the ways to change it.
+
+pub(crate) mod change;
+pub(crate) mod reconfigure;

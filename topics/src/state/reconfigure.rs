@@ -1,0 +1,160 @@
+//! Replacing all that a configuration defines, in one step.
+
+use std::any::Any;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use ahash::AHashSet;
+use trommel_definitions::internal::{Defined, Findings, Place, error, warning};
+use trommel_message::Reason;
+use trommel_message::internal::Quoted;
+
+use crate::objects::inherited::Tree;
+use crate::state::change::{Change, Snapshot};
+use crate::subscriptions::life_cycle::name_taken;
+use crate::subscriptions::stored::Entry;
+use crate::{Error, Options, Subscription, TopicObject, Topics, Warning};
+
+const MOST_ERRORS: usize = 1000;
+
+/// Replaces the attachment with the one that `edit` makes of the present state.
+#[doc(hidden)]
+pub fn reattach<A: Any + Send + Sync, T>(
+    topics: &Topics,
+    edit: impl FnOnce(&Snapshot) -> Result<(Arc<A>, T), Error>,
+) -> Result<T, Error> {
+    topics.change(|change| {
+        let (attachment, result) = edit(&change.draft)?;
+        change.draft.attachment = Some(attachment);
+        Ok(result)
+    })
+}
+
+/// It holds the writers' lock, so its owner must not log. Dropping it changes nothing.
+#[doc(hidden)]
+pub struct Reconfiguration<'t> {
+    change: Change<'t>,
+    /// The last configuration's subscriptions that this one has not named yet.
+    stale: AHashSet<u64>,
+}
+
+impl<'t> Reconfiguration<'t> {
+    /// `None` after an error that would make all that follows look wrong too.
+    pub fn begin<'d>(
+        topics: &'t Topics,
+        options: Options,
+        objects: impl Iterator<Item = &'d Defined<TopicObject>>,
+        findings: &mut Findings,
+    ) -> Option<Reconfiguration<'t>> {
+        let mut change = topics.begin();
+        findings.note(change.set_options(options))?;
+        let mut all = change.draft.tree.objects.clone();
+        all.retain(|name, _| !change.writer.configured_objects.contains(name));
+        let mut places = BTreeMap::new();
+        for Defined { value: object, place, .. } in objects {
+            let checked = match places.insert(object.name.clone(), place) {
+                Some(_) => Err(error(Reason::OBJECT_ALREADY_EXISTS, "it is defined twice")),
+                None => object.check(),
+            };
+            let about = |cause: Error| place.mark(cause.about("topic object", &object.name));
+            if findings.note(checked.map_err(about)).is_some() {
+                all.insert(object.name.clone(), object.clone());
+            }
+        }
+        let place_of = |name: &str| places.get(name).map_or_else(Place::default, |&at| at.clone());
+        let tree =
+            findings.note(Tree::new(all).map_err(|(name, clash)| place_of(&name).mark(clash)))?;
+        for (name, nesting) in &tree.nesting_warnings {
+            findings.warnings.push(warning(nesting.code(), nesting.text(), &place_of(name)));
+        }
+        change.set_tree(tree);
+        change.configured_objects = Some(places.into_keys().collect());
+        let configured = change.draft.subscriptions.items().filter(|entry| entry.is_configured);
+        let stale = configured.map(|entry| entry.id).collect();
+        Some(Reconfiguration { change, stale })
+    }
+
+    /// It still has the attachment of the last configuration.
+    pub fn previous(&self) -> &Snapshot {
+        &self.change.draft
+    }
+
+    pub fn subscribe(
+        &mut self,
+        definitions: impl Iterator<Item = Result<Defined<Subscription>, Error>>,
+        findings: &mut Findings,
+    ) {
+        let (state, lints) = (self.change.draft.clone(), findings.lints_selectors);
+        let definitions = definitions.map(|defined| {
+            let mut defined = defined?;
+            defined.value.durable.get_or_insert(true);
+            Ok(defined)
+        });
+        let compile = |defined: &Result<Defined<Subscription>, Error>| {
+            compile(&state, defined.as_ref().map_err(Error::clone)?, lints)
+        };
+        state.in_chunks(definitions, compile, |defined, compiled| {
+            let taken = compiled.and_then(|(entry, warnings)| {
+                findings.warnings.extend(warnings);
+                self.take(entry)
+            });
+            let place = defined.map(|defined| defined.place).unwrap_or_default();
+            findings.note(taken.map_err(|cause| place.mark(cause)));
+            findings.errors.len() < MOST_ERRORS
+        });
+    }
+
+    fn take(&mut self, mut entry: Entry) -> Result<(), Error> {
+        let Some(old) = self.change.named(entry.name()) else {
+            entry.id = self.change.new_id();
+            self.change.add(entry);
+            return Ok(());
+        };
+        if !self.stale.remove(&old.id) {
+            let by = if old.is_configured { "an earlier one" } else { "one made at run time" };
+            return Err(name_taken(entry.name()).noting(&format!("{by} has it")));
+        }
+        entry.id = old.id;
+        if entry.lifetime().is_some() && entry.lifetime() == old.lifetime() {
+            entry.rare_mut().expires_at = old.expires_at();
+        }
+        if !entry.same_as(old) {
+            self.change.replace(entry);
+        }
+        Ok(())
+    }
+
+    /// Readers find `attachment` in the snapshot from the same instant on.
+    pub fn commit(mut self, attachment: Arc<dyn Any + Send + Sync>) -> Result<(), Error> {
+        for id in self.stale {
+            self.change.remove(id);
+        }
+        self.change.draft.attachment = Some(attachment);
+        self.change.commit()
+    }
+}
+
+fn compile(
+    state: &Snapshot,
+    Defined { value: wanted, place, is_imported }: &Defined<Subscription>,
+    lints: bool,
+) -> Result<(Entry, Vec<Warning>), Error> {
+    let mut warnings = Vec::new();
+    let mut entry = state.compile(wanted, |selector| {
+        if lints {
+            let owner = format!("subscription {}", Quoted(&wanted.name));
+            warnings = Findings::lint(selector, &owner, place);
+        }
+    })?;
+    state.check_provider(&entry)?;
+    match state.check_allowed(&entry) {
+        Err(ban) if *is_imported => {
+            let text = format!("{}, but it is kept as one that exists already", ban.text());
+            warnings.push(warning("forbidden-subscription", text, place));
+        }
+        other => other?,
+    }
+    state.fix_blocks(&mut entry);
+    entry.is_configured = true;
+    Ok((entry, warnings))
+}

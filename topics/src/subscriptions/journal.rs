@@ -1,0 +1,100 @@
+//! Keeping durable subscriptions across restarts. The storage itself is the owner's.
+
+use serde::{Deserialize, Serialize};
+use trommel_selector::CompileOptions;
+use trommel_selector::internal::compact;
+
+use crate::matching::pattern::Pattern;
+use crate::state::change::Snapshot;
+use crate::subscriptions::life_cycle::{compile_selector, name_taken};
+use crate::subscriptions::stored::{Entry, Registration};
+use crate::{Error, Subscription, Topics};
+
+/// A durable subscription in a state file. Every later release must read what this serialises to.
+///
+/// It has the whole topic string, and the selector's text, dialect and options, so that it means
+/// the same whatever the configuration has become.
+#[derive(Debug, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+#[doc(hidden)]
+pub struct Stored {
+    subscription: Subscription,
+    compile_options: Option<CompileOptions>,
+    /// In milliseconds since 1970.
+    expires_at: Option<u64>,
+    registration: Option<Registration>,
+}
+
+impl Stored {
+    pub(crate) fn of(entry: &Entry) -> Stored {
+        Stored {
+            subscription: entry.definition(),
+            compile_options: entry.selector.as_ref().map(|selector| selector.options().clone()),
+            expires_at: entry.expires_at(),
+            registration: entry.registration().cloned(),
+        }
+    }
+
+    fn entry(&self, id: u64, state: &Snapshot) -> Result<Entry, Error> {
+        let (wanted, options) = (&self.subscription, self.compile_options.clone());
+        let topic = state.tree.full_string(None, wanted.topic.as_deref().unwrap_or(""))?;
+        Pattern::check(&topic, wanted.scheme.unwrap_or_default())?;
+        let selector = compile_selector(wanted, &options.unwrap_or_default())?.map(compact);
+        let mut entry =
+            Entry { id, ..Entry::new(wanted, &topic, selector, &state.settings().clock)? };
+        if self.expires_at.is_some() || self.registration.is_some() {
+            let rare = entry.rare_mut();
+            (rare.expires_at, rare.registration) = (self.expires_at, self.registration.clone());
+        }
+        state.fix_blocks(&mut entry);
+        Ok(entry)
+    }
+}
+
+#[doc(hidden)]
+pub trait Journal: Send {
+    /// Removes, then adds. When it returns, all of it is on disk or, after an error, none.
+    fn write(
+        &mut self,
+        removed: &mut dyn Iterator<Item = u64>,
+        added: &mut dyn Iterator<Item = (u64, Stored)>,
+        last_id: u64,
+    ) -> Result<(), Error>;
+}
+
+/// Starts an unused `topics` from what a journal holds.
+///
+/// `configure` runs before the subscriptions return, since they read `WILDCARD` afresh, and
+/// `open_journal` runs last, so that nothing is written unless all went well.
+#[doc(hidden)]
+pub fn restore(
+    topics: &Topics,
+    (last_id, stored): (u64, Vec<(u64, Stored)>),
+    configure: impl FnOnce() -> Result<(), Error>,
+    open_journal: impl FnOnce() -> Result<Box<dyn Journal>, Error>,
+) -> Result<(), Error> {
+    topics.lock().last_id = stored.iter().map(|(id, _)| *id).fold(last_id, u64::max);
+    configure()?;
+    topics.change(|change| {
+        let (state, mut result) = (change.draft.clone(), Ok(()));
+        let compile = |(id, stored): &(u64, Stored)| stored.entry(*id, &state);
+        state.in_chunks(stored.into_iter(), compile, |(_, stored), entry| {
+            let name = stored.subscription.name();
+            result =
+                match entry {
+                    Ok(_) if change.named(name).is_some() => Err(name_taken(name)
+                        .noting("both the configuration and the state file define it")),
+                    Ok(entry) => {
+                        change.add(entry);
+                        Ok(())
+                    }
+                    Err(cause) => Err(cause.about("the state file's subscription", name)),
+                };
+            result.is_ok()
+        });
+        result
+    })?;
+    let journal = open_journal()?;
+    topics.lock().journal = Some(journal);
+    Ok(())
+}

@@ -1,0 +1,363 @@
+//! A subscription as it is stored: 64 bytes and one text, since there may be millions.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::{Duration, UNIX_EPOCH};
+
+use serde::{Deserialize, Serialize};
+use trommel_definitions::internal::error;
+use trommel_message::Reason;
+use trommel_message::internal::decode_hex;
+use trommel_selector::{Clock, Dialect, Selector};
+
+use crate::matching::pattern::{Pattern, is_too_long};
+use crate::objects::inherited::Blocks;
+use crate::{Error, Persistence, Priority, Scheme, Scope, Subscription, SubscriptionId};
+
+const CORREL_ID_DIGITS: usize = 48;
+
+/// What a match copies beside the *label*, and how to take that apart.
+///
+/// A label is the name, queue, queue manager and user text, each followed by a NUL, and then
+/// any `CorrelId` in hexadecimal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Shape {
+    name: u16,
+    data: u16,
+    queue: u8,
+    manager: u8,
+    has_correl_id: bool,
+    pub priority: Priority,
+    pub persistence: Persistence,
+    pub is_durable: bool,
+}
+
+impl Shape {
+    #[inline]
+    fn lengths(&self) -> [usize; 4] {
+        [self.name.into(), self.queue.into(), self.manager.into(), self.data.into()]
+    }
+
+    #[inline]
+    pub fn label_length(&self) -> usize {
+        self.lengths().iter().sum::<usize>()
+            + 4
+            + usize::from(self.has_correl_id) * CORREL_ID_DIGITS
+    }
+}
+
+/// A text that starts with a label.
+#[derive(Clone, Copy)]
+pub(crate) struct Label<'a> {
+    pub shape: &'a Shape,
+    pub text: &'a str,
+}
+
+impl<'a> Label<'a> {
+    #[inline]
+    fn part(self, which: usize) -> &'a str {
+        let lengths = self.shape.lengths();
+        &self.text[lengths[..which].iter().sum::<usize>() + which..][..lengths[which]]
+    }
+
+    #[inline]
+    pub fn whole(self) -> &'a str {
+        &self.text[..self.shape.label_length()]
+    }
+
+    #[inline]
+    pub fn name(self) -> &'a str {
+        self.part(0)
+    }
+
+    pub fn queue(self) -> &'a str {
+        self.part(1)
+    }
+
+    pub fn manager(self) -> &'a str {
+        self.part(2)
+    }
+
+    pub fn data(self) -> &'a str {
+        self.part(3)
+    }
+
+    pub fn correl_id(self) -> Option<&'a str> {
+        let whole = self.whole();
+        self.shape.has_correl_id.then(|| &whole[whole.len() - CORREL_ID_DIGITS..])
+    }
+}
+
+/// What marks a subscription as made by a `psc` command.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
+pub(crate) struct Registration {
+    /// Who alone may change it. `None` for anybody.
+    pub user: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Rare {
+    pub blocks: Option<Arc<Blocks>>,
+    /// In tenths of a second.
+    pub lifetime: Option<u64>,
+    /// In milliseconds since 1970.
+    pub expires_at: Option<u64>,
+    pub registration: Option<Registration>,
+}
+
+pub(crate) fn milliseconds(clock: &Clock) -> u64 {
+    let since = clock.now().duration_since(UNIX_EPOCH).unwrap_or(Duration::ZERO);
+    since.as_millis().try_into().unwrap_or(u64::MAX)
+}
+
+#[derive(Clone)]
+pub(crate) struct Entry {
+    pub id: u64,
+    pub user_data: u64,
+    /// The label, then the topic string.
+    pub text: Arc<str>,
+    pub selector: Option<Selector>,
+    pub rare: Option<Arc<Rare>>,
+    pub shape: Shape,
+    pub scheme: Scheme,
+    pub scope: Scope,
+    /// Defined by the configuration, so a reload replaces it and no state file keeps it.
+    pub is_configured: bool,
+}
+
+impl Entry {
+    /// Takes everything but the topic and the selector from `wanted`. The id is still to be set.
+    pub fn new(
+        wanted: &Subscription,
+        topic: &str,
+        selector: Option<Selector>,
+        clock: &Clock,
+    ) -> Result<Entry, Error> {
+        let [queue, manager, data] =
+            [&wanted.destination, &wanted.queue_manager, &wanted.sub_user_data]
+                .map(|text| text.as_deref().unwrap_or(""));
+        let is_durable = wanted.durable == Some(true);
+        let priority = wanted.priority.unwrap_or_default();
+        let faults = [
+            (
+                is_too_long(&wanted.name),
+                Reason::SUB_NAME_ERROR,
+                "the name has more than 10,240 characters",
+            ),
+            (
+                is_durable && wanted.name.is_empty(),
+                Reason::SUB_NAME_ERROR,
+                "a durable subscription needs a name",
+            ),
+            (
+                queue.len().max(manager.len()) > 255,
+                Reason::INVALID_DESTINATION,
+                "the destination's name has more than 255 bytes",
+            ),
+            (
+                is_too_long(data),
+                Reason::SUB_USER_DATA_ERROR,
+                "the user data has more than 10,240 characters",
+            ),
+            (
+                matches!(priority, Priority::Fixed(10..)),
+                Reason::PRIORITY_ERROR,
+                "the priority must be 0 to 9",
+            ),
+            (wanted.expiry == Some(0), Reason::EXPIRY_ERROR, "the expiry must be more than 0"),
+        ];
+        if let Some((_, reason, text)) = faults.into_iter().find(|fault| fault.0) {
+            return Err(error(reason, text));
+        }
+        let correl_id = wanted.correl_id.as_deref().map(padded_correl_id).transpose()?;
+        let shape = Shape {
+            name: wanted.name.len() as u16,
+            data: data.len() as u16,
+            queue: queue.len() as u8,
+            manager: manager.len() as u8,
+            has_correl_id: correl_id.is_some(),
+            priority,
+            persistence: wanted.persistence.unwrap_or_default(),
+            is_durable,
+        };
+        let correl_id = correl_id.unwrap_or_default();
+        let text = [&wanted.name, "\0", queue, "\0", manager, "\0", data, "\0", &correl_id, topic];
+        let rare = wanted.expiry.map(|tenths| Rare {
+            lifetime: Some(tenths),
+            expires_at: Some(milliseconds(clock).saturating_add(tenths.saturating_mul(100))),
+            ..Rare::default()
+        });
+        Ok(Entry {
+            id: 0,
+            user_data: wanted.user_data.unwrap_or(0),
+            text: text.concat().into(),
+            selector,
+            rare: rare.map(Arc::new),
+            shape,
+            scheme: wanted.scheme.unwrap_or_default(),
+            scope: wanted.scope.unwrap_or_default(),
+            is_configured: false,
+        })
+    }
+
+    #[inline]
+    pub fn label(&self) -> Label<'_> {
+        Label { shape: &self.shape, text: &self.text }
+    }
+
+    pub fn name(&self) -> &str {
+        self.label().name()
+    }
+
+    pub fn topic(&self) -> &str {
+        &self.text[self.shape.label_length()..]
+    }
+
+    pub fn pattern(&self) -> Pattern<'_> {
+        Pattern::new(self.topic(), self.scheme)
+    }
+
+    pub fn selector_text(&self) -> Option<&str> {
+        self.selector.as_ref().map(Selector::text)
+    }
+
+    pub fn is_content_filter(&self) -> bool {
+        self.selector.as_ref().is_some_and(|selector| selector.dialect() == Dialect::Esql)
+    }
+
+    pub fn rare_mut(&mut self) -> &mut Rare {
+        Arc::make_mut(self.rare.get_or_insert_default())
+    }
+
+    pub fn blocks(&self) -> Option<&Blocks> {
+        self.rare.as_ref()?.blocks.as_deref()
+    }
+
+    pub fn expires_at(&self) -> Option<u64> {
+        self.rare.as_ref()?.expires_at
+    }
+
+    pub fn lifetime(&self) -> Option<u64> {
+        self.rare.as_ref()?.lifetime
+    }
+
+    pub fn registration(&self) -> Option<&Registration> {
+        self.rare.as_ref()?.registration.as_ref()
+    }
+
+    pub fn has_expired(&self, clock: &Clock) -> bool {
+        self.expires_at().is_some_and(|end| end <= milliseconds(clock))
+    }
+
+    /// Whether a local publication on a matching topic might still pass it by.
+    pub fn is_conditional(&self) -> bool {
+        self.blocks().is_some() || self.expires_at().is_some()
+    }
+
+    pub fn belongs_in_journal(&self) -> bool {
+        self.shape.is_durable && !self.is_configured
+    }
+
+    pub fn same_as(&self, other: &Entry) -> bool {
+        let plain = |entry: &Entry| (entry.user_data, entry.shape, entry.scheme, entry.scope);
+        let same_selector = match (&self.selector, &other.selector) {
+            (Some(own), Some(other)) => {
+                (own.text(), own.dialect(), own.options())
+                    == (other.text(), other.dialect(), other.options())
+            }
+            (own, other) => own.is_none() && other.is_none(),
+        };
+        plain(self) == plain(other)
+            && self.text == other.text
+            && self.rare == other.rare
+            && same_selector
+    }
+
+    /// What would make this entry again.
+    pub fn definition(&self) -> Subscription {
+        let label = self.label();
+        let unless_empty = |text: &str| (!text.is_empty()).then(|| text.to_owned());
+        Subscription {
+            name: label.name().to_owned(),
+            topic: Some(self.topic().to_owned()),
+            topic_object: None,
+            scheme: Some(self.scheme),
+            selector: self.selector_text().map(str::to_owned),
+            dialect: self.selector.as_ref().map(Selector::dialect),
+            destination: unless_empty(label.queue()),
+            queue_manager: unless_empty(label.manager()),
+            durable: Some(self.shape.is_durable),
+            scope: Some(self.scope),
+            priority: Some(self.shape.priority),
+            persistence: Some(self.shape.persistence),
+            correl_id: label.correl_id().map(str::to_owned),
+            sub_user_data: unless_empty(label.data()),
+            expiry: self.lifetime(),
+            user_data: Some(self.user_data),
+        }
+    }
+}
+
+fn padded_correl_id(digits: &str) -> Result<String, Error> {
+    if digits.len() > CORREL_ID_DIGITS || decode_hex(digits.as_bytes()).is_none() {
+        return Err(error(Reason::MD_ERROR, "`correl_id` must be at most 24 bytes in hexadecimal"));
+    }
+    Ok(format!("{:0<CORREL_ID_DIGITS$}", digits.to_ascii_lowercase()))
+}
+
+/// A subscription as it was when it was looked up.
+#[derive(Clone)]
+pub struct SubscriptionInfo(pub(crate) Entry);
+
+impl SubscriptionInfo {
+    /// Its id.
+    pub fn id(&self) -> SubscriptionId {
+        SubscriptionId(self.0.id)
+    }
+
+    /// Its name, which may be empty.
+    pub fn name(&self) -> &str {
+        self.0.name()
+    }
+
+    /// Its whole topic string, any topic object's part included.
+    pub fn topic(&self) -> &str {
+        self.0.topic()
+    }
+
+    /// Its compiled selector.
+    pub fn selector(&self) -> Option<&Selector> {
+        self.0.selector.as_ref()
+    }
+
+    /// Its destination queue, which may be empty.
+    pub fn destination(&self) -> &str {
+        self.0.label().queue()
+    }
+
+    /// The destination's queue manager, which may be empty.
+    pub fn queue_manager(&self) -> &str {
+        self.0.label().manager()
+    }
+
+    /// Whether it is durable.
+    pub fn is_durable(&self) -> bool {
+        self.0.shape.is_durable
+    }
+
+    /// The caller's 64 bits.
+    pub fn user_data(&self) -> u64 {
+        self.0.user_data
+    }
+
+    /// All its attributes, to serialise or to subscribe with elsewhere.
+    pub fn definition(&self) -> Subscription {
+        self.0.definition()
+    }
+}
+
+impl fmt::Debug for SubscriptionInfo {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("SubscriptionInfo").field(&self.id()).field(&self.definition()).finish()
+    }
+}

@@ -55,7 +55,7 @@ pub struct MessageFiles {
 }
 
 /// A message, or the place where one should have been.
-pub struct Entry {
+pub struct FileMessage {
     /// The message's own id, or else its place.
     id: String,
     /// `FILE#NUMBER`
@@ -64,7 +64,7 @@ pub struct Entry {
     pub message: Result<Message<'static>, String>,
 }
 
-impl Entry {
+impl FileMessage {
     /// The place and, if the message has one, its id.
     pub fn label(&self) -> String {
         match self.id == self.place {
@@ -100,7 +100,7 @@ impl MessageFiles {
         &self,
         paths: &[PathBuf],
         console: &Console,
-        mut visit: impl FnMut(Entry) -> Flow,
+        mut visit: impl FnMut(FileMessage) -> Flow,
     ) -> Flow {
         if paths.is_empty() {
             return Err(console.refuse("no message file is given; `-` reads standard input"));
@@ -139,9 +139,9 @@ impl MessageFiles {
         &self,
         paths: &[PathBuf],
         console: &Console,
-        mut visit: impl FnMut(&Entry, &Message<'_>) -> Flow,
+        mut visit: impl FnMut(&FileMessage, &Message<'_>) -> Flow,
     ) -> Flow {
-        let mut show = |entry: &Entry, heading: Option<&str>| {
+        let mut show = |entry: &FileMessage, heading: Option<&str>| {
             heading
                 .map(|gap| console.print(format_args!("{gap}-- {}", entry.label())))
                 .transpose()?;
@@ -177,7 +177,7 @@ impl MessageFiles {
         }
     }
 
-    fn entry(&self, mut message: Result<Message<'static>, String>, place: String) -> Entry {
+    fn entry(&self, mut message: Result<Message<'static>, String>, place: String) -> FileMessage {
         if let Ok(message) = &mut message {
             if let Some(topic) = &self.topic {
                 message.set_topic(topic);
@@ -187,7 +187,7 @@ impl MessageFiles {
             }
         }
         let id = message.as_ref().ok().and_then(Message::id).unwrap_or(&place).to_owned();
-        Entry { id, place, message }
+        FileMessage { id, place, message }
     }
 }
 

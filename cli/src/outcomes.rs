@@ -8,7 +8,7 @@ use trommel_message::internal::Escaped;
 use trommel_message::{Message, Reason};
 
 use crate::console::{Console, Flow};
-use crate::messages::{Entry, MessageFiles};
+use crate::messages::{FileMessage, MessageFiles};
 
 /// Enough messages to keep all threads busy, and few enough for their outcomes to stay in cache.
 pub const BATCH_LENGTH: usize = 1024;
@@ -22,10 +22,10 @@ pub fn for_each(
     threads: usize,
     (files, paths): (&MessageFiles, &[PathBuf]),
     console: &Console,
-    mut visit: impl FnMut(&Entry, Option<&Outcome>) -> Flow,
+    mut visit: impl FnMut(&FileMessage, Option<&Outcome>) -> Flow,
 ) -> Flow {
     let mut batch = Batch::new();
-    let mut answer = |entries: &mut Vec<Entry>| {
+    let mut answer = |entries: &mut Vec<FileMessage>| {
         let messages: Vec<&Message<'_>> = entries.iter().flat_map(|entry| &entry.message).collect();
         let mut outcomes = engine.process_batch(&messages, &mut batch).iter();
         entries.drain(..).try_for_each(|entry| {
@@ -48,7 +48,7 @@ pub fn for_each(
 }
 
 /// Reports the error that failed the message, if one did.
-pub fn report(entry: &Entry, outcome: &Outcome, console: &Console) {
+pub fn report(entry: &FileMessage, outcome: &Outcome, console: &Console) {
     if let Some(error) = outcome.errors().find(|error| error.is_fatal()) {
         match error.id() {
             "" => entry.report(error.reason(), error.text(), console),
@@ -62,7 +62,7 @@ pub fn report(entry: &Entry, outcome: &Outcome, console: &Console) {
 }
 
 /// A message that could not be read has its line too, so that lines and messages stay in step.
-pub fn print(entry: &Entry, outcome: Option<&Outcome>, console: &Console) -> Flow {
+pub fn print(entry: &FileMessage, outcome: Option<&Outcome>, console: &Console) -> Flow {
     if let Some(outcome) = outcome {
         return console.print_json(&entry.with_id(outcome));
     }

@@ -4,7 +4,7 @@ use trommel_message::internal::View;
 use trommel_message::{Message, Reason};
 use trommel_routing::RouteError;
 use trommel_selector::internal::Session;
-use trommel_topics::internal::{Snapshot, Work};
+use trommel_topics::internal::{PublishWork, Snapshot};
 
 use crate::counters::{Lane, Tally};
 use crate::state::Parts;
@@ -46,9 +46,9 @@ impl Batch {
 #[derive(Default)]
 pub(crate) struct Worker {
     parse: trommel_selector::Scratch,
-    topics: Work,
-    routing: trommel_routing::internal::Work,
-    replication: trommel_replication::internal::Work,
+    topics: PublishWork,
+    routing: trommel_routing::internal::RoutingWork,
+    replication: trommel_replication::internal::ReplicationWork,
     lane: Lane,
 }
 
@@ -108,7 +108,7 @@ impl Worker {
 fn route(
     parts: &Parts,
     session: &Session<'_>,
-    work: &mut trommel_routing::internal::Work,
+    work: &mut trommel_routing::internal::RoutingWork,
     outcome: &mut Outcome,
 ) -> Result<(), (Part, RouteError)> {
     let message = session.view().message();

@@ -91,7 +91,7 @@ enum Plain {
 
 /// The name starts at `start` in the list's bytes, and any text or byte value follows it.
 #[derive(Clone, Copy, Debug)]
-struct Entry {
+struct PropertySlot {
     start: u32,
     name_length: u32,
     value: Stored,
@@ -101,7 +101,7 @@ struct Entry {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct PropertyList {
     bytes: Vec<u8>,
-    entries: Vec<Entry>,
+    entries: Vec<PropertySlot>,
     size_after_compacting: usize,
     /// Whether any name is in a folder other than `usr`.
     pub(crate) has_dotted_name: bool,
@@ -151,7 +151,11 @@ impl PropertyList {
         }
         self.bytes.extend_from_slice(name);
         self.bytes.extend_from_slice(tail);
-        self.entries.push(Entry { start: start as u32, name_length: name.len() as u32, value });
+        self.entries.push(PropertySlot {
+            start: start as u32,
+            name_length: name.len() as u32,
+            value,
+        });
         Ok(())
     }
 
@@ -187,7 +191,7 @@ impl PropertyList {
     }
 
     #[inline]
-    fn read(&self, entry: &Entry) -> (&[u8], Property<'_>) {
+    fn read(&self, entry: &PropertySlot) -> (&[u8], Property<'_>) {
         let (name, tail) = self.bytes[entry.start as usize..].split_at(entry.name_length as usize);
         let value = match entry.value {
             Stored::Plain(Plain::Null) => Property::Null,

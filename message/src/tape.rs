@@ -124,7 +124,7 @@ impl Stored {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Entry {
+pub(crate) struct TapeEntry {
     pub name: Span,
     pub value: Span,
     /// The index after the last descendant.
@@ -137,7 +137,7 @@ pub(crate) struct Entry {
 
 #[derive(Debug, Default)]
 pub(crate) struct Tape {
-    pub entries: Vec<Entry>,
+    pub entries: Vec<TapeEntry>,
     /// Text that the source does not hold as it is: unescaped, transcoded or made up.
     pub bytes: Vec<u8>,
     pub namespaces: Vec<Span>,
@@ -270,7 +270,7 @@ impl<'w> Writer<'w> {
         if index >= self.room {
             self.grow()?;
         }
-        self.tape.entries.push(Entry {
+        self.tape.entries.push(TapeEntry {
             name,
             value: value.span,
             end: index as u32 + 1,
@@ -367,7 +367,7 @@ pub struct Node<'a> {
 
 impl<'a> Node<'a> {
     #[inline]
-    fn entry(self) -> &'a Entry {
+    fn entry(self) -> &'a TapeEntry {
         &self.tree.tape.entries[self.index as usize]
     }
 

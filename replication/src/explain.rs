@@ -7,7 +7,7 @@ use trommel_message::{Message, Mqmd};
 use trommel_selector::internal::Session;
 use trommel_selector::{MatchError, Selector};
 
-use crate::table::{Entry, Table, Verdict, queue_of};
+use crate::table::{CompiledRule, Table, Verdict, queue_of};
 
 /// What each rule does with a message, and why. It displays as text, which shows values from the
 /// message.
@@ -67,7 +67,7 @@ fn shown(text: &[u8]) -> String {
 }
 
 fn write_verdict(
-    entry: &Entry,
+    entry: &CompiledRule,
     message: &Message<'_>,
     judge: Judge<'_>,
     out: &mut String,

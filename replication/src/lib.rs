@@ -28,5 +28,5 @@ pub use trommel_selector::{CompileOptions, Dialect, Settings};
 #[doc(hidden)]
 pub mod internal {
     pub use crate::lint::Lint;
-    pub use crate::table::{Table, Verdict, Work};
+    pub use crate::table::{ReplicationWork, Table, Verdict};
 }

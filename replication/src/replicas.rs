@@ -7,11 +7,11 @@ use trommel_selector::MatchError;
 
 use crate::Flag;
 use crate::descriptor::Changes;
-use crate::table::{Entry, Verdict};
+use crate::table::{CompiledRule, Verdict};
 
 /// What the copies of one rule share.
 #[derive(Clone, Debug)]
-struct Made {
+struct RuleCopies {
     rule: Span,
     md: Mqmd,
     changes: Changes,
@@ -31,7 +31,7 @@ pub struct Replicas {
     /// Each target, and its position in `made`.
     targets: Vec<(Span, usize)>,
     failed: Vec<Failed>,
-    made: Vec<Made>,
+    made: Vec<RuleCopies>,
     names: Texts,
     skips: usize,
 }
@@ -84,7 +84,7 @@ impl Replicas {
         self.made.clear();
     }
 
-    pub(crate) fn record(&mut self, entry: &Entry, original: &Mqmd, verdict: &Verdict) {
+    pub(crate) fn record(&mut self, entry: &CompiledRule, original: &Mqmd, verdict: &Verdict) {
         let must_duplicate = entry.rule.flags.has(Flag::MustDuplicate);
         match verdict {
             Verdict::Copied => {
@@ -94,7 +94,7 @@ impl Replicas {
                 }
                 let (rule, mut md) = (self.names.add(&entry.rule.name), original.clone());
                 entry.changes.apply(&mut md);
-                self.made.push(Made { rule, md, changes: entry.changes, must_duplicate });
+                self.made.push(RuleCopies { rule, md, changes: entry.changes, must_duplicate });
             }
             Verdict::Failed(cause) => {
                 let rule = self.names.add(&entry.rule.name);
@@ -113,7 +113,7 @@ impl Replicas {
 pub struct Replica<'a> {
     queue: &'a str,
     rule: &'a str,
-    made: &'a Made,
+    made: &'a RuleCopies,
 }
 
 impl<'a> Replica<'a> {

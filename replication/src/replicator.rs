@@ -7,14 +7,14 @@ use trommel_message::internal::View;
 use trommel_selector::internal::Session;
 use trommel_selector::{CompileOptions, Settings};
 
-use crate::table::{Table, Work};
+use crate::table::{ReplicationWork, Table};
 use crate::{Error, Explanation, Replicas, Rule};
 
 /// One thread's working storage, which also holds the copies of its last message.
 #[derive(Debug, Default)]
 pub struct Scratch {
     parse: trommel_selector::Scratch,
-    work: Work,
+    work: ReplicationWork,
     replicas: Replicas,
 }
 

@@ -23,7 +23,7 @@ pub enum Verdict {
 }
 
 #[derive(Debug)]
-pub(crate) struct Entry {
+pub(crate) struct CompiledRule {
     /// With its name filled in.
     pub rule: Rule,
     pub selector: Option<Selector>,
@@ -38,8 +38,8 @@ impl Rule {
     }
 }
 
-impl Entry {
-    fn new(rule: Rule, options: &CompileOptions) -> Result<Entry, Error> {
+impl CompiledRule {
+    fn new(rule: Rule, options: &CompileOptions) -> Result<CompiledRule, Error> {
         rule.check().map_err(|text| Error::new(rule.line(), rule.about(&text)))?;
         let options = match rule.dialect {
             Some(dialect) => options.clone().dialect(dialect),
@@ -52,7 +52,7 @@ impl Entry {
                 Error::new(rule.lines.selector, rule.about(&cause.to_string()))
                     .caused_by(cause, &rule.selector)
             })?;
-        Ok(Entry {
+        Ok(CompiledRule {
             selector,
             changes: Changes::of(&rule),
             applications: Patterns::new(&rule.excluded_applications),
@@ -88,12 +88,12 @@ impl Entry {
 /// One thread's storage, which also tells what each rule did with the last message.
 #[derive(Debug, Default)]
 #[doc(hidden)]
-pub struct Work {
+pub struct ReplicationWork {
     watching: Vec<usize>,
     verdicts: Vec<Verdict>,
 }
 
-impl Work {
+impl ReplicationWork {
     /// With the position of each rule.
     pub fn verdicts(&self) -> impl Iterator<Item = (usize, &Verdict)> {
         self.watching.iter().copied().zip(&self.verdicts)
@@ -103,7 +103,7 @@ impl Work {
 #[derive(Debug, Default)]
 #[doc(hidden)]
 pub struct Table {
-    pub(crate) entries: Vec<Entry>,
+    pub(crate) entries: Vec<CompiledRule>,
     pub(crate) sources: Sources,
 }
 
@@ -123,7 +123,7 @@ impl Table {
             errors.push((rule, loop_error(&rules[rule], &queues)));
         }
         let compiled = rules.into_iter().enumerate().filter_map(|(position, rule)| {
-            Entry::new(rule, options).map_err(|cause| errors.push((position, cause))).ok()
+            CompiledRule::new(rule, options).map_err(|cause| errors.push((position, cause))).ok()
         });
         let entries = compiled.collect();
         errors.sort_by_key(|(position, _)| *position);
@@ -148,7 +148,7 @@ impl Table {
     }
 
     /// Replaces `out`. Allocates only while storage grows, and for errors.
-    pub fn replicate(&self, session: &Session<'_>, work: &mut Work, out: &mut Replicas) {
+    pub fn replicate(&self, session: &Session<'_>, work: &mut ReplicationWork, out: &mut Replicas) {
         self.run(session.view().message(), |selector| session.decide(selector), work, out);
     }
 
@@ -156,7 +156,7 @@ impl Table {
         &self,
         message: &Message<'_>,
         decide: impl Fn(&Selector) -> Result<bool, MatchError>,
-        work: &mut Work,
+        work: &mut ReplicationWork,
         out: &mut Replicas,
     ) {
         out.clear();

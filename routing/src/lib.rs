@@ -37,5 +37,5 @@ pub use trommel_selector::Dialect;
 #[allow(missing_docs)]
 pub mod internal {
     pub use crate::queues::Detached;
-    pub use crate::routes::Work;
+    pub use crate::routes::RoutingWork;
 }

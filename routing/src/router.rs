@@ -12,7 +12,7 @@ use trommel_selector::Truth;
 use trommel_selector::internal::{Hits, Index, Session, Wildcard};
 
 use crate::options::{builders, check_name, explain_selector, unknown};
-use crate::routes::Work;
+use crate::routes::RoutingWork;
 use crate::{Dialect, Error, Options, RouteError, Routes, Scratch, Warning};
 
 /// One choice of a [`Router`].
@@ -102,7 +102,7 @@ struct Compiled {
 }
 
 #[derive(Clone)]
-struct Entry {
+struct CountedRouter {
     router: Arc<Compiled>,
     counters: Arc<Counters>,
     is_configured: bool,
@@ -146,7 +146,7 @@ impl Compiled {
 #[derive(Clone, Default)]
 pub struct Routers {
     options: Arc<Options>,
-    by_source: Arc<BTreeMap<String, Entry>>,
+    by_source: Arc<BTreeMap<String, CountedRouter>>,
     patterns: Arc<Vec<(Wildcard, String)>>,
 }
 
@@ -178,7 +178,7 @@ impl Routers {
         if source.contains(['*', '?']) {
             Arc::make_mut(&mut self.patterns).push((Wildcard::glob(&source), source.clone()));
         }
-        let entry = Entry { router, counters: Arc::default(), is_configured: false };
+        let entry = CountedRouter { router, counters: Arc::default(), is_configured: false };
         Arc::make_mut(&mut self.by_source).insert(source, entry);
         Ok(())
     }
@@ -222,7 +222,7 @@ impl Routers {
     }
 
     #[inline]
-    fn entry_for(&self, session: &Session<'_>) -> Option<&Entry> {
+    fn entry_for(&self, session: &Session<'_>) -> Option<&CountedRouter> {
         let queue = session.view().message().queue_name()?;
         self.by_source.get(queue).or_else(|| {
             let fits = self.patterns.iter().find(|(pattern, _)| pattern.matches(queue.as_bytes()));
@@ -238,7 +238,7 @@ impl Routers {
         message: &Message<'_>,
         scratch: &'s mut Scratch,
     ) -> Result<Option<&'s str>, RouteError> {
-        let route = |session: &Session<'_>, work: &mut Work, routes: &mut Routes| {
+        let route = |session: &Session<'_>, work: &mut RoutingWork, routes: &mut Routes| {
             self.route_in(session, work, routes)
         };
         Ok(scratch.routes_from(message, &self.options, route)?.get(0))
@@ -249,10 +249,12 @@ impl Routers {
     pub fn route_in(
         &self,
         session: &Session<'_>,
-        work: &mut Work,
+        work: &mut RoutingWork,
         routes: &mut Routes,
     ) -> Result<(), RouteError> {
-        let Some(Entry { router, counters, .. }) = self.entry_for(session) else { return Ok(()) };
+        let Some(CountedRouter { router, counters, .. }) = self.entry_for(session) else {
+            return Ok(());
+        };
         let chosen = router.choose(session, &mut work.hits);
         if !work.is_rehearsal {
             counters.count(chosen.as_ref().ok().map(Option::is_some));
@@ -265,7 +267,7 @@ impl Routers {
 
     #[doc(hidden)]
     pub fn explain_in(&self, session: &Session<'_>, lines: &mut Vec<String>) {
-        let Some(Entry { router, .. }) = self.entry_for(session) else {
+        let Some(CountedRouter { router, .. }) = self.entry_for(session) else {
             let queue = session.view().message().queue().filter(|_| !self.is_empty());
             return lines.extend(queue.map(|queue| format!("no router for {}", Quoted(queue))));
         };
@@ -296,7 +298,7 @@ impl Routers {
     #[doc(hidden)]
     pub fn warnings_with(&self, lints_selectors: bool) -> Vec<Warning> {
         let mut warnings = Vec::new();
-        for Entry { router, .. } in self.by_source.values() {
+        for CountedRouter { router, .. } in self.by_source.values() {
             let Router { source, routes, place, .. } = &router.definition;
             let mut queues =
                 routes.iter().map(|route| &route.queue).chain(&router.definition.otherwise);

@@ -137,7 +137,7 @@ pub(crate) const BAD_NAME: Reason = Reason::OBJECT_NAME_ERROR;
 
 #[derive(Debug, Default)]
 #[doc(hidden)]
-pub struct Work {
+pub struct RoutingWork {
     pub(crate) hits: Hits,
     pub(crate) search: Search,
     pub(crate) turn: Turn,
@@ -149,7 +149,7 @@ pub struct Work {
 #[derive(Debug, Default)]
 pub struct Scratch {
     pub(crate) parse: trommel_selector::Scratch,
-    pub(crate) work: Work,
+    pub(crate) work: RoutingWork,
     pub(crate) routes: Routes,
     pub(crate) placement: Placement,
 }
@@ -164,7 +164,7 @@ impl Scratch {
         &mut self,
         message: &Message<'_>,
         options: &Options,
-        route: impl FnOnce(&Session<'_>, &mut Work, &mut Routes) -> Result<(), RouteError>,
+        route: impl FnOnce(&Session<'_>, &mut RoutingWork, &mut Routes) -> Result<(), RouteError>,
     ) -> Result<&Routes, RouteError> {
         self.routes.clear();
         route(&open(message, options, &mut self.parse)?, &mut self.work, &mut self.routes)?;

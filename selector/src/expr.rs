@@ -31,7 +31,7 @@ impl Span {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Node {
+pub(crate) struct ExprNode {
     pub expr: Expr,
     pub span: Span,
     /// How many levels of recursion it takes to walk.
@@ -48,58 +48,58 @@ pub(crate) enum Expr {
     Descriptor(&'static Field),
     Path(Box<Path>),
 
-    Not(Box<Node>),
-    And(Vec<Node>),
-    Or(Vec<Node>),
+    Not(Box<ExprNode>),
+    And(Vec<ExprNode>),
+    Or(Vec<ExprNode>),
     /// A value used where a truth is needed.
-    Condition(Rules, Box<Node>),
+    Condition(Rules, Box<ExprNode>),
     Compare {
         rules: Rules,
         comparison: Comparison,
-        operands: Box<[Node; 2]>,
+        operands: Box<[ExprNode; 2]>,
     },
     /// The value, and its two bounds.
     Between {
         rules: Rules,
         negated: bool,
         symmetric: bool,
-        operands: Box<[Node; 3]>,
+        operands: Box<[ExprNode; 3]>,
     },
     /// The value, and a list.
     In {
         rules: Rules,
         negated: bool,
-        operands: Box<[Node; 2]>,
+        operands: Box<[ExprNode; 2]>,
     },
     Like(Box<Like>),
     Is {
         negated: bool,
         test: IsTest,
-        operand: Box<Node>,
+        operand: Box<ExprNode>,
     },
     For(Box<For>),
 
     /// Operators of one level, applied from the left.
     Arithmetic {
         rules: Rules,
-        first: Box<Node>,
-        rest: Vec<(Operator, Node)>,
+        first: Box<ExprNode>,
+        rest: Vec<(Operator, ExprNode)>,
     },
     Sign {
         rules: Rules,
         is_minus: bool,
-        operand: Box<Node>,
+        operand: Box<ExprNode>,
     },
-    Difference(Qualifier, Box<[Node; 2]>),
+    Difference(Qualifier, Box<[ExprNode; 2]>),
     /// One argument for each of the function's slots.
-    Call(&'static Function, Vec<Option<Node>>),
+    Call(&'static Function, Vec<Option<ExprNode>>),
     /// A function that does not simply take values.
-    Special(Special, Vec<Node>),
+    Special(Special, Vec<ExprNode>),
     Case(Box<Case>),
     Cast(Box<Cast>),
 
     Select(Box<Select>),
-    List(Vec<Node>),
+    List(Vec<ExprNode>),
     Row(Vec<Column>),
 }
 
@@ -152,9 +152,9 @@ impl Special {
 pub(crate) struct Like {
     pub rules: Rules,
     pub negated: bool,
-    pub value: Node,
-    pub pattern: Node,
-    pub escape: Option<Node>,
+    pub value: ExprNode,
+    pub pattern: ExprNode,
+    pub escape: Option<ExprNode>,
     /// Set when the pattern and the escape are literals that make a valid pattern.
     pub compiled: Option<Wildcard>,
 }
@@ -162,7 +162,7 @@ pub(crate) struct Like {
 /// A list, and the name by which its current member is known.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Source {
-    pub list: Node,
+    pub list: ExprNode,
     pub alias: Box<str>,
 }
 
@@ -170,22 +170,22 @@ pub(crate) struct Source {
 pub(crate) struct For {
     pub is_any: bool,
     pub sources: Vec<Source>,
-    pub predicate: Node,
+    pub predicate: ExprNode,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Case {
-    pub operand: Option<Node>,
-    pub arms: Vec<[Node; 2]>,
-    pub otherwise: Option<Node>,
+    pub operand: Option<ExprNode>,
+    pub arms: Vec<[ExprNode; 2]>,
+    pub otherwise: Option<ExprNode>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Cast {
-    pub values: Vec<Node>,
+    pub values: Vec<ExprNode>,
     pub to: Type,
     /// In the order of [`Cast::CLAUSES`].
-    pub clauses: [Option<Node>; 4],
+    pub clauses: [Option<ExprNode>; 4],
 }
 
 impl Cast {
@@ -194,7 +194,7 @@ impl Cast {
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Column {
-    pub value: Node,
+    pub value: ExprNode,
     pub name: Option<Box<str>>,
 }
 
@@ -202,17 +202,17 @@ pub(crate) struct Column {
 pub(crate) struct Select {
     pub what: What,
     pub sources: Vec<Source>,
-    pub condition: Option<Node>,
+    pub condition: Option<ExprNode>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum What {
-    Item(Node),
+    Item(ExprNode),
     Columns(Vec<Column>),
     /// `*`: the children of each source's member.
     Everything,
     /// Without a node it is `COUNT(*)`.
-    Aggregate(Aggregate, Option<Node>),
+    Aggregate(Aggregate, Option<ExprNode>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -271,11 +271,11 @@ pub(crate) fn with_stack<T>(is_deep: bool, walk: impl FnOnce() -> T) -> T {
     if is_deep { grown(walk) } else { walk() }
 }
 
-impl Node {
+impl ExprNode {
     /// Trees below this height are walked, and cloned, without a look at the stack.
     const DEEP: u32 = 12;
 
-    pub fn new(expr: Expr, span: Span) -> Node {
+    pub fn new(expr: Expr, span: Span) -> ExprNode {
         let mut height = 0;
         expr.for_each_child(&mut |child| height = height.max(child.height));
         let loops = match &expr {
@@ -283,12 +283,12 @@ impl Node {
             Expr::Select(select) => select.sources.len(),
             _ => 0,
         };
-        Node { expr, span, height: height + 1 + 2 * loops as u32 }
+        ExprNode { expr, span, height: height + 1 + 2 * loops as u32 }
     }
 
     #[inline]
     pub fn is_deep(&self) -> bool {
-        self.height >= Node::DEEP
+        self.height >= ExprNode::DEEP
     }
 
     pub fn into_expr(mut self) -> Expr {
@@ -363,7 +363,7 @@ impl Node {
     }
 
     /// Visits this node and all below it, parents first.
-    pub fn walk<'n>(&'n self, visit: &mut impl FnMut(&'n Node)) {
+    pub fn walk<'n>(&'n self, visit: &mut impl FnMut(&'n ExprNode)) {
         visit(self);
         with_stack(self.is_deep(), || self.expr.for_each_child(&mut |child| child.walk(visit)));
     }
@@ -379,7 +379,7 @@ impl Node {
 
 impl Expr {
     /// In the order written, except that a SELECT's sources come first.
-    pub fn for_each_child<'n>(&'n self, visit: &mut dyn FnMut(&'n Node)) {
+    pub fn for_each_child<'n>(&'n self, visit: &mut dyn FnMut(&'n ExprNode)) {
         match self {
             Expr::Literal(_) | Expr::Property(_) | Expr::Jms(_) | Expr::Descriptor(_) => {}
             Expr::Path(path) => {
@@ -435,13 +435,13 @@ impl Expr {
 }
 
 /// Spans do not count.
-impl PartialEq for Node {
-    fn eq(&self, other: &Node) -> bool {
+impl PartialEq for ExprNode {
+    fn eq(&self, other: &ExprNode) -> bool {
         with_stack(self.is_deep(), || self.expr == other.expr)
     }
 }
 
-impl Drop for Node {
+impl Drop for ExprNode {
     #[inline]
     fn drop(&mut self) {
         if self.is_deep() {

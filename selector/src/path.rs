@@ -4,7 +4,7 @@ use std::hash::{Hash, Hasher};
 
 use trommel_message::internal::{self as message, FieldType};
 
-use crate::expr::Node;
+use crate::expr::ExprNode;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Path {
@@ -42,13 +42,13 @@ pub(crate) enum Space {
 pub(crate) enum Name {
     Any,
     Fixed(Box<str>),
-    Computed(Box<Node>),
+    Computed(Box<ExprNode>),
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Index {
     Unstated,
-    Nth { from_end: bool, position: Box<Node> },
+    Nth { from_end: bool, position: Box<ExprNode> },
     All,
 }
 
@@ -138,8 +138,8 @@ impl Step {
         }
     }
 
-    pub fn expressions(&self) -> impl Iterator<Item = &Node> {
-        fn computed(name: &Name) -> Option<&Node> {
+    pub fn expressions(&self) -> impl Iterator<Item = &ExprNode> {
+        fn computed(name: &Name) -> Option<&ExprNode> {
             if let Name::Computed(node) = name { Some(node) } else { None }
         }
         let space = if let Space::Stated(space) = &self.space { computed(space) } else { None };

@@ -8,7 +8,7 @@ use trommel_message::Message;
 use trommel_message::internal::{Needs, View};
 
 use crate::eval::evaluate_constant;
-use crate::expr::{Expr, Node, Span};
+use crate::expr::{Expr, ExprNode, Span};
 use crate::index::Plan;
 use crate::session::Session;
 use crate::settings::DEFAULT_SETTINGS;
@@ -29,7 +29,7 @@ struct Compiled {
     needs: Needs,
     plan: Plan,
     /// The largest part by far. [`compact`] drops it, and it is parsed again when needed.
-    tree: OnceLock<Box<Node>>,
+    tree: OnceLock<Box<ExprNode>>,
 }
 
 impl Selector {
@@ -111,12 +111,12 @@ impl Selector {
         Session::new(message, settings, scratch).evaluate(self)
     }
 
-    pub(crate) fn tree(&self) -> &Node {
+    pub(crate) fn tree(&self) -> &ExprNode {
         self.0.tree.get_or_init(|| {
             // The same text and options parsed before, so the fallback is never taken.
             let parsed = parse(self.text(), Some(self.dialect()), self.options());
             Box::new(parsed.map_or_else(
-                |_| Node::new(Expr::Literal(Value::Null), Span::default()),
+                |_| ExprNode::new(Expr::Literal(Value::Null), Span::default()),
                 |parsed| parsed.tree,
             ))
         })

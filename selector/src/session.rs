@@ -13,13 +13,13 @@ use crate::{MatchError, Matches, Selector, Settings, Truth};
 /// nothing, and it keeps no selector or message alive.
 #[derive(Debug, Default)]
 pub struct Scratch {
-    pub(crate) work: Work,
+    pub(crate) work: SessionWork,
     pub(crate) hits: Hits,
     pub(crate) matches: Matches,
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Work {
+pub(crate) struct SessionWork {
     storage: Storage,
     workspace: RefCell<Workspace>,
 }
@@ -54,7 +54,7 @@ impl<'a> Session<'a> {
     pub(crate) fn with_work(
         message: &'a Message<'a>,
         settings: &'a Settings,
-        work: &'a mut Work,
+        work: &'a mut SessionWork,
     ) -> Session<'a> {
         Session {
             view: View::new(message, &settings.read, &mut work.storage),

@@ -12,7 +12,7 @@ use crate::index::{Hits, Index};
 use crate::pool::Pool;
 use crate::segments::{Segment, Segments};
 use crate::selector::compact;
-use crate::session::{Session, Work};
+use crate::session::{Session, SessionWork};
 use crate::{MatchError, Scratch, Selector, SettingError, Settings, UnknownId};
 
 /// Names a selector in one set. Ids are never 0 and never reused.
@@ -238,7 +238,7 @@ impl SelectorSet {
         &self,
         segments: &Segments<Filed>,
         message: &Message<'_>,
-        work: &mut Work,
+        work: &mut SessionWork,
         hits: &mut Hits,
         matches: &mut Matches,
     ) {

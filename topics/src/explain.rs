@@ -14,7 +14,7 @@ use crate::matching::publish::{Address, Exclusion, topics_of};
 use crate::matching::trie::{Key, Syntax, Walk};
 use crate::provider::NO_PROVIDER;
 use crate::state::change::Snapshot;
-use crate::subscriptions::stored::Entry;
+use crate::subscriptions::stored::LiveSubscription;
 use crate::{Error, PublishOptions};
 
 /// Each subscription's answer to one message. It displays as text for people, which shows
@@ -109,7 +109,11 @@ impl Snapshot {
         }
     }
 
-    fn explain_selector(&self, entry: &Entry, session: &Session<'_>) -> (String, String) {
+    fn explain_selector(
+        &self,
+        entry: &LiveSubscription,
+        session: &Session<'_>,
+    ) -> (String, String) {
         let Some(selector) = &entry.selector else {
             return ("yes, the topic matches".into(), String::new());
         };

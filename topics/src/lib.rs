@@ -33,7 +33,7 @@ pub use trommel_selector::Dialect;
 /// Plumbing for the other trommel crates. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::matching::publish::Work;
+    pub use crate::matching::publish::PublishWork;
     pub use crate::matching::trie::{Key, Level, Syntax, Trie, TrieBuilder, Walk};
     pub use crate::mqsc::{Import, Imported};
     pub use crate::state::change::Snapshot;

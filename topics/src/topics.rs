@@ -11,8 +11,8 @@ use trommel_message::internal::{Quoted, View};
 use trommel_message::{Message, Reason};
 use trommel_selector::internal::Session;
 
-use crate::matching::publish::Work;
-use crate::objects::inherited::Tree;
+use crate::matching::publish::PublishWork;
+use crate::objects::inherited::ObjectTree;
 use crate::state::change::{Change, Snapshot, Writer};
 use crate::{Error, Explanation, Options, Publication, PublishOptions, TopicObject, Warning};
 
@@ -57,7 +57,7 @@ impl Batch {
 #[derive(Default)]
 struct Worker {
     parse: trommel_selector::Scratch,
-    work: Work,
+    work: PublishWork,
 }
 
 impl Worker {
@@ -153,13 +153,13 @@ impl Topics {
 
     fn edit_objects(
         &self,
-        edit: impl FnOnce(&Tree, &mut BTreeMap<String, TopicObject>) -> Result<(), Error>,
+        edit: impl FnOnce(&ObjectTree, &mut BTreeMap<String, TopicObject>) -> Result<(), Error>,
     ) -> Result<Vec<Warning>, Error> {
         let warnings: Vec<Warning> = self.change(|change| {
             let before = change.draft.tree.clone();
             let mut objects = before.objects.clone();
             edit(&before, &mut objects)?;
-            change.set_tree(Tree::new(objects).map_err(|(_, clash)| clash)?);
+            change.set_tree(ObjectTree::new(objects).map_err(|(_, clash)| clash)?);
             let all = change.draft.tree.nesting_warnings.iter();
             let new = all.filter(|warning| !before.nesting_warnings.contains(warning));
             Ok(new.map(|(_, warning)| warning.clone()).collect())
@@ -194,7 +194,7 @@ impl Change<'_> {
         Ok(())
     }
 
-    pub fn set_tree(&mut self, tree: Tree) {
+    pub fn set_tree(&mut self, tree: ObjectTree) {
         self.draft.tree = Arc::new(tree);
         self.is_reshaped = true;
     }

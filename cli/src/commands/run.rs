@@ -9,7 +9,7 @@ use trommel_message::{Message, Mqmd};
 use crate::configuration::{self, State};
 use crate::console::{Console, Flow};
 use crate::dumps::Dumps;
-use crate::messages::{Entry, MessageFiles};
+use crate::messages::{FileMessage, MessageFiles};
 use crate::options::{self, Options};
 use crate::outcomes;
 
@@ -104,7 +104,7 @@ fn deliveries<'a>(
 }
 
 fn write_deliveries(
-    entry: &Entry,
+    entry: &FileMessage,
     message: &Message<'_>,
     outcome: &Outcome,
     dumps: &mut Dumps,

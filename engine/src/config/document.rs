@@ -26,7 +26,7 @@ pub(super) struct Document {
     pub namespaces: BTreeMap<String, String>,
     pub content_filtering: ContentFiltering,
     pub limits: BTreeMap<String, u64>,
-    pub node: Node,
+    pub node: NodeSettings,
     pub durable: Durable,
     pub topic: Vec<TopicObject>,
     pub subscription: Vec<Subscription>,
@@ -99,7 +99,7 @@ impl Default for ContentFiltering {
 
 #[derive(Clone, Default, Hash, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a table of settings")]
-pub(super) struct Node {
+pub(super) struct NodeSettings {
     pub name: String,
     pub parent: Option<String>,
     pub children: Vec<String>,

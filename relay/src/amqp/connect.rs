@@ -1,6 +1,6 @@
 //! Connections to the broker.
 //!
-//! The relay opens the socket and does TLS itself, so that [`Sieved`] can stand between those and
+//! The relay opens the socket and does TLS itself, so that [`GuardedSocket`] can stand between those and
 //! lapin.
 
 use std::io::{self, Read, Write};
@@ -26,7 +26,7 @@ use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName}
 use tokio_rustls::rustls::{ClientConfig, RootCertStore, crypto};
 use trommel_message::internal::Escaped;
 
-use crate::amqp::frames::Sieved;
+use crate::amqp::frames::GuardedSocket;
 use crate::error::{Error, OrBroker, Result};
 use crate::settings::Settings;
 
@@ -96,7 +96,7 @@ impl Broker {
 
     async fn open(&self, purpose: &str) -> Result<Link> {
         let (socket, _socket) = self.socket().await?;
-        let socket = Sieved::new(socket, self.uri.query.frame_max.unwrap_or(0));
+        let socket = GuardedSocket::new(socket, self.uri.query.frame_max.unwrap_or(0));
         let socket = Mutex::new(Some(Compat::new(socket)));
         let hand_over = async move |_, _| {
             let socket = socket.lock().unwrap_or_else(PoisonError::into_inner).take();
@@ -177,7 +177,7 @@ impl<S: AsyncRead + AsyncWrite + Send + Unpin> Socket for S {}
 struct Timers(Tokio);
 
 impl Reactor for Timers {
-    type TcpStream = Compat<Sieved<Box<dyn Socket>>>;
+    type TcpStream = Compat<GuardedSocket<Box<dyn Socket>>>;
     type Sleep = <Tokio as Reactor>::Sleep;
 
     fn register<H: Read + Write + AsFd + AsRawFd + Send + 'static>(

@@ -40,7 +40,7 @@ pub(crate) fn header_length(properties: BasicProperties) -> (BasicProperties, Op
     (header.properties, length)
 }
 
-struct Sieve {
+struct FrameGuard {
     /// The start of a frame.
     partial: Vec<u8>,
     /// The channels whose next header belongs to a routing key that is not UTF-8.
@@ -49,12 +49,12 @@ struct Sieve {
     frame_max: usize,
 }
 
-impl Sieve {
-    fn new(frame_max: u32) -> Sieve {
-        let mut sieve =
-            Sieve { partial: Vec::new(), spoiled: HashSet::new(), frame_max: usize::MAX };
-        sieve.lower_frame_max(frame_max);
-        sieve
+impl FrameGuard {
+    fn new(frame_max: u32) -> FrameGuard {
+        let mut guard =
+            FrameGuard { partial: Vec::new(), spoiled: HashSet::new(), frame_max: usize::MAX };
+        guard.lower_frame_max(frame_max);
+        guard
     }
 
     /// 0 is no limit.
@@ -134,29 +134,35 @@ fn wrap_properties(frame: &[u8], most_kept: usize) -> Option<Vec<u8>> {
     gen_frame(&AMQPFrame::Header(channel, header))(Vec::new().into()).ok().map(|done| done.write)
 }
 
-/// A socket whose incoming frames pass through a [`Sieve`].
-pub(crate) struct Sieved<S> {
+/// A socket whose incoming frames pass through a [`FrameGuard`].
+pub(crate) struct GuardedSocket<S> {
     socket: S,
-    sieve: Sieve,
+    guard: FrameGuard,
     chunk: Box<[u8]>,
     whole: Vec<u8>,
     handed_over: usize,
 }
 
-impl<S> Sieved<S> {
-    pub fn new(socket: S, frame_max: u32) -> Sieved<S> {
+impl<S> GuardedSocket<S> {
+    pub fn new(socket: S, frame_max: u32) -> GuardedSocket<S> {
         let chunk = vec![0; 64 << 10].into();
-        Sieved { socket, sieve: Sieve::new(frame_max), chunk, whole: Vec::new(), handed_over: 0 }
+        GuardedSocket {
+            socket,
+            guard: FrameGuard::new(frame_max),
+            chunk,
+            whole: Vec::new(),
+            handed_over: 0,
+        }
     }
 }
 
-impl<S: AsyncRead + Unpin> AsyncRead for Sieved<S> {
+impl<S: AsyncRead + Unpin> AsyncRead for GuardedSocket<S> {
     fn poll_read(
         self: Pin<&mut Self>,
         context: &mut Context<'_>,
         out: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
-        let Sieved { socket, sieve, chunk, whole, handed_over } = self.get_mut();
+        let GuardedSocket { socket, guard, chunk, whole, handed_over } = self.get_mut();
         while *handed_over == whole.len() {
             let mut read = ReadBuf::new(chunk);
             ready!(Pin::new(&mut *socket).poll_read(context, &mut read))?;
@@ -165,7 +171,7 @@ impl<S: AsyncRead + Unpin> AsyncRead for Sieved<S> {
             }
             whole.clear();
             *handed_over = 0;
-            sieve.feed(read.filled(), whole)?;
+            guard.feed(read.filled(), whole)?;
         }
         let length = out.remaining().min(whole.len() - *handed_over);
         out.put_slice(&whole[*handed_over..][..length]);
@@ -174,7 +180,7 @@ impl<S: AsyncRead + Unpin> AsyncRead for Sieved<S> {
     }
 }
 
-impl<S: AsyncWrite + Unpin> AsyncWrite for Sieved<S> {
+impl<S: AsyncWrite + Unpin> AsyncWrite for GuardedSocket<S> {
     fn poll_write(
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,
@@ -215,8 +221,8 @@ mod tests {
             let header = [&[0, 60, 0, 0], &2u64.to_be_bytes()[..], &[4, 0, 4], &id].concat();
             let frames = [frame(METHOD, &deliver), frame(HEADER, &header), frame(BODY, b"hi")];
             let sent = frames.concat();
-            let (mut sieve, mut out) = (Sieve::new(0), Vec::new());
-            sent.chunks(piece).try_for_each(|bytes| sieve.feed(bytes, &mut out)).unwrap();
+            let (mut guard, mut out) = (FrameGuard::new(0), Vec::new());
+            sent.chunks(piece).try_for_each(|bytes| guard.feed(bytes, &mut out)).unwrap();
 
             let (rest, _) = parse_frame(out.as_slice()).unwrap();
             let (body, AMQPFrame::Header(1, header)) = parse_frame(rest).unwrap() else { panic!() };

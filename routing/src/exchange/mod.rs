@@ -16,19 +16,19 @@ use trommel_selector::internal::{Segments, compact};
 
 pub use self::definition::{Argument, Binding, Exchange, ExchangeType};
 pub(crate) use self::route::Search;
-use self::table::{Bound, Table, find_identical};
+use self::table::{BindingSegment, Bound, find_identical};
 use crate::options::{LONGEST_NAME, check_name, invalid, unknown};
 use crate::{Error, Options, Warning};
 
 #[derive(Clone)]
-struct Node {
+struct DeclaredExchange {
     /// From the same sequence as bindings' ids.
     id: u64,
     definition: Exchange,
-    bindings: Segments<Table>,
+    bindings: Segments<BindingSegment>,
 }
 
-impl Node {
+impl DeclaredExchange {
     fn identical(&self, binding: &Binding) -> Option<&Bound> {
         self.bindings.parts().iter().find_map(|part| find_identical(part, binding))
     }
@@ -41,7 +41,7 @@ impl Node {
 pub struct Exchanges {
     options: Arc<Options>,
     /// Ordered by name.
-    nodes: Arc<Vec<Arc<Node>>>,
+    nodes: Arc<Vec<Arc<DeclaredExchange>>>,
     next_id: u64,
     /// Exchanges and bindings with lower ids came from a configuration.
     first_added_id: u64,
@@ -88,7 +88,7 @@ impl Exchanges {
         })
     }
 
-    fn bindings_mut(&mut self, position: usize) -> &mut Segments<Table> {
+    fn bindings_mut(&mut self, position: usize) -> &mut Segments<BindingSegment> {
         &mut Arc::make_mut(&mut Arc::make_mut(&mut self.nodes)[position]).bindings
     }
 
@@ -113,7 +113,7 @@ impl Exchanges {
             }
             Err(position) => {
                 let (id, bindings) = (self.new_id(), Segments::default());
-                let node = Node { id, definition: exchange, bindings };
+                let node = DeclaredExchange { id, definition: exchange, bindings };
                 Arc::make_mut(&mut self.nodes).insert(position, Arc::new(node));
             }
         }

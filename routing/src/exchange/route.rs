@@ -6,9 +6,9 @@ use trommel_message::{Message, Reason};
 use trommel_selector::internal::{Segment, Session};
 
 use super::table::{TableWork, find_matches};
-use super::{ExchangeType, Exchanges, Node};
+use super::{DeclaredExchange, ExchangeType, Exchanges};
 use crate::options::{LONGEST_NAME, check_name, explain_selector};
-use crate::routes::{BAD_NAME, Work};
+use crate::routes::{BAD_NAME, RoutingWork};
 use crate::{RouteError, Routes, Scratch};
 
 #[derive(Debug, Default)]
@@ -60,7 +60,7 @@ impl Exchanges {
     pub fn route_in(
         &self,
         session: &Session<'_>,
-        work: &mut Work,
+        work: &mut RoutingWork,
         routes: &mut Routes,
     ) -> Result<(), RouteError> {
         self.route_keys_in(session, &[], work, routes)
@@ -71,7 +71,7 @@ impl Exchanges {
         &self,
         session: &Session<'_>,
         extra_keys: &[&str],
-        Work { search, hits, .. }: &mut Work,
+        RoutingWork { search, hits, .. }: &mut RoutingWork,
         routes: &mut Routes,
     ) -> Result<(), RouteError> {
         let message = session.view().message();
@@ -93,7 +93,7 @@ impl Exchanges {
         search.known.clear();
         let mut done = 0;
         while let Some(&(position, _)) = search.reached.get(done) {
-            let (Node { definition, bindings, .. }, mut is_routed) =
+            let (DeclaredExchange { definition, bindings, .. }, mut is_routed) =
                 (&*self.nodes[position], false);
             for part in bindings.parts() {
                 let storage = (&mut search.table, &mut *hits);
@@ -131,7 +131,7 @@ impl Exchanges {
         if session.view().message().exchange().is_none() {
             return;
         }
-        let (mut work, mut routes) = (Work::default(), Routes::default());
+        let (mut work, mut routes) = (RoutingWork::default(), Routes::default());
         let result = self.route_in(session, &mut work, &mut routes);
         for &(position, is_alternate) in &work.search.reached {
             let node = &self.nodes[position];
@@ -148,7 +148,12 @@ impl Exchanges {
     }
 }
 
-fn explain_bindings(node: &Node, owner: &str, session: &Session<'_>, lines: &mut Vec<String>) {
+fn explain_bindings(
+    node: &DeclaredExchange,
+    owner: &str,
+    session: &Session<'_>,
+    lines: &mut Vec<String>,
+) {
     let key = session.view().message().routing_key().unwrap_or_default();
     if node.bindings.is_empty() {
         lines.push(format!("{owner} has no bindings"));

@@ -35,7 +35,7 @@ struct Group {
     selective: Option<(Index, Box<[u32]>)>,
 }
 
-pub(super) struct Table {
+pub(super) struct BindingSegment {
     items: Vec<Arc<Bound>>,
     by_identity: HashTable<u32>,
     lookup: Lookup,
@@ -82,14 +82,14 @@ impl Lookup<TrieBuilder> {
     }
 }
 
-impl Segment for Table {
+impl Segment for BindingSegment {
     type Item = Arc<Bound>;
 
     fn id(item: &Arc<Bound>) -> u64 {
         item.id
     }
 
-    fn build(items: Vec<Arc<Bound>>) -> Table {
+    fn build(items: Vec<Arc<Bound>>) -> BindingSegment {
         let mut lookup = Lookup::new(items.first().map(|b| b.exchange_type).unwrap_or_default());
         let mut members: Vec<(Vec<u32>, Vec<u32>, Vec<Selector>)> = Vec::new();
         let mut by_identity = HashTable::with_capacity(items.len());
@@ -106,7 +106,7 @@ impl Segment for Table {
             plain: plain.into(),
             selective: (!selectors.is_empty()).then(|| (Index::build(selectors), selective.into())),
         });
-        Table { groups: groups.collect(), items, by_identity, lookup: lookup.finish() }
+        BindingSegment { groups: groups.collect(), items, by_identity, lookup: lookup.finish() }
     }
 
     fn items(&self) -> &[Arc<Bound>] {
@@ -115,14 +115,18 @@ impl Segment for Table {
 }
 
 /// The live binding that is one with `binding`.
-pub(super) fn find_identical<'p>(part: &'p Part<Table>, binding: &Binding) -> Option<&'p Bound> {
-    let (Table { items, by_identity, .. }, identity) = (part.segment(), binding.identity());
+pub(super) fn find_identical<'p>(
+    part: &'p Part<BindingSegment>,
+    binding: &Binding,
+) -> Option<&'p Bound> {
+    let (BindingSegment { items, by_identity, .. }, identity) =
+        (part.segment(), binding.identity());
     let is_it =
         |&at: &u32| items[at as usize].definition.identity() == identity && part.is_live(at);
     by_identity.find(hash_value(&identity), is_it).map(|&at| &*items[at as usize])
 }
 
-impl Table {
+impl BindingSegment {
     /// Leaves in `work.groups` the groups that the keys or the headers match.
     fn find_groups<'k>(
         &self,
@@ -160,7 +164,7 @@ impl Table {
 /// Replaces `matched` with the ascending positions of the live bindings that match. An error
 /// comes with the binding whose selector caused it, if one did.
 pub(super) fn find_matches<'p, 'k>(
-    part: &'p Part<Table>,
+    part: &'p Part<BindingSegment>,
     session: &Session<'_>,
     keys: impl Iterator<Item = &'k str>,
     (work, hits): (&mut TableWork, &mut Hits),

@@ -9,7 +9,7 @@ use trommel_selector::internal::Session;
 
 use super::filter::{Compiled, Miss, Subject};
 use super::name::fault_in_context;
-use crate::routes::{BAD_NAME, Work, open};
+use crate::routes::{BAD_NAME, RoutingWork, open};
 use crate::{Prefix, PriorityFilters, QueueName, RouteError, Scratch};
 
 /// The priority queue of a message, and what else the winning filter says.
@@ -125,7 +125,7 @@ impl PriorityFilters {
     pub fn place_in(
         &self,
         session: &Session<'_>,
-        work: &mut Work,
+        work: &mut RoutingWork,
         placement: &mut Placement,
     ) -> Result<bool, RouteError> {
         let Some(subject) = self.subject(session, None)? else { return Ok(false) };

@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 
 use ahash::AHashMap;
 
-use super::lanes::{Entry, Lanes, Ticket};
+use super::lanes::{Lanes, Queued, Ticket};
 use super::status::{QueueState, QueueStatus};
 use crate::priority::ContextKey;
 use crate::{Prefix, QueueName};
@@ -17,13 +17,13 @@ use crate::{Prefix, QueueName};
 enum Head<T> {
     Offered,
     InFlight,
-    Failed(Entry<T>),
+    Failed(Queued<T>),
 }
 
 struct Context<T> {
     head: Head<T>,
     head_prefix: Prefix,
-    behind: VecDeque<Entry<T>>,
+    behind: VecDeque<Queued<T>>,
     /// One for each prefix it has had. Empty while the slot is free.
     queues: Vec<QueueStatus>,
 }
@@ -76,7 +76,7 @@ impl<T> Contexts<T> {
     }
 
     /// Gives the entry back if its context is new and there is no room for another.
-    pub fn append(&mut self, mut entry: Entry<T>, lanes: &Lanes<T>) -> Result<(), Entry<T>> {
+    pub fn append(&mut self, mut entry: Queued<T>, lanes: &Lanes<T>) -> Result<(), Queued<T>> {
         let name = entry.ticket.queue;
         let known = self.slot_of.get(&name.context_key()).copied();
         entry.ticket.slot = match known {
@@ -131,7 +131,7 @@ impl<T> Contexts<T> {
         std::mem::replace(&mut context.head, head)
     }
 
-    fn offer(&mut self, entry: Entry<T>, lanes: &Lanes<T>) {
+    fn offer(&mut self, entry: Queued<T>, lanes: &Lanes<T>) {
         self.set_head(entry.ticket.slot, Head::Offered);
         self.slots[entry.ticket.slot as usize].head_prefix = entry.ticket.queue.prefix();
         lanes.offer(entry);
@@ -141,12 +141,12 @@ impl<T> Contexts<T> {
         self.set_head(ticket.slot, Head::InFlight);
     }
 
-    pub fn retry(&mut self, entry: Entry<T>, lanes: &Lanes<T>) {
+    pub fn retry(&mut self, entry: Queued<T>, lanes: &Lanes<T>) {
         self.slots[entry.ticket.slot as usize].queue(&entry.ticket.queue).retried += 1;
         self.offer(entry, lanes);
     }
 
-    pub fn fail(&mut self, entry: Entry<T>) {
+    pub fn fail(&mut self, entry: Queued<T>) {
         self.set_head(entry.ticket.slot, Head::Failed(entry));
     }
 
@@ -170,7 +170,7 @@ impl<T> Contexts<T> {
     }
 
     /// Frees the context whose first message the caller holds, and returns the others.
-    pub fn evict(&mut self, head: &Ticket) -> VecDeque<Entry<T>> {
+    pub fn evict(&mut self, head: &Ticket) -> VecDeque<Queued<T>> {
         let behind = std::mem::take(&mut self.slots[head.slot as usize].behind);
         self.close(head);
         behind
@@ -181,7 +181,7 @@ impl<T> Contexts<T> {
     }
 
     /// The failed message in this queue.
-    pub fn failed(&self, name: &QueueName) -> Option<&Entry<T>> {
+    pub fn failed(&self, name: &QueueName) -> Option<&Queued<T>> {
         match &self.slots[self.slot(name)? as usize].head {
             Head::Failed(entry) if entry.ticket.queue == *name => Some(entry),
             _ => None,
@@ -189,7 +189,7 @@ impl<T> Contexts<T> {
     }
 
     /// The caller must go on to retry, finish or evict it.
-    pub fn take_failed(&mut self, name: &QueueName) -> Option<Entry<T>> {
+    pub fn take_failed(&mut self, name: &QueueName) -> Option<Queued<T>> {
         match self.set_head(self.failed(name)?.ticket.slot, Head::Offered) {
             Head::Failed(entry) => Some(entry),
             _ => None,

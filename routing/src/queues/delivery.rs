@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use trommel_message::Reason;
 
-use super::bell::Deadline;
-use super::lanes::{Entry, Ticket};
+use super::lanes::{Queued, Ticket};
+use super::wakeup::Deadline;
 use super::{PriorityQueues, lock};
 use crate::QueueName;
 
@@ -37,12 +37,12 @@ impl TakeError {
 pub struct Delivery<'q, T> {
     queues: &'q PriorityQueues<T>,
     /// `None` only while it is being consumed.
-    entry: Option<Entry<T>>,
+    entry: Option<Queued<T>>,
 }
 
 /// A delivery without its borrow, for owners that share the queues. It must be attached again.
 #[doc(hidden)]
-pub struct Detached<T>(Entry<T>);
+pub struct Detached<T>(Queued<T>);
 
 impl<T> Detached<T> {
     /// `queues` must be those that it was taken from.
@@ -67,12 +67,12 @@ const HELD: &str = "a delivery holds its message until it is consumed";
 
 impl<T> Delivery<'_, T> {
     #[inline]
-    fn entry(&self) -> &Entry<T> {
+    fn entry(&self) -> &Queued<T> {
         self.entry.as_ref().expect(HELD)
     }
 
     #[inline]
-    fn into_entry(mut self) -> Entry<T> {
+    fn into_entry(mut self) -> Queued<T> {
         self.entry.take().expect(HELD)
     }
 
@@ -202,7 +202,7 @@ impl<T> PriorityQueues<T> {
         self.settled.ring();
     }
 
-    fn offer_again(&self, mut entry: Entry<T>) {
+    fn offer_again(&self, mut entry: Queued<T>) {
         let prefix = entry.ticket.queue.prefix();
         entry.ticket.earlier_attempts = entry.ticket.earlier_attempts.saturating_add(1);
         self.lanes.of(prefix).tally.retried.fetch_add(1, Relaxed);
@@ -214,7 +214,7 @@ impl<T> PriorityQueues<T> {
     }
 
     #[cold]
-    fn set_aside(&self, entry: Entry<T>) {
+    fn set_aside(&self, entry: Queued<T>) {
         let ticket = entry.ticket;
         match ticket.queue.prefix() {
             prefix if prefix.is_ordered() => lock(&self.contexts).fail(entry),
@@ -224,7 +224,7 @@ impl<T> PriorityQueues<T> {
     }
 
     /// The oldest first.
-    fn take_failed(&self, queue: &QueueName, most: usize) -> Vec<Entry<T>> {
+    fn take_failed(&self, queue: &QueueName, most: usize) -> Vec<Queued<T>> {
         if queue.prefix().is_ordered() {
             let mut contexts = lock(&self.contexts);
             return (most > 0).then(|| contexts.take_failed(queue)).flatten().into_iter().collect();
@@ -239,7 +239,7 @@ impl<T> PriorityQueues<T> {
     where
         T: Clone,
     {
-        let token = |entry: &Entry<T>| entry.token.clone();
+        let token = |entry: &Queued<T>| entry.token.clone();
         match queue.prefix().is_ordered() {
             true => lock(&self.contexts).failed(queue).map(token).into_iter().collect(),
             false => lock(&self.lanes.of(queue.prefix()).failed).iter().map(token).collect(),

@@ -10,7 +10,7 @@ use crossbeam::utils::CachePadded;
 
 use crate::{Prefix, QueueName, QueueOptions};
 
-pub(super) struct Entry<T> {
+pub(super) struct Queued<T> {
     pub token: T,
     pub ticket: Ticket,
 }
@@ -26,7 +26,7 @@ pub(super) struct Ticket {
 
 /// What workers write, away from the cache lines that producers write.
 #[derive(Default)]
-pub(super) struct Tally {
+pub(super) struct WorkerCounts {
     pub acknowledged: AtomicU64,
     pub cancelled: AtomicU64,
     pub retried: AtomicU64,
@@ -40,7 +40,7 @@ pub(super) struct Tally {
     was_empty: AtomicBool,
 }
 
-impl Tally {
+impl WorkerCounts {
     pub fn finished(&self) -> u64 {
         self.acknowledged.load(SeqCst) + self.cancelled.load(SeqCst)
     }
@@ -49,11 +49,11 @@ impl Tally {
 pub(super) struct Lane<T> {
     /// Of an EOIO context only the first message is ever here. It grows in blocks, so a high
     /// bound on messages costs no memory until it is used.
-    pub ready: SegQueue<Entry<T>>,
+    pub ready: SegQueue<Queued<T>>,
     pub accepted: CachePadded<AtomicU64>,
-    pub tally: CachePadded<Tally>,
+    pub tally: CachePadded<WorkerCounts>,
     /// Failed EO messages. A failed EOIO message stays with its context.
-    pub failed: Mutex<VecDeque<Entry<T>>>,
+    pub failed: Mutex<VecDeque<Queued<T>>>,
 }
 
 pub(super) struct Lanes<T> {
@@ -110,14 +110,14 @@ impl<T> Lanes<T> {
     }
 
     #[inline]
-    pub fn offer(&self, entry: Entry<T>) {
+    pub fn offer(&self, entry: Queued<T>) {
         self.of(entry.ticket.queue.prefix()).ready.push(entry);
     }
 
     /// Weighted round robin: the highest lane that has both a message and a turn left is served,
     /// and when there is none a new round begins.
     #[inline]
-    pub fn next(&self) -> Option<Entry<T>> {
+    pub fn next(&self) -> Option<Queued<T>> {
         let mut is_new_round = false;
         loop {
             let mut has_skipped = false;
@@ -143,7 +143,7 @@ impl<T> Lanes<T> {
     }
 
     #[inline]
-    fn pop(&self, prefix: Prefix, lane: &Lane<T>) -> Option<Entry<T>> {
+    fn pop(&self, prefix: Prefix, lane: &Lane<T>) -> Option<Queued<T>> {
         if prefix.is_large() {
             return self.pop_large(lane);
         }
@@ -156,7 +156,7 @@ impl<T> Lanes<T> {
     }
 
     #[inline(never)]
-    fn pop_large(&self, lane: &Lane<T>) -> Option<Entry<T>> {
+    fn pop_large(&self, lane: &Lane<T>) -> Option<Queued<T>> {
         let (in_flight, most) = (&lane.tally.in_flight, self.large_parallel.load(SeqCst));
         // A place held in vain may have turned another worker away, so look again after it.
         while !lane.ready.is_empty() {

@@ -3,13 +3,13 @@
 //! An EO message passes through crossbeam's lock-free queues alone. EOIO contexts are kept under
 //! one mutex, which is never held while a caller's work runs.
 
-mod bell;
 mod contexts;
 mod delivery;
 mod lanes;
 mod options;
 mod shutdown;
 mod status;
+mod wakeup;
 
 use std::fmt;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
@@ -20,13 +20,13 @@ use std::time::Duration;
 use crossbeam::utils::CachePadded;
 use trommel_message::Reason;
 
-use self::bell::{Bell, Deadline};
 use self::contexts::Contexts;
 pub use self::delivery::{Delivery, Detached, TakeError};
-use self::lanes::{Entry, Lanes, Ticket};
+use self::lanes::{Lanes, Queued, Ticket};
 pub use self::options::QueueOptions;
 pub use self::shutdown::Leftovers;
 pub use self::status::{QueueState, QueueStatus};
+use self::wakeup::{Deadline, Wakeup};
 use crate::{Error, QueueName};
 
 /// Queues of the caller's tokens, from which any number of worker threads take.
@@ -38,9 +38,9 @@ pub struct PriorityQueues<T> {
     contexts: CachePadded<Mutex<Contexts<T>>>,
     context_freed: Condvar,
     /// Rung when a message can be taken.
-    work: Bell,
+    work: Wakeup,
     /// Rung when a worker is done with a message, one way or another.
-    settled: Bell,
+    settled: Wakeup,
     is_closed: AtomicBool,
     is_shut_down: AtomicBool,
 }
@@ -101,8 +101,8 @@ impl<T> PriorityQueues<T> {
             admission: CachePadded::default(),
             contexts: Mutex::new(Contexts::new()).into(),
             context_freed: Condvar::new(),
-            work: Bell::new(),
-            settled: Bell::new(),
+            work: Wakeup::new(),
+            settled: Wakeup::new(),
             is_closed: false.into(),
             is_shut_down: false.into(),
         };
@@ -135,7 +135,8 @@ impl<T> PriorityQueues<T> {
     #[inline]
     pub fn put(&self, queue: &QueueName, token: T, timeout: Duration) -> Result<(), PutError<T>> {
         let deadline = Deadline::after(timeout);
-        let entry = Entry { token, ticket: Ticket { queue: *queue, earlier_attempts: 0, slot: 0 } };
+        let entry =
+            Queued { token, ticket: Ticket { queue: *queue, earlier_attempts: 0, slot: 0 } };
         if queue.prefix().is_ordered() {
             self.put_in_order(entry, &deadline)?;
         } else if let Err(refusal) = self.admit(&deadline) {
@@ -152,7 +153,7 @@ impl<T> PriorityQueues<T> {
         Ok(())
     }
 
-    fn put_in_order(&self, mut entry: Entry<T>, deadline: &Deadline) -> Result<(), PutError<T>> {
+    fn put_in_order(&self, mut entry: Queued<T>, deadline: &Deadline) -> Result<(), PutError<T>> {
         loop {
             if let Err(refusal) = self.admit(deadline) {
                 return Err(PutError { refusal, token: entry.token });

@@ -3,8 +3,8 @@
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
-use super::bell::Deadline;
-use super::lanes::Entry;
+use super::lanes::Queued;
+use super::wakeup::Deadline;
 use super::{CLOSED, PriorityQueues, QueueState, lock};
 use crate::QueueName;
 
@@ -45,7 +45,7 @@ impl<T> PriorityQueues<T> {
     }
 
     fn collect(&self, messages: &mut Vec<(QueueName, T)>) {
-        let mut hand_back = |Entry { token, ticket }| {
+        let mut hand_back = |Queued { token, ticket }| {
             self.lanes.of(ticket.queue.prefix()).tally.cancelled.fetch_add(1, SeqCst);
             messages.push((ticket.queue, token));
         };

@@ -9,7 +9,7 @@ use super::explanation::{Cause, Clause, Explanation, Observed};
 use super::trace::{Tracer, shortened};
 use crate::error::{Evaluated, FaultKind};
 use crate::eval::{Evaluator, Scoped};
-use crate::expr::{Expr, For, Node, Source, with_stack};
+use crate::expr::{Expr, ExprNode, For, Source, with_stack};
 use crate::session::Session;
 use crate::value::{Rules, Value};
 use crate::{MatchError, Scratch, Selector, Settings, Truth};
@@ -77,14 +77,14 @@ impl<'v> Explainer<'_, 'v, '_> {
     const MOST_MEMBERS: usize = 3;
     const MOST_VALUES: usize = 16;
 
-    fn truth(&self, node: &'v Node, scope: Scoped<'_, 'v>) -> Evaluated<Truth> {
+    fn truth(&self, node: &'v ExprNode, scope: Scoped<'_, 'v>) -> Evaluated<Truth> {
         self.evaluator.env.renew();
         self.evaluator.truth(node, scope)
     }
 
     fn push(
         &mut self,
-        node: &Node,
+        node: &ExprNode,
         text: String,
         result: &Evaluated<Truth>,
         depth: usize,
@@ -108,7 +108,7 @@ impl<'v> Explainer<'_, 'v, '_> {
     /// Returns the clause's truth; `None` if it fails.
     fn clause(
         &mut self,
-        node: &'v Node,
+        node: &'v ExprNode,
         scope: Scoped<'_, 'v>,
         depth: usize,
         reached: bool,
@@ -197,7 +197,7 @@ impl<'v> Explainer<'_, 'v, '_> {
 
     fn test(
         &mut self,
-        node: &'v Node,
+        node: &'v ExprNode,
         scope: Scoped<'_, 'v>,
         at: usize,
         result: &Evaluated<Truth>,
@@ -224,8 +224,8 @@ impl<'v> Explainer<'_, 'v, '_> {
     }
 
     /// Under strict rules a mismatch is silently false, so it must be looked for.
-    fn mismatch(&self, node: &'v Node, scope: Scoped<'_, 'v>) -> Option<String> {
-        let kind = |node: &'v Node| {
+    fn mismatch(&self, node: &'v ExprNode, scope: Scoped<'_, 'v>) -> Option<String> {
+        let kind = |node: &'v ExprNode| {
             self.evaluator.value(node, scope).ok().filter(|value| !value.is_null()).map(|value| {
                 match value {
                     Value::Mismatch => "the result of arithmetic on something other than a number",
@@ -259,7 +259,7 @@ impl<'v> Explainer<'_, 'v, '_> {
     }
 
     /// Records the value of an operand, and of the references in it.
-    fn observe(&mut self, node: &'v Node, scope: Scoped<'_, 'v>, at: usize, is_operand: bool) {
+    fn observe(&mut self, node: &'v ExprNode, scope: Scoped<'_, 'v>, at: usize, is_operand: bool) {
         let (expression, known) = (self.tracer.quote(node), &self.explanation.clauses[at].values);
         if node.literal().is_some()
             || known.len() >= Self::MOST_VALUES
@@ -313,7 +313,7 @@ impl<'v> Explainer<'_, 'v, '_> {
         });
     }
 
-    fn list(&self, node: &'v Node, scope: Scoped<'_, 'v>) -> Option<String> {
+    fn list(&self, node: &'v ExprNode, scope: Scoped<'_, 'v>) -> Option<String> {
         let (mut count, mut shown) = (0, Vec::new());
         let listed = self.evaluator.members(node, scope, &mut |member| {
             count += 1;

@@ -7,7 +7,7 @@ use trommel_message::internal::{
 };
 
 use super::note::{Note, note_accessors};
-use crate::expr::{Aggregate, Class, Expr, Node, Span, What, with_stack};
+use crate::expr::{Aggregate, Class, Expr, ExprNode, Span, What, with_stack};
 use crate::index::Plan;
 use crate::jms::JMS_NAMES;
 use crate::path::{Index, Path, Space, Start};
@@ -80,12 +80,12 @@ pub(super) struct Linter<'l> {
     pub reads_json: bool,
 }
 
-fn first_name(node: &Node) -> Option<&str> {
+fn first_name(node: &ExprNode) -> Option<&str> {
     let Expr::Path(path) = &node.expr else { return None };
     path.steps.first()?.name.fixed()
 }
 
-fn is_in_json(node: &Node) -> bool {
+fn is_in_json(node: &ExprNode) -> bool {
     matches!(first_name(node), Some("JSON" | "Data"))
 }
 
@@ -117,7 +117,7 @@ impl<'l> Linter<'l> {
         Linter { selector, warnings: Vec::new(), reads_json }
     }
 
-    fn is_in_xml(&self, node: &Node) -> bool {
+    fn is_in_xml(&self, node: &ExprNode) -> bool {
         match &node.expr {
             Expr::Path(path) if !is_in_json(node) => match path.start {
                 Start::Root => first_name(node).is_some_and(|name| is_body_name(name.as_bytes())),
@@ -153,11 +153,11 @@ impl<'l> Linter<'l> {
         self.warnings
     }
 
-    fn source(&self, node: &Node) -> &str {
+    fn source(&self, node: &ExprNode) -> &str {
         &self.selector.text()[node.span.range()]
     }
 
-    fn node(&mut self, node: &Node) {
+    fn node(&mut self, node: &ExprNode) {
         match &node.expr {
             Expr::Property(name) => {
                 // Quotes that a name does not need were meant as a string's.
@@ -315,7 +315,7 @@ impl<'l> Linter<'l> {
         }
     }
 
-    fn double_quoted(&mut self, node: &Node) {
+    fn double_quoted(&mut self, node: &ExprNode) {
         if matches!(node.expr, Expr::Property(_)) && self.source(node).starts_with('"') {
             self.warn(
                 "double-quoted-string",
@@ -329,11 +329,11 @@ impl<'l> Linter<'l> {
     /// What is wrong with `other`, as something to compare `subject` with.
     fn comparison(
         &mut self,
-        test: &Node,
+        test: &ExprNode,
         rules: Rules,
         comparison: Comparison,
-        subject: &Node,
-        other: &Node,
+        subject: &ExprNode,
+        other: &ExprNode,
     ) {
         if subject.has_reference() && subject.span.start < other.span.start {
             self.double_quoted(other);
@@ -427,7 +427,7 @@ impl<'l> Linter<'l> {
     }
 
     /// Warns of the innermost clauses that no message can make true, and says whether it did.
-    fn never_true(&mut self, node: &Node) -> bool {
+    fn never_true(&mut self, node: &ExprNode) -> bool {
         let mut has_warned = false;
         if matches!(node.expr, Expr::And(_) | Expr::Or(_) | Expr::For(_)) {
             with_stack(node.is_deep(), || {

@@ -8,7 +8,7 @@ use trommel_message::internal::{
     self as message, Escaped, FieldType, Needs, Scalar, Storage, View, encode_hex,
 };
 
-use crate::expr::{Expr, Node, Span};
+use crate::expr::{Expr, ExprNode, Span};
 use crate::syntax::print::{Identifier, to_text};
 use crate::value::Value;
 use crate::{Dialect, MatchError, Settings};
@@ -33,8 +33,10 @@ pub fn paths(
     let (mut seen, mut flow) = (HashSet::new(), ControlFlow::Continue(()));
     view.for_each_property(|name, value| {
         if flow.is_continue() && seen.insert(name) {
-            let property =
-                Node::new(Expr::Property(String::from_utf8_lossy(name).into()), Span::default());
+            let property = ExprNode::new(
+                Expr::Property(String::from_utf8_lossy(name).into()),
+                Span::default(),
+            );
             flow = emit(&to_text(&property, Dialect::Esql), value);
         }
     });

@@ -9,7 +9,7 @@ use trommel_message::internal::View;
 use super::lint::{Linter, Warning};
 use super::trace::{FindingKind, Tracer};
 use crate::eval::Scoped;
-use crate::expr::{Expr, Node, Special, with_stack};
+use crate::expr::{Expr, ExprNode, Special, with_stack};
 use crate::session::Session;
 use crate::{Scratch, Selector, Settings};
 
@@ -40,7 +40,7 @@ impl Selector {
 }
 
 /// The stretch of a call in which paths stand for their presence, and not for a value.
-fn unread_values(node: &Node) -> Option<Range<usize>> {
+fn unread_values(node: &ExprNode) -> Option<Range<usize>> {
     let Expr::Special(special, arguments) = &node.expr else { return None };
     let Range { start, end } = arguments.first()?.span.range();
     match (special, &arguments[0].expr) {
@@ -53,7 +53,12 @@ fn unread_values(node: &Node) -> Option<Range<usize>> {
 }
 
 impl Linter<'_> {
-    fn sample<'v>(&mut self, tracer: &Tracer<'_, 'v, '_>, node: &'v Node, scope: Scoped<'_, 'v>) {
+    fn sample<'v>(
+        &mut self,
+        tracer: &Tracer<'_, 'v, '_>,
+        node: &'v ExprNode,
+        scope: Scoped<'_, 'v>,
+    ) {
         for finding in tracer.trace(node, scope).findings {
             let (code, text) = match finding.kind {
                 FindingKind::Missing => ("missing-in-sample", "the sample lacks this"),
@@ -84,7 +89,7 @@ impl Linter<'_> {
         &mut self,
         tracer: &Tracer<'_, 'v, '_>,
         sources: &'v [crate::expr::Source],
-        nodes: &[&'v Node],
+        nodes: &[&'v ExprNode],
         scope: Scoped<'_, 'v>,
     ) {
         const MOST_MEMBERS: usize = 20;

@@ -10,7 +10,7 @@ use trommel_message::internal::{
 use super::listing::step_to;
 use crate::Selector;
 use crate::eval::{Evaluator, Item, Scoped};
-use crate::expr::{Expr, Node};
+use crate::expr::{Expr, ExprNode};
 use crate::path::{Filter, Index, Path, Step};
 use crate::syntax::print::{Identifier, Printer};
 use crate::value::Value;
@@ -88,12 +88,12 @@ pub(super) struct Tracer<'t, 'v, 'a> {
 
 impl<'v> Tracer<'_, 'v, '_> {
     /// The expression as it was written, on one line.
-    pub fn quote(&self, node: &Node) -> String {
+    pub fn quote(&self, node: &ExprNode) -> String {
         let text = cut(self.selector.text().get(node.span.range()).unwrap_or_default());
         Escaped(&text.lines().map(str::trim).collect::<Vec<_>>().join(" ")).to_string()
     }
 
-    pub fn trace(&self, node: &'v Node, scope: Scoped<'_, 'v>) -> Trace {
+    pub fn trace(&self, node: &'v ExprNode, scope: Scoped<'_, 'v>) -> Trace {
         let mut trace = Trace::default();
         match &node.expr {
             Expr::Property(name) => self.property(name, &mut trace),

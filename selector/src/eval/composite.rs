@@ -6,7 +6,7 @@ use super::lists::EVERY_CHILD;
 use super::{Evaluator, Item, Scoped};
 use crate::Truth;
 use crate::error::{Evaluated, Fault};
-use crate::expr::{Node, with_stack};
+use crate::expr::{ExprNode, with_stack};
 use crate::value::compare::{Comparison, compare};
 use crate::value::{Rules, Value};
 
@@ -17,8 +17,8 @@ impl<'v> Evaluator<'v, '_> {
     pub(super) fn compare_composites(
         &self,
         comparison: Comparison,
-        left: &'v Node,
-        right: &'v Node,
+        left: &'v ExprNode,
+        right: &'v ExprNode,
         scope: Scoped<'_, 'v>,
     ) -> Evaluated<Truth> {
         if !comparison.is_equality() {
@@ -35,7 +35,7 @@ impl<'v> Evaluator<'v, '_> {
     }
 
     /// The members, as columns without names.
-    fn stored(&self, list: &'v Node, scope: Scoped<'_, 'v>) -> Evaluated<Columns<'v>> {
+    fn stored(&self, list: &'v ExprNode, scope: Scoped<'_, 'v>) -> Evaluated<Columns<'v>> {
         fn size(item: &Item<'_>) -> usize {
             16 + match item {
                 Item::Value(value) => value.size(),

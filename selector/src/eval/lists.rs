@@ -8,7 +8,7 @@ use trommel_message::internal as message;
 use super::Evaluator;
 use super::walk::until_break;
 use crate::error::{Evaluated, Fault};
-use crate::expr::{Aggregate, Column, Expr, Node, Select, Source, Special, What, with_stack};
+use crate::expr::{Aggregate, Column, Expr, ExprNode, Select, Source, Special, What, with_stack};
 use crate::path::{Filter, Name};
 use crate::value::arithmetic::{Operator, apply};
 use crate::value::compare::{Comparison, compare};
@@ -61,7 +61,7 @@ impl<'v> Evaluator<'v, '_> {
     /// Visits the members of a list until `visit` breaks. A path without `[]` has one or none.
     pub fn members(
         &self,
-        list: &'v Node,
+        list: &'v ExprNode,
         scope: Scoped<'_, 'v>,
         visit: Visit<'_, Item<'v>>,
     ) -> Evaluated<()> {
@@ -70,7 +70,7 @@ impl<'v> Evaluator<'v, '_> {
 
     fn flow_of_members(
         &self,
-        list: &'v Node,
+        list: &'v ExprNode,
         scope: Scoped<'_, 'v>,
         visit: Visit<'_, Item<'v>>,
     ) -> Flow {
@@ -95,7 +95,7 @@ impl<'v> Evaluator<'v, '_> {
     }
 
     /// As [`value`](Evaluator::value), but a field stays a field and a row a row.
-    pub fn item(&self, node: &'v Node, scope: Scoped<'_, 'v>) -> Evaluated<Item<'v>> {
+    pub fn item(&self, node: &'v ExprNode, scope: Scoped<'_, 'v>) -> Evaluated<Item<'v>> {
         match &node.expr {
             Expr::Path(path) if !path.is_list() => {
                 Ok(self.locate(path, scope)?.unwrap_or(Item::Value(Value::Null)))
@@ -107,7 +107,7 @@ impl<'v> Evaluator<'v, '_> {
     }
 
     /// NULL if there is none.
-    pub fn first_member(&self, list: &'v Node, scope: Scoped<'_, 'v>) -> Evaluated<Item<'v>> {
+    pub fn first_member(&self, list: &'v ExprNode, scope: Scoped<'_, 'v>) -> Evaluated<Item<'v>> {
         let mut first = Item::Value(Value::Null);
         self.members(list, scope, &mut |member| {
             first = member;
@@ -229,7 +229,7 @@ impl<'v> Evaluator<'v, '_> {
         &self,
         select: &'v Select,
         aggregate: Aggregate,
-        operand: Option<&'v Node>,
+        operand: Option<&'v ExprNode>,
         scope: Scoped<'_, 'v>,
     ) -> Evaluated<Value<'v>> {
         let (mut count, mut result) = (0, Value::Null);

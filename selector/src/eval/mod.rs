@@ -17,7 +17,7 @@ pub(crate) use self::lists::{Item, Scoped};
 pub(crate) use self::meter::{Env, Meter};
 use self::walk::Memo;
 use crate::error::{Evaluated, Fault};
-use crate::expr::{Class, Expr, For, IsTest, Like, Node, with_stack};
+use crate::expr::{Class, Expr, ExprNode, For, IsTest, Like, with_stack};
 use crate::session::Session;
 use crate::settings::DEFAULT_SETTINGS;
 use crate::value::cast::text_like;
@@ -33,7 +33,7 @@ pub(crate) struct Evaluator<'v, 'a> {
 }
 
 /// The value of an expression that reads neither the message nor the time, unless it fails.
-pub(crate) fn evaluate_constant(node: &Node) -> Option<Value<'static>> {
+pub(crate) fn evaluate_constant(node: &ExprNode) -> Option<Value<'static>> {
     if let Some(literal) = node.literal() {
         return Some(literal.clone());
     }
@@ -77,12 +77,12 @@ impl<'v, 'a> Evaluator<'v, 'a> {
 
     /// `node` is a predicate.
     #[inline]
-    pub fn truth(&self, node: &'v Node, scope: Scoped<'_, 'v>) -> Evaluated<Truth> {
+    pub fn truth(&self, node: &'v ExprNode, scope: Scoped<'_, 'v>) -> Evaluated<Truth> {
         with_stack(node.is_deep(), || self.predicate(node, scope))
             .map_err(|fault| fault.at(node.span))
     }
 
-    fn predicate(&self, node: &'v Node, scope: Scoped<'_, 'v>) -> Evaluated<Truth> {
+    fn predicate(&self, node: &'v ExprNode, scope: Scoped<'_, 'v>) -> Evaluated<Truth> {
         if self.env.loops.get() > 0 {
             self.env.charge(1)?;
         }
@@ -112,7 +112,7 @@ impl<'v, 'a> Evaluator<'v, 'a> {
     /// From the left, stopping at the first that is `decisive`.
     fn junction(
         &self,
-        operands: &'v [Node],
+        operands: &'v [ExprNode],
         decisive: Truth,
         scope: Scoped<'_, 'v>,
     ) -> Evaluated<Truth> {
@@ -145,10 +145,10 @@ impl<'v, 'a> Evaluator<'v, 'a> {
         &self,
         rules: Rules,
         comparison: Comparison,
-        [left, right]: &'v [Node; 2],
+        [left, right]: &'v [ExprNode; 2],
         scope: Scoped<'_, 'v>,
     ) -> Evaluated<Truth> {
-        let is_composite = |node: &Node| node.is_list() || matches!(node.expr, Expr::Row(_));
+        let is_composite = |node: &ExprNode| node.is_list() || matches!(node.expr, Expr::Row(_));
         if is_composite(left) || is_composite(right) {
             return self.compare_composites(comparison, left, right, scope);
         }
@@ -160,7 +160,7 @@ impl<'v, 'a> Evaluator<'v, 'a> {
         rules: Rules,
         negated: bool,
         symmetric: bool,
-        operands: &'v [Node; 3],
+        operands: &'v [ExprNode; 3],
         scope: Scoped<'_, 'v>,
     ) -> Evaluated<Truth> {
         // Strict rules make NOT BETWEEN `x < low OR x > high`, which text also fails.
@@ -169,7 +169,7 @@ impl<'v, 'a> Evaluator<'v, 'a> {
             false => (Comparison::GreaterOrEqual, Comparison::LessOrEqual, Truth::False),
         };
         let value = self.value(&operands[0], scope)?;
-        let within = |low: &'v Node, high: &'v Node| -> Evaluated<Truth> {
+        let within = |low: &'v ExprNode, high: &'v ExprNode| -> Evaluated<Truth> {
             match compare(rules, from, &value, &self.value(low, scope)?, &self.env)? {
                 first if first == decisive => Ok(first),
                 first => Ok(first.join(
@@ -189,7 +189,7 @@ impl<'v, 'a> Evaluator<'v, 'a> {
         &self,
         rules: Rules,
         negated: bool,
-        [value, list]: &'v [Node; 2],
+        [value, list]: &'v [ExprNode; 2],
         scope: Scoped<'_, 'v>,
     ) -> Evaluated<Truth> {
         if value.class() == Class::Composite {

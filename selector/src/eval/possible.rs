@@ -4,16 +4,16 @@ use std::ops::ControlFlow::{Break, Continue};
 
 use super::{Evaluator, Scoped};
 use crate::Truth;
-use crate::expr::{Expr, Node, with_stack};
+use crate::expr::{Expr, ExprNode, with_stack};
 
 impl<'v> Evaluator<'v, '_> {
     /// Each test that fails may come out as it likes; the others stay as they are.
-    pub fn could_be_true(&self, tree: &'v Node) -> bool {
+    pub fn could_be_true(&self, tree: &'v ExprNode) -> bool {
         self.env.renew();
         self.could_be(true, tree, None)
     }
 
-    fn could_be(&self, wanted: bool, node: &'v Node, scope: Scoped<'_, 'v>) -> bool {
+    fn could_be(&self, wanted: bool, node: &'v ExprNode, scope: Scoped<'_, 'v>) -> bool {
         with_stack(node.is_deep(), || match &node.expr {
             Expr::Not(operand) => self.could_be(!wanted, operand, scope),
             Expr::And(operands) | Expr::Or(operands) => {

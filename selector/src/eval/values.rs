@@ -7,7 +7,7 @@ use trommel_message::internal::Charset;
 use super::{Evaluator, Item, Scoped};
 use crate::Truth;
 use crate::error::{Evaluated, Fault, FaultKind};
-use crate::expr::{Case, Cast, Expr, Node, Special, What, with_stack};
+use crate::expr::{Case, Cast, Expr, ExprNode, Special, What, with_stack};
 use crate::functions::{Arguments, Form, Function};
 use crate::value::arithmetic::{Operator, apply, difference, sign};
 use crate::value::cast::{Clauses, cast, from_fields};
@@ -16,7 +16,7 @@ use crate::value::{Rules, Type, Value};
 
 impl<'v> Evaluator<'v, '_> {
     #[inline]
-    pub fn value(&self, node: &'v Node, scope: Scoped<'_, 'v>) -> Evaluated<Value<'v>> {
+    pub fn value(&self, node: &'v ExprNode, scope: Scoped<'_, 'v>) -> Evaluated<Value<'v>> {
         match &node.expr {
             Expr::Literal(value) => Ok(value.borrowed()),
             _ => with_stack(node.is_deep(), || self.computed(node, scope))
@@ -24,7 +24,7 @@ impl<'v> Evaluator<'v, '_> {
         }
     }
 
-    fn computed(&self, node: &'v Node, scope: Scoped<'_, 'v>) -> Evaluated<Value<'v>> {
+    fn computed(&self, node: &'v ExprNode, scope: Scoped<'_, 'v>) -> Evaluated<Value<'v>> {
         if self.env.loops.get() > 0 {
             self.env.charge(1)?;
         }
@@ -65,8 +65,8 @@ impl<'v> Evaluator<'v, '_> {
     fn chain(
         &self,
         rules: Rules,
-        first: &'v Node,
-        rest: &'v [(Operator, Node)],
+        first: &'v ExprNode,
+        rest: &'v [(Operator, ExprNode)],
         scope: Scoped<'_, 'v>,
     ) -> Evaluated<Value<'v>> {
         rest.iter().try_fold(self.value(first, scope)?, |left, (operator, right)| {
@@ -88,7 +88,7 @@ impl<'v> Evaluator<'v, '_> {
     fn call(
         &self,
         function: &Function,
-        arguments: &'v [Option<Node>],
+        arguments: &'v [Option<ExprNode>],
         scope: Scoped<'_, 'v>,
     ) -> Evaluated<Value<'v>> {
         let mut call =
@@ -116,7 +116,7 @@ impl<'v> Evaluator<'v, '_> {
     fn special(
         &self,
         special: Special,
-        arguments: &'v [Node],
+        arguments: &'v [ExprNode],
         scope: Scoped<'_, 'v>,
     ) -> Evaluated<Value<'v>> {
         let count_up_to = |most: i64| {
@@ -156,7 +156,12 @@ impl<'v> Evaluator<'v, '_> {
         }
     }
 
-    fn equals(&self, value: &Value<'_>, other: &'v Node, scope: Scoped<'_, 'v>) -> Evaluated<bool> {
+    fn equals(
+        &self,
+        value: &Value<'_>,
+        other: &'v ExprNode,
+        scope: Scoped<'_, 'v>,
+    ) -> Evaluated<bool> {
         compare(Rules::Casting, Comparison::Equal, value, &self.value(other, scope)?, &self.env)
             .map(Truth::is_true)
     }
@@ -182,7 +187,7 @@ impl<'v> Evaluator<'v, '_> {
     fn cast(&self, node: &'v Cast, scope: Scoped<'_, 'v>) -> Evaluated<Value<'v>> {
         let [ccsid, encoding, format, default] = &node.clauses;
         let result = if let [only] = node.values.as_slice() {
-            let clause = |clause: &'v Option<Node>| {
+            let clause = |clause: &'v Option<ExprNode>| {
                 clause.as_ref().map(|clause| self.value(clause, scope)).transpose()
             };
             let (value, clauses) =

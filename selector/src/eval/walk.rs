@@ -7,7 +7,7 @@ use trommel_message::internal as message;
 use super::lists::{Flow, Visit};
 use super::{Evaluator, Item, Scoped};
 use crate::error::{Evaluated, Fault};
-use crate::expr::Node;
+use crate::expr::ExprNode;
 use crate::path::{Filter, Index, Name, Path, Space, Start, Step};
 use crate::value::Value;
 use crate::value::cast::text_to_number;
@@ -135,7 +135,7 @@ impl<'v> Evaluator<'v, '_> {
         Ok(count)
     }
 
-    fn position(&self, node: &'v Node, scope: Scoped<'_, 'v>) -> Evaluated<i64> {
+    fn position(&self, node: &'v ExprNode, scope: Scoped<'_, 'v>) -> Evaluated<i64> {
         let value = self.value(node, scope)?;
         let position = match value
             .as_text()

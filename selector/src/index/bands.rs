@@ -51,7 +51,7 @@ pub(super) struct Band {
 
 /// Reusable storage for [`Band::search`].
 #[derive(Debug, Default)]
-pub(super) struct Sieve {
+pub(super) struct BandWork {
     blocks: Vec<u32>,
     passing: Vec<Row>,
 }
@@ -108,8 +108,8 @@ impl Band {
 
     /// Calls `found` with every entry that passes, and some that do not.
     #[inline]
-    pub fn search(&self, codes: &[u32], sieve: &mut Sieve, mut found: impl FnMut(u32)) {
-        let Sieve { blocks, passing } = sieve;
+    pub fn search(&self, codes: &[u32], band_work: &mut BandWork, mut found: impl FnMut(u32)) {
+        let BandWork { blocks, passing } = band_work;
         let (code, mut count) = (codes[self.guards[0].column as usize], 0);
         blocks.resize(self.guards.len().max(blocks.len()), 0);
         for (block, guard) in (0..).zip(&self.guards) {

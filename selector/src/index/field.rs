@@ -7,7 +7,7 @@ use std::sync::Arc;
 use trommel_message::internal::{hash_bytes, is_body_name};
 
 use crate::Dialect;
-use crate::expr::{Expr, Node, Source};
+use crate::expr::{Expr, ExprNode, Source};
 use crate::path::{Filter, Index, Name, Path, Space, Start, Step, TypeName};
 use crate::syntax::print::Printer;
 use crate::value::Value;
@@ -29,7 +29,7 @@ pub(super) enum Origin {
     /// Left to the evaluator. With `loops` it has a value for each combination of their members.
     Evaluated {
         loops: Box<[Source]>,
-        value: Node,
+        value: ExprNode,
     },
 }
 
@@ -110,7 +110,7 @@ impl Field {
     const LONGEST_KEY: usize = 2048;
 
     /// `None` if it is too large to copy.
-    pub fn of(loops: &[&Source], value: &Node, dialect: Dialect) -> Option<Arc<Field>> {
+    pub fn of(loops: &[&Source], value: &ExprNode, dialect: Dialect) -> Option<Arc<Field>> {
         if value.is_deep() || loops.iter().any(|source| source.list.is_deep()) {
             return None;
         }
@@ -145,7 +145,7 @@ impl Field {
         shared.ok()?
     }
 
-    fn origin(loops: &[&Source], value: &Node) -> Origin {
+    fn origin(loops: &[&Source], value: &ExprNode) -> Origin {
         let plain = match &value.expr {
             Expr::Property(name) if loops.is_empty() => {
                 Some(Origin::Property(name.as_bytes().into()))

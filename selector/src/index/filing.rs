@@ -6,7 +6,7 @@
 use super::bands::{BLOCK, Band};
 use super::build::{Statistics, is_constant};
 use super::search::{Test, Tests};
-use super::tree::{Bucket, Crowd, Edge, Entry, Tree, hash};
+use super::tree::{Bucket, Crowd, Edge, FiledPlan, Tree, hash};
 
 /// Up to this many entries are scanned faster than they could be looked up.
 const CROWDED: usize = 32;
@@ -157,7 +157,7 @@ impl<'b> Builder<'b> {
         for &item in items {
             let Conjunction { first_test, tag } = self.conjunctions[item.conjunction as usize];
             let mut entry =
-                Entry { tests: [Test::ALWAYS; 2], first_test: Tree::NO_MORE_TESTS, tag };
+                FiledPlan { tests: [Test::ALWAYS; 2], first_test: Tree::NO_MORE_TESTS, tag };
             let mut carried = 0;
             for (place, test) in self.unused(item) {
                 if carried == 2 || test.column & Test::SET != 0 {

@@ -7,7 +7,7 @@ use super::key::{self, Aspect, Key};
 use super::plan::{Atom, Bound, END, Flags, Plan, Shape, push_constant};
 use crate::Dialect;
 use crate::eval::evaluate_constant;
-use crate::expr::{Expr, IsTest, Like, Node, Source, Span, with_stack};
+use crate::expr::{Expr, ExprNode, IsTest, Like, Source, Span, with_stack};
 use crate::path::{Path, Start};
 use crate::value::compare::Comparison;
 use crate::value::{Rules, Value};
@@ -48,7 +48,7 @@ struct Planner<'t> {
 
 /// One test, before it is stored.
 struct Test<'t> {
-    subject: &'t Node,
+    subject: &'t ExprNode,
     rules: Rules,
     /// `<>`, NOT IN and the like, which a mismatch fails all the same.
     is_negative: bool,
@@ -57,7 +57,7 @@ struct Test<'t> {
 }
 
 impl Plan {
-    pub fn of(tree: &Node, dialect: Dialect) -> Plan {
+    pub fn of(tree: &ExprNode, dialect: Dialect) -> Plan {
         let (atoms, constants) = (Vec::with_capacity(8), Vec::with_capacity(128));
         let mut planner = Planner { dialect, atoms, constants, is_exact: true, loops: Vec::new() };
         let formula = planner.formula(tree, true);
@@ -74,7 +74,7 @@ impl Plan {
     }
 }
 
-fn constant(node: &Node) -> Option<Cow<'_, Value<'static>>> {
+fn constant(node: &ExprNode) -> Option<Cow<'_, Value<'static>>> {
     node.literal().map(Cow::Borrowed).or_else(|| evaluate_constant(node).map(Cow::Owned))
 }
 
@@ -83,7 +83,7 @@ impl<'t> Planner<'t> {
     const MOST_GROWTH: usize = 96;
 
     /// What must pass for `node` to be `wanted`.
-    fn formula(&mut self, node: &'t Node, wanted: bool) -> Formula {
+    fn formula(&mut self, node: &'t ExprNode, wanted: bool) -> Formula {
         let formula = with_stack(node.is_deep(), || match &node.expr {
             Expr::Not(operand) => Some(self.formula(operand, !wanted)),
             Expr::And(operands) | Expr::Or(operands)
@@ -116,7 +116,7 @@ impl<'t> Planner<'t> {
         })
     }
 
-    fn all(&mut self, operands: &'t [Node], wanted: bool) -> Formula {
+    fn all(&mut self, operands: &'t [ExprNode], wanted: bool) -> Formula {
         // Some member may pass each atom, and yet none pass all.
         self.is_exact &= self.loops.is_empty();
         let first_atom = self.atoms.len();
@@ -151,7 +151,7 @@ impl<'t> Planner<'t> {
         }))
     }
 
-    fn test(&mut self, node: &'t Node, wanted: bool) -> Option<Formula> {
+    fn test(&mut self, node: &'t ExprNode, wanted: bool) -> Option<Formula> {
         let test = |subject, rules: &Rules, is_negative: &bool| Test {
             subject,
             rules: *rules,
@@ -212,10 +212,10 @@ impl<'t> Planner<'t> {
     }
 
     /// `'x' IN (path[])`, as `FOR ANY path[] AS m (m = 'x')`.
-    fn member(&mut self, value: &Node, list: &Node) -> Option<Formula> {
+    fn member(&mut self, value: &ExprNode, list: &ExprNode) -> Option<Formula> {
         let source = Source { list: (!list.is_deep()).then(|| list.clone())?, alias: "".into() };
         let member = Path { start: Start::Alias { name: "".into(), depth: 0 }, steps: Vec::new() };
-        let subject = Node::new(Expr::Path(Box::new(member)), Span::default());
+        let subject = ExprNode::new(Expr::Path(Box::new(member)), Span::default());
         let loops = self.loops.iter().copied().chain([&source]).collect();
         let (atoms, constants) =
             (std::mem::take(&mut self.atoms), std::mem::take(&mut self.constants));
@@ -240,7 +240,7 @@ impl<'t> Planner<'t> {
         self.holds_text(test, placement, literal)
     }
 
-    fn text_function(&mut self, call: &'t Node, wanted: bool) -> Option<Formula> {
+    fn text_function(&mut self, call: &'t ExprNode, wanted: bool) -> Option<Formula> {
         let Expr::Call(function, arguments) = &call.expr else { return None };
         let placements = [
             ("STARTSWITH", Placement::Start),

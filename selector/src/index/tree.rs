@@ -6,14 +6,14 @@
 use hashbrown::HashTable;
 use trommel_message::internal::{prefetch, prefetch_all};
 
-use super::bands::{Band, Sieve};
+use super::bands::{Band, BandWork};
 use super::build::is_constant;
 use super::read::Codes;
 use super::search::Test;
 
 /// Carries two tests, so that most are turned away without a second look into memory.
 #[derive(Clone, Copy)]
-pub(super) struct Entry {
+pub(super) struct FiledPlan {
     pub tests: [Test; 2],
     /// Where the tests start that are left to make.
     pub first_test: u32,
@@ -55,7 +55,7 @@ pub(super) struct Tree {
     pub root: Bucket,
     pub crowds: Vec<Crowd>,
     pub edges: HashTable<Edge>,
-    pub entries: Vec<Entry>,
+    pub entries: Vec<FiledPlan>,
 }
 
 /// Reusable storage for [`Tree::search`].
@@ -64,7 +64,7 @@ pub(super) struct Walk {
     buckets: Vec<Bucket>,
     /// Keys, each with a place in [`Tree::edges`] that may hold it.
     probes: Vec<([u32; 3], usize)>,
-    sieve: Sieve,
+    band_work: BandWork,
     /// The entries that bands let through.
     sieved: Vec<u32>,
     /// Only grows; a search says how many count.
@@ -111,7 +111,7 @@ impl Tree {
         let Walk { buckets, sieved, survivors, .. } = walk;
         survivors.resize(survivors.len().max(offered + sieved.len()), Survivor::default());
         let (codes, survivors, mut count) = (&*codes.single, &mut **survivors, 0);
-        let mut offer = |&Entry { tests: [first, second], first_test, tag }: &Entry| {
+        let mut offer = |&FiledPlan { tests: [first, second], first_test, tag }: &FiledPlan| {
             survivors[count] = Survivor { first_test, tag };
             let passes = |test: Test| test.admits(codes[test.column as usize]);
             count += usize::from(passes(first) & passes(second));
@@ -122,7 +122,7 @@ impl Tree {
     }
 
     #[inline]
-    fn entries_of(&self, bucket: &Bucket) -> &[Entry] {
+    fn entries_of(&self, bucket: &Bucket) -> &[FiledPlan] {
         &self.entries[bucket.first_entry as usize..][..bucket.entries as usize]
     }
 
@@ -160,7 +160,7 @@ impl Tree {
             }
         }
         for band in bands {
-            band.search(&codes.single, &mut walk.sieve, |entry| {
+            band.search(&codes.single, &mut walk.band_work, |entry| {
                 prefetch(&self.entries[entry as usize]);
                 walk.sieved.push(entry);
             });

@@ -11,11 +11,11 @@ use trommel_message::internal::Needs;
 pub(crate) use self::lexer::is_plain_identifier;
 use self::parser::Parser;
 use crate::error::SyntaxError;
-use crate::expr::{Node, Span};
+use crate::expr::{ExprNode, Span};
 use crate::{CompileOptions, Dialect};
 
 pub(crate) struct Parsed {
-    pub tree: Node,
+    pub tree: ExprNode,
     pub dialect: Dialect,
     pub needs: Needs,
     /// The strings that start with a typographic quote.

@@ -6,14 +6,14 @@ use super::Parsed;
 use super::esql::Alias;
 use super::lexer::{Kind, TYPOGRAPHIC_QUOTES, Token, tokens};
 use crate::error::SyntaxError;
-use crate::expr::{Class, Expr, Node, Span, with_stack};
+use crate::expr::{Class, Expr, ExprNode, Span, with_stack};
 use crate::jms::JmsName;
 use crate::value::arithmetic::{Operator, sign};
 use crate::value::compare::Comparison;
 use crate::value::{Rules, Value};
 use crate::{CompileOptions, Dialect};
 
-pub(super) type Parse<T = Node> = Result<T, Box<SyntaxError>>;
+pub(super) type Parse<T = ExprNode> = Result<T, Box<SyntaxError>>;
 
 pub(super) struct Parser<'t> {
     pub text: &'t str,
@@ -46,7 +46,7 @@ impl<'t> Parser<'t> {
 
     pub fn selector(mut self) -> Parse<Parsed> {
         let tree = match self.peek() {
-            Kind::End => Node::new(Expr::Literal(Value::Boolean(true)), Span::default()),
+            Kind::End => ExprNode::new(Expr::Literal(Value::Boolean(true)), Span::default()),
             _ => self.expression()?,
         };
         if *self.peek() != Kind::End {
@@ -74,7 +74,7 @@ impl<'t> Parser<'t> {
     fn junction(
         &mut self,
         word: &str,
-        join: fn(Vec<Node>) -> Expr,
+        join: fn(Vec<ExprNode>) -> Expr,
         operand: fn(&mut Self) -> Parse,
     ) -> Parse {
         let start = self.span();
@@ -104,7 +104,7 @@ impl<'t> Parser<'t> {
     }
 
     /// Makes a truth of what may be a value.
-    pub fn condition(&self, node: Node) -> Parse {
+    pub fn condition(&self, node: ExprNode) -> Parse {
         if node.is_predicate() {
             Ok(node)
         } else if self.rules == Rules::Strict
@@ -113,11 +113,11 @@ impl<'t> Parser<'t> {
             self.not_a_condition(&node)
         } else {
             let span = node.span;
-            Ok(Node::new(Expr::Condition(self.rules, Box::new(node)), span))
+            Ok(ExprNode::new(Expr::Condition(self.rules, Box::new(node)), span))
         }
     }
 
-    fn not_a_condition<T>(&self, node: &Node) -> Parse<T> {
+    fn not_a_condition<T>(&self, node: &ExprNode) -> Parse<T> {
         Err(self
             .error(node.span, "this is a value, where a condition is needed")
             .hint("compare it with something"))
@@ -180,7 +180,7 @@ impl<'t> Parser<'t> {
     }
 
     /// SQL92 refuses what it can see is not a number.
-    pub fn numeric(&self, node: &Node) -> Parse<()> {
+    pub fn numeric(&self, node: &ExprNode) -> Parse<()> {
         match (self.rules, node.class()) {
             (Rules::Casting, _) | (_, Class::Number | Class::Any) => Ok(()),
             _ => Err(self
@@ -254,18 +254,18 @@ impl<'t> Parser<'t> {
     }
 
     /// A node that spans from `start` to the last token taken.
-    pub fn node(&self, expr: Expr, start: Span) -> Node {
-        Node::new(expr, start.to(self.previous_span()))
+    pub fn node(&self, expr: Expr, start: Span) -> ExprNode {
+        ExprNode::new(expr, start.to(self.previous_span()))
     }
 
     /// Takes the current token as this value.
-    pub fn take_literal(&mut self, value: Value<'static>, start: Span) -> Node {
+    pub fn take_literal(&mut self, value: Value<'static>, start: Span) -> ExprNode {
         self.at += 1;
         self.node(Expr::Literal(value), start)
     }
 
     /// A string, a number, a byte string, TRUE or FALSE.
-    pub fn plain_literal(&mut self) -> Option<Node> {
+    pub fn plain_literal(&mut self) -> Option<ExprNode> {
         let value = match self.peek() {
             Kind::Text(text) => Value::text(text.as_bytes().to_vec()),
             Kind::Literal(value) => value.clone(),

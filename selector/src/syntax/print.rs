@@ -7,7 +7,7 @@ use trommel_message::internal::encode_hex;
 use super::esql::{is_reserved_start, names_no_property};
 use super::is_plain_identifier;
 use crate::expr::{
-    Aggregate, Case, Cast, Column, Expr, IsTest, Node, Select, Source, What, with_stack,
+    Aggregate, Case, Cast, Column, Expr, ExprNode, IsTest, Select, Source, What, with_stack,
 };
 use crate::functions::Form;
 use crate::path::{Index, Name, Path, Space, Start, Step};
@@ -29,7 +29,7 @@ enum Level {
     Primary,
 }
 
-fn level(node: &Node) -> Level {
+fn level(node: &ExprNode) -> Level {
     match &node.expr {
         Expr::Or(_) => Level::Or,
         Expr::And(_) => Level::And,
@@ -59,7 +59,7 @@ pub(crate) struct Printer<'p> {
     prefixes: Option<&'p CompileOptions>,
 }
 
-pub(crate) fn to_text(node: &Node, dialect: Dialect) -> String {
+pub(crate) fn to_text(node: &ExprNode, dialect: Dialect) -> String {
     let mut text = String::new();
     Printer::new(&mut text, dialect).node(node);
     text
@@ -116,37 +116,37 @@ impl<'p> Printer<'p> {
     }
 
     /// In parentheses unless it binds tighter than `outer`.
-    fn above(&mut self, outer: Level, node: &'p Node) -> &mut Self {
+    fn above(&mut self, outer: Level, node: &'p ExprNode) -> &mut Self {
         let is_loose = level(node) <= outer;
         self.put_if(is_loose, "(").node(node).put_if(is_loose, ")")
     }
 
     /// The left operand of a predicate, which in ESQL may be another.
-    fn subject(&mut self, node: &'p Node) -> &mut Self {
+    fn subject(&mut self, node: &'p ExprNode) -> &mut Self {
         self.above(if self.dialect == Dialect::Esql { Level::Not } else { Level::Predicate }, node)
     }
 
-    fn operand(&mut self, node: &'p Node) -> &mut Self {
+    fn operand(&mut self, node: &'p ExprNode) -> &mut Self {
         self.above(Level::Predicate, node)
     }
 
-    fn clause(&mut self, lead: &str, node: Option<&'p Node>) -> &mut Self {
+    fn clause(&mut self, lead: &str, node: Option<&'p ExprNode>) -> &mut Self {
         self.joined("", node, |printer, node| printer.put(" ").put(lead).put(" ").node(node))
     }
 
     /// Where parentheses stand already, a SELECT needs none of its own.
-    fn argument(&mut self, node: &'p Node) -> &mut Self {
+    fn argument(&mut self, node: &'p ExprNode) -> &mut Self {
         match &node.expr {
             Expr::Select(select) => with_stack(node.is_deep(), || self.select(select)),
             _ => self.node(node),
         }
     }
 
-    pub fn node(&mut self, node: &'p Node) -> &mut Self {
+    pub fn node(&mut self, node: &'p ExprNode) -> &mut Self {
         with_stack(node.is_deep(), || self.expr(node))
     }
 
-    fn expr(&mut self, node: &'p Node) -> &mut Self {
+    fn expr(&mut self, node: &'p ExprNode) -> &mut Self {
         match &node.expr {
             Expr::Literal(Value::String(StringKind::Blob, bytes))
                 if self.dialect == Dialect::Sql92 =>

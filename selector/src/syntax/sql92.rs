@@ -12,7 +12,7 @@ use trommel_message::internal::{FIELDS, Field, FieldKind, did_you_mean, trim_bla
 
 use super::lexer::Kind;
 use super::parser::{Parse, Parser};
-use crate::expr::{Expr, IsTest, Like, Node, Span};
+use crate::expr::{Expr, ExprNode, IsTest, Like, Span};
 use crate::jms::{JMS_NAMES, JmsName};
 use crate::value::arithmetic::Operator;
 use crate::value::{Rules, StringKind, Value};
@@ -76,10 +76,10 @@ impl Parser<'_> {
         Ok(self.node(expr, start))
     }
 
-    fn sql92_like(&mut self, value: Node, negated: bool) -> Parse<Expr> {
+    fn sql92_like(&mut self, value: ExprNode, negated: bool) -> Parse<Expr> {
         let pattern = self.string()?;
         let escape = self.eat_word("ESCAPE").then(|| self.string()).transpose()?;
-        let text_of = |node: &Node| {
+        let text_of = |node: &ExprNode| {
             String::from_utf8_lossy(node.literal().and_then(Value::as_text).unwrap_or_default())
                 .into_owned()
         };
@@ -124,7 +124,7 @@ impl Parser<'_> {
             Kind::Word(name) if !is_keyword(name) => {
                 let expr = self.sql92_name(name, span)?;
                 self.at += 1;
-                Ok(Node::new(expr, span))
+                Ok(ExprNode::new(expr, span))
             }
             _ => self.expected("a name or a value"),
         }
@@ -176,7 +176,7 @@ impl Parser<'_> {
 }
 
 /// MQMD fields are read without their padding, so a literal beside one loses its own.
-fn drop_padding(field: &Node, literal: &mut Node) {
+fn drop_padding(field: &ExprNode, literal: &mut ExprNode) {
     let is_padded = match field.expr {
         Expr::Descriptor(field) => field.kind == FieldKind::Text,
         Expr::Jms(jms) => matches!(jms.name, "JMSXUserID" | "JMSXAppID" | "JMS_IBM_Format"),

@@ -11,7 +11,7 @@ use trommel_selector::MatchError;
 use trommel_selector::internal::{Hits, Index, Part, Session};
 
 use crate::matching::pattern::{check_length, join};
-use crate::matching::segment::{Record, Table};
+use crate::matching::segment::{Record, SubscriptionSegment};
 use crate::matching::trie::{Key, Syntax, Walk};
 use crate::objects::inherited::Attributes;
 use crate::options::Source;
@@ -19,7 +19,7 @@ use crate::outcome::publication::Weight;
 use crate::provider::NO_PROVIDER;
 use crate::psc::{Publish, Recipient};
 use crate::state::change::Snapshot;
-use crate::subscriptions::stored::{Entry, milliseconds};
+use crate::subscriptions::stored::{LiveSubscription, milliseconds};
 use crate::{Error, ErrorPolicy, Publication, PublishOptions, Scope};
 
 /// Each costs a whole match, and the sender chooses how many there are.
@@ -28,7 +28,7 @@ const MOST_TOPICS: usize = 256;
 /// Reusable storage for [`Snapshot::publish`].
 #[derive(Default)]
 #[doc(hidden)]
-pub struct Work {
+pub struct PublishWork {
     walk: Walk,
     hits: Hits,
     plain: Vec<u64>,
@@ -65,7 +65,7 @@ impl Address<'_> {
 
     pub fn excludes(
         &self,
-        entry: &Entry,
+        entry: &LiveSubscription,
         state: &Snapshot,
         now: &OnceCell<u64>,
     ) -> Option<Exclusion<'_>> {
@@ -124,7 +124,7 @@ impl Snapshot {
         &self,
         session: &Session<'_>,
         options: &PublishOptions<'_>,
-        work: &mut Work,
+        work: &mut PublishWork,
         out: &mut Publication,
     ) {
         let result = match session.view().message().topic() {
@@ -158,7 +158,7 @@ impl Snapshot {
         &self,
         session: &Session<'_>,
         options: &PublishOptions<'_>,
-        work: &mut Work,
+        work: &mut PublishWork,
         out: &mut Publication,
     ) -> Result<(), Error> {
         let (mut topics, command) = topics_of(self, session.view())?;
@@ -222,7 +222,7 @@ impl Snapshot {
         &self,
         address: &Address<'_>,
         session: &Session<'_>,
-        work: &mut Work,
+        work: &mut PublishWork,
         out: &mut Publication,
     ) -> Result<(), Error> {
         let attributes = self.admit(address, session.view())?;
@@ -257,8 +257,8 @@ impl Snapshot {
 struct Search<'a> {
     state: &'a Snapshot,
     address: &'a Address<'a>,
-    part: &'a Part<Table>,
-    table: &'a Table,
+    part: &'a Part<SubscriptionSegment>,
+    table: &'a SubscriptionSegment,
     now: &'a OnceCell<u64>,
     is_choosy: bool,
 }

@@ -7,7 +7,7 @@ use trommel_message::internal::{prefetch, prefetch_all};
 use trommel_selector::internal::{Index, Segment, Wildcard};
 
 use crate::matching::trie::{Key, Trie, TrieBuilder};
-use crate::subscriptions::stored::{Entry, Label, Shape};
+use crate::subscriptions::stored::{Label, LiveSubscription, Shape};
 
 /// What a match needs of a subscription. `start` is where its label is in the owner's text.
 #[derive(Clone, Copy, Debug)]
@@ -37,8 +37,8 @@ pub(crate) struct Group {
     index: u32,
 }
 
-pub(crate) struct Table {
-    entries: Vec<Entry>,
+pub(crate) struct SubscriptionSegment {
+    entries: Vec<LiveSubscription>,
     trie: Trie,
     /// One for each end of the trie.
     groups: Vec<Group>,
@@ -61,30 +61,30 @@ struct Filing {
     position: u32,
 }
 
-impl Segment for Table {
-    type Item = Entry;
+impl Segment for SubscriptionSegment {
+    type Item = LiveSubscription;
 
-    fn id(entry: &Entry) -> u64 {
+    fn id(entry: &LiveSubscription) -> u64 {
         entry.id
     }
 
-    fn items(&self) -> &[Entry] {
+    fn items(&self) -> &[LiveSubscription] {
         &self.entries
     }
 
-    fn build(mut entries: Vec<Entry>) -> Table {
+    fn build(mut entries: Vec<LiveSubscription>) -> SubscriptionSegment {
         entries.shrink_to_fit();
         let mut trie = TrieBuilder::default();
         let filings = file(&entries, &mut trie);
-        let mut table = Table {
+        let mut table = SubscriptionSegment {
             groups: vec![Group::default(); trie.end_count()],
             trie: trie.finish(),
             wildcards: AHashMap::new(),
             indexes: Vec::new(),
             records: Vec::with_capacity(entries.len()),
             labels: String::with_capacity(entries.iter().map(|e| e.shape.label_length()).sum()),
-            has_conditions: entries.iter().any(Entry::is_conditional),
-            has_content_filters: entries.iter().any(Entry::is_content_filter),
+            has_conditions: entries.iter().any(LiveSubscription::is_conditional),
+            has_content_filters: entries.iter().any(LiveSubscription::is_content_filter),
             entries,
         };
         for members in filings.chunk_by(|a, b| (a.end, a.wildcard) == (b.end, b.wildcard)) {
@@ -101,7 +101,7 @@ impl Segment for Table {
     }
 }
 
-fn file(entries: &[Entry], trie: &mut TrieBuilder) -> Vec<Filing> {
+fn file(entries: &[LiveSubscription], trie: &mut TrieBuilder) -> Vec<Filing> {
     let mut numbers = AHashMap::new();
     let mut filings = Vec::with_capacity(entries.len());
     for (entry, position) in entries.iter().zip(0..) {
@@ -117,13 +117,13 @@ fn file(entries: &[Entry], trie: &mut TrieBuilder) -> Vec<Filing> {
     filings
 }
 
-impl Table {
+impl SubscriptionSegment {
     fn add_group(&mut self, members: &[Filing]) -> Group {
         let start = self.records.len() as u32;
         let mut selectors = Vec::new();
         for &Filing { position, .. } in members {
             let entry = &self.entries[position as usize];
-            let Entry { id, user_data, shape, .. } = *entry;
+            let LiveSubscription { id, user_data, shape, .. } = *entry;
             self.records.push(Record { id, user_data, start: self.labels.len(), position, shape });
             self.labels.push_str(entry.label().whole());
             selectors.extend(entry.selector.clone());
@@ -173,7 +173,7 @@ impl Table {
         self.run(group.start..group.plain_end)
     }
 
-    /// Adds the members that have no selector to a list for [`in_order`](Table::in_order).
+    /// Adds the members that have no selector to a list for [`in_order`](Self::in_order).
     #[inline]
     pub fn list_without_selector(&self, group: &Group, list: &mut Vec<u64>) {
         list.extend(self.without_selector(group).iter().zip(group.start..).map(|(record, at)| {
@@ -197,7 +197,7 @@ impl Table {
     }
 
     #[inline]
-    pub fn entry(&self, record: &Record) -> &Entry {
+    pub fn entry(&self, record: &Record) -> &LiveSubscription {
         &self.entries[record.position as usize]
     }
 }

@@ -47,7 +47,7 @@ pub enum Level<'a> {
 const NONE: u32 = u32::MAX;
 
 #[derive(Clone, Copy, Debug)]
-struct Node {
+struct TrieNode {
     id: u32,
     one: u32,
     many: u32,
@@ -68,7 +68,7 @@ struct Node {
 struct Edge {
     parent: u32,
     word: u32,
-    child: Node,
+    child: TrieNode,
 }
 
 #[derive(Debug)]
@@ -121,7 +121,7 @@ impl Words {
 #[derive(Debug)]
 #[doc(hidden)]
 pub struct TrieBuilder {
-    nodes: Vec<Node>,
+    nodes: Vec<TrieNode>,
     /// From parent and word to child.
     edges: AHashMap<(u32, u32), u32>,
     words: Words,
@@ -155,7 +155,16 @@ impl TrieBuilder {
 
     fn add_node(&mut self, repeats: bool, is_revisited: bool) -> u32 {
         let (id, [one, many, end, end_of_rest]) = (self.nodes.len() as u32, [NONE; 4]);
-        self.nodes.push(Node { id, one, many, end, end_of_rest, words: 0, repeats, is_revisited });
+        self.nodes.push(TrieNode {
+            id,
+            one,
+            many,
+            end,
+            end_of_rest,
+            words: 0,
+            repeats,
+            is_revisited,
+        });
         id
     }
 
@@ -194,7 +203,7 @@ impl TrieBuilder {
         // Children come after their parents, so each is in its final form before it is moved.
         for at in (0..nodes.len()).rev() {
             let mut node = nodes[at];
-            let is_last = |many: &&Node| many.words == 0 && many.one == NONE;
+            let is_last = |many: &&TrieNode| many.words == 0 && many.one == NONE;
             if let Some(many) = nodes.get(node.many as usize).filter(is_last) {
                 (node.end_of_rest, node.many) = (many.end, NONE);
             }
@@ -220,9 +229,9 @@ impl TrieBuilder {
 #[derive(Debug)]
 #[doc(hidden)]
 pub struct Trie {
-    root: Node,
+    root: TrieNode,
     /// The nodes that a wildcard leads to. A node's `one` and `many` are places in here.
-    wild: Box<[Node]>,
+    wild: Box<[TrieNode]>,
     edges: HashTable<Edge>,
     words: Words,
 }
@@ -271,8 +280,8 @@ impl Trie {
     #[inline(always)]
     fn enter(
         &self,
-        node: &Node,
-        active: &mut Vec<Node>,
+        node: &TrieNode,
+        active: &mut Vec<TrieNode>,
         entered: &mut AHashSet<u32>,
         ends: &mut Vec<u32>,
     ) {
@@ -313,8 +322,8 @@ fn level(
 #[doc(hidden)]
 pub struct Walk {
     levels: Vec<(Range<usize>, u64)>,
-    active: Vec<Node>,
-    next: Vec<Node>,
+    active: Vec<TrieNode>,
+    next: Vec<TrieNode>,
     entered: AHashSet<u32>,
     ends: Vec<u32>,
 }

@@ -118,7 +118,7 @@ fn below<'s>(strings: &'s BTreeSet<String>, prefix: Option<&str>) -> impl Iterat
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Tree {
+pub(crate) struct ObjectTree {
     pub objects: BTreeMap<String, TopicObject>,
     root: Attributes,
     by_string: AHashMap<String, Attributes>,
@@ -133,10 +133,10 @@ pub(crate) struct Tree {
     pub nesting_warnings: Vec<(String, Warning)>,
 }
 
-impl Tree {
+impl ObjectTree {
     /// Fails, with the name of one of them, if two objects have the same string.
-    pub fn new(objects: BTreeMap<String, TopicObject>) -> Result<Tree, (String, Error)> {
-        let mut tree = Tree::default();
+    pub fn new(objects: BTreeMap<String, TopicObject>) -> Result<ObjectTree, (String, Error)> {
+        let mut tree = ObjectTree::default();
         let mut blocks = Blocks::default();
         let is_placed = |own: &&TopicObject| !own.string.is_empty() || own.name == BASE_TOPIC;
         let mut parents_first: Vec<&TopicObject> = objects.values().filter(is_placed).collect();
@@ -153,7 +153,7 @@ impl Tree {
                 blocks.strings.insert(own.string.clone());
             }
         }
-        Ok(Tree { objects, blocks: Arc::new(blocks), ..tree })
+        Ok(ObjectTree { objects, blocks: Arc::new(blocks), ..tree })
     }
 
     fn place(&mut self, own: &TopicObject) {

@@ -12,7 +12,7 @@ use ahash::AHashMap;
 use crate::matching::pattern::reaches;
 use crate::objects::inherited::{Blocks, Force};
 use crate::state::change::{Edits, Snapshot};
-use crate::subscriptions::stored::Entry;
+use crate::subscriptions::stored::LiveSubscription;
 use crate::{Proxy, ProxyAction, Scope};
 
 /// Who needs a proxy.
@@ -23,7 +23,7 @@ enum Holder {
     Node,
 }
 
-fn wants(state: &Snapshot, entry: &Entry, holder: Holder, mut want: impl FnMut(Proxy)) {
+fn wants(state: &Snapshot, entry: &LiveSubscription, holder: Holder, mut want: impl FnMut(Proxy)) {
     let (pattern, tree) = (entry.pattern(), &state.tree);
     let own = tree.at(pattern.prefix());
     if entry.scope == Scope::Qmgr || own.sub_scope == Scope::Qmgr || own.force.is_some() {

@@ -15,7 +15,7 @@ use crate::objects::inherited::Attributes;
 use crate::options::Source;
 use crate::proxies::demand::{Demand, count};
 use crate::state::change::{Change, Snapshot};
-use crate::subscriptions::stored::Entry;
+use crate::subscriptions::stored::LiveSubscription;
 use crate::{Error, Options, Publication, Subscription, Topics};
 
 /// A node's request that others forward the publications on a topic.
@@ -118,7 +118,7 @@ impl Snapshot {
 
     /// A proxy is held as a durable subscription that is named for its node, and has its cluster
     /// for a queue and its stream for a queue manager. `None` if it is for another node.
-    fn hold(&self, node: &str, proxy: &Proxy) -> Result<Option<Entry>, Error> {
+    fn hold(&self, node: &str, proxy: &Proxy) -> Result<Option<LiveSubscription>, Error> {
         check_object_name("the sender's name", node)?;
         check_length(proxy.topic.strip_suffix("/#").unwrap_or(&proxy.topic))?;
         for name in [proxy.cluster(), proxy.stream()].into_iter().flatten() {
@@ -138,7 +138,7 @@ impl Snapshot {
             .durable(true)
             .destination(proxy.cluster().unwrap_or(""))
             .queue_manager(proxy.stream().unwrap_or(""));
-        Entry::new(&wanted, &proxy.topic, None, &self.settings().clock).map(Some)
+        LiveSubscription::new(&wanted, &proxy.topic, None, &self.settings().clock).map(Some)
     }
 
     pub(crate) fn forward(
@@ -175,15 +175,15 @@ fn not_linked(node: &str) -> Error {
 }
 
 impl Change<'_> {
-    fn add_proxy(&mut self, entry: Entry) {
+    fn add_proxy(&mut self, entry: LiveSubscription) {
         if !self.writer.received.contains_key(&entry.text) {
             let id = self.new_id();
             self.writer.received.insert(entry.text.clone(), id);
-            self.proxies.added.push(Entry { id, ..entry });
+            self.proxies.added.push(LiveSubscription { id, ..entry });
         }
     }
 
-    fn drop_proxies(&mut self, is_unwanted: impl Fn(&Snapshot, &Entry) -> bool) {
+    fn drop_proxies(&mut self, is_unwanted: impl Fn(&Snapshot, &LiveSubscription) -> bool) {
         let unwanted = self.draft.proxies.items().filter(|held| is_unwanted(&self.draft, held));
         let texts: Vec<Arc<str>> = unwanted.map(|held| held.text.clone()).collect();
         texts.iter().for_each(|text| self.drop_proxy(text));
@@ -256,7 +256,7 @@ impl Topics {
         self.change(|change| {
             let held =
                 proxies.iter().filter_map(|proxy| change.draft.hold(node, proxy).transpose());
-            let entries = held.collect::<Result<Vec<Entry>, Error>>()?;
+            let entries = held.collect::<Result<Vec<LiveSubscription>, Error>>()?;
             let kept: AHashSet<&str> = entries.iter().map(|entry| &*entry.text).collect();
             change.drop_proxies(|_, held| held.name() == node && !kept.contains(&*held.text));
             entries.into_iter().for_each(|entry| change.add_proxy(entry));

@@ -6,8 +6,8 @@ use trommel_message::Reason;
 use trommel_message::internal::{Node, did_you_mean, encode_hex};
 
 use crate::Error;
-use crate::objects::inherited::Tree;
-use crate::subscriptions::stored::Entry;
+use crate::objects::inherited::ObjectTree;
+use crate::subscriptions::stored::LiveSubscription;
 
 const ELEMENTS: [&str; 14] = [
     "Command",
@@ -94,7 +94,7 @@ impl<'v> Folder<'v> {
     }
 
     /// The topic string of the object that `SubPoint` names, by its string or its name.
-    pub fn sub_point(self, tree: &Tree) -> Result<Option<&str>, Error> {
+    pub fn sub_point(self, tree: &ObjectTree) -> Result<Option<&str>, Error> {
         let Some(point) = self.get("SubPoint") else { return Ok(None) };
         let by_string =
             tree.objects.get(&*tree.at(Some(point)).object).filter(|o| o.string == point);
@@ -126,7 +126,7 @@ pub(crate) struct Recipient {
 }
 
 impl Recipient {
-    pub fn owns(&self, entry: &Entry) -> bool {
+    pub fn owns(&self, entry: &LiveSubscription) -> bool {
         let label = entry.label();
         (label.queue(), label.manager(), label.correl_id())
             == (&self.queue, &self.manager, self.correl_id.as_deref())

@@ -11,7 +11,7 @@ use trommel_message::{ContentError, Message, Reason};
 use self::folder::Folder;
 pub(crate) use self::folder::Recipient;
 pub use self::reply::{Completion, Reply};
-use crate::objects::inherited::Tree;
+use crate::objects::inherited::ObjectTree;
 use crate::{Error, Topics};
 
 const PUBLISH_OPTIONS: [&str; 6] =
@@ -26,7 +26,10 @@ pub(crate) struct Publish {
 
 impl Publish {
     /// Also returns what goes before each topic. For any other message, the defaults.
-    pub fn read<'t>(view: &View<'_>, tree: &'t Tree) -> Result<(Option<&'t str>, Publish), Error> {
+    pub fn read<'t>(
+        view: &View<'_>,
+        tree: &'t ObjectTree,
+    ) -> Result<(Option<&'t str>, Publish), Error> {
         let folder = view.command_folder().map(Folder);
         let Some(folder) = folder.filter(|folder| folder.get("Command") == Some("Publish")) else {
             return Ok((None, Publish::default()));

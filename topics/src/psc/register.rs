@@ -9,9 +9,9 @@ use trommel_message::{Mqmd, Reason};
 use super::folder::{Folder, Recipient};
 use super::missing;
 use crate::matching::pattern::join;
-use crate::objects::inherited::Tree;
+use crate::objects::inherited::ObjectTree;
 use crate::state::change::Change;
-use crate::subscriptions::stored::{Entry, Registration};
+use crate::subscriptions::stored::{LiveSubscription, Registration};
 use crate::{Error, Persistence, Scope, Subscription, SubscriptionId, Topics};
 
 /// Left out are those for retained publications only and for sets of identities.
@@ -63,7 +63,7 @@ struct Request<'v> {
 }
 
 impl<'v> Request<'v> {
-    fn read(folder: Folder<'v>, md: &Mqmd, tree: &Tree) -> Result<Request<'v>, Error> {
+    fn read(folder: Folder<'v>, md: &Mqmd, tree: &ObjectTree) -> Result<Request<'v>, Error> {
         folder.check_options("RegOpt", &OPTIONS, Reason::REG_OPTIONS_ERROR)?;
         let prefix = folder.sub_point(tree)?.unwrap_or("");
         let mut topics: Vec<String> = folder.all("Topic").map(|t| join(prefix, t).into()).collect();
@@ -88,7 +88,7 @@ impl<'v> Request<'v> {
         self.folder.get("Filter").unwrap_or("")
     }
 
-    fn check_user(&self, entry: &Entry) -> Result<(), Error> {
+    fn check_user(&self, entry: &LiveSubscription) -> Result<(), Error> {
         match entry.registration().and_then(|registration| registration.user.as_ref()) {
             Some(user) if *user != self.user => {
                 Err(error(Reason::NOT_AUTHORIZED, "another user registered the subscription"))
@@ -114,7 +114,11 @@ impl<'v> Request<'v> {
         Ok(subscription.destination(queue).queue_manager(manager))
     }
 
-    fn register(&self, mut entry: Entry, change: &mut Change<'_>) -> Result<SubscriptionId, Error> {
+    fn register(
+        &self,
+        mut entry: LiveSubscription,
+        change: &mut Change<'_>,
+    ) -> Result<SubscriptionId, Error> {
         let user = (!self.folder.has("RegOpt", "VariableUserId")).then(|| self.user.clone());
         entry.rare_mut().registration = Some(Registration { user });
         let Some(old) = change.named(entry.name()).cloned() else { return change.create(entry) };
@@ -127,8 +131,12 @@ impl<'v> Request<'v> {
         }
         self.check_user(&old)?;
         entry.rare_mut().blocks = old.rare.as_ref().and_then(|rare| rare.blocks.clone());
-        let entry =
-            Entry { id: old.id, user_data: old.user_data, selector: old.selector.clone(), ..entry };
+        let entry = LiveSubscription {
+            id: old.id,
+            user_data: old.user_data,
+            selector: old.selector.clone(),
+            ..entry
+        };
         if !self.folder.has("RegOpt", "NoAlter") && !entry.same_as(&old) {
             change.replace(entry);
         }
@@ -136,11 +144,11 @@ impl<'v> Request<'v> {
     }
 
     /// The registrations that a `DeregSub` means.
-    fn find<'c>(&self, change: &'c Change<'_>) -> Result<Vec<&'c Entry>, Error> {
+    fn find<'c>(&self, change: &'c Change<'_>) -> Result<Vec<&'c LiveSubscription>, Error> {
         let is_loose =
             self.folder.has("RegOpt", "DeregAll") || self.folder.get("SubName").is_some();
         let point = self.folder.sub_point(&change.draft.tree)?;
-        let is_meant = |entry: &&Entry| {
+        let is_meant = |entry: &&LiveSubscription| {
             let is_below =
                 |point| entry.topic().strip_prefix(point).is_some_and(|rest| rest.starts_with('/'));
             let has_topic = match self.topics.is_empty() {
@@ -155,7 +163,7 @@ impl<'v> Request<'v> {
             let own = change.draft.subscriptions.items().filter(|entry| self.recipient.owns(entry));
             own.filter(is_meant).collect()
         };
-        let found: Vec<&Entry> = match self.folder.get("SubName") {
+        let found: Vec<&LiveSubscription> = match self.folder.get("SubName") {
             Some(name) => change.named(name).filter(is_meant).into_iter().collect(),
             None if is_loose => scan(),
             None if self.topics.is_empty() => return Err(missing("Topic")),
@@ -189,7 +197,8 @@ impl Topics {
             _ => {}
         }
         let compile = |topic: &String| state.compile(&request.subscription(topic)?, |_| ());
-        let entries = request.topics.iter().map(compile).collect::<Result<Vec<Entry>, Error>>();
+        let entries =
+            request.topics.iter().map(compile).collect::<Result<Vec<LiveSubscription>, Error>>();
         let entries = entries.map_err(in_command_terms)?;
         self.change(|change| {
             entries.into_iter().map(|entry| request.register(entry, change)).collect()
@@ -203,8 +212,9 @@ impl Topics {
     ) -> Result<Vec<SubscriptionId>, Error> {
         self.change(|change| {
             let request = Request::read(folder, md, &change.draft.tree)?;
-            let allowed =
-                |entry: &Entry| request.check_user(entry).map(|()| SubscriptionId(entry.id));
+            let allowed = |entry: &LiveSubscription| {
+                request.check_user(entry).map(|()| SubscriptionId(entry.id))
+            };
             let mut ids =
                 request.find(change)?.into_iter().map(allowed).collect::<Result<Vec<_>, _>>()?;
             ids.sort_unstable();

@@ -14,22 +14,22 @@ use trommel_message::internal::hash_bytes;
 use trommel_selector::Settings;
 use trommel_selector::internal::Segments;
 
-use crate::matching::segment::Table;
-use crate::objects::inherited::Tree;
+use crate::matching::segment::SubscriptionSegment;
+use crate::objects::inherited::ObjectTree;
 use crate::provider::Providers;
 use crate::proxies::demand::Demand;
 use crate::subscriptions::journal::{Journal, Stored};
-use crate::subscriptions::stored::Entry;
+use crate::subscriptions::stored::LiveSubscription;
 use crate::{Error, Options, Topics};
 
 /// Everything that a publication depends on, at one moment.
 #[derive(Clone, Default)]
 #[doc(hidden)]
 pub struct Snapshot {
-    pub(crate) subscriptions: Segments<Table>,
+    pub(crate) subscriptions: Segments<SubscriptionSegment>,
     /// The proxy subscriptions that other nodes hold here.
-    pub(crate) proxies: Segments<Table>,
-    pub(crate) tree: Arc<Tree>,
+    pub(crate) proxies: Segments<SubscriptionSegment>,
+    pub(crate) tree: Arc<ObjectTree>,
     pub(crate) options: Arc<Options>,
     pub(crate) providers: Providers,
     /// The hierarchy neighbours linked at run time.
@@ -97,13 +97,13 @@ pub(crate) struct Writer {
     pub received: AHashMap<Arc<str>, u64>,
     /// What readers were still using at the last change. It is kept until the next, so that it is
     /// not one of them who has to free it.
-    retired: Segments<Table>,
+    retired: Segments<SubscriptionSegment>,
 }
 
 #[derive(Default)]
 pub(crate) struct Edits {
-    pub removed: Vec<Entry>,
-    pub added: Vec<Entry>,
+    pub removed: Vec<LiveSubscription>,
+    pub added: Vec<LiveSubscription>,
 }
 
 pub(crate) struct Change<'t> {
@@ -152,7 +152,7 @@ impl Topics {
     }
 }
 
-fn name_hash(entry: &Entry) -> u64 {
+fn name_hash(entry: &LiveSubscription) -> u64 {
     hash_bytes(entry.name().as_bytes())
 }
 
@@ -162,7 +162,7 @@ impl Change<'_> {
         self.writer.last_id
     }
 
-    pub fn named(&self, name: &str) -> Option<&Entry> {
+    pub fn named(&self, name: &str) -> Option<&LiveSubscription> {
         let (hash, added) = (hash_bytes(name.as_bytes()), &self.subscriptions.added);
         let new = self.added_names.iter_hash(hash).map(|&at| &added[at]);
         let old = self.writer.names.iter_hash(hash).filter(|known| known.0 == hash);
@@ -171,7 +171,7 @@ impl Change<'_> {
     }
 
     /// The entry must have its id, and a name that is free.
-    pub fn add(&mut self, entry: Entry) {
+    pub fn add(&mut self, entry: LiveSubscription) {
         let added = &mut self.subscriptions.added;
         if !entry.name().is_empty() {
             let rehash = |&at: &usize| name_hash(&added[at]);
@@ -181,7 +181,7 @@ impl Change<'_> {
     }
 
     /// Puts `entry` in the place of the one with its id.
-    pub fn replace(&mut self, entry: Entry) {
+    pub fn replace(&mut self, entry: LiveSubscription) {
         self.subscriptions.removed.extend(self.draft.subscriptions.remove_untidily(entry.id));
         self.add(entry);
     }
@@ -251,7 +251,9 @@ impl Change<'_> {
 
 impl Writer {
     fn rename(&mut self, edits: &Edits) {
-        let key = |entry: &Entry| (!entry.name().is_empty()).then(|| (name_hash(entry), entry.id));
+        let key = |entry: &LiveSubscription| {
+            (!entry.name().is_empty()).then(|| (name_hash(entry), entry.id))
+        };
         for gone in edits.removed.iter().filter_map(key) {
             if let Ok(found) = self.names.find_entry(gone.0, |known| *known == gone) {
                 found.remove();

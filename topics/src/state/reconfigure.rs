@@ -9,10 +9,10 @@ use trommel_definitions::internal::{Defined, Findings, Place, error, warning};
 use trommel_message::Reason;
 use trommel_message::internal::Quoted;
 
-use crate::objects::inherited::Tree;
+use crate::objects::inherited::ObjectTree;
 use crate::state::change::{Change, Snapshot};
 use crate::subscriptions::life_cycle::name_taken;
-use crate::subscriptions::stored::Entry;
+use crate::subscriptions::stored::LiveSubscription;
 use crate::{Error, Options, Subscription, TopicObject, Topics, Warning};
 
 const MOST_ERRORS: usize = 1000;
@@ -62,8 +62,8 @@ impl<'t> Reconfiguration<'t> {
             }
         }
         let place_of = |name: &str| places.get(name).map_or_else(Place::default, |&at| at.clone());
-        let tree =
-            findings.note(Tree::new(all).map_err(|(name, clash)| place_of(&name).mark(clash)))?;
+        let tree = findings
+            .note(ObjectTree::new(all).map_err(|(name, clash)| place_of(&name).mark(clash)))?;
         for (name, nesting) in &tree.nesting_warnings {
             findings.warnings.push(warning(nesting.code(), nesting.text(), &place_of(name)));
         }
@@ -104,7 +104,7 @@ impl<'t> Reconfiguration<'t> {
         });
     }
 
-    fn take(&mut self, mut entry: Entry) -> Result<(), Error> {
+    fn take(&mut self, mut entry: LiveSubscription) -> Result<(), Error> {
         let Some(old) = self.change.named(entry.name()) else {
             entry.id = self.change.new_id();
             self.change.add(entry);
@@ -138,7 +138,7 @@ fn compile(
     state: &Snapshot,
     Defined { value: wanted, place, is_imported }: &Defined<Subscription>,
     lints: bool,
-) -> Result<(Entry, Vec<Warning>), Error> {
+) -> Result<(LiveSubscription, Vec<Warning>), Error> {
     let mut warnings = Vec::new();
     let mut entry = state.compile(wanted, |selector| {
         if lints {

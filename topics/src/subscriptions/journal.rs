@@ -7,7 +7,7 @@ use trommel_selector::internal::compact;
 use crate::matching::pattern::Pattern;
 use crate::state::change::Snapshot;
 use crate::subscriptions::life_cycle::{compile_selector, name_taken};
-use crate::subscriptions::stored::{Entry, Registration};
+use crate::subscriptions::stored::{LiveSubscription, Registration};
 use crate::{Error, Subscription, Topics};
 
 /// A durable subscription in a state file. Every later release must read what this serialises to.
@@ -26,7 +26,7 @@ pub struct Stored {
 }
 
 impl Stored {
-    pub(crate) fn of(entry: &Entry) -> Stored {
+    pub(crate) fn of(entry: &LiveSubscription) -> Stored {
         Stored {
             subscription: entry.definition(),
             compile_options: entry.selector.as_ref().map(|selector| selector.options().clone()),
@@ -35,13 +35,15 @@ impl Stored {
         }
     }
 
-    fn entry(&self, id: u64, state: &Snapshot) -> Result<Entry, Error> {
+    fn entry(&self, id: u64, state: &Snapshot) -> Result<LiveSubscription, Error> {
         let (wanted, options) = (&self.subscription, self.compile_options.clone());
         let topic = state.tree.full_string(None, wanted.topic.as_deref().unwrap_or(""))?;
         Pattern::check(&topic, wanted.scheme.unwrap_or_default())?;
         let selector = compile_selector(wanted, &options.unwrap_or_default())?.map(compact);
-        let mut entry =
-            Entry { id, ..Entry::new(wanted, &topic, selector, &state.settings().clock)? };
+        let mut entry = LiveSubscription {
+            id,
+            ..LiveSubscription::new(wanted, &topic, selector, &state.settings().clock)?
+        };
         if self.expires_at.is_some() || self.registration.is_some() {
             let rare = entry.rare_mut();
             (rare.expires_at, rare.registration) = (self.expires_at, self.registration.clone());

@@ -11,7 +11,7 @@ use trommel_selector::{CompileOptions, Dialect, Selector, Truth};
 use crate::matching::pattern::Pattern;
 use crate::provider::NO_PROVIDER;
 use crate::state::change::{Change, Snapshot};
-use crate::subscriptions::stored::Entry;
+use crate::subscriptions::stored::LiveSubscription;
 use crate::{Error, Subscription, SubscriptionId, SubscriptionInfo, Topics};
 
 /// How many definitions are held at once when subscribing in bulk.
@@ -82,7 +82,7 @@ impl Snapshot {
         &self,
         wanted: &Subscription,
         inspect: impl FnOnce(&Selector),
-    ) -> Result<Entry, Error> {
+    ) -> Result<LiveSubscription, Error> {
         let compile = || {
             let topic = self.topic_of(wanted)?;
             Pattern::check(&topic, wanted.scheme.unwrap_or_default())?;
@@ -94,7 +94,7 @@ impl Snapshot {
             if let Some(selector) = &selector {
                 inspect(selector);
             }
-            Entry::new(wanted, &topic, selector.map(compact), &self.settings().clock)
+            LiveSubscription::new(wanted, &topic, selector.map(compact), &self.settings().clock)
         };
         compile().map_err(|cause| cause.about("subscription", &wanted.name))
     }
@@ -137,7 +137,7 @@ impl Snapshot {
     }
 
     /// Whether the topic's attributes let a new subscription in.
-    pub(crate) fn check_allowed(&self, entry: &Entry) -> Result<(), Error> {
+    pub(crate) fn check_allowed(&self, entry: &LiveSubscription) -> Result<(), Error> {
         if self.tree.objects.is_empty() {
             return Ok(());
         }
@@ -153,7 +153,7 @@ impl Snapshot {
         Err(error(reason, text).about("subscription", entry.name()))
     }
 
-    pub(crate) fn check_provider(&self, entry: &Entry) -> Result<(), Error> {
+    pub(crate) fn check_provider(&self, entry: &LiveSubscription) -> Result<(), Error> {
         if entry.is_content_filter() && self.providers.active().is_none() {
             let text = format!("its selector is an ESQL content filter, and {NO_PROVIDER}");
             let cause = error(Reason::SELECTION_NOT_AVAILABLE, text);
@@ -163,7 +163,7 @@ impl Snapshot {
     }
 
     /// `WILDCARD(BLOCK)` is read once, when a subscription is made.
-    pub(crate) fn fix_blocks(&self, entry: &mut Entry) {
+    pub(crate) fn fix_blocks(&self, entry: &mut LiveSubscription) {
         if !self.tree.objects.is_empty()
             && let Some(blocks) = self.tree.blocks_for(&entry.pattern())
         {
@@ -181,7 +181,7 @@ fn unknown(id: SubscriptionId) -> Error {
 }
 
 impl Change<'_> {
-    pub fn create(&mut self, mut entry: Entry) -> Result<SubscriptionId, Error> {
+    pub fn create(&mut self, mut entry: LiveSubscription) -> Result<SubscriptionId, Error> {
         self.draft.check_provider(&entry)?;
         self.draft.check_allowed(&entry)?;
         if let Some(old) = self.named(entry.name()) {
@@ -192,11 +192,16 @@ impl Change<'_> {
         }
         self.draft.fix_blocks(&mut entry);
         let id = self.new_id();
-        self.add(Entry { id, ..entry });
+        self.add(LiveSubscription { id, ..entry });
         Ok(SubscriptionId(id))
     }
 
-    fn reopen(&mut self, old: Entry, wanted: &Subscription, alters: bool) -> Result<Opened, Error> {
+    fn reopen(
+        &mut self,
+        old: LiveSubscription,
+        wanted: &Subscription,
+        alters: bool,
+    ) -> Result<Opened, Error> {
         if old.has_expired(&self.draft.settings().clock) {
             return Err(error(Reason::INVALID_SUBSCRIPTION, "it has expired"));
         }
@@ -212,7 +217,11 @@ impl Change<'_> {
         Ok(Opened { id: SubscriptionId(old.id), is_new: false, warning })
     }
 
-    pub fn altered(&self, old: &Entry, wanted: &Subscription) -> Result<Entry, Error> {
+    pub fn altered(
+        &self,
+        old: &LiveSubscription,
+        wanted: &Subscription,
+    ) -> Result<LiveSubscription, Error> {
         fn differs<T: PartialEq>(wanted: Option<T>, present: T) -> bool {
             wanted.is_some_and(|wanted| wanted != present)
         }
@@ -252,10 +261,14 @@ impl Change<'_> {
             ..present
         };
         let clock = &self.draft.settings().clock;
-        let fresh = Entry::new(&merged, old.topic(), old.selector.clone(), clock)?;
+        let fresh = LiveSubscription::new(&merged, old.topic(), old.selector.clone(), clock)?;
         let renewal = fresh.lifetime().zip(fresh.expires_at());
-        let mut new =
-            Entry { id: old.id, rare: old.rare.clone(), is_configured: old.is_configured, ..fresh };
+        let mut new = LiveSubscription {
+            id: old.id,
+            rare: old.rare.clone(),
+            is_configured: old.is_configured,
+            ..fresh
+        };
         if let Some((lifetime, end)) = renewal {
             let rare = new.rare_mut();
             (rare.lifetime, rare.expires_at) = (Some(lifetime), Some(end));
@@ -311,8 +324,9 @@ impl Topics {
             .then(|| self.current.load_full().compile(&subscription, |_| ()));
         self.change(|change| {
             let clock = &change.draft.settings().clock;
-            let is_wanted =
-                |old: &&Entry| entry.is_none() || (mode != Create && !old.has_expired(clock));
+            let is_wanted = |old: &&LiveSubscription| {
+                entry.is_none() || (mode != Create && !old.has_expired(clock))
+            };
             let opened = match (change.named(name).filter(is_wanted).cloned(), entry) {
                 (Some(old), _) => change
                     .reopen(old, &subscription, matches!(mode, Alter | CreateOrAlter))
@@ -386,8 +400,8 @@ impl Topics {
 }
 
 impl Snapshot {
-    pub(crate) fn in_order(&self) -> Vec<&Entry> {
-        let mut entries: Vec<&Entry> = self.subscriptions.items().collect();
+    pub(crate) fn in_order(&self) -> Vec<&LiveSubscription> {
+        let mut entries: Vec<&LiveSubscription> = self.subscriptions.items().collect();
         entries.sort_unstable_by_key(|entry| entry.id);
         entries
     }

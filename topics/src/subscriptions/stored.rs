@@ -111,7 +111,7 @@ pub(crate) fn milliseconds(clock: &Clock) -> u64 {
 }
 
 #[derive(Clone)]
-pub(crate) struct Entry {
+pub(crate) struct LiveSubscription {
     pub id: u64,
     pub user_data: u64,
     /// The label, then the topic string.
@@ -125,14 +125,14 @@ pub(crate) struct Entry {
     pub is_configured: bool,
 }
 
-impl Entry {
+impl LiveSubscription {
     /// Takes everything but the topic and the selector from `wanted`. The id is still to be set.
     pub fn new(
         wanted: &Subscription,
         topic: &str,
         selector: Option<Selector>,
         clock: &Clock,
-    ) -> Result<Entry, Error> {
+    ) -> Result<LiveSubscription, Error> {
         let [queue, manager, data] =
             [&wanted.destination, &wanted.queue_manager, &wanted.sub_user_data]
                 .map(|text| text.as_deref().unwrap_or(""));
@@ -187,7 +187,7 @@ impl Entry {
             expires_at: Some(milliseconds(clock).saturating_add(tenths.saturating_mul(100))),
             ..Rare::default()
         });
-        Ok(Entry {
+        Ok(LiveSubscription {
             id: 0,
             user_data: wanted.user_data.unwrap_or(0),
             text: text.concat().into(),
@@ -258,8 +258,9 @@ impl Entry {
         self.shape.is_durable && !self.is_configured
     }
 
-    pub fn same_as(&self, other: &Entry) -> bool {
-        let plain = |entry: &Entry| (entry.user_data, entry.shape, entry.scheme, entry.scope);
+    pub fn same_as(&self, other: &LiveSubscription) -> bool {
+        let plain =
+            |entry: &LiveSubscription| (entry.user_data, entry.shape, entry.scheme, entry.scope);
         let same_selector = match (&self.selector, &other.selector) {
             (Some(own), Some(other)) => {
                 (own.text(), own.dialect(), own.options())
@@ -307,7 +308,7 @@ fn padded_correl_id(digits: &str) -> Result<String, Error> {
 
 /// A subscription as it was when it was looked up.
 #[derive(Clone)]
-pub struct SubscriptionInfo(pub(crate) Entry);
+pub struct SubscriptionInfo(pub(crate) LiveSubscription);
 
 impl SubscriptionInfo {
     /// Its id.

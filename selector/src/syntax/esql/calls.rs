@@ -2,7 +2,7 @@
 
 use trommel_message::internal::{Escaped, closest};
 
-use crate::expr::{Case, Cast, Expr, Node, Span, Special, What};
+use crate::expr::{Case, Cast, Expr, ExprNode, Span, Special, What};
 use crate::functions::{self, Form, Function, Slot};
 use crate::syntax::lexer::Kind;
 use crate::syntax::parser::{Parse, Parser};
@@ -116,7 +116,7 @@ impl Parser<'_> {
         mut function: &'static Function,
         mut slots: &'static [Slot],
     ) -> Parse<Expr> {
-        let mut arguments: Vec<Option<Node>> = Vec::new();
+        let mut arguments: Vec<Option<ExprNode>> = Vec::new();
         while let Some(mut slot) = slots.get(arguments.len()) {
             let continues = |other: &'static Function| match other.form {
                 Form::Slots(slots)
@@ -171,13 +171,12 @@ impl Parser<'_> {
 
     fn special(&mut self, special: Special, span: Span) -> Parse<Expr> {
         let arguments = self.comma_separated(Parser::argument)?;
-        let only =
-            |is_right: fn(&Node) -> bool| matches!(arguments.as_slice(), [only] if is_right(only));
+        let only = |is_right: fn(&ExprNode) -> bool| matches!(arguments.as_slice(), [only] if is_right(only));
         let (is_right, wanted) = match special {
             Special::Coalesce => (true, ""),
             Special::NullIf => (arguments.len() == 2, "two arguments"),
             Special::Exists | Special::Singular | Special::Cardinality => {
-                (only(Node::is_list), "one list: a path that ends in `[]`, or a SELECT")
+                (only(ExprNode::is_list), "one list: a path that ends in `[]`, or a SELECT")
             }
             Special::The => (
                 only(
@@ -265,7 +264,7 @@ impl Parser<'_> {
         let start = self.span();
         let numbers =
             self.enclosed("(", ")", |parser| parser.comma_separated(Parser::esql_primary))?;
-        match numbers.iter().map(Node::literal).collect::<Vec<_>>()[..] {
+        match numbers.iter().map(ExprNode::literal).collect::<Vec<_>>()[..] {
             [Some(&Value::Integer(precision @ 1..=34)), Some(&Value::Integer(scale @ 0..))]
                 if scale <= precision =>
             {

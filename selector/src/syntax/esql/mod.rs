@@ -11,7 +11,7 @@ pub(crate) use self::paths::{is_reserved_start, names_no_property};
 use super::lexer::Kind;
 use super::parser::{Parse, Parser};
 use crate::eval::like_pattern;
-use crate::expr::{Expr, IsTest, Like, Node};
+use crate::expr::{Expr, ExprNode, IsTest, Like};
 use crate::value::arithmetic::Operator;
 use crate::value::datetime::{Datetime, DatetimeKind};
 use crate::value::decimal::Decimal;
@@ -58,7 +58,7 @@ impl Parser<'_> {
         Ok(left)
     }
 
-    fn test_on(&mut self, value: Node) -> Parse<Expr> {
+    fn test_on(&mut self, value: ExprNode) -> Parse<Expr> {
         let rules = Rules::Casting;
         if let Some(comparison) = self.comparison() {
             return Ok(Expr::Compare {
@@ -175,7 +175,7 @@ impl Parser<'_> {
         };
         let Some((_, right)) = rest.pop() else { return self.expected("a subtraction") };
         let left = match rest.last().map(|(_, last)| inner_span.to(last.span)) {
-            Some(span) => Node::new(Expr::Arithmetic { rules, first, rest }, span),
+            Some(span) => ExprNode::new(Expr::Arithmetic { rules, first, rest }, span),
             None => *first,
         };
         Ok(self.node(Expr::Difference(qualifier, Box::new([left, right])), start))

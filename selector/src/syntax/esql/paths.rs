@@ -8,7 +8,7 @@
 
 use trommel_message::internal::{Escaped, HEADER_NAMES, did_you_mean, is_body_name};
 
-use crate::expr::{Expr, Node, Span};
+use crate::expr::{Expr, ExprNode, Span};
 use crate::jms::JmsName;
 use crate::path::{Index, Name, Path, Space, Start, Step, TYPE_NAMES, TypeName};
 use crate::syntax::lexer::Kind;
@@ -106,7 +106,7 @@ impl Parser<'_> {
         self.identifier().map_or_else(|| self.expected("a name"), Ok)
     }
 
-    pub(super) fn declare_alias(&mut self, name: &str, list: &Node) {
+    pub(super) fn declare_alias(&mut self, name: &str, list: &ExprNode) {
         let place =
             if let Expr::Path(path) = &list.expr { self.follow(path) } else { Place::Settled };
         self.aliases.push(Alias { name: name.into(), place });
@@ -246,7 +246,7 @@ impl Parser<'_> {
                 (parser.span(), parser.is_symbol_at(1, "]") && parser.eat_word("LAST"));
             let from_end = is_last || (!parser.eat_symbol(">") && parser.eat_symbol("<"));
             let position = if parser.is_symbol("]") {
-                Node::new(Expr::Literal(Value::Integer(1)), span)
+                ExprNode::new(Expr::Literal(Value::Integer(1)), span)
             } else {
                 parser.expression()?
             };

@@ -33,16 +33,16 @@ impl Deadline {
 
 /// Its sleepers must all wait for the same thing, since one is woken for all. Whoever makes that
 /// thing true does so with a `SeqCst` operation and then rings.
-pub(super) struct Bell {
+pub(super) struct Wakeup {
     sleepers: CachePadded<AtomicUsize>,
     sender: Sender<()>,
     receiver: Receiver<()>,
 }
 
-impl Bell {
-    pub fn new() -> Bell {
+impl Wakeup {
+    pub fn new() -> Wakeup {
         let (sender, receiver) = bounded(1);
-        Bell { sleepers: CachePadded::default(), sender, receiver }
+        Wakeup { sleepers: CachePadded::default(), sender, receiver }
     }
 
     #[inline]

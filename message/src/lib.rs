@@ -31,6 +31,7 @@ pub use xi::{Address, MessageType, QualityOfService, UsageSite, Xi};
 #[doc(hidden)]
 #[allow(missing_docs)]
 pub mod internal {
+    pub use crate::body::is_body_name;
     pub use crate::charset::Charset;
     pub use crate::descriptor::mqmd::{FIELDS, Field, FieldKind};
     pub use crate::files::{
@@ -46,5 +47,5 @@ pub mod internal {
         encode_hex, hash_bytes, hash_value, line_and_column, same_bytes, short_decimal,
         trim_blanks_end,
     };
-    pub use crate::view::{Storage, View, is_body_name};
+    pub use crate::view::{Storage, View, root_names};
 }

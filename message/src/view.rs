@@ -4,7 +4,7 @@ use std::cell::{Cell, OnceCell};
 
 use hashbrown::HashTable;
 
-use crate::body::{BodyStorage, Choice};
+use crate::body::{BodyStorage, FormatChoice, body_names, is_body_name, is_same_body};
 use crate::descriptor::mqmd::Field;
 use crate::descriptor::tree::{
     put_timestamp, write_loose_properties, write_mqmd, write_properties,
@@ -96,12 +96,10 @@ pub struct View<'a> {
     positions: Lazy<'a, HashTable<u32>, &'a HashTable<u32>>,
 }
 
-/// Whether a child of `Root` with this name would be a body.
-pub fn is_body_name(name: &[u8]) -> bool {
-    matches!(
-        name,
-        b"XMLNSC" | b"XMLNS" | b"XML" | b"JSON" | b"BLOB" | b"MRM" | b"DFDL" | b"IDOC" | b"MIME"
-    )
+/// What the children of `Root` answer to.
+#[inline]
+pub fn root_names() -> impl Iterator<Item = &'static str> {
+    ["Properties", "MQMD"].into_iter().chain(body_names()).chain(HEADER_NAMES)
 }
 
 impl<'a> View<'a> {
@@ -224,10 +222,10 @@ impl<'a> View<'a> {
         })
     }
 
-    fn parser(&self) -> Result<Choice, ContentError> {
+    fn parser(&self) -> Result<FormatChoice, ContentError> {
         self.check_folders(|_| false).map_err(Clone::clone)?;
         if let Some(domain) = self.message.domain() {
-            return Ok(Choice::Named(domain));
+            return Ok(FormatChoice::of_domain(domain));
         }
         let msd = match self.loose_dotted_property(b"mcd.Msd") {
             Some(msd) => Some(msd),
@@ -239,7 +237,7 @@ impl<'a> View<'a> {
             }
         };
         let msd = msd.map(<[u8]>::trim_ascii).filter(|msd| !msd.is_empty());
-        Ok(msd.map_or(Choice::Default(self.default_domain.get()), Choice::from_msd))
+        Ok(msd.map_or(FormatChoice::Default(self.default_domain.get()), FormatChoice::of_msd))
     }
 
     #[inline]
@@ -280,9 +278,11 @@ impl<'a> View<'a> {
                 write_loose_properties(view, depth, out)
             })
         });
-        let body = name.is_none_or(is_body_name).then(|| self.body()).flatten().filter(|body| {
-            wants(body.name()) || (body.is_named(b"XMLNSC") && (wants(b"XML") || wants(b"XMLNS")))
-        });
+        let body = name
+            .is_none_or(is_body_name)
+            .then(|| self.body())
+            .flatten()
+            .filter(|body| name.is_none_or(|name| is_same_body(body.name(), name)));
         let headers = headers.filter(move |header| name.is_none_or(|name| header.is_named(name)));
         properties
             .flatten()

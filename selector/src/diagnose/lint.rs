@@ -3,7 +3,7 @@
 use serde::Serialize;
 use trommel_message::Message;
 use trommel_message::internal::{
-    Escaped, FIELDS, Field, FieldKind, HEADER_NAMES, Storage, View, closest, is_body_name,
+    Escaped, FIELDS, Field, FieldKind, Storage, View, closest, is_body_name, root_names,
 };
 
 use super::note::{Note, note_accessors};
@@ -292,13 +292,7 @@ impl<'l> Linter<'l> {
                 fixed_properties = names_under_properties();
                 (field, fixed_properties.iter().map(String::as_str).collect())
             }
-            [Some(part), ..] => (
-                part,
-                ["Properties", "MQMD", "XMLNSC", "XMLNS", "XML", "JSON", "BLOB"]
-                    .into_iter()
-                    .chain(HEADER_NAMES)
-                    .collect(),
-            ),
+            [Some(part), ..] => (part, root_names().collect()),
             _ => return,
         };
         if !known.contains(&name) {

@@ -20,9 +20,6 @@ pub(super) struct Memo<'v> {
     node: Option<message::Node<'v>>,
 }
 
-/// What the children of `Root` answer to, headers apart.
-const ROOT_NAMES: [&str; 7] = ["MQMD", "Properties", "XMLNSC", "JSON", "BLOB", "XML", "XMLNS"];
-
 /// How many siblings can be passed over for the price of a step.
 const SIBLINGS_A_STEP: u64 = 8;
 
@@ -211,11 +208,7 @@ impl<'v> Evaluator<'v, '_> {
             }),
             Item::Root => {
                 let known = |name: &[u8]| {
-                    ROOT_NAMES
-                        .iter()
-                        .chain(&message::HEADER_NAMES)
-                        .map(|known| known.as_bytes())
-                        .find(|known| *known == name)
+                    message::root_names().map(str::as_bytes).find(|known| *known == name)
                 };
                 let children = self
                     .view

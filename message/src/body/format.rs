@@ -1,0 +1,140 @@
+//! The table of body formats. A new format is one more entry, and a reader.
+
+use super::{ReaderStorage, json, xml};
+use crate::tape::{Scalar, Writer};
+use crate::{ContentError, DefaultDomain, Domain, Limits};
+
+/// Writes what stands under the tree's top node, from the writer's source, which is not empty.
+type Read = fn(&mut Writer<'_>, &mut ReaderStorage, &Limits) -> Result<(), ContentError>;
+
+/// What a reader is given.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Input {
+    /// The body in UTF-8.
+    Text,
+    /// The body as it came.
+    Bytes,
+}
+
+pub(crate) struct BodyFormat {
+    /// What it answers to under `Root`. The first names the tree's top node.
+    pub(super) roots: &'static [&'static str],
+    /// The values of `mcd.Msd` that choose it, in any case.
+    msds: &'static [&'static str],
+    pub(super) input: Input,
+    /// The first characters that give it away.
+    openers: &'static [u8],
+    /// Its name in `default_domain`.
+    pub(super) setting: &'static str,
+    /// `None` if it needs a message model, or a parser that only App Connect has.
+    pub(super) read: Option<Read>,
+}
+
+static XML: BodyFormat = BodyFormat {
+    roots: &["XMLNSC", "XMLNS", "XML"],
+    msds: &["xmlnsc", "xmlns", "xml"],
+    input: Input::Text,
+    openers: b"<",
+    setting: "xml",
+    read: Some(|out, storage, limits| xml::read(out, &mut storage.xml, limits)),
+};
+
+static JSON: BodyFormat = BodyFormat {
+    roots: &["JSON"],
+    msds: &["json"],
+    input: Input::Text,
+    openers: b"{[",
+    setting: "json",
+    read: Some(|out, storage, limits| json::read(out, &mut storage.open_json, limits.depth)),
+};
+
+pub(super) static BLOB: BodyFormat = BodyFormat {
+    read: Some(|out, _, _| out.leaf(b"BLOB", Scalar::Bytes(out.source)).map(drop)),
+    ..unread(&["BLOB"], &[])
+};
+
+static FORMATS: [&BodyFormat; 7] = [
+    &XML,
+    &JSON,
+    &BLOB,
+    &unread(&["MRM"], &["mrm"]),
+    &unread(&["DFDL"], &["dfdl"]),
+    &unread(&["IDOC"], &["idoc"]),
+    &unread(&["MIME"], &[]),
+];
+
+const fn unread(roots: &'static [&'static str], msds: &'static [&'static str]) -> BodyFormat {
+    BodyFormat { roots, msds, input: Input::Bytes, openers: b"", setting: "", read: None }
+}
+
+impl BodyFormat {
+    fn answers_to(&self, name: &[u8]) -> bool {
+        self.roots.iter().any(|root| root.as_bytes() == name)
+    }
+
+    /// The format that `text` seems to be in.
+    pub(super) fn like(text: &[u8]) -> Option<&'static BodyFormat> {
+        let first = text.trim_ascii_start().first()?;
+        FORMATS.into_iter().find(|format| format.openers.contains(first))
+    }
+}
+
+/// Whether a child of `Root` with this name would be a body.
+pub fn is_body_name(name: &[u8]) -> bool {
+    FORMATS.iter().any(|format| format.answers_to(name))
+}
+
+/// The names under `Root` that some message's body answers to.
+pub(crate) fn body_names() -> impl Iterator<Item = &'static str> + Clone {
+    let readable = FORMATS.iter().filter(|format| format.read.is_some());
+    readable.flat_map(|format| format.roots).copied()
+}
+
+/// Whether the body whose top node is called `top` is also found under `name`.
+pub(crate) fn is_same_body(top: &[u8], name: &[u8]) -> bool {
+    top == name || FORMATS.iter().any(|format| format.answers_to(top) && format.answers_to(name))
+}
+
+/// How a body's format was chosen.
+#[derive(Clone, Copy)]
+pub(crate) enum FormatChoice {
+    /// By the caller or the `mcd` folder.
+    Named(&'static BodyFormat),
+    Default(DefaultDomain),
+}
+
+impl FormatChoice {
+    pub fn of_domain(domain: Domain) -> FormatChoice {
+        FormatChoice::Named(match domain {
+            Domain::Xml => &XML,
+            Domain::Json => &JSON,
+            Domain::Blob => &BLOB,
+        })
+    }
+
+    pub fn of_msd(msd: &[u8]) -> FormatChoice {
+        let is_one_of =
+            |names: &[&str]| names.iter().any(|name| name.as_bytes().eq_ignore_ascii_case(msd));
+        match FORMATS.into_iter().find(|format| is_one_of(format.msds)) {
+            Some(format) => FormatChoice::Named(format),
+            None if is_one_of(&["jms_text", "jms_bytes"]) => {
+                FormatChoice::Default(DefaultDomain::Auto)
+            }
+            None => FormatChoice::Named(&BLOB),
+        }
+    }
+
+    /// `None` if the text must be looked at.
+    pub(super) fn known(self) -> Option<&'static BodyFormat> {
+        match self {
+            FormatChoice::Named(format) => Some(format),
+            FormatChoice::Default(DefaultDomain::Xml) => Some(&XML),
+            FormatChoice::Default(DefaultDomain::Json) => Some(&JSON),
+            FormatChoice::Default(DefaultDomain::Auto) => None,
+        }
+    }
+
+    pub(super) fn for_text(self, text: &[u8]) -> &'static BodyFormat {
+        self.known().or_else(|| BodyFormat::like(text)).unwrap_or(&XML)
+    }
+}

@@ -1,14 +1,14 @@
 # make            the C library and the trommel command, in target/release
-# make demo       builds them, and runs two C handlers on sample payments
+# make demo       a quick build of the library, and two C handlers on sample payments
 # make test       every test that needs only Rust, make and a C/C++ compiler
 # make install    takes PREFIX, LIBDIR and DESTDIR
 # make dist       the same files as a tarball, in dist/
 # make bless      rewrites the header, the ABI lists and the examples' expected output
 #
 # bench/bench.mk and relay/relay.mk have the targets that need more than that.
-# PROFILE=dev builds far sooner, and the result runs several times slower.
+# PROFILE=dev builds far sooner, and the result runs several times slower. `make demo` uses it.
 
-PROFILE ?= release
+PROFILE ?= $(if $(filter-out demo,$(or $(MAKECMDGOALS),all)),release,dev)
 PREFIX ?= /usr/local
 LIBDIR ?= $(PREFIX)/lib
 CARGO ?= cargo
@@ -28,23 +28,25 @@ VALGRIND := valgrind -q --error-exitcode=99 --leak-check=full --fair-sched=yes -
 
 export CARGO CARGO_TARGET_DIR DESTDIR LIBDIR OUT PREFIX PROFILE SONAME VERSION
 
-.PHONY: all examples demo test test-fresh-seed test-valgrind test-install test-packages bless install dist clean
+.PHONY: all library examples demo test test-released test-fresh-seed test-valgrind test-install test-packages bless install dist clean
 
-all:
-	$(CARGO) build --profile $(PROFILE) -p trommel-ffi -p trommel-cli
+all: PACKAGES = -p trommel-ffi -p trommel-cli
+library: PACKAGES = -p trommel-ffi
+all library:
+	$(CARGO) build --profile $(PROFILE) $(PACKAGES)
 	@ln -sf libtrommel.so $(OUT)/$(SONAME)
 
 examples: $(EXAMPLES)
 
-$(OUT)/examples-c/%: examples-c/%.c all
+$(OUT)/examples-c/%: examples-c/%.c library
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) -o $@ $< $(LINK)
 
-$(OUT)/examples-c/%: examples-c/%.cpp all
+$(OUT)/examples-c/%: examples-c/%.cpp library
 	@mkdir -p $(@D)
 	$(CXX) -std=c++17 $(CXXFLAGS) -o $@ $< $(LINK)
 
-demo: examples
+demo: $(OUT)/examples-c/handler $(OUT)/examples-c/pipeline
 	@printf '\n== A handler asks who gets each payment (examples-c/handler.c)\n\n'
 	@$(OUT)/examples-c/handler
 	@printf '\n== The whole pipeline in one call (examples-c/pipeline.c)\n\n'
@@ -67,6 +69,10 @@ test-valgrind:
 # Consumers of an installed copy, outside the checkout. Needs pkg-config and cmake.
 test-install: dist
 	ffi/tests/install.sh dist/$(DIST).tar.gz
+
+# Programs written against each release. Needs its commit, and cargo-semver-checks.
+test-released:
+	.ci/released.sh
 
 # cargo package, cargo install --git and a git dependency, all of the last commit.
 test-packages:

@@ -17,9 +17,14 @@ static void send_on(const char *label, const trommel_message *message, trommel_s
     const trommel_outcome *outcome;
     MUST(trommel_engine_process(engine, message, scratch, &outcome, &error));
     printf("%s:", label);
-    for (size_t i = 0; i < trommel_outcome_queue_count(outcome); i++)
-        printf(" %s", trommel_outcome_queue(outcome, i, NULL));
-    puts(trommel_outcome_queue_count(outcome) ? "" : " nowhere");
+    for (size_t i = 0; i < trommel_outcome_put_count(outcome); i++) {
+        trommel_put put = TROMMEL_INIT(trommel_put);
+        trommel_mqmd md;
+        trommel_mqmd_init(&md);
+        MUST(trommel_outcome_put(outcome, i, message, &put, &md, &error));
+        printf(" %s", put.queue.data);
+    }
+    puts(trommel_outcome_put_count(outcome) ? "" : " nowhere");
 }
 
 int main(void)

@@ -12,20 +12,33 @@ static trommel_engine *engine;
 static trommel_scratch *scratch;
 static trommel_message *message;
 
-static void handle(const trommel_mqmd *md, const void *buffer, size_t length)
+/* Stands in for MQPUT1, with put->put_options | MQPMO_SYNCPOINT. Returns whether it succeeded. */
+static bool mqput(const trommel_put *put, const trommel_mqmd *md)
+{
+    printf("  put %zu bytes to %s for %s, Priority %d\n", put->length, put->queue.data,
+           put->name.data, (int)md->Priority);
+    return true;
+}
+
+/* Returns whether to commit. */
+static bool handle(trommel_mqmd *md, const void *buffer, size_t length)
 {
     const trommel_outcome *outcome;
     trommel_error *error;
     if (trommel_message_set_mq(message, md, buffer, length, &error)
         || trommel_engine_process(engine, message, scratch, &outcome, &error)) {
-        report("  back out:", error); /* MQBACK */
-        return;
+        report("  refused:", error);
+        return false;
     }
-    for (size_t i = 0; i < trommel_outcome_subscriber_count(outcome); i++)
-        printf("  deliver to %s\n", trommel_outcome_subscriber_name(outcome, i, NULL)); /* MQPUT */
+    for (size_t i = 0; i < trommel_outcome_put_count(outcome); i++) {
+        trommel_put put = TROMMEL_INIT(trommel_put);
+        MUST(trommel_outcome_put(outcome, i, message, &put, md, &error));
+        if (!mqput(&put, md) && put.required)
+            return false;
+    }
     for (size_t i = 0; i < trommel_outcome_error_count(outcome); i++)
         report("  skipped:", trommel_outcome_error(outcome, i));
-    puts("  commit"); /* MQCMIT */
+    return true;
 }
 
 static void drain(const char *file)
@@ -41,7 +54,7 @@ static void drain(const char *file)
         trommel_status status = trommel_reader_get(queue, &md, buffer, capacity, &length, &error);
         if (status == TROMMEL_OK) {
             printf("%s, message %d: %zu bytes\n", file, count++, length);
-            handle(&md, buffer, length);
+            puts(handle(&md, buffer, length) ? "  commit" : "  back out"); /* MQCMIT, MQBACK */
         } else if (status == TROMMEL_BUFFER_TOO_SMALL) {
             capacity = length;
             if (!(buffer = realloc(buffer, capacity)))
@@ -64,7 +77,7 @@ int main(int argc, char **argv)
         fputs("usage: handler [CONFIG FILE...]\n", stderr);
         return 2;
     }
-    MUST(trommel_engine_open(argc > 1 ? argv[1] : DATA "handler.toml", &engine, &error));
+    MUST(trommel_engine_open(argc > 1 ? argv[1] : DATA "desks.toml", &engine, &error));
     MUST(trommel_scratch_new(&scratch, &error));
     MUST(trommel_message_new(&message, &error));
 

@@ -11,50 +11,11 @@ static trommel_engine *engine;
 static trommel_scratch *scratch;
 static trommel_message *message;
 
-/* MQPUT1 under syncpoint. Returns whether it succeeded. */
-static bool put(const char *role, const char *queue, const trommel_mqmd *md)
+/* Stands in for MQPUT1 under syncpoint. Returns whether it succeeded. */
+static bool mqput(const char *queue, const trommel_mqmd *md, const char *why)
 {
-    printf("  %-10s %-16s Report 0x%03X, Priority %d\n", role, queue, (unsigned)md->Report,
-           (int)md->Priority);
-    return true;
-}
-
-static bool deliver_to_subscribers(const trommel_outcome *outcome, trommel_mqmd md)
-{
-    for (size_t i = 0; i < trommel_outcome_subscriber_count(outcome); i++) {
-        trommel_delivery delivery = TROMMEL_INIT(trommel_delivery);
-        MUST(trommel_outcome_delivery(outcome, i, &delivery, &error));
-        MUST(trommel_outcome_delivery_md(outcome, i, message, &md, &error));
-        if (!put("subscriber", delivery.destination.data, &md)
-            && trommel_outcome_settle(outcome, &delivery.id, 1, NULL) != TROMMEL_OK)
-            return false;
-    }
-    return true;
-}
-
-static bool route(const trommel_outcome *outcome, trommel_mqmd md)
-{
-    trommel_placement placement = TROMMEL_INIT(trommel_placement);
-    MUST(trommel_outcome_placement(outcome, &placement, &error));
-    printf("  %-10s %-16s %s\n", "priority", placement.queue.data,
-           placement.filter.length ? placement.filter.data : "(no filter)");
-    for (size_t i = 0; i < trommel_outcome_queue_count(outcome); i++)
-        if (!put("route", trommel_outcome_queue(outcome, i, NULL), &md))
-            return false;
-    if (placement.priority >= 0)
-        md.Priority = placement.priority;
-    return !placement.destination.length || put("fast lane", placement.destination.data, &md);
-}
-
-static bool make_copies(const trommel_outcome *outcome, trommel_mqmd md)
-{
-    for (size_t i = 0; i < trommel_outcome_replica_count(outcome); i++) {
-        trommel_replica copy = TROMMEL_INIT(trommel_replica);
-        MUST(trommel_outcome_replica(outcome, i, message, &copy, &md, &error));
-        /* MQPUT1 also takes copy.put_options | MQPMO_SYNCPOINT, copy.length and copy.buffer. */
-        if (!put("copy", copy.queue.data, &md) && copy.must_duplicate)
-            return false;
-    }
+    printf("  %-16s Report 0x%03X, Priority %2d  %s\n", queue, (unsigned)md->Report,
+           (int)md->Priority, *why ? why : "-");
     return true;
 }
 
@@ -64,14 +25,21 @@ static bool handle(const char *queue, const trommel_mqmd *md, const void *buffer
     const trommel_outcome *outcome;
     trommel_error *error;
     if (md->BackoutCount >= BACKOUT_THRESHOLD)
-        return put("poison", "PAYMENTS.BACKOUT", md);
+        return mqput("PAYMENTS.BACKOUT", md, "poison");
     if (trommel_message_set_mq(message, md, buffer, length, &error)
         || trommel_message_set_queue(message, trommel_str(queue), &error)
         || trommel_engine_process(engine, message, scratch, &outcome, &error)) {
         report("  refused:", error);
         return false;
     }
-    return deliver_to_subscribers(outcome, *md) && route(outcome, *md) && make_copies(outcome, *md);
+    for (size_t i = 0; i < trommel_outcome_put_count(outcome); i++) {
+        trommel_put put = TROMMEL_INIT(trommel_put);
+        trommel_mqmd put_md = *md;
+        MUST(trommel_outcome_put(outcome, i, message, &put, &put_md, &error));
+        if (!mqput(put.queue.data, &put_md, put.name.data) && put.required)
+            return false;
+    }
+    return true;
 }
 
 static void drain(const char *queue, const char *file)

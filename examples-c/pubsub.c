@@ -73,26 +73,17 @@ static void publish(const char *full_queue)
 {
     const trommel_outcome *outcome;
     MUST(trommel_engine_process(engine, message, scratch, &outcome, &error));
-    size_t count = trommel_outcome_subscriber_count(outcome), failures = 0;
-    uint64_t *failed = malloc((count + 1) * sizeof *failed);
-    if (!failed)
-        abort();
-
-    for (size_t i = 0; i < count; i++) {
-        trommel_delivery delivery = TROMMEL_INIT(trommel_delivery);
+    for (size_t i = 0; i < trommel_outcome_put_count(outcome); i++) {
+        trommel_put copy = TROMMEL_INIT(trommel_put);
         trommel_mqmd md;
         trommel_mqmd_init(&md);
-        MUST(trommel_outcome_delivery(outcome, i, &delivery, &error));
-        MUST(trommel_outcome_delivery_md(outcome, i, message, &md, &error));
-        if (!put(delivery.destination.data, &md, full_queue))
-            failed[failures++] = delivery.id;
+        MUST(trommel_outcome_put(outcome, i, message, &copy, &md, &error));
+        if (!put(copy.queue.data, &md, full_queue) && copy.required) {
+            printf("  back out: the topic demands the delivery to %s\n", copy.name.data);
+            return;
+        }
     }
-    trommel_error *refusal;
-    if (trommel_outcome_settle(outcome, failed, failures, &refusal))
-        report("  back out:", refusal);
-    else
-        puts("  commit");
-    free(failed);
+    puts("  commit");
 }
 
 static void send_proxies(void)

@@ -24,8 +24,8 @@ int main() {
     trommel::Engine engine;
     engine.subscribe("audit", "payments/#");
     engine.subscribe("eu-desk", "payments/sepa/+", "region = 'EU' AND NOT urgent");
-    for (const trommel_delivery &delivery : engine.process(payment, scratch).deliveries())
-        std::cout << "deliver to " << trommel::view(delivery.name) << '\n';
+    for (const trommel::Put &put : engine.process(payment, scratch).puts(payment))
+        std::cout << "deliver to " << trommel::view(put.queue) << '\n';
 
     try {
         engine.subscribe("large", "payments/#", "Body.Payment.Amount > 1000");

@@ -156,6 +156,33 @@ typedef int32_t trommel_status;
 // The priority queues are closed, and have nothing more for this worker.
 #define TROMMEL_CLOSED 12
 
+// The parser for a message's body.
+typedef uint32_t trommel_domain;
+
+// On a message: its `mcd` folder decides, or else the default domain. In settings: XML.
+#define TROMMEL_DOMAIN_DEFAULT 0
+
+// XML, under `Root.XMLNSC`.
+#define TROMMEL_DOMAIN_XML 1
+
+// JSON, under `Root.JSON.Data`.
+#define TROMMEL_DOMAIN_JSON 2
+
+// Plain bytes, as `Root.BLOB.BLOB`. For a message only.
+#define TROMMEL_DOMAIN_BLOB 3
+
+// JSON if the body starts with a brace or a bracket, else XML. For settings only.
+#define TROMMEL_DOMAIN_AUTO 4
+
+// UTF-8 text, made with trommel_str or trommel_strn. With NULL for `data` it is absent, which
+// means the default where there is one, and otherwise empty.
+typedef struct {
+    // The first byte. Text that the library returns is also NUL-terminated.
+    const char *data;
+    // The number of bytes, without any terminator.
+    size_t length;
+} trommel_text;
+
 // A version 2 MQMD with IBM's layout and names, for programs that do not include `cmqc.h`. Every
 // `md` parameter takes this or IBM's own MQMD, of version 1 or 2. Character fields are padded
 // with blanks and have no terminator.
@@ -190,33 +217,6 @@ typedef struct {
     int32_t MsgFlags;
     int32_t OriginalLength;
 } trommel_mqmd;
-
-// The parser for a message's body.
-typedef uint32_t trommel_domain;
-
-// On a message: its `mcd` folder decides, or else the default domain. In settings: XML.
-#define TROMMEL_DOMAIN_DEFAULT 0
-
-// XML, under `Root.XMLNSC`.
-#define TROMMEL_DOMAIN_XML 1
-
-// JSON, under `Root.JSON.Data`.
-#define TROMMEL_DOMAIN_JSON 2
-
-// Plain bytes, as `Root.BLOB.BLOB`. For a message only.
-#define TROMMEL_DOMAIN_BLOB 3
-
-// JSON if the body starts with a brace or a bracket, else XML. For settings only.
-#define TROMMEL_DOMAIN_AUTO 4
-
-// UTF-8 text, made with trommel_str or trommel_strn. With NULL for `data` it is absent, which
-// means the default where there is one, and otherwise empty.
-typedef struct {
-    // The first byte. Text that the library returns is also NUL-terminated.
-    const char *data;
-    // The number of bytes, without any terminator.
-    size_t length;
-} trommel_text;
 
 // Whether a message is business content or the acknowledgment of some.
 typedef uint32_t trommel_xi_type;
@@ -458,6 +458,34 @@ typedef struct {
     uint64_t unrouted;
 } trommel_counters;
 
+// Switches for one publication, to be joined with `|`.
+typedef uint32_t trommel_publish_flags;
+
+// It stays on this node, as with MQPMO_SCOPE_QMGR.
+#define TROMMEL_PUBLISH_LOCAL_ONLY 1
+
+// If it goes nowhere, trommel_outcome_warning is 2550, as with MQPMO_WARN_IF_NO_SUBS_MATCHED.
+#define TROMMEL_PUBLISH_WARN_IF_UNMATCHED 2
+
+// Another member of a cluster forwarded it.
+#define TROMMEL_PUBLISH_VIA_CLUSTER 4
+
+// Where a publication comes from, and how far it may go.
+typedef struct {
+    // Set by TROMMEL_INIT.
+    size_t size;
+    // Switches.
+    trommel_publish_flags flags;
+    // Zero.
+    uint32_t reserved;
+    // The parent or child that forwarded it.
+    trommel_text neighbour;
+    // The names of the nodes it has passed. If this node is one, it fails with 2541.
+    const trommel_text *route;
+    // How many there are.
+    size_t route_count;
+} trommel_publish_options;
+
 // What is known of a delivery. Expect new bits.
 typedef uint32_t trommel_delivery_flags;
 
@@ -504,6 +532,56 @@ typedef struct {
     trommel_text cluster;
 } trommel_forward;
 
+// Why a put is made. Expect new kinds, and carry them out like the others.
+typedef uint32_t trommel_put_kind;
+
+// A subscription matches.
+#define TROMMEL_PUT_SUBSCRIBER 1
+
+// A proxy subscription of another node matches.
+#define TROMMEL_PUT_FORWARD 2
+
+// The message has a priority queue.
+#define TROMMEL_PUT_PRIORITY 3
+
+// A binding or a router leads to the queue.
+#define TROMMEL_PUT_QUEUE 4
+
+// A replication rule asks for a copy.
+#define TROMMEL_PUT_REPLICA 5
+
+// One message for the host to put on one queue, ready for MQPUT1.
+typedef struct {
+    // Set by TROMMEL_INIT.
+    size_t size;
+    // The queue to put to. Without a destination, a subscription's queue has its name, and a
+    // priority queue its SAP name. A forward goes to TROMMEL.FORWARDS.
+    trommel_text queue;
+    // Its queue manager. It is empty for the local one, and is the node's name for a forward.
+    trommel_text queue_manager;
+    // The subscription, node, filter, router's source, exchange or rule that asks for it.
+    trommel_text name;
+    // The message's own buffer. See also trommel_outcome_put_bytes.
+    const void *buffer;
+    // Its length.
+    size_t length;
+    // The caller's own 64 bits of a subscription, or else 0.
+    uint64_t user_data;
+    // Why it is made.
+    trommel_put_kind kind;
+    // The MQOO_* options with which the queue must be open.
+    int32_t open_options;
+    // The MQPMO_* options for its context and message id. Add MQPMO_SYNCPOINT to them.
+    int32_t put_options;
+    // 1 if the message is to be backed out when this put fails, or else 0.
+    uint32_t required;
+    // 1 if a copy that its queue refuses may go to the dead-letter queue, which then counts as
+    // success (USEDLQ), or else 0.
+    uint32_t may_dead_letter;
+    // Zero.
+    uint32_t reserved;
+} trommel_put;
+
 // What the priority filters made of a message. A text that does not apply is empty.
 typedef struct {
     // Set by TROMMEL_INIT.
@@ -543,34 +621,6 @@ typedef struct {
     // Zero.
     uint32_t reserved;
 } trommel_replica;
-
-// Switches for one publication, to be joined with `|`.
-typedef uint32_t trommel_publish_flags;
-
-// It stays on this node, as with MQPMO_SCOPE_QMGR.
-#define TROMMEL_PUBLISH_LOCAL_ONLY 1
-
-// If it goes nowhere, trommel_outcome_warning is 2550, as with MQPMO_WARN_IF_NO_SUBS_MATCHED.
-#define TROMMEL_PUBLISH_WARN_IF_UNMATCHED 2
-
-// Another member of a cluster forwarded it.
-#define TROMMEL_PUBLISH_VIA_CLUSTER 4
-
-// Where a publication comes from, and how far it may go.
-typedef struct {
-    // Set by TROMMEL_INIT.
-    size_t size;
-    // Switches.
-    trommel_publish_flags flags;
-    // Zero.
-    uint32_t reserved;
-    // The parent or child that forwarded it.
-    trommel_text neighbour;
-    // The names of the nodes it has passed. If this node is one, it fails with 2541.
-    const trommel_text *route;
-    // How many there are.
-    size_t route_count;
-} trommel_publish_options;
 
 // Switches for a subscription, to be joined with `|`.
 typedef uint32_t trommel_subscription_flags;
@@ -945,9 +995,6 @@ size_t trommel_error_index(const trommel_error *error);
 // Frees an error.
 void trommel_error_free(trommel_error *error);
 
-// Gives `md` the values of MQMD_DEFAULT, but with `Version` 2.
-void trommel_mqmd_init(trommel_mqmd *md);
-
 // Makes an empty message with the default MQMD.
 trommel_status trommel_message_new(trommel_message **message, trommel_error **error);
 
@@ -1023,6 +1070,9 @@ const void *trommel_message_buffer(const trommel_message *message, size_t *lengt
 
 // The message's label, or "". It lasts until the message is changed or freed.
 const char *trommel_message_id(const trommel_message *message, size_t *length);
+
+// Gives `md` the values of MQMD_DEFAULT, but with `Version` 2.
+void trommel_mqmd_init(trommel_mqmd *md);
 
 // Sets a string property. Like every property it is copied, replaces an earlier value, and hides
 // one of the same name in the buffer. A name without a dot is in the `usr` folder.
@@ -1289,6 +1339,49 @@ trommel_status trommel_engine_counters_json(const trommel_engine *engine,
                                             char **json,
                                             trommel_error **error);
 
+// Decides where a message goes, on the caller's thread. It does no I/O.
+//
+// TROMMEL_OK means make the outcome's puts and commit. TROMMEL_REFUSED means back out: there are
+// no puts, the error is the first fatal one, and `*outcome` is set and lists every error.
+trommel_status trommel_engine_process(const trommel_engine *engine,
+                                      const trommel_message *message,
+                                      trommel_scratch *scratch,
+                                      const trommel_outcome **outcome,
+                                      trommel_error **error);
+
+// As trommel_engine_process, with options. `options` may be NULL.
+trommel_status trommel_engine_process_with(const trommel_engine *engine,
+                                           const trommel_message *message,
+                                           const trommel_publish_options *options,
+                                           trommel_scratch *scratch,
+                                           const trommel_outcome **outcome,
+                                           trommel_error **error);
+
+// Processes `count` messages on the engine's evaluation threads, and fills `outcomes` in their
+// order. A refused message does not fail the call: see trommel_outcome_status.
+trommel_status trommel_engine_process_batch(const trommel_engine *engine,
+                                            trommel_message *const *messages,
+                                            size_t count,
+                                            trommel_scratch *scratch,
+                                            const trommel_outcome **outcomes,
+                                            trommel_error **error);
+
+// As trommel_engine_process_batch, with the same options for every message. `options` may be NULL.
+trommel_status trommel_engine_process_batch_with(const trommel_engine *engine,
+                                                 trommel_message *const *messages,
+                                                 size_t count,
+                                                 const trommel_publish_options *options,
+                                                 trommel_scratch *scratch,
+                                                 const trommel_outcome **outcomes,
+                                                 trommel_error **error);
+
+// Says, for people, why each subscription and rule did or did not apply to a message. The report
+// shows message content. Free it with trommel_string_free.
+trommel_status trommel_engine_explain(const trommel_engine *engine,
+                                      const trommel_message *message,
+                                      char **report,
+                                      trommel_error **error);
+
 // What trommel_engine_process would have returned for this message of a batch.
 trommel_status trommel_outcome_status(const trommel_outcome *outcome, trommel_error **error);
 
@@ -1348,15 +1441,45 @@ trommel_status trommel_outcome_forward(const trommel_outcome *outcome,
 // Takes the ids of the deliveries and forwards that could not be put. TROMMEL_OK means commit.
 // Anything else means back out; the reason is 2502 if the topic demands one of those deliveries.
 // `failed` may be NULL if `count` is 0.
+//
+// It judges subscribers and forwards only. A trommel_put has `required`, whatever its kind.
 trommel_status trommel_outcome_settle(const trommel_outcome *outcome,
                                       const uint64_t *failed,
                                       size_t count,
                                       trommel_error **error);
 
-// The outcome as a line of `trommel run`, without the `id`. Free it with trommel_string_free.
+// The outcome as a line of `trommel run`, without `id` and `puts`. Free it with
+// trommel_string_free.
 trommel_status trommel_outcome_json(const trommel_outcome *outcome,
                                     char **json,
                                     trommel_error **error);
+
+// How many puts the host must make before it commits: for subscribers, other nodes, the priority
+// queue, bindings and routers, and replication rules, in that order.
+size_t trommel_outcome_put_count(const trommel_outcome *outcome);
+
+// Describes one put of `message`, which is the one that was processed and is unchanged. The caller
+// has initialised `put` with TROMMEL_INIT, and has set `StrucId` and `Version` in `md`, which gets
+// the descriptor to put with. It allocates nothing.
+trommel_status trommel_outcome_put(const trommel_outcome *outcome,
+                                   size_t index,
+                                   const trommel_message *message,
+                                   trommel_put *put,
+                                   void *md,
+                                   trommel_error **error);
+
+// The bytes of one put, for a message with properties, a topic or a domain that were set beside
+// its buffer. Those go into a new MQRFH2 before the buffer, and `md` gets the descriptor of the
+// result. Any other message gives its own buffer, with no copy.
+//
+// The bytes last until this is called again for `message`, or that is changed or freed.
+trommel_status trommel_outcome_put_bytes(const trommel_outcome *outcome,
+                                         size_t index,
+                                         trommel_message *message,
+                                         void *md,
+                                         const void **buffer,
+                                         size_t *length,
+                                         trommel_error **error);
 
 // Fills `placement`, which the caller has initialised with TROMMEL_INIT.
 //
@@ -1384,40 +1507,6 @@ trommel_status trommel_outcome_replica(const trommel_outcome *outcome,
                                        trommel_replica *replica,
                                        void *md,
                                        trommel_error **error);
-
-// Decides where a message goes, on the caller's thread. It does no I/O.
-//
-// TROMMEL_OK means deliver and commit. TROMMEL_REFUSED means back out: nobody gets the message,
-// the error is the first fatal one, and `*outcome` is set all the same and lists every error.
-trommel_status trommel_engine_process(const trommel_engine *engine,
-                                      const trommel_message *message,
-                                      trommel_scratch *scratch,
-                                      const trommel_outcome **outcome,
-                                      trommel_error **error);
-
-// As trommel_engine_process, with options. `options` may be NULL.
-trommel_status trommel_engine_process_with(const trommel_engine *engine,
-                                           const trommel_message *message,
-                                           const trommel_publish_options *options,
-                                           trommel_scratch *scratch,
-                                           const trommel_outcome **outcome,
-                                           trommel_error **error);
-
-// Processes `count` messages on the engine's evaluation threads, and fills `outcomes` in their
-// order. A refused message does not fail the call: see trommel_outcome_status.
-trommel_status trommel_engine_process_batch(const trommel_engine *engine,
-                                            trommel_message *const *messages,
-                                            size_t count,
-                                            trommel_scratch *scratch,
-                                            const trommel_outcome **outcomes,
-                                            trommel_error **error);
-
-// Says, for people, why each subscription and rule did or did not apply to a message. The report
-// shows message content. Free it with trommel_string_free.
-trommel_status trommel_engine_explain(const trommel_engine *engine,
-                                      const trommel_message *message,
-                                      char **report,
-                                      trommel_error **error);
 
 // Makes a subscription, as DEFINE SUB does. Its id is never 0 and never reused. With a state file,
 // a durable one is on disk when this returns. `id` may be NULL.

@@ -233,11 +233,49 @@ public:
     }
 };
 
+// One put, and the descriptor to make it with.
+struct Put : trommel_put {
+    trommel_mqmd md;
+};
+
+// All that is to be put. It lasts as long as its outcome and its message.
+class Puts {
+public:
+    Puts(const trommel_outcome *outcome, const trommel_message *message) noexcept
+        : outcome_(outcome), message_(message) {}
+
+    std::size_t size() const noexcept { return trommel_outcome_put_count(outcome_); }
+    bool empty() const noexcept { return size() == 0; }
+    Range<Puts, Put>::iterator begin() const noexcept { return {this, read, 0}; }
+    Range<Puts, Put>::iterator end() const noexcept { return {this, read, size()}; }
+
+private:
+    static Put read(const Puts *all, std::size_t index) {
+        Put put{};
+        put.size = sizeof(trommel_put);
+        trommel_mqmd_init(&put.md);
+        call(trommel_outcome_put, all->outcome_, index, all->message_, &put, &put.md);
+        return put;
+    }
+
+    const trommel_outcome *outcome_;
+    const trommel_message *message_;
+};
+
 // Where a message goes. It lasts until the scratch's next use.
 class Outcome {
 public:
     explicit Outcome(const trommel_outcome *outcome) noexcept : outcome_(outcome) {}
     const trommel_outcome *get() const noexcept { return outcome_; }
+
+    // `message` is the one that was processed.
+    Puts puts(const Message &message) const noexcept { return {outcome_, message.get()}; }
+    // One put's bytes, with a header for what was set beside the buffer. `md` gets their descriptor.
+    std::string_view put_bytes(std::size_t index, Message &message, void *md) const {
+        const void *buffer;
+        auto length = detail::make<std::size_t>(trommel_outcome_put_bytes, outcome_, index, message.get(), md, &buffer);
+        return {static_cast<const char *>(buffer), length};
+    }
 
     Range<trommel_outcome, trommel_delivery> deliveries() const noexcept {
         return {outcome_, trommel_outcome_subscriber_count(outcome_),

@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use serde_json::json;
+use serde::Serialize;
+use serde_json::{Value, json};
 use trommel_engine::{Batch, Engine, Outcome};
 use trommel_message::internal::Escaped;
 use trommel_message::{Message, Reason};
@@ -61,13 +62,19 @@ pub fn report(entry: &FileMessage, outcome: &Outcome, console: &Console) {
     }
 }
 
+/// What is printed for a message, beside its id.
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum Line<'a> {
+    Outcome(&'a Outcome),
+    Unreadable(Value),
+}
+
 /// A message that could not be read has its line too, so that lines and messages stay in step.
-pub fn print(entry: &FileMessage, outcome: Option<&Outcome>, console: &Console) -> Flow {
-    if let Some(outcome) = outcome {
-        return console.print_json(&entry.with_id(outcome));
-    }
-    let (reason, text) = (Reason::CONTENT_ERROR.code(), entry.message.as_ref().err());
-    let error = json!({ "part": "file", "id": null, "reason": reason, "text": text });
-    let outcome = json!({ "reason": reason, "subscribers": [], "errors": [error] });
-    console.print_json(&entry.with_id(outcome))
+pub fn line<'a>(entry: &FileMessage, outcome: Option<&'a Outcome>) -> Line<'a> {
+    outcome.map(Line::Outcome).unwrap_or_else(|| {
+        let (reason, text) = (Reason::CONTENT_ERROR.code(), entry.message.as_ref().err());
+        let error = json!({ "part": "file", "id": null, "reason": reason, "text": text });
+        Line::Unreadable(json!({ "reason": reason, "subscribers": [], "errors": [error] }))
+    })
 }

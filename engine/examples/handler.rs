@@ -1,6 +1,6 @@
 //! A handler's loop: decide, make the deliveries, then commit or back out.
 
-use trommel_engine::{Config, Engine, Error, Message, Mqmd, Scratch};
+use trommel_engine::{Config, Engine, Error, Message, Put, Scratch};
 
 const SCRIPT: &str = "
 DEFINE TOPIC(ORDERS) TOPICSTR('orders') DEFPSIST(YES)
@@ -9,10 +9,10 @@ DEFINE SUB(LARGE) TOPICOBJ(ORDERS) TOPICSTR('+') DEST(FULL.QUEUE) PUBPRTY(9) +
     SELECTOR('Body.Order.Qty > 100')
 ";
 
-/// Where a real handler calls MQPUT.
-fn put(queue: &str, md: &Mqmd) -> bool {
-    println!("  put to {queue} with priority {}", md.priority());
-    queue != "FULL.QUEUE"
+/// Where a real handler calls MQPUT. Returns whether it succeeded.
+fn mqput(put: &Put<'_>) -> bool {
+    println!("  put to {} with priority {}", put.queue(), put.md().priority());
+    put.queue() != "FULL.QUEUE"
 }
 
 fn main() -> Result<(), Error> {
@@ -25,11 +25,12 @@ fn main() -> Result<(), Error> {
         let mut message = Message::new();
         message.set_topic("orders/eu").set_buffer(body.as_bytes());
         let outcome = engine.process(&message, &mut scratch);
-        let failed =
-            outcome.subscribers().filter(|to| !put(to.destination(), &to.md(message.md())));
-        match outcome.settle(&failed.map(|to| to.id()).collect::<Vec<_>>()) {
-            Ok(()) => println!("  commit"),
-            Err(cause) => println!("  back out: {cause} [{}]", cause.reason()),
+        if let Err(cause) = outcome.check() {
+            println!("  back out: {cause} [{}]", cause.reason());
+        } else if outcome.puts(&message).all(|put| mqput(&put) || !put.is_required()) {
+            println!("  commit");
+        } else {
+            println!("  back out: a required put failed");
         }
     }
     println!("{:?}", engine.counters());

@@ -8,7 +8,6 @@ use crossbeam::utils::CachePadded;
 use serde::{Serialize, Serializer};
 use trommel_message::Reason;
 use trommel_routing::RouterCounts;
-use trommel_topics::internal::Snapshot;
 
 use crate::Outcome;
 use crate::state::{HitCounts, Parts};
@@ -109,14 +108,14 @@ impl Default for Tally {
 
 impl Tally {
     #[inline]
-    pub fn count(&self, lane: Lane, state: &Snapshot, outcome: &Outcome) {
+    pub fn count(&self, lane: Lane, parts: &Parts, outcome: &Outcome) {
         let (shard, matches) = (&self.0[lane.0], outcome.subscribers().len());
         shard.messages.fetch_add(1, Relaxed);
         if matches > 0 {
             shard.matches.fetch_add(matches as u64, Relaxed);
         }
         if outcome.is_placed || outcome.shows_replicas {
-            shard.count_hits(Parts::of(state), outcome);
+            shard.count_hits(parts, outcome);
         }
         if outcome.errors().len() > 0 {
             shard.count_errors(outcome);

@@ -4,10 +4,10 @@ use trommel_message::internal::View;
 use trommel_message::{Message, Reason};
 use trommel_routing::RouteError;
 use trommel_selector::internal::Session;
-use trommel_topics::internal::{PublishWork, Snapshot};
+use trommel_topics::internal::PublishWork;
 
 use crate::counters::{Lane, Tally};
-use crate::state::Parts;
+use crate::state::{Parts, State};
 use crate::{Outcome, Part, PublishOptions};
 
 /// One thread's working storage, which also holds its last outcome. It grows as needed.
@@ -63,34 +63,34 @@ impl Worker {
     #[inline]
     pub fn run(
         &mut self,
-        state: &Snapshot,
+        state: &State,
         tally: &Tally,
         message: &Message<'_>,
         options: &PublishOptions<'_>,
         outcome: &mut Outcome,
     ) {
         self.decide(state, message, options, outcome);
-        tally.count(self.lane, state, outcome);
+        tally.count(self.lane, &state.parts, outcome);
     }
 
     #[inline]
     pub fn decide(
         &mut self,
-        state: &Snapshot,
+        state: &State,
         message: &Message<'_>,
         options: &PublishOptions<'_>,
         outcome: &mut Outcome,
     ) {
-        let parts = Parts::of(state);
+        let State { topics, parts } = state;
         outcome.clear();
         outcome.shows_queues = !(parts.exchanges.is_empty() && parts.routers.is_empty());
         outcome.shows_replicas = !parts.rules.is_empty();
-        if let Err(refusal) = View::admit(message, &state.settings().read) {
+        if let Err(refusal) = View::admit(message, &topics.settings().read) {
             return outcome.fail(Part::Message, "", refusal.reason(), refusal.text());
         }
-        let session = Session::new(message, state.settings(), &mut self.parse);
+        let session = Session::new(message, topics.settings(), &mut self.parse);
         // Topics come first, because a topic may choose the body's parser.
-        state.publish(&session, options, &mut self.topics, &mut outcome.publication);
+        topics.publish(&session, options, &mut self.topics, &mut outcome.publication);
         if outcome.reason() == Reason::NONE
             && let Err((part, cause)) = route(parts, &session, &mut self.routing, outcome)
         {

@@ -3,9 +3,7 @@
 use std::sync::Arc;
 
 use trommel_routing::{Exchanges, PriorityFilters, PriorityQueues, Routers};
-use trommel_topics::internal::{Snapshot, reattach};
 
-use crate::state::Parts;
 use crate::{Engine, Error};
 
 /// Each `edit_` call hands its closure a copy, and puts that in force in one step if the closure
@@ -15,7 +13,7 @@ use crate::{Engine, Error};
 impl Engine {
     /// The priority filters as they are now, to display or to simulate a message.
     pub fn priority_filters(&self) -> PriorityFilters {
-        Parts::of(&Snapshot::current(&self.topics)).filters.clone()
+        self.live.parts().filters.clone()
     }
 
     /// Changes the priority filters.
@@ -34,12 +32,12 @@ impl Engine {
         &self,
         edit: impl FnOnce(&mut PriorityFilters) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        self.edit(|parts| edit(&mut parts.filters))
+        self.live.edit(|parts| edit(&mut parts.filters))
     }
 
     /// The exchanges and bindings as they are now.
     pub fn exchanges(&self) -> Exchanges {
-        Parts::of(&Snapshot::current(&self.topics)).exchanges.clone()
+        self.live.parts().exchanges.clone()
     }
 
     /// Changes the exchanges and bindings.
@@ -47,12 +45,12 @@ impl Engine {
         &self,
         edit: impl FnOnce(&mut Exchanges) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        self.edit(|parts| edit(&mut parts.exchanges))
+        self.live.edit(|parts| edit(&mut parts.exchanges))
     }
 
     /// The routers and message filters as they are now.
     pub fn routers(&self) -> Routers {
-        Parts::of(&Snapshot::current(&self.topics)).routers.clone()
+        self.live.parts().routers.clone()
     }
 
     /// Changes the routers and message filters.
@@ -60,7 +58,7 @@ impl Engine {
         &self,
         edit: impl FnOnce(&mut Routers) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        self.edit(|parts| edit(&mut parts.routers))
+        self.live.edit(|parts| edit(&mut parts.routers))
     }
 
     /// In-memory priority queues of the caller's tokens, with the bounds and weights of
@@ -69,14 +67,5 @@ impl Engine {
     /// Dropping the engine closes them.
     pub fn queues(&self) -> &Arc<PriorityQueues<u64>> {
         &self.queues
-    }
-
-    fn edit<T>(&self, edit: impl FnOnce(&mut Parts) -> Result<T, Error>) -> Result<T, Error> {
-        reattach(&self.topics, |state| {
-            let previous = Parts::of(state);
-            let mut parts = previous.clone();
-            let result = edit(&mut parts)?;
-            Ok((Arc::new(parts.follow(previous)), result))
-        })
     }
 }

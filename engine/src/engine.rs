@@ -7,12 +7,11 @@ use std::sync::{Arc, Mutex, PoisonError};
 use trommel_definitions::internal::error;
 use trommel_message::{Message, Reason};
 use trommel_routing::PriorityQueues;
-use trommel_topics::internal::Snapshot;
 use trommel_topics::{Reply, Topics};
 
 use crate::counters::Tally;
 use crate::load;
-use crate::state::Parts;
+use crate::state::Live;
 use crate::{
     Batch, Config, Counters, Error, Explanation, Outcome, PublishOptions, Scratch, Subscription,
     SubscriptionId, Warning,
@@ -22,8 +21,7 @@ use crate::{
 ///
 /// A message sees the engine as it was at one moment, and never waits for a change.
 pub struct Engine {
-    /// Its snapshots also carry [`Parts`], so that one atomic load gives the whole state.
-    pub(crate) topics: Topics,
+    pub(crate) live: Live,
     pub(crate) queues: Arc<PriorityQueues<u64>>,
     /// Keeps two reloads from leaving the queues with the settings of the earlier one.
     configuring_queues: Mutex<()>,
@@ -34,21 +32,21 @@ pub struct Engine {
 impl Engine {
     /// An engine with this configuration and the durable subscriptions of its state file.
     pub fn new(config: Config) -> Result<Engine, Error> {
-        let topics = Topics::new();
+        let live = Live::new();
         let state_file = config.state_file();
         match &state_file {
-            None => load::apply(&topics, &config)?,
+            None => load::apply(&live, &config)?,
             #[cfg(feature = "durable")]
-            Some(path) => crate::store::start(path, &topics, || load::apply(&topics, &config))?,
+            Some(path) => crate::store::start(path, &live.topics, || load::apply(&live, &config))?,
             #[cfg(not(feature = "durable"))]
             Some(_) => {
                 let text = "`state_file` needs a build with the Cargo feature `durable`";
                 return Err(error(Reason::FUNCTION_NOT_SUPPORTED, text));
             }
         }
-        let queues = Parts::of(&Snapshot::current(&topics)).filters.queue_options();
+        let queues = live.parts().filters.queue_options();
         let (queues, tally) = (Arc::new(PriorityQueues::new(queues)?), Tally::default());
-        Ok(Engine { topics, queues, configuring_queues: Mutex::default(), tally, state_file })
+        Ok(Engine { live, queues, configuring_queues: Mutex::default(), tally, state_file })
     }
 
     /// [`Config::load`], then [`Engine::new`].
@@ -65,7 +63,7 @@ impl Engine {
             let text = "`state_file` cannot change while the engine runs";
             return Err(error(Reason::OPTIONS_ERROR, text));
         }
-        load::apply(&self.topics, &config)?;
+        load::apply(&self.live, &config)?;
         let _alone = self.configuring_queues.lock().unwrap_or_else(PoisonError::into_inner);
         self.queues.set_options(self.priority_filters().queue_options())
     }
@@ -75,27 +73,27 @@ impl Engine {
     /// Layout and comments do not count. Equal configurations give equal hashes in every process
     /// of one release on one platform.
     pub fn config_hash(&self) -> u64 {
-        Parts::of(&Snapshot::current(&self.topics)).hash
+        self.live.parts().hash
     }
 
     /// The warnings that the configuration in force gave. They were also logged.
     pub fn warnings(&self) -> Vec<Warning> {
-        Parts::of(&Snapshot::current(&self.topics)).warnings.to_vec()
+        self.live.parts().warnings.to_vec()
     }
 
     /// What the engine has done since it was made.
     pub fn counters(&self) -> Counters {
-        self.tally.read(Parts::of(&Snapshot::current(&self.topics)))
+        self.tally.read(&self.live.parts())
     }
 
     /// All of publish/subscribe: resuming and altering, topic objects, providers and proxies.
     pub fn topics(&self) -> &Topics {
-        &self.topics
+        &self.live.topics
     }
 
     /// As [`Topics::subscribe`].
     pub fn subscribe(&self, subscription: Subscription) -> Result<SubscriptionId, Error> {
-        self.topics.subscribe(subscription)
+        self.live.topics.subscribe(subscription)
     }
 
     /// As [`Topics::subscribe_all`].
@@ -103,20 +101,23 @@ impl Engine {
         &self,
         subscriptions: impl IntoIterator<Item = Subscription>,
     ) -> Vec<Result<SubscriptionId, Error>> {
-        self.topics.subscribe_all(subscriptions)
+        self.live.topics.subscribe_all(subscriptions)
     }
 
     /// As [`Topics::unsubscribe`].
     pub fn unsubscribe(&self, id: SubscriptionId) -> Result<(), Error> {
-        self.topics.unsubscribe(id)
+        self.live.topics.unsubscribe(id)
     }
 
-    /// Decides where `message` goes, on the caller's thread.
+    /// Decides where `message` goes, on the caller's thread. Call [`Outcome::check`], and then
+    /// carry out [`Outcome::puts`].
+    #[must_use = "a refused message has no puts, and must be backed out"]
     pub fn process<'s>(&self, message: &Message<'_>, scratch: &'s mut Scratch) -> &'s Outcome {
         self.process_with(message, &PublishOptions::new(), scratch)
     }
 
     /// As [`process`](Engine::process), for a publication from another node or with options.
+    #[must_use = "a refused message has no puts, and must be backed out"]
     pub fn process_with<'s>(
         &self,
         message: &Message<'_>,
@@ -124,19 +125,31 @@ impl Engine {
         scratch: &'s mut Scratch,
     ) -> &'s Outcome {
         let Scratch { worker, outcome } = scratch;
-        worker.run(&Snapshot::current(&self.topics), &self.tally, message, options, outcome);
+        worker.run(&self.live.state.load(), &self.tally, message, options, outcome);
         outcome
     }
 
     /// Spreads `messages` over the evaluation threads. The outcomes are in their order.
+    #[must_use = "a refused message has no puts, and must be backed out"]
     pub fn process_batch<'b, 'm, M: Borrow<Message<'m>> + Sync>(
         &self,
         messages: &[M],
         batch: &'b mut Batch,
     ) -> &'b [Outcome] {
-        let (state, options) = (Snapshot::held(&self.topics), PublishOptions::new());
-        state.spread(messages.len(), &mut batch.workers, &mut batch.outcomes, |worker, at, out| {
-            worker.run(&state, &self.tally, messages[at].borrow(), &options, out);
+        self.process_batch_with(messages, &PublishOptions::new(), batch)
+    }
+
+    /// As [`process_batch`](Engine::process_batch), with the same options for every message.
+    #[must_use = "a refused message has no puts, and must be backed out"]
+    pub fn process_batch_with<'b, 'm, M: Borrow<Message<'m>> + Sync>(
+        &self,
+        messages: &[M],
+        options: &PublishOptions<'_>,
+        batch: &'b mut Batch,
+    ) -> &'b [Outcome] {
+        let (state, Batch { workers, outcomes }) = (self.live.state.load_full(), batch);
+        state.topics.spread(messages.len(), workers, outcomes, |worker, at, out| {
+            worker.run(&state, &self.tally, messages[at].borrow(), options, out);
         })
     }
 
@@ -150,6 +163,7 @@ impl Engine {
     ) -> (Reply, Option<&'s Outcome>) {
         let mut published = None;
         let reply = self
+            .live
             .topics
             .command(message, || published.insert(self.process(message, scratch)).settle(&[]));
         (reply, published)
@@ -157,7 +171,7 @@ impl Engine {
 
     /// Says, for people, why each part did or did not apply. It changes no counter.
     pub fn explain(&self, message: &Message<'_>) -> Explanation {
-        Explanation::new(&Snapshot::held(&self.topics), message)
+        Explanation::new(&self.live.state.load_full(), message)
     }
 }
 

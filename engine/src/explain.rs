@@ -5,10 +5,9 @@ use std::fmt;
 use trommel_message::internal::{Escaped, View};
 use trommel_message::{Message, Reason};
 use trommel_selector::internal::Session;
-use trommel_topics::internal::Snapshot;
 
 use crate::decide::Worker;
-use crate::state::Parts;
+use crate::state::State;
 use crate::{Outcome, PublishOptions};
 
 /// The outcome of a message with the reasons for it. It displays as text, which shows values
@@ -20,15 +19,15 @@ pub struct Explanation {
 }
 
 impl Explanation {
-    pub(crate) fn new(state: &Snapshot, message: &Message<'_>) -> Explanation {
+    pub(crate) fn new(state: &State, message: &Message<'_>) -> Explanation {
         let mut outcome = Outcome::default();
         Worker::for_rehearsal().decide(state, message, &PublishOptions::new(), &mut outcome);
         let mut lines = Vec::new();
-        if View::admit(message, &state.settings().read).is_ok() {
+        if View::admit(message, &state.topics.settings().read).is_ok() {
             let mut scratch = trommel_selector::Scratch::new();
             explain_parts(
                 state,
-                &Session::new(message, state.settings(), &mut scratch),
+                &Session::new(message, state.topics.settings(), &mut scratch),
                 &mut lines,
             );
         }
@@ -42,9 +41,9 @@ impl Explanation {
 }
 
 /// In the order of the pipeline, and on one parse, since a topic may choose the body's parser.
-fn explain_parts(state: &Snapshot, session: &Session<'_>, lines: &mut Vec<String>) {
-    let (parts, message) = (Parts::of(state), session.view().message());
-    state.explain_in(session, lines);
+fn explain_parts(state: &State, session: &Session<'_>, lines: &mut Vec<String>) {
+    let (parts, message) = (&state.parts, session.view().message());
+    state.topics.explain_in(session, lines);
     if parts.places(message) {
         parts.filters.explain_in(session, lines);
     }

@@ -18,7 +18,7 @@ pub use decide::{Batch, Scratch};
 pub use engine::Engine;
 pub use explain::Explanation;
 pub use load::Report;
-pub use outcome::{Outcome, Part, Problem};
+pub use outcome::{Outcome, Part, Problem, Put, PutKind};
 pub use trommel_message::{DefaultDomain, Message, Mqmd, Reason};
 pub use trommel_replication as replication;
 pub use trommel_routing as routing;
@@ -33,4 +33,5 @@ pub use trommel_topics::{
 #[doc(hidden)]
 pub mod internal {
     pub use crate::config::{Outline, SelectorSettings};
+    pub use crate::outcome::subscription_queue;
 }

@@ -4,10 +4,9 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use trommel_definitions::internal::Findings;
-use trommel_topics::Topics;
 use trommel_topics::internal::Reconfiguration;
 
-use crate::state::Parts;
+use crate::state::{Live, Parts, State};
 use crate::{Config, Error, Warning};
 
 /// What [`Config::check`] found.
@@ -29,14 +28,14 @@ impl Report {
 
 /// Compiles everything without changing anything.
 fn prepare<'t>(
-    topics: &'t Topics,
+    live: &'t Live,
     config: &Config,
     findings: &mut Findings,
 ) -> Option<(Reconfiguration<'t>, Parts)> {
     findings.warnings.extend_from_slice(config.import_warnings());
     let options = findings.note(config.options())?;
     let mut parts = config.parts(&options, findings);
-    let mut change = Reconfiguration::begin(topics, options, config.topics(), findings)?;
+    let mut change = Reconfiguration::begin(&live.topics, options, config.topics(), findings)?;
     let mut hasher = config.hash_without_subscriptions();
     let subscriptions = config.subscriptions().inspect(|defined| {
         defined.iter().for_each(|defined| defined.value.hash(&mut hasher));
@@ -44,32 +43,35 @@ fn prepare<'t>(
     change.subscribe(subscriptions, findings);
     parts.hash = hasher.finish();
 
-    let first = Parts::default();
-    let previous = change.previous().attachment().unwrap_or(&first);
+    // `change` holds the lock, so these are the ones that will be replaced.
+    let previous = live.parts();
     let mut orphans = parts.filters.adopt(&previous.filters);
     orphans.extend(parts.exchanges.adopt(&previous.exchanges));
     orphans.extend(parts.routers.adopt(&previous.routers));
     let note = "it was added at run time, and would be lost; remove it first";
     findings.errors.extend(orphans.into_iter().map(|orphan| orphan.noting(note)));
-    let parts = parts.follow(previous);
+    let parts = parts.follow(&previous);
     Some((change, parts))
 }
 
 pub(crate) fn check(config: &Config) -> Report {
     let mut findings = Findings { lints_selectors: true, ..Findings::default() };
-    prepare(&Topics::new(), config, &mut findings);
+    prepare(&Live::new(), config, &mut findings);
     Report(findings)
 }
 
-pub(crate) fn apply(topics: &Topics, config: &Config) -> Result<(), Error> {
+pub(crate) fn apply(live: &Live, config: &Config) -> Result<(), Error> {
     let mut findings = Findings::default();
-    let prepared = prepare(topics, config, &mut findings);
+    let prepared = prepare(live, config, &mut findings);
     let Findings { mut errors, warnings, .. } = findings;
     let Some((change, parts)) = prepared.filter(|_| errors.is_empty()) else {
         return Err(errors.swap_remove(0));
     };
     let hash = parts.hash;
-    change.commit(Arc::new(Parts { warnings: warnings.as_slice().into(), ..parts }))?;
+    let parts = Arc::new(Parts { warnings: warnings.as_slice().into(), ..parts });
+    // The former parts may be large, and are freed once the lock is.
+    let _former = live.parts();
+    change.commit(|topics| live.state.store(Arc::new(State { topics, parts })))?;
     warnings.iter().for_each(|warning| log::warn!("{warning}"));
     log::info!("configuration {hash:016x} is in force");
     Ok(())

@@ -1,20 +1,62 @@
-//! What an engine holds beside topics. It is swapped in together with them, in one snapshot.
+//! All that a message depends on, which one atomic load gives.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
+use arc_swap::ArcSwap;
 use trommel_message::Message;
 use trommel_replication::internal::Table;
 use trommel_routing::{Exchanges, PriorityFilters, Routers};
-use trommel_topics::internal::Snapshot;
+use trommel_topics::Topics;
+use trommel_topics::internal::{Snapshot, follow, while_unchanged};
 
-use crate::Warning;
+use crate::{Error, Warning};
+
+#[derive(Default)]
+pub(crate) struct State {
+    pub topics: Arc<Snapshot>,
+    pub parts: Arc<Parts>,
+}
+
+/// Topics, and the [`State`] that follows them. Every swap happens under their writers' lock.
+pub(crate) struct Live {
+    pub topics: Topics,
+    pub state: Arc<ArcSwap<State>>,
+}
+
+impl Live {
+    pub fn new() -> Live {
+        let live = Live { topics: Topics::new(), state: Arc::default() };
+        let state = live.state.clone();
+        follow(&live.topics, move |topics| {
+            let parts = state.load().parts.clone();
+            state.store(Arc::new(State { topics, parts }));
+        });
+        live
+    }
+
+    pub fn parts(&self) -> Arc<Parts> {
+        self.state.load().parts.clone()
+    }
+
+    /// Puts an edited copy of the parts in force, if `edit` succeeds.
+    pub fn edit<T>(&self, edit: impl FnOnce(&mut Parts) -> Result<T, Error>) -> Result<T, Error> {
+        while_unchanged(&self.topics, || {
+            let before = self.state.load_full();
+            let mut parts = Parts::clone(&before.parts);
+            let result = edit(&mut parts)?;
+            let (topics, parts) = (before.topics.clone(), Arc::new(parts.follow(&before.parts)));
+            self.state.store(Arc::new(State { topics, parts }));
+            Ok(result)
+        })
+    }
+}
 
 /// How often each filter or rule has applied. A name keeps its count through changes.
 pub(crate) type HitCounts = BTreeMap<String, Arc<AtomicU64>>;
 
-/// A clone is cheap.
+/// What an engine holds beside topics. A clone is cheap.
 #[derive(Clone, Default)]
 pub(crate) struct Parts {
     pub hash: u64,
@@ -32,11 +74,6 @@ pub(crate) struct Parts {
 }
 
 impl Parts {
-    #[inline]
-    pub fn of(state: &Snapshot) -> &Parts {
-        state.attachment().expect("an engine is configured before anybody can use it")
-    }
-
     #[inline]
     pub fn places(&self, message: &Message<'_>) -> bool {
         self.places_all || message.xi().is_some()

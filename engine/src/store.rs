@@ -4,11 +4,14 @@
 //! `subscriptions` maps an id to a [`Stored`] in JSON.
 
 use std::fmt::Display;
+use std::fs::File;
+use std::io::Read;
+use std::ops::Bound::Unbounded;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::{fs, io};
 
-use redb::backends::InMemoryBackend;
+use redb::backends::{FileBackend, InMemoryBackend};
 use redb::{
     Builder, Database, DatabaseError, ReadableDatabase, ReadableTable, StorageBackend,
     TableDefinition,
@@ -40,13 +43,39 @@ pub(crate) fn start(
         StateFile { path, place: Place { file: Some(path.to_string_lossy().into()), line: None } };
     let (content, stamp) = file.inspect()?;
     restore(topics, content, configure, || {
+        file.clear_if_unfinished()?;
         let database = builder().create(path).map_err(|cause| file.unavailable(cause))?;
+        if stamp == 0 {
+            sync_folder_of(path).map_err(|cause| file.unusable(cause))?;
+        }
         // No lock was held since the file was read.
         if stamp_of(&database).map_err(|cause| file.damaged(cause))? != stamp {
             return Err(file.unavailable(DatabaseError::DatabaseAlreadyOpen));
         }
         Ok(Box::new(Store { database, place: file.place.clone() }))
     })
+}
+
+/// A new file's name is on disk only once its folder is.
+fn sync_folder_of(path: &Path) -> io::Result<()> {
+    match fs::canonicalize(path)?.parent() {
+        Some(folder) if cfg!(unix) => File::open(folder)?.sync_all(),
+        _ => Ok(()),
+    }
+}
+
+/// Whether this is what a crash leaves of a file that redb was making. redb gives it its length,
+/// writes its header, and writes the magic number last; without that it refuses the file for good.
+fn is_unfinished(mut file: &File) -> io::Result<bool> {
+    const NEW_FILE_BYTES: u64 = 1_056_768;
+    const MAGIC_BYTES: usize = 9;
+    const HEADER_BYTES: usize = 4096;
+    let mut bytes = Vec::new();
+    if file.metadata()?.len() == NEW_FILE_BYTES {
+        file.read_to_end(&mut bytes)?;
+    }
+    let is_zero = |part: Option<&[u8]>| part.is_some_and(|part| part.iter().all(|&byte| byte == 0));
+    Ok(is_zero(bytes.get(..MAGIC_BYTES)) && is_zero(bytes.get(HEADER_BYTES..)))
 }
 
 fn builder() -> Builder {
@@ -83,6 +112,7 @@ impl StateFile<'_> {
             Err(cause) => return Err(self.unusable(cause)),
             Ok(metadata) if !metadata.is_file() => return Err(self.unusable("it is not a file")),
             Ok(metadata) if metadata.len() == 0 => return Ok(Default::default()),
+            Ok(_) if self.is_unfinished()? => return Ok(Default::default()),
             Ok(_) => {}
         }
         let read = AssertUnwindSafe(|| match builder().open_read_only(self.path) {
@@ -95,6 +125,32 @@ impl StateFile<'_> {
             }
         });
         catch_unwind(read).unwrap_or_else(|_| Err(self.damaged("its pages make no sense")))
+    }
+
+    fn is_unfinished(&self) -> Result<bool, Error> {
+        match File::open(self.path) {
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(false),
+            file => {
+                file.and_then(|file| is_unfinished(&file)).map_err(|cause| self.unusable(cause))
+            }
+        }
+    }
+
+    fn clear_if_unfinished(&self) -> Result<(), Error> {
+        if !self.is_unfinished()? {
+            return Ok(());
+        }
+        let file = File::options().write(true).open(self.path);
+        let file = FileBackend::new(file.map_err(|cause| self.unusable(cause))?);
+        // Another engine may be making it right now.
+        if !file.try_lock_range(Unbounded, Unbounded).map_err(|cause| self.unusable(cause))? {
+            return Err(self.unavailable(DatabaseError::DatabaseAlreadyOpen));
+        }
+        if self.is_unfinished()? {
+            file.set_len(0).map_err(|cause| self.unusable(cause))?;
+            log::warn!("{}the state file was never finished, and is made anew", self.place);
+        }
+        file.close().map_err(|cause| self.unusable(cause))
     }
 
     fn read(&self, database: &impl ReadableDatabase) -> Result<(Content, u64), Error> {

@@ -187,3 +187,26 @@ fn topics() {
         message
     });
 }
+
+#[test]
+fn puts_of_every_kind_and_a_recycled_message() {
+    let config = "
+        subscription = [{ id = 's', correl_id = '0a' }]
+        priority.filter = [{ name = 'f', priority = 9 }]
+        exchange = [{ name = 'x', type = 'fanout' }]
+        binding = [{ exchange = 'x', queue = 'BOUND' }]
+        router = [{ source = 'IN', otherwise = 'DESK' }]
+        replication = [{ source = 'IN', targets = ['A'] }]";
+    let engine = Engine::new(Config::from_toml(config).unwrap()).unwrap();
+    let (mut scratch, mut spare, mut buffer) = (Scratch::new(), Some(Message::new()), [0; 4]);
+    let mut pass = || {
+        buffer[0] += 1;
+        let mut message = spare.take().unwrap();
+        message.set_queue("IN").set_exchange("x").set_buffer(&buffer);
+        let puts = engine.process(&message, &mut scratch).puts(&message);
+        assert_eq!(puts.filter(|put| put.to_mq().unwrap().1[..] == buffer).count(), 5);
+        spare = Some(message.recycle());
+    };
+    assert!(allocations_in(&mut pass) > 0);
+    assert_eq!(allocations_in(&mut pass), 0);
+}

@@ -33,7 +33,7 @@ pub use xi::{Address, MessageType, QualityOfService, UsageSite, Xi};
 pub mod internal {
     pub use crate::body::is_body_name;
     pub use crate::charset::Charset;
-    pub use crate::descriptor::mqmd::{FIELDS, Field, FieldKind};
+    pub use crate::descriptor::mqmd::{ChangedFields, FIELDS, Field, FieldKind};
     pub use crate::files::{
         JsonRecord, JsonRecords, decode_text_file, envelope_from_value, json_error_text,
     };

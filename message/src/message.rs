@@ -33,8 +33,8 @@ struct Slot {
 
 /// A descriptor, a buffer, properties and addresses, in any combination.
 ///
-/// The buffer may be borrowed; everything else is copied. [`clear`](Message::clear) keeps the
-/// allocations, so one `Message` can serve a whole loop.
+/// The buffer may be borrowed; everything else is copied. [`clear`](Message::clear) and
+/// [`recycle`](Message::recycle) keep the allocations, so one `Message` can serve a whole loop.
 ///
 /// ```
 /// let mut message = trommel_message::Message::new();
@@ -121,6 +121,39 @@ impl<'a> Message<'a> {
             &mut self.routing_key,
         ] {
             slot.is_set = false;
+        }
+    }
+
+    /// As [`clear`](Message::clear), and ends the borrow of the buffer, which can then be refilled.
+    ///
+    /// ```
+    /// let (mut spare, mut buffer) = (trommel_message::Message::new(), Vec::new());
+    /// for body in ["<A/>", "<B/>"] {
+    ///     body.as_bytes().clone_into(&mut buffer);
+    ///     let mut message = spare;
+    ///     message.set_topic("orders").set_buffer(&buffer);
+    ///     assert_eq!(message.buffer(), body.as_bytes());
+    ///     spare = message.recycle();
+    /// }
+    /// assert_eq!((spare.topic(), spare.buffer().len()), (None, 0));
+    /// ```
+    #[must_use]
+    pub fn recycle(mut self) -> Message<'static> {
+        self.clear();
+        let Message { topic, properties, domain, has_xi, md, id, queue, exchange, .. } = self;
+        let (buffer, routing_key, xi) = (Cow::default(), self.routing_key, self.xi);
+        Message {
+            buffer,
+            topic,
+            properties,
+            domain,
+            has_xi,
+            md,
+            id,
+            queue,
+            exchange,
+            routing_key,
+            xi,
         }
     }
 

@@ -2,13 +2,14 @@
 
 mod amqp;
 mod backoff;
-mod copies;
 mod error;
 mod metrics;
 mod node;
 mod order;
 mod relay;
 mod settings;
+mod transport;
+mod work;
 
 pub use amqp::keys::{binding_key, routing_key};
 pub use error::Error;

@@ -5,18 +5,14 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use trommel_engine::internal::Outline;
+use trommel_engine::internal::{Outline, subscription_queue};
 use trommel_engine::{Config, Engine};
 use trommel_message::internal::Escaped;
 
-use crate::amqp::cluster;
-use crate::amqp::connect::Broker;
-use crate::amqp::incoming::Source;
-use crate::copies::queue_of;
 use crate::error::{Error, Result};
 use crate::metrics::Metrics;
 use crate::order;
-use crate::settings::{Input, Settings};
+use crate::settings::Settings;
 
 pub(crate) struct Node {
     path: PathBuf,
@@ -24,7 +20,6 @@ pub(crate) struct Node {
     pub settings: Settings,
     /// Empty for a relay that is in no cluster.
     pub name: String,
-    pub broker: Broker,
     pub metrics: Arc<Metrics>,
     /// Of the configuration in force.
     outline: RefCell<Outline>,
@@ -68,12 +63,11 @@ impl Loaded {
 impl Node {
     pub fn open(path: &Path) -> Result<Node> {
         let Loaded { config, settings, name, outline } = Loaded::read(path)?;
-        let broker = Broker::new(&settings)?;
         let engine = Engine::new(config).map_err(Error::of_engine)?;
         let metrics = Arc::new(Metrics::new());
         order::warn_of_splits(&outline);
         let (path, outline) = (path.into(), RefCell::new(outline));
-        let node = Node { path, engine, settings, name, broker, metrics, outline };
+        let node = Node { path, engine, settings, name, metrics, outline };
         node.check_name()?;
         Ok(node)
     }
@@ -113,24 +107,13 @@ impl Node {
         Ok(())
     }
 
-    pub fn sources(&self) -> Vec<Source> {
-        let local = |input: &Input| Source { input: input.clone(), is_remote: false };
-        let inbound = (!self.name.is_empty()).then(|| Source {
-            input: Input {
-                queue: cluster::inbound_queue(&self.name),
-                accepts_copies: true,
-                ..Input::default()
-            },
-            is_remote: true,
-        });
-        self.settings.input.iter().map(local).chain(inbound).collect()
-    }
-
     /// The queues that the configuration names, so that consumers find them before any message.
     pub fn destinations(&self) -> BTreeSet<String> {
         let subscriptions = self.engine.topics().subscriptions();
         let mut queues = self.outline.borrow().queues.clone();
-        queues.extend(subscriptions.iter().map(|to| queue_of(to.destination(), to.name()).into()));
+        queues.extend(
+            subscriptions.iter().map(|to| subscription_queue(to.destination(), to.name()).into()),
+        );
         queues
     }
 }

@@ -10,15 +10,17 @@ use tokio::sync::{Notify, watch};
 use tokio::time::sleep;
 use trommel_message::Reason;
 
-use crate::amqp::session::Connections;
+use crate::amqp::Broker;
 use crate::backoff::Backoff;
 use crate::error::{Error, Result};
-use crate::metrics;
 use crate::node::Node;
+use crate::transport::{Session, Transport};
+use crate::{metrics, work};
 
 /// An engine between RabbitMQ queues. It reports through the `log` crate.
 pub struct Relay {
     node: Node,
+    broker: Broker,
     control: Control,
     handles_signals: bool,
 }
@@ -27,7 +29,8 @@ impl Relay {
     /// Loads a configuration that has a `[relay]` table. It connects to nothing yet.
     pub fn open(path: impl AsRef<Path>) -> Result<Relay, Error> {
         let control = Control { stop: watch::Sender::new(false), reload: Arc::default() };
-        Ok(Relay { node: Node::open(path.as_ref())?, control, handles_signals: false })
+        let node = Node::open(path.as_ref())?;
+        Ok(Relay { broker: Broker::new(&node.settings)?, node, control, handles_signals: false })
     }
 
     /// Makes SIGTERM and SIGINT stop it, and SIGHUP reload it.
@@ -63,20 +66,20 @@ impl Relay {
                 let address = (self.node.settings.metrics_address, port).into();
                 metrics::serve(address, self.node.metrics.clone()).await?;
             }
-            self.stay_connected().await
+            self.stay_connected(&self.broker).await
         });
         // Dropping it would wait for a name look-up that hangs.
         runtime.shutdown_background();
         result
     }
 
-    async fn stay_connected(&self) -> Result {
+    async fn stay_connected(&self, transport: &impl Transport) -> Result {
         let Relay { node, control, .. } = self;
         let (mut backoff, mut was_ready) = (Backoff::default(), false);
-        while let Some(opened) = control.unless_stopped(Connections::open(node)).await {
+        while let Some(opened) = control.unless_stopped(transport.connect(node)).await {
             let mut ready_since = None;
             let ended = match opened {
-                Ok(connections) => self.use_connections(connections, &mut ready_since).await,
+                Ok(session) => self.use_session(session, transport, &mut ready_since).await,
                 Err(cause) => Err(cause),
             };
             let Err(cause) = ended else { break };
@@ -97,16 +100,22 @@ impl Relay {
         Ok(())
     }
 
-    async fn use_connections(
+    async fn use_session(
         &self,
-        connections: Connections,
+        mut session: impl Session,
+        transport: &impl Transport,
         ready_since: &mut Option<Instant>,
     ) -> Result {
-        let Relay { node, control, .. } = self;
-        let on_ready = || {
+        let (Relay { node, control, .. }, failure) = (self, session.failure());
+        let work = async {
+            let Some(started) = control.unless_stopped(session.start()).await else {
+                return Ok(());
+            };
+            started?;
             *ready_since = Some(Instant::now());
             node.metrics.note_connected(true);
-            log::info!("ready, connected to {}", node.broker.address());
+            log::info!("ready, connected to {}", transport.address());
+            work::run(&mut session, node, control).await
         };
         let overdue = async {
             control.stopped().await;
@@ -116,18 +125,19 @@ impl Relay {
         };
         let result = tokio::select! {
             biased;
-            result = connections.relay(node, control, on_ready) => result,
+            result = work => result,
+            cause = failure => Err(cause),
             result = overdue => result,
         };
         node.metrics.note_connected(false);
-        connections.close().await;
+        session.back_out().await;
         result
     }
 }
 
 impl fmt::Debug for Relay {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Relay").field("broker", &self.node.broker.address()).finish_non_exhaustive()
+        f.debug_struct("Relay").field("broker", &self.broker.address()).finish_non_exhaustive()
     }
 }
 

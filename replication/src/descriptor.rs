@@ -7,12 +7,15 @@ use crate::{Context, Flag, Rule};
 const MQMT_REQUEST: i32 = 1;
 const MQMT_DATAGRAM: i32 = 8;
 const MQEI_UNLIMITED: i32 = -1;
-const MQOO_OUTPUT: i32 = 0x10;
+#[doc(hidden)]
+pub const MQOO_OUTPUT: i32 = 0x10;
 const MQPMO_DEFAULT_CONTEXT: i32 = 0x20;
-const MQPMO_NEW_MSG_ID: i32 = 0x40;
+#[doc(hidden)]
+pub const MQPMO_NEW_MSG_ID: i32 = 0x40;
 /// `MQOO_` and `MQPMO_` have the same values for these two.
 const SET_IDENTITY_CONTEXT: i32 = 0x400;
-const SET_ALL_CONTEXT: i32 = 0x800;
+#[doc(hidden)]
+pub const SET_ALL_CONTEXT: i32 = 0x800;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Changes {

@@ -27,6 +27,7 @@ pub use trommel_selector::{CompileOptions, Dialect, Settings};
 /// Plumbing for the other trommel crates. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::descriptor::{MQOO_OUTPUT, MQPMO_NEW_MSG_ID, SET_ALL_CONTEXT};
     pub use crate::lint::Lint;
     pub use crate::table::{ReplicationWork, Table, Verdict};
 }

@@ -19,6 +19,8 @@ pub struct Routes {
     texts: Texts,
     queues: Vec<Span>,
     positions: HashTable<usize>,
+    /// The exchange that the message was published to.
+    exchange: Span,
     /// The source of the router that added the last queue, if one did.
     router: Option<Span>,
 }
@@ -44,10 +46,11 @@ impl Routes {
         self.queues.iter().map(|queue| self.texts.get(queue))
     }
 
-    /// The source of the router that chose this queue. `None` for a binding's.
+    /// The source of the router that chose this queue, or else the exchange.
     #[doc(hidden)]
-    pub fn router_of(&self, position: usize) -> Option<&str> {
-        self.router.as_ref().filter(|_| position + 1 == self.len()).map(|at| self.texts.get(at))
+    pub fn source_of(&self, position: usize) -> &str {
+        let router = self.router.as_ref().filter(|_| position + 1 == self.len());
+        self.texts.get(router.unwrap_or(&self.exchange))
     }
 
     #[doc(hidden)]
@@ -60,7 +63,7 @@ impl Routes {
             self.positions.shrink_to(kept, |_| 0);
             self.texts.clear();
             self.queues.clear_and_shrink();
-            self.router = None;
+            (self.exchange, self.router) = Default::default();
         }
     }
 
@@ -71,6 +74,13 @@ impl Routes {
             let rehash = |&at: &usize| hash_bytes(texts.get(&queues[at]).as_bytes());
             positions.insert_unique(hash, queues.len(), rehash);
             queues.push(texts.add(queue));
+        }
+    }
+
+    /// Called once its queues have been added.
+    pub(crate) fn note_exchange(&mut self, name: &str) {
+        if !self.is_empty() {
+            self.exchange = self.texts.add(name);
         }
     }
 

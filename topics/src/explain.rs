@@ -13,7 +13,7 @@ use trommel_selector::{Scratch, Truth};
 use crate::matching::publish::{Address, Exclusion, topics_of};
 use crate::matching::trie::{Key, Syntax, Walk};
 use crate::provider::NO_PROVIDER;
-use crate::state::change::Snapshot;
+use crate::state::snapshot::Snapshot;
 use crate::subscriptions::stored::LiveSubscription;
 use crate::{Error, PublishOptions};
 

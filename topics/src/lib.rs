@@ -16,7 +16,8 @@ mod topics;
 pub use explain::Explanation;
 pub use objects::definition::{DeliveryRule, ProxySub, TopicObject, WildcardRule};
 pub use options::{ErrorPolicy, Options, PublishOptions};
-pub use outcome::publication::{Failure, Forward, Publication, Subscriber};
+pub use outcome::publication::{Failure, Publication};
+pub use outcome::subscriber::{Forward, Subscriber};
 pub use provider::Provider;
 pub use proxies::network::{Proxy, ProxyAction};
 pub use psc::{Completion, Reply};
@@ -36,7 +37,8 @@ pub mod internal {
     pub use crate::matching::publish::PublishWork;
     pub use crate::matching::trie::{Key, Level, Syntax, Trie, TrieBuilder, Walk};
     pub use crate::mqsc::{Import, Imported};
-    pub use crate::state::change::Snapshot;
-    pub use crate::state::reconfigure::{Reconfiguration, reattach};
+    pub use crate::state::change::{follow, while_unchanged};
+    pub use crate::state::reconfigure::Reconfiguration;
+    pub use crate::state::snapshot::Snapshot;
     pub use crate::subscriptions::journal::{Journal, Stored, restore};
 }

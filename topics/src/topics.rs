@@ -13,7 +13,8 @@ use trommel_selector::internal::Session;
 
 use crate::matching::publish::PublishWork;
 use crate::objects::inherited::ObjectTree;
-use crate::state::change::{Change, Snapshot, Writer};
+use crate::state::change::{Change, Writer};
+use crate::state::snapshot::Snapshot;
 use crate::{Error, Explanation, Options, Publication, PublishOptions, TopicObject, Warning};
 
 /// One node's topic objects and subscriptions. It does no I/O: the host makes the deliveries.

@@ -36,7 +36,7 @@ impl Match {
         let engine = self.subscriptions.engine(&self.options, console)?;
         let (threads, input) = (self.subscriptions.threads, (&self.messages, &self.files[..]));
         outcomes::for_each(&engine, threads, input, console, |entry, outcome| {
-            outcomes::print(entry, outcome, console)
+            console.print_json(&entry.with_id(outcomes::line(entry, outcome)))
         })
     }
 }

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use trommel_engine::Outcome;
-use trommel_message::{Message, Mqmd};
+use serde::Serialize;
+use trommel_engine::Put;
 
 use crate::configuration::{self, State};
 use crate::console::{Console, Flow};
@@ -16,7 +16,7 @@ use crate::outcomes;
 /// Put messages through everything that a configuration defines, as a dry run
 ///
 /// Prints a JSON line for each message. Its `reason` is the verdict: 0 to commit, or else the MQ
-/// reason code of the first fatal error.
+/// reason code of the first fatal error. Its `puts` are all that a handler would put.
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
@@ -58,72 +58,44 @@ impl Run {
             .map_err(|cause| console.refuse(cause))?;
         let input = (&self.messages, &self.files[..]);
         outcomes::for_each(&dry_run.engine, self.threads, input, console, |entry, outcome| {
-            let printed = outcomes::print(entry, outcome, console);
+            let puts: Vec<_> = match (&entry.message, outcome) {
+                (Ok(message), Some(outcome)) => outcome.puts(message).collect(),
+                _ => Vec::new(),
+            };
+            let line = WithPuts { outcome: outcomes::line(entry, outcome), puts: &puts };
+            let printed = console.print_json(&entry.with_id(line));
             // The files are finished even if nobody reads the outcomes.
-            match (&mut dumps, &entry.message, outcome) {
-                (None, ..) => printed,
-                (Some(dumps), Ok(message), Some(outcome)) => {
-                    write_deliveries(entry, message, outcome, dumps, console)
-                }
-                _ => Ok(()),
-            }
+            let write = |dumps| write_puts(entry, puts.into_iter(), dumps, console);
+            dumps.as_mut().map_or(printed, write)
         })?;
         dumps.map_or(Ok(()), |mut dumps| dumps.flush()).map_err(|cause| console.refuse(cause))
     }
 }
 
-/// A message for one queue.
-struct Delivery<'a> {
-    queue: &'a str,
-    /// Empty for the local one.
-    manager: &'a str,
-    md: Mqmd,
-}
-
-/// Everything that the host would put.
-fn deliveries<'a>(
-    message: &'a Message<'_>,
-    outcome: &'a Outcome,
-) -> impl Iterator<Item = Delivery<'a>> {
-    let local = |queue, md| Delivery { queue, manager: "", md };
-    let subscribers = outcome.subscribers().map(|subscriber| Delivery {
-        queue: Some(subscriber.destination())
-            .filter(|queue| !queue.is_empty())
-            .unwrap_or(subscriber.name()),
-        manager: subscriber.queue_manager(),
-        md: subscriber.md(message.md()),
-    });
-    let placed = outcome.priority().map(|placement| {
-        let mut md = message.md().clone();
-        md.set_priority(placement.priority().unwrap_or(md.priority()));
-        local(placement.destination().unwrap_or(placement.queue().as_str()), md)
-    });
-    let routed = outcome.queues().iter().map(move |queue| local(queue, message.md().clone()));
-    let copies = outcome.replicas().map(move |copy| local(copy.queue(), copy.md().clone()));
-    subscribers.chain(placed).chain(routed).chain(copies)
-}
-
-fn write_deliveries(
+fn write_puts<'p>(
     entry: &FileMessage,
-    message: &Message<'_>,
-    outcome: &Outcome,
+    puts: impl Iterator<Item = Put<'p>>,
     dumps: &mut Dumps,
     console: &Console,
 ) -> Flow {
-    for Delivery { queue, manager, mut md } in deliveries(message, outcome) {
-        match message.to_mq(&mut md) {
-            Ok(buffer) => {
-                dumps.add(queue, manager, &md, &buffer).map_err(|cause| console.refuse(cause))?
-            }
+    for put in puts {
+        match put.to_mq() {
+            Ok((md, bytes)) => dumps
+                .add(put.queue(), put.queue_manager(), &md, &bytes)
+                .map_err(|cause| console.refuse(cause))?,
             Err(error) => {
-                entry.report(
-                    error.reason(),
-                    format_args!("it is written to no file: {error}"),
-                    console,
-                );
+                let text = format_args!("it is written to no file: {error}");
+                entry.report(error.reason(), text, console);
                 break;
             }
         }
     }
     Ok(())
+}
+
+#[derive(Serialize)]
+struct WithPuts<'a, O> {
+    #[serde(flatten)]
+    outcome: O,
+    puts: &'a [Put<'a>],
 }

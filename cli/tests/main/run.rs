@@ -32,6 +32,33 @@ fn prints_an_outcome_for_each_message() {
 }
 
 #[test]
+fn prints_what_to_put_with_the_fields_that_change() {
+    let folder = Folder::new();
+    let config = "
+        subscription = [{ id = 's1', destination = 'DESK.IN', queue_manager = 'QM2' }]
+        router = [{ source = 'IN', otherwise = 'REST' }]
+        [priority]";
+    let messages = r#"{"queue":"IN","md":{"Report":256,"Priority":4,"Persistence":1}}
+        {"topic":""}
+        {"md":5}"#;
+    let ran = piped(&["run", "--config", &folder.file("c.toml", config), "-"], messages).exits(1);
+    let puts = json!([
+        {"kind": "subscriber", "for": "s1", "queue": "DESK.IN", "queue_manager": "QM2", "required": true, "md": {"Report": 0}},
+        {"kind": "priority", "for": null, "queue": "XBTI0000", "required": true, "md": {}},
+        {"kind": "queue", "for": "IN", "queue": "REST", "required": true, "md": {}},
+    ]);
+    assert_eq!(ran.column("puts"), json!([puts, [], []]));
+}
+
+#[test]
+#[cfg(feature = "relay")]
+fn the_relay_table_is_checked_too() {
+    let config = "\n[relay]\nurl = 'amqp://host'\ndeclar = true";
+    let ran = piped(&["check", "--config", "-"], config).exits(2);
+    assert!(ran.out.contains("line 4") && ran.out.contains("`declare`"), "{}", ran.out);
+}
+
+#[test]
 fn options_override_the_configuration_which_may_come_from_a_pipe() {
     let selector = "Body.Document.CstmrCdtTrfInitn.GrpHdr.NbOfTxs = 3";
     let config = json!({ "content_filtering": { "enabled": true }, "subscription": [{ "id": "s", "selector": selector }] });

@@ -1,51 +1,19 @@
 //! What the engine decided about one message.
 
-use std::fmt;
+mod json;
+mod problem;
+mod puts;
 
-use serde::ser::{Serialize, SerializeMap, Serializer};
 use trommel_definitions::internal::error;
 use trommel_message::Reason;
 use trommel_message::internal::{Span, Texts};
 use trommel_replication::{Replica, Replicas};
 use trommel_routing::{Placement, Routes};
-use trommel_topics::{Failure, Publication};
+use trommel_topics::Publication;
 
+pub use self::problem::{Part, Problem};
+pub use self::puts::{Put, PutKind, subscription_queue};
 use crate::{Error, Subscriber, SubscriptionId};
-
-/// The part of the engine that met an error. It displays in lower case.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Part {
-    /// The message as a whole.
-    Message,
-    /// Publish/subscribe.
-    Topics,
-    /// Priority filters.
-    Priority,
-    /// Exchanges, routers and message filters.
-    Routing,
-    /// Replication rules.
-    Replication,
-}
-
-impl Part {
-    /// The name in an outcome's JSON.
-    pub fn name(self) -> &'static str {
-        match self {
-            Part::Message => "message",
-            Part::Topics => "topics",
-            Part::Priority => "priority",
-            Part::Routing => "routing",
-            Part::Replication => "replication",
-        }
-    }
-}
-
-impl fmt::Display for Part {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name())
-    }
-}
 
 /// An error of a part other than topics, whose own are in the publication.
 #[derive(Clone, Debug)]
@@ -60,7 +28,8 @@ struct Fault {
 /// Where a message goes, and whether to commit it.
 ///
 /// It owns all it shows, so no unsubscribe or reload affects it. Every text that it returns is
-/// followed by a NUL in its storage. It serialises as a line of `trommel run`, without the `id`.
+/// followed by a NUL in its storage. It serialises as a line of `trommel run`, without `id` and
+/// `puts`.
 #[derive(Clone, Debug, Default)]
 pub struct Outcome {
     /// Also holds the verdict, so that no part can refuse a message that another delivers.
@@ -82,6 +51,12 @@ impl Outcome {
     #[inline]
     pub fn reason(&self) -> Reason {
         self.publication.reason()
+    }
+
+    /// The verdict as a result: the first fatal error, after which the message is to be backed out.
+    #[inline]
+    pub fn check(&self) -> Result<(), Error> {
+        if self.reason() == Reason::NONE { Ok(()) } else { self.settle(&[]) }
     }
 
     /// The subscriptions that get a copy, in the order they subscribed.
@@ -137,7 +112,8 @@ impl Outcome {
     }
 
     /// Takes the deliveries that failed, and says whether to commit, as
-    /// [`Publication::settle`] does.
+    /// [`Publication::settle`] does. It judges subscribers and forwards only:
+    /// [`Put::is_required`] answers for every put.
     pub fn settle(&self, failed: &[SubscriptionId]) -> Result<(), Error> {
         match self.errors().find(Problem::is_fatal) {
             Some(problem) => Err(error(problem.reason, problem.text)),
@@ -195,100 +171,5 @@ impl Outcome {
         self.is_placed = false;
         self.queues.clear();
         self.replicas.withdraw();
-    }
-}
-
-/// One error of an [`Outcome`].
-#[derive(Clone, Copy, Debug)]
-pub struct Problem<'a> {
-    part: Part,
-    id: &'a str,
-    subscriber: Option<Subscriber<'a>>,
-    reason: Reason,
-    text: &'a str,
-    is_fatal: bool,
-}
-
-impl<'a> Problem<'a> {
-    fn of_topics(failure: Failure<'a>) -> Problem<'a> {
-        // Even the empty text has its NUL behind it.
-        let nameless = &"\0"[..0];
-        Problem {
-            part: Part::Topics,
-            id: failure.subscriber().map_or(nameless, |subscriber| subscriber.name()),
-            subscriber: failure.subscriber(),
-            reason: failure.reason(),
-            text: failure.text(),
-            is_fatal: failure.is_fatal(),
-        }
-    }
-
-    /// Where it arose.
-    pub fn part(&self) -> Part {
-        self.part
-    }
-
-    /// The name of the subscription, filter or rule concerned. It is empty if there is none.
-    pub fn id(&self) -> &'a str {
-        self.id
-    }
-
-    /// The subscription concerned, if there is one.
-    pub fn subscriber(&self) -> Option<Subscriber<'a>> {
-        self.subscriber
-    }
-
-    /// The MQ reason code.
-    pub fn reason(&self) -> Reason {
-        self.reason
-    }
-
-    /// The cause. It names paths and positions, never the message's content.
-    pub fn text(&self) -> &'a str {
-        self.text
-    }
-
-    /// Whether it fails the message.
-    pub fn is_fatal(&self) -> bool {
-        self.is_fatal
-    }
-}
-
-impl Serialize for Problem<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut map = serializer.serialize_map(Some(4))?;
-        map.serialize_entry("part", self.part.name())?;
-        map.serialize_entry("id", &Some(self.id).filter(|id| !id.is_empty()))?;
-        map.serialize_entry("reason", &self.reason.code())?;
-        map.serialize_entry("text", self.text)?;
-        map.end()
-    }
-}
-
-/// Serialises an iterator as an array.
-struct Array<I>(I);
-
-impl<I: Iterator<Item: Serialize> + Clone> Serialize for Array<I> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq(self.0.clone())
-    }
-}
-
-impl Serialize for Outcome {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut map = serializer.serialize_map(None)?;
-        map.serialize_entry("reason", &self.reason().code())?;
-        map.serialize_entry("subscribers", &Array(self.subscribers().map(|to| to.name())))?;
-        map.serialize_entry("errors", &Array(self.errors()))?;
-        if let Some(placement) = self.priority() {
-            map.serialize_entry("priority", placement)?;
-        }
-        if self.shows_queues {
-            map.serialize_entry("queues", &self.queues)?;
-        }
-        if self.shows_replicas {
-            map.serialize_entry("replicas", &Array(self.replicas()))?;
-        }
-        map.end()
     }
 }

@@ -1,9 +1,12 @@
 //! Tests of `trommel-engine` as its users call it.
 
 mod config;
+#[cfg(all(feature = "durable", target_os = "linux", target_env = "gnu"))]
+mod faults;
 mod mqsc;
 mod outcomes;
 mod pipeline;
+mod puts;
 mod reload;
 #[cfg(feature = "durable")]
 mod store;

@@ -46,6 +46,50 @@ pub struct trommel_publish_options {
 unsafe impl SizePrefixed for trommel_publish_options {}
 
 /// # Safety
+/// `options` is NULL or a struct as long as it says.
+unsafe fn with_options(
+    options: *const trommel_publish_options,
+    work: impl FnOnce(&PublishOptions<'_>) -> Result<(), Failure>,
+) -> Result<(), Failure> {
+    // SAFETY: the caller's promise is the same.
+    let given = unsafe { trommel_publish_options::read(options, "options") }?;
+    let known = TROMMEL_PUBLISH_LOCAL_ONLY
+        | TROMMEL_PUBLISH_WARN_IF_UNMATCHED
+        | TROMMEL_PUBLISH_VIA_CLUSTER;
+    check_flags(given.flags, known, "flags")?;
+    check_flags(given.reserved, 0, "reserved")?;
+
+    // SAFETY: C passes that many names.
+    let nodes = unsafe { array(given.route, given.route_count, "route") }?;
+    // Only a route of unusual length allocates.
+    let (mut short, mut long) = ([""; 16], Vec::new());
+    let route = short.get_mut(..nodes.len()).unwrap_or_else(|| {
+        long.resize(nodes.len(), "");
+        &mut long
+    });
+    for (place, node) in route.iter_mut().zip(nodes) {
+        *place = node.str("route")?;
+    }
+
+    let options = PublishOptions::new()
+        .route(route)
+        .local_only(given.flags & TROMMEL_PUBLISH_LOCAL_ONLY != 0)
+        .warn_if_unmatched(given.flags & TROMMEL_PUBLISH_WARN_IF_UNMATCHED != 0);
+    let options =
+        match (given.neighbour.optional("neighbour")?, given.flags & TROMMEL_PUBLISH_VIA_CLUSTER) {
+            (None, 0) => options,
+            (None, _) => options.via_cluster(),
+            (Some(name), 0) => options.via_neighbour(name),
+            (Some(_), _) => {
+                return Err(trommel_error::invalid(
+                    "a publication comes from a `neighbour` or a cluster, not both",
+                ));
+            }
+        };
+    work(&options)
+}
+
+/// # Safety
 /// `scratch` is NULL or a scratch.
 #[inline]
 unsafe fn process(
@@ -65,8 +109,8 @@ unsafe fn process(
 
 /// Decides where a message goes, on the caller's thread. It does no I/O.
 ///
-/// TROMMEL_OK means deliver and commit. TROMMEL_REFUSED means back out: nobody gets the message,
-/// the error is the first fatal one, and `*outcome` is set all the same and lists every error.
+/// TROMMEL_OK means make the outcome's puts and commit. TROMMEL_REFUSED means back out: there are
+/// no puts, the error is the first fatal one, and `*outcome` is set and lists every error.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn trommel_engine_process(
     engine: Option<&trommel_engine>,
@@ -94,45 +138,10 @@ pub unsafe extern "C" fn trommel_engine_process_with(
 ) -> trommel_status {
     call(error, || {
         let outcome = output(outcome, "outcome")?;
-        // SAFETY: C passes a struct as long as it says.
-        let given = unsafe { trommel_publish_options::read(options, "options") }?;
-        let known = TROMMEL_PUBLISH_LOCAL_ONLY
-            | TROMMEL_PUBLISH_WARN_IF_UNMATCHED
-            | TROMMEL_PUBLISH_VIA_CLUSTER;
-        check_flags(given.flags, known, "flags")?;
-        check_flags(given.reserved, 0, "reserved")?;
-
-        // SAFETY: C passes that many names.
-        let nodes = unsafe { array(given.route, given.route_count, "route") }?;
-        // Only a route of unusual length allocates.
-        let (mut short, mut long) = ([""; 16], Vec::new());
-        let route = short.get_mut(..nodes.len()).unwrap_or_else(|| {
-            long.resize(nodes.len(), "");
-            &mut long
-        });
-        for (place, node) in route.iter_mut().zip(nodes) {
-            *place = node.str("route")?;
+        // SAFETY: C passes a struct as long as it says, and a scratch.
+        unsafe {
+            with_options(options, |options| process(engine, message, options, scratch, outcome))
         }
-
-        let options = PublishOptions::new()
-            .route(route)
-            .local_only(given.flags & TROMMEL_PUBLISH_LOCAL_ONLY != 0)
-            .warn_if_unmatched(given.flags & TROMMEL_PUBLISH_WARN_IF_UNMATCHED != 0);
-        let options = match (
-            given.neighbour.optional("neighbour")?,
-            given.flags & TROMMEL_PUBLISH_VIA_CLUSTER,
-        ) {
-            (None, 0) => options,
-            (None, _) => options.via_cluster(),
-            (Some(name), 0) => options.via_neighbour(name),
-            (Some(_), _) => {
-                return Err(trommel_error::invalid(
-                    "a publication comes from a `neighbour` or a cluster, not both",
-                ));
-            }
-        };
-        // SAFETY: C passes a scratch.
-        unsafe { process(engine, message, &options, scratch, outcome) }
     })
 }
 
@@ -147,6 +156,31 @@ pub unsafe extern "C" fn trommel_engine_process_batch(
     outcomes: *mut *const trommel_outcome,
     error: Option<&mut *mut trommel_error>,
 ) -> trommel_status {
+    // SAFETY: the caller's promises are the same.
+    unsafe {
+        trommel_engine_process_batch_with(
+            engine,
+            messages,
+            count,
+            ptr::null(),
+            scratch,
+            outcomes,
+            error,
+        )
+    }
+}
+
+/// As trommel_engine_process_batch, with the same options for every message. `options` may be NULL.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn trommel_engine_process_batch_with(
+    engine: Option<&trommel_engine>,
+    messages: *const *mut trommel_message,
+    count: usize,
+    options: *const trommel_publish_options,
+    scratch: *mut trommel_scratch,
+    outcomes: *mut *const trommel_outcome,
+    error: Option<&mut *mut trommel_error>,
+) -> trommel_status {
     call(error, || {
         // SAFETY: C passes room for `count` outcomes.
         let outcomes = unsafe { array_mut(outcomes, count, "outcomes") }?;
@@ -154,12 +188,15 @@ pub unsafe extern "C" fn trommel_engine_process_batch(
         let engine = &required(engine, "engine")?.0;
         // SAFETY: C passes a scratch and `count` messages.
         let (messages, mut scratch) = unsafe { (batch(messages, count)?, Lease::take(scratch)?) };
-        let decided = engine.process_batch(messages, &mut scratch.engine_batch);
-        outcomes
-            .iter_mut()
-            .zip(decided)
-            .for_each(|(place, one)| *place = ptr::from_ref(one).cast());
-        Ok(())
+        let process = |options: &PublishOptions<'_>| {
+            let decided = engine.process_batch_with(messages, options, &mut scratch.engine_batch);
+            for (place, one) in outcomes.iter_mut().zip(decided) {
+                *place = ptr::from_ref(one).cast();
+            }
+            Ok(())
+        };
+        // SAFETY: C passes a struct as long as it says.
+        unsafe { with_options(options, process) }
     })
 }
 

@@ -29,12 +29,14 @@ pub struct trommel_message {
     pub(crate) inner: Message<'static>,
     /// The id again, as C wants it, or empty.
     id_with_nul: String,
+    /// What trommel_outcome_put_bytes last gave, if it had to add a header.
+    pub(crate) put_bytes: Option<Vec<u8>>,
 }
 
 impl trommel_message {
     pub(crate) fn new(inner: Message<'static>) -> trommel_message {
         let id_with_nul = inner.id().map(|id| format!("{id}\0")).unwrap_or_default();
-        trommel_message { inner, id_with_nul }
+        trommel_message { inner, id_with_nul, put_bytes: None }
     }
 }
 

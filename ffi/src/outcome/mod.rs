@@ -1,5 +1,6 @@
 //! What the engine decided about a message: the verdict, the errors and the deliveries.
 
+pub(crate) mod puts;
 pub(crate) mod routes;
 
 use std::ffi::{c_char, c_void};
@@ -222,8 +223,7 @@ pub unsafe extern "C" fn trommel_outcome_forward(
     error: Option<&mut *mut trommel_error>,
 ) -> trommel_status {
     call(error, || {
-        let to =
-            in_range(required(outcome, "outcome")?.0.publication().forwards().nth(index), index)?;
+        let to = in_range(required(outcome, "outcome")?.0.publication().forward(index), index)?;
         let filled = trommel_forward {
             size: 0,
             id: to.id().get(),
@@ -238,6 +238,8 @@ pub unsafe extern "C" fn trommel_outcome_forward(
 /// Takes the ids of the deliveries and forwards that could not be put. TROMMEL_OK means commit.
 /// Anything else means back out; the reason is 2502 if the topic demands one of those deliveries.
 /// `failed` may be NULL if `count` is 0.
+///
+/// It judges subscribers and forwards only. A trommel_put has `required`, whatever its kind.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn trommel_outcome_settle(
     outcome: Option<&trommel_outcome>,
@@ -252,7 +254,8 @@ pub unsafe extern "C" fn trommel_outcome_settle(
     })
 }
 
-/// The outcome as a line of `trommel run`, without the `id`. Free it with trommel_string_free.
+/// The outcome as a line of `trommel run`, without `id` and `puts`. Free it with
+/// trommel_string_free.
 #[unsafe(no_mangle)]
 pub extern "C" fn trommel_outcome_json(
     outcome: Option<&trommel_outcome>,

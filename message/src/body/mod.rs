@@ -3,7 +3,7 @@
 mod decode;
 mod format;
 mod json;
-mod xml;
+pub(crate) mod xml;
 
 pub use self::format::is_body_name;
 use self::format::{BLOB, BodyFormat, Input};

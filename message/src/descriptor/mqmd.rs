@@ -267,10 +267,14 @@ impl fmt::Debug for Mqmd {
     }
 }
 
-impl Serialize for Mqmd {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut map = serializer.serialize_map(Some(FIELDS.len()))?;
-        for field in &FIELDS {
+impl Mqmd {
+    fn serialize_fields<'f, S: Serializer>(
+        &self,
+        fields: impl Iterator<Item = &'f Field> + Clone,
+        serializer: S,
+    ) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(Some(fields.clone().count()))?;
+        for field in fields {
             match field.read(self) {
                 Scalar::Text(text) => {
                     map.serialize_entry(field.name, &String::from_utf8_lossy(text))
@@ -280,5 +284,25 @@ impl Serialize for Mqmd {
             }?;
         }
         map.end()
+    }
+}
+
+impl Serialize for Mqmd {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.serialize_fields(FIELDS.iter(), serializer)
+    }
+}
+
+/// Serialises as the fields of `new` that differ from `old`.
+#[doc(hidden)]
+pub struct ChangedFields<'a> {
+    pub old: &'a Mqmd,
+    pub new: &'a Mqmd,
+}
+
+impl Serialize for ChangedFields<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let differs = |field: &&Field| field.read(self.old) != field.read(self.new);
+        self.new.serialize_fields(FIELDS.iter().filter(differs), serializer)
     }
 }

@@ -11,10 +11,11 @@ use lapin::ExchangeKind;
 use lapin::options::{ExchangeDeclareOptions, QueueDeclareOptions};
 use trommel_engine::Engine;
 
+use crate::amqp::error::{NOT_FOUND, OrBroker, RESOURCE_LOCKED, reply_code};
 use crate::amqp::keys::binding_key;
 use crate::amqp::topology::Topology;
 use crate::backoff::Backoff;
-use crate::error::{Error, NOT_FOUND, OrBroker, RESOURCE_LOCKED, Result, reply_code};
+use crate::error::{Error, Result};
 
 /// Pairs of cluster and binding key. Proxies whose keys are equal share one.
 pub(crate) type Bindings = BTreeSet<(String, String)>;

@@ -26,9 +26,13 @@ use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName}
 use tokio_rustls::rustls::{ClientConfig, RootCertStore, crypto};
 use trommel_message::internal::Escaped;
 
+use crate::amqp::error::OrBroker;
 use crate::amqp::frames::GuardedSocket;
-use crate::error::{Error, OrBroker, Result};
+use crate::amqp::session::AmqpSession;
+use crate::error::{Error, Result};
+use crate::node::Node;
 use crate::settings::Settings;
+use crate::transport::{Session, Transport};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -60,6 +64,16 @@ pub(crate) struct Broker {
     settings: Settings,
 }
 
+impl Transport for Broker {
+    fn address(&self) -> String {
+        format!("{}:{}", Escaped(&self.uri.authority.host), self.uri.authority.port)
+    }
+
+    async fn connect<'n>(&'n self, node: &'n Node) -> Result<impl Session + 'n> {
+        AmqpSession::open(self, node).await
+    }
+}
+
 impl Broker {
     pub fn new(settings: &Settings) -> Result<Broker> {
         // The parser's own text might quote the password.
@@ -81,12 +95,7 @@ impl Broker {
         &self.uri.authority.userinfo.username
     }
 
-    /// Host and port, for the log.
-    pub fn address(&self) -> String {
-        format!("{}:{}", Escaped(&self.uri.authority.host), self.uri.authority.port)
-    }
-
-    pub async fn connect(&self, purpose: &str) -> Result<Link> {
+    pub async fn link(&self, purpose: &str) -> Result<Link> {
         let limit = self.uri.query.connection_timeout().unwrap_or(CONNECT_TIMEOUT);
         let opened = tokio::time::timeout(limit, self.open(purpose)).await;
         opened

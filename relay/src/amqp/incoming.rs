@@ -1,5 +1,7 @@
 //! An AMQP delivery as the engine's message.
 
+use std::rc::Rc;
+
 use lapin::BasicProperties;
 use lapin::message::Delivery;
 use lapin::types::{AMQPValue, ShortString};
@@ -7,9 +9,12 @@ use serde::de::{DeserializeOwned, IntoDeserializer, value};
 use trommel_message::internal::{Escaped, decode_hex};
 use trommel_message::{Domain, FieldError, Message, Mqmd, Property, QualityOfService, Reason, Xi};
 
+use crate::amqp::cluster;
 use crate::amqp::headers::{self, as_integer, as_text};
 use crate::error::{Error, Result};
+use crate::node::Node;
 use crate::settings::Input;
+use crate::transport::Received;
 
 /// A queue that the relay consumes.
 pub(crate) struct Source {
@@ -18,7 +23,44 @@ pub(crate) struct Source {
     pub is_remote: bool,
 }
 
+/// A delivery, and where it came from.
+pub(crate) struct Original {
+    pub delivery: Delivery,
+    pub source: Rc<Source>,
+}
+
+impl Received for Rc<Original> {
+    fn input(&self) -> &str {
+        &self.source.input.queue
+    }
+
+    fn is_remote(&self) -> bool {
+        self.source.is_remote
+    }
+
+    fn is_replica(&self) -> bool {
+        headers::get(&self.delivery.properties, headers::REPLICA).is_some()
+    }
+
+    fn read(&self) -> Result<Message<'_>> {
+        self.source.read(&self.delivery)
+    }
+}
+
 impl Source {
+    pub fn all_of(node: &Node) -> Vec<Rc<Source>> {
+        let local = |input: &Input| Source { input: input.clone(), is_remote: false };
+        let inbound = (!node.name.is_empty()).then(|| Source {
+            input: Input {
+                queue: cluster::inbound_queue(&node.name),
+                accepts_copies: true,
+                ..Input::default()
+            },
+            is_remote: true,
+        });
+        node.settings.input.iter().map(local).chain(inbound).map(Rc::new).collect()
+    }
+
     /// The topic that the relay gives the engine, which otherwise looks in an MQRFH2.
     pub fn topic(&self, delivery: &Delivery) -> Option<String> {
         if let Some(topic) = headers::get(&delivery.properties, headers::TOPIC).and_then(as_text) {

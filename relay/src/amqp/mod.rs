@@ -1,12 +1,15 @@
 //! The transport for RabbitMQ, over AMQP 0-9-1.
 
-pub(crate) mod cluster;
-pub(crate) mod connect;
-pub(crate) mod frames;
-pub(crate) mod headers;
-pub(crate) mod incoming;
+mod cluster;
+mod connect;
+mod error;
+mod frames;
+mod headers;
+mod incoming;
 pub(crate) mod keys;
-pub(crate) mod outgoing;
-pub(crate) mod publisher;
-pub(crate) mod session;
-pub(crate) mod topology;
+mod outgoing;
+mod publisher;
+mod session;
+mod topology;
+
+pub(crate) use connect::Broker;

@@ -3,29 +3,22 @@
 use std::collections::BTreeMap;
 
 use lapin::BasicProperties;
-use lapin::message::Delivery;
 use lapin::types::{AMQPValue, FieldTable, ShortString};
+use trommel_engine::{Put, PutKind};
 use trommel_message::Mqmd;
 use trommel_message::internal::encode_hex;
 
 use crate::amqp::frames::header_length;
 use crate::amqp::headers::{self, text_value};
-use crate::amqp::incoming::Source;
+use crate::amqp::incoming::Original;
 use crate::error::Error;
-
-/// A delivery, and where it came from.
-#[derive(Clone, Copy)]
-pub(crate) struct Original<'d> {
-    pub delivery: &'d Delivery,
-    pub source: &'d Source,
-}
 
 /// An original's properties while they are being changed. lapin's own cannot be unset.
 pub(crate) struct Draft<'d> {
     unchanged: &'d BasicProperties,
     headers: BTreeMap<ShortString, AMQPValue>,
     delivery_mode: Option<u8>,
-    pub priority: Option<u8>,
+    priority: Option<u8>,
     message_id: Option<ShortString>,
     correlation_id: Option<ShortString>,
     reply_to: Option<ShortString>,
@@ -37,7 +30,7 @@ pub(crate) struct Draft<'d> {
 
 impl<'d> Draft<'d> {
     /// Changes only what the broker would act on or lose. `user` is the relay's login.
-    fn new(Original { delivery, source }: Original<'d>, user: &str) -> Draft<'d> {
+    fn new(Original { delivery, source }: &'d Original, user: &str) -> Draft<'d> {
         let from = &delivery.properties;
         let mut draft = Draft {
             unchanged: from,
@@ -73,7 +66,7 @@ impl<'d> Draft<'d> {
         draft
     }
 
-    pub fn copy(original: Original<'d>, user: &str) -> Draft<'d> {
+    pub fn copy(original: &'d Original, user: &str) -> Draft<'d> {
         let mut draft = Draft::new(original, user);
         let mut via = headers::via(draft.unchanged).to_vec();
         via.push(text_value(&original.source.input.queue));
@@ -81,8 +74,26 @@ impl<'d> Draft<'d> {
         draft
     }
 
+    /// `md` is the descriptor that the original was read with.
+    pub fn for_put(original: &'d Original, user: &str, md: &Mqmd, put: &Put<'_>) -> Draft<'d> {
+        let (mut draft, mut changed) = (Draft::copy(original, user), put.md());
+        match put.kind() {
+            PutKind::Subscriber => {
+                // Receivers need the id to drop duplicates.
+                changed.set_msg_id(md.msg_id()).expect("it comes from the same field");
+                draft.set_text(headers::SUBSCRIPTION, put.name());
+            }
+            PutKind::Replica => draft.set_text(headers::REPLICA, put.name()),
+            _ => {}
+        }
+        draft.follow(md, &changed);
+        // The descriptor's 9 may stand for any higher one.
+        draft.priority = put.fixed_priority().and_then(|n| n.try_into().ok()).or(draft.priority);
+        draft
+    }
+
     /// It neither expires nor is lost in a restart of the broker.
-    pub fn dead_letter(original: Original<'d>, user: &str, cause: &Error) -> Draft<'d> {
+    pub fn dead_letter(original: &'d Original, user: &str, cause: &Error) -> Draft<'d> {
         let mut draft = Draft::new(original, user);
         draft.delivery_mode = Some(headers::PERSISTENT);
         if let Some(expiration) = draft.expiration.take() {
@@ -109,7 +120,7 @@ impl<'d> Draft<'d> {
     }
 
     /// Carries over what differs between two descriptors, and leaves all else as it came.
-    pub fn follow(&mut self, old: &Mqmd, new: &Mqmd) {
+    fn follow(&mut self, old: &Mqmd, new: &Mqmd) {
         if new.report() != old.report() {
             self.set("x-mq-Report", AMQPValue::LongInt(new.report()));
         }
@@ -202,12 +213,14 @@ impl<'d> Draft<'d> {
 #[cfg(test)]
 mod tests {
     use crate::settings::Input;
+    use lapin::message::Delivery;
     use lapin::types::DecimalValue;
     use proptest::prelude::*;
     use proptest::sample::select;
     use trommel_message::Reason;
 
     use super::*;
+    use crate::amqp::incoming::Source;
 
     fn short() -> impl Strategy<Value = ShortString> {
         let text = prop_oneof![
@@ -280,9 +293,10 @@ mod tests {
         ) {
             let source = source();
             prop_assert_eq!(source.read(&delivery).err().map(|cause| cause.to_string()), None);
-            let mut copy = Draft::copy(Original { delivery: &delivery, source: &source }, "relay");
+            let original = Original { delivery, source: source.into() };
+            let mut copy = Draft::copy(&original, "relay");
             prop_assert!(copy.headers.remove(headers::VIA).is_some());
-            prop_assert_eq!(&copy.properties(), &delivery.properties);
+            prop_assert_eq!(&copy.properties(), &original.delivery.properties);
         }
 
         #[test]
@@ -292,8 +306,8 @@ mod tests {
         ) {
             let source = source();
             let cause = source.read(&delivery).err().unwrap_or(Error::new(Reason::Q_FULL, &text));
-            let original = Original { delivery: &delivery, source: &source };
-            let mut letter = Draft::dead_letter(original, "relay", &cause);
+            let original = Original { delivery, source: source.into() };
+            let mut letter = Draft::dead_letter(&original, "relay", &cause);
             letter.set_note(headers::DESTINATION, &text);
             letter.shrink_to(4096);
             let (properties, length) = header_length(letter.properties());

@@ -4,6 +4,7 @@
 //! So returns are gathered over a whole round and matched to copies by their queue.
 
 use std::collections::HashSet;
+use std::rc::Rc;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use lapin::options::BasicPublishOptions;
@@ -13,28 +14,30 @@ use trommel_message::Reason;
 use trommel_message::internal::Escaped;
 
 use crate::amqp::cluster;
+use crate::amqp::connect::Link;
+use crate::amqp::error::OrBroker;
 use crate::amqp::frames::header_length;
 use crate::amqp::headers;
+use crate::amqp::incoming::Original;
 use crate::amqp::keys;
-use crate::amqp::outgoing::{Draft, Original};
+use crate::amqp::outgoing::Draft;
 use crate::amqp::topology::{Topology, is_queue_name};
 use crate::backoff::Backoff;
-use crate::error::{Error, OrBroker, Result};
+use crate::error::{Error, Result};
 use crate::node::Node;
 
 /// A round ends at either, which bounds memory however wide a message fans out.
 const ROUND_COPIES: usize = 2048;
 const ROUND_BYTES: usize = 8 << 20;
 
-#[derive(Clone, Copy)]
-pub(crate) enum Address<'d> {
-    Queue(&'d str),
-    Cluster { cluster: &'d str, topic: &'d str },
+pub(crate) enum Address {
+    Queue(String),
+    Cluster { cluster: String, topic: String },
 }
 
-struct Parcel<'d> {
-    original: Original<'d>,
-    address: Address<'d>,
+struct Parcel {
+    original: Rc<Original>,
+    address: Address,
     properties: BasicProperties,
 }
 
@@ -55,62 +58,57 @@ impl Failure {
     }
 }
 
-/// The copies of one batch of deliveries, which may be acknowledged once [`flush`] returns.
-///
-/// [`flush`]: Publisher::flush
-pub(crate) struct Publisher<'d> {
-    node: &'d Node,
-    channel: &'d Channel,
-    topology: &'d mut Topology,
+/// The originals of its copies may be acknowledged once [`flush`](Publisher::flush) returns.
+pub(crate) struct Publisher<'n> {
+    node: &'n Node,
+    /// The relay's login.
+    pub user: &'n str,
+    channel: Channel,
+    pub topology: Topology,
     frame_max: usize,
-    round: Vec<Parcel<'d>>,
-    dead_letters: Vec<Parcel<'d>>,
+    round: Vec<Parcel>,
+    dead_letters: Vec<Parcel>,
     bytes: usize,
-    copies: usize,
 }
 
-impl<'d> Publisher<'d> {
-    pub fn new(
-        node: &'d Node,
-        channel: &'d Channel,
-        topology: &'d mut Topology,
-        frame_max: usize,
-    ) -> Publisher<'d> {
+impl<'n> Publisher<'n> {
+    pub async fn new(
+        node: &'n Node,
+        user: &'n str,
+        link: &Link,
+        topology: Topology,
+    ) -> Result<Publisher<'n>> {
+        let channel = link.create_channel().await.or_broker()?;
+        channel.confirm_select(Default::default()).await.or_broker()?;
+        let frame_max = match link.configuration().frame_max() {
+            0 => u32::MAX,
+            limit => limit,
+        } as usize;
         let (round, dead_letters) = Default::default();
-        Publisher { node, channel, topology, frame_max, round, dead_letters, bytes: 0, copies: 0 }
-    }
-
-    pub fn node(&self) -> &'d Node {
-        self.node
-    }
-
-    /// How many copies have been added.
-    pub fn copies(&self) -> usize {
-        self.copies
+        Ok(Publisher { node, user, channel, topology, frame_max, round, dead_letters, bytes: 0 })
     }
 
     pub async fn add(
         &mut self,
-        original: Original<'d>,
-        address: Address<'d>,
+        original: &Rc<Original>,
+        address: Address,
         copy: Draft<'_>,
     ) -> Result {
-        self.copies += 1;
         let (properties, length) = header_length(copy.properties());
         if length.is_none_or(|length| length > self.frame_max) {
             let text = "with the relay's own, the headers do not fit one frame";
-            self.bury(original, Some(address), &Error::new(Reason::MSG_TOO_BIG_FOR_Q, text));
-        } else if matches!(address, Address::Queue(name) if !is_queue_name(name)) {
+            self.bury(original, Some(&address), &Error::new(Reason::MSG_TOO_BIG_FOR_Q, text));
+        } else if matches!(&address, Address::Queue(name) if !is_queue_name(name)) {
             let text = "a queue's name has 1 to 255 bytes, and no NUL";
-            self.bury(original, Some(address), &Error::new(Reason::OBJECT_NAME_ERROR, text));
+            self.bury(original, Some(&address), &Error::new(Reason::OBJECT_NAME_ERROR, text));
         } else {
-            self.round.push(Parcel { original, address, properties });
+            self.round.push(Parcel { original: original.clone(), address, properties });
         }
         self.account(original.delivery.data.len() + length.unwrap_or(0)).await
     }
 
     /// Dead-letters a message of which no copy is made.
-    pub async fn refuse(&mut self, original: Original<'d>, cause: &Error) -> Result {
+    pub async fn refuse(&mut self, original: &Rc<Original>, cause: &Error) -> Result {
         self.bury(original, None, cause);
         self.account(original.delivery.data.len()).await
     }
@@ -123,8 +121,8 @@ impl<'d> Publisher<'d> {
         Ok(())
     }
 
-    fn bury(&mut self, original: Original<'d>, failed: Option<Address<'_>>, cause: &Error) {
-        let mut letter = Draft::dead_letter(original, self.node.broker.user(), cause);
+    fn bury(&mut self, original: &Rc<Original>, failed: Option<&Address>, cause: &Error) {
+        let mut letter = Draft::dead_letter(original, self.user, cause);
         let destination = failed.map(|address| match address {
             Address::Queue(queue) => queue.to_owned(),
             Address::Cluster { cluster, .. } => cluster::exchange(cluster),
@@ -138,8 +136,12 @@ impl<'d> Publisher<'d> {
             cause.reason()
         );
         self.node.metrics.count_dead_letter(cause.reason());
-        let address = Address::Queue(&self.node.settings.dead_letter_queue);
-        self.dead_letters.push(Parcel { original, address, properties: letter.properties() });
+        let address = Address::Queue(self.node.settings.dead_letter_queue.clone());
+        self.dead_letters.push(Parcel {
+            original: original.clone(),
+            address,
+            properties: letter.properties(),
+        });
     }
 
     /// Returns once each copy so far, or its dead letter, is confirmed.
@@ -149,7 +151,7 @@ impl<'d> Publisher<'d> {
         let failed = self.deliver(round).await?;
         self.node.metrics.copies.inc_by((count - failed.len()) as u64);
         for (parcel, failure) in failed {
-            self.bury(parcel.original, Some(parcel.address), &failure.error());
+            self.bury(&parcel.original, Some(&parcel.address), &failure.error());
         }
         self.bytes = 0;
         // Giving the originals back instead would make their other copies again and again.
@@ -167,7 +169,7 @@ impl<'d> Publisher<'d> {
     }
 
     /// Returns the parcels that failed. A queue that has been deleted is declared again.
-    async fn deliver(&mut self, parcels: Vec<Parcel<'d>>) -> Result<Vec<(Parcel<'d>, Failure)>> {
+    async fn deliver(&mut self, parcels: Vec<Parcel>) -> Result<Vec<(Parcel, Failure)>> {
         let mut failed = self.attempt(parcels).await?;
         if self.node.settings.declare {
             let missing = failed.extract_if(.., |(_, failure)| *failure == Failure::NoSuchQueue);
@@ -177,9 +179,9 @@ impl<'d> Publisher<'d> {
         Ok(failed)
     }
 
-    async fn attempt(&mut self, parcels: Vec<Parcel<'d>>) -> Result<Vec<(Parcel<'d>, Failure)>> {
+    async fn attempt(&mut self, parcels: Vec<Parcel>) -> Result<Vec<(Parcel, Failure)>> {
         for parcel in &parcels {
-            match parcel.address {
+            match &parcel.address {
                 Address::Queue(queue) => self.topology.provide_destination(queue).await?,
                 Address::Cluster { cluster, .. } => self.topology.provide_cluster(cluster).await?,
             }
@@ -195,8 +197,8 @@ impl<'d> Publisher<'d> {
                 .extend(confirmation.take_message().map(|returned| returned.delivery.routing_key));
         }
         missing.iter().for_each(|queue| self.topology.forget(queue.as_str()));
-        let failure = |(parcel, is_ack): (Parcel<'d>, bool)| match parcel.address {
-            Address::Queue(queue) if missing.contains(queue) => {
+        let failure = |(parcel, is_ack): (Parcel, bool)| match &parcel.address {
+            Address::Queue(queue) if missing.contains(queue.as_str()) => {
                 Some((parcel, Failure::NoSuchQueue))
             }
             _ => (!is_ack).then_some((parcel, Failure::Refused)),
@@ -204,9 +206,9 @@ impl<'d> Publisher<'d> {
         Ok(parcels.into_iter().zip(acks).filter_map(failure).collect())
     }
 
-    async fn publish(&self, parcel: &Parcel<'_>) -> lapin::Result<lapin::PublisherConfirm> {
-        let (exchange, key, mandatory) = match parcel.address {
-            Address::Queue(queue) => (ShortString::default(), queue.into(), true),
+    async fn publish(&self, parcel: &Parcel) -> lapin::Result<lapin::PublisherConfirm> {
+        let (exchange, key, mandatory) = match &parcel.address {
+            Address::Queue(queue) => (ShortString::default(), queue.as_str().into(), true),
             // That no node is interested is no failure.
             Address::Cluster { cluster, topic } => {
                 (cluster::exchange(cluster).into(), keys::routing_key(topic).into(), false)

@@ -10,10 +10,11 @@ use trommel_message::internal::Escaped;
 
 use crate::amqp::cluster;
 use crate::amqp::connect::Link;
-use crate::amqp::headers::text_value;
-use crate::error::{
-    ACCESS_REFUSED, Error, OrBroker, PRECONDITION_FAILED, RESOURCE_LOCKED, Result, reply_code,
+use crate::amqp::error::{
+    ACCESS_REFUSED, OrBroker, PRECONDITION_FAILED, RESOURCE_LOCKED, reply_code,
 };
+use crate::amqp::headers::text_value;
+use crate::error::{Error, Result};
 use crate::settings::{QueueType, Settings};
 
 const SINGLE_ACTIVE: &str = "x-single-active-consumer";

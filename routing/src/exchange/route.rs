@@ -117,6 +117,7 @@ impl Exchanges {
             }
             done += 1;
         }
+        routes.note_exchange(name);
         Ok(())
     }
 

@@ -18,7 +18,7 @@ use crate::options::Source;
 use crate::outcome::publication::Weight;
 use crate::provider::NO_PROVIDER;
 use crate::psc::{Publish, Recipient};
-use crate::state::change::Snapshot;
+use crate::state::snapshot::Snapshot;
 use crate::subscriptions::stored::{LiveSubscription, milliseconds};
 use crate::{Error, ErrorPolicy, Publication, PublishOptions, Scope};
 

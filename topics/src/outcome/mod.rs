@@ -1,3 +1,4 @@
 //! What a publication gives.
 
 pub(crate) mod publication;
+pub(crate) mod subscriber;

@@ -6,10 +6,10 @@ use trommel_definitions::internal::error;
 use trommel_message::internal::{Quoted, Shrink, Span, Texts};
 use trommel_message::{Mqmd, Reason};
 
+use super::subscriber::{Forward, Subscriber};
 use crate::matching::segment::Record;
 use crate::objects::inherited::Attributes;
-use crate::subscriptions::stored::Label;
-use crate::{DeliveryRule, Error, Persistence, Priority, SubscriptionId};
+use crate::{DeliveryRule, Error, SubscriptionId};
 
 /// How much a failure weighs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,7 +68,7 @@ pub struct Publication {
     pub(crate) warning: Reason,
     pub(crate) terms: Terms,
     subscribers: Vec<Record>,
-    texts: Texts,
+    pub(super) texts: Texts,
     faults: Vec<Fault>,
     forwards: Vec<Record>,
     clusters: Vec<(Span, Span)>,
@@ -112,6 +112,11 @@ impl Publication {
     /// The nodes that get one copy each, because a proxy subscription of theirs matches.
     pub fn forwards(&self) -> impl ExactSizeIterator<Item = Forward<'_>> + Clone {
         self.forwards.iter().map(|record| Forward(Subscriber { record, publication: self }))
+    }
+
+    /// One of [`forwards`](Publication::forwards).
+    pub fn forward(&self, index: usize) -> Option<Forward<'_>> {
+        self.forwards.get(index).map(|record| Forward(Subscriber { record, publication: self }))
     }
 
     /// Pairs of cluster and topic string under which the message may leave this node.
@@ -275,122 +280,6 @@ impl Publication {
         if let Some(fatal) = self.faults.iter().find(|fault| fault.weight != Weight::Skipped) {
             self.withdraw(fatal.reason);
         }
-    }
-}
-
-/// A subscription that a publication matched, and the delivery that the host is to make.
-#[derive(Clone, Copy)]
-pub struct Subscriber<'a> {
-    record: &'a Record,
-    publication: &'a Publication,
-}
-
-impl<'a> Subscriber<'a> {
-    #[inline]
-    fn label(&self) -> Label<'a> {
-        self.record.label(self.publication.texts.all())
-    }
-
-    /// The subscription's id.
-    #[inline]
-    pub fn id(&self) -> SubscriptionId {
-        SubscriptionId(self.record.id)
-    }
-
-    /// The subscription's name.
-    #[inline]
-    pub fn name(&self) -> &'a str {
-        self.label().name()
-    }
-
-    /// The caller's 64 bits.
-    #[inline]
-    pub fn user_data(&self) -> u64 {
-        self.record.user_data
-    }
-
-    /// The subscription's text (`USERDATA`), which may be empty.
-    pub fn sub_user_data(&self) -> &'a str {
-        self.label().data()
-    }
-
-    /// The queue to put the copy to. It is empty if the subscription named none.
-    pub fn destination(&self) -> &'a str {
-        self.label().queue()
-    }
-
-    /// The destination's queue manager. It is empty for the local one.
-    pub fn queue_manager(&self) -> &'a str {
-        self.label().manager()
-    }
-
-    /// Whether the subscription is durable.
-    pub fn is_durable(&self) -> bool {
-        self.record.shape.is_durable
-    }
-
-    /// Whether the publication fails if this delivery does.
-    pub fn is_required(&self) -> bool {
-        self.publication.terms.requires(self.is_durable())
-    }
-
-    /// The descriptor to put the copy with, given the one that was published.
-    ///
-    /// Report options are cleared, so that fan-out does not multiply COA and COD, and so are
-    /// `MsgId` (MQPUT makes a new one) and `BackoutCount`. Priority, persistence and `CorrelId`
-    /// follow the subscription.
-    pub fn md(&self, published: &Mqmd) -> Mqmd {
-        const PRIORITY_AS_QUEUE: i32 = -1;
-        const PERSISTENCE_AS_QUEUE: i32 = 2;
-        let (shape, terms, mut md) = (self.record.shape, self.publication.terms, published.clone());
-        md.set_report(0);
-        md.set_backout_count(0);
-        md.set_priority(match shape.priority {
-            Priority::AsPublished if published.priority() < 0 => terms.default_priority.into(),
-            Priority::AsPublished => published.priority(),
-            Priority::AsQueue => PRIORITY_AS_QUEUE,
-            Priority::Fixed(priority) => priority.into(),
-        });
-        md.set_persistence(match shape.persistence {
-            Persistence::AsPublished => terms.is_persistent.into(),
-            Persistence::AsQueue => PERSISTENCE_AS_QUEUE,
-            Persistence::Persistent => 1,
-            Persistence::NotPersistent => 0,
-        });
-        // Neither value can be too long for its field.
-        let _ = md.set_msg_id([]);
-        if let Some(digits) = self.label().correl_id() {
-            let byte = |at: usize| u8::from_str_radix(&digits[2 * at..][..2], 16).unwrap_or(0);
-            let _ = md.set_correl_id(std::array::from_fn::<u8, 24, _>(byte));
-        }
-        md
-    }
-}
-
-impl fmt::Debug for Subscriber<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Subscriber").field(&self.id()).field(&self.name()).finish()
-    }
-}
-
-/// A copy that the host is to send to another node.
-#[derive(Clone, Copy, Debug)]
-pub struct Forward<'a>(Subscriber<'a>);
-
-impl<'a> Forward<'a> {
-    /// What to give [`Publication::settle`] if the copy cannot be sent.
-    pub fn id(&self) -> SubscriptionId {
-        self.0.id()
-    }
-
-    /// The node's name.
-    pub fn node(&self) -> &'a str {
-        self.0.name()
-    }
-
-    /// The cluster through which it goes, or `None` for a parent or child.
-    pub fn cluster(&self) -> Option<&'a str> {
-        Some(self.0.destination()).filter(|name| !name.is_empty())
     }
 }
 

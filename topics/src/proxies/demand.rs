@@ -11,7 +11,8 @@ use ahash::AHashMap;
 
 use crate::matching::pattern::reaches;
 use crate::objects::inherited::{Blocks, Force};
-use crate::state::change::{Edits, Snapshot};
+use crate::state::change::Edits;
+use crate::state::snapshot::Snapshot;
 use crate::subscriptions::stored::LiveSubscription;
 use crate::{Proxy, ProxyAction, Scope};
 

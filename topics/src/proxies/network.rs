@@ -14,7 +14,8 @@ use crate::objects::definition::check_object_name;
 use crate::objects::inherited::Attributes;
 use crate::options::Source;
 use crate::proxies::demand::{Demand, count};
-use crate::state::change::{Change, Snapshot};
+use crate::state::change::Change;
+use crate::state::snapshot::Snapshot;
 use crate::subscriptions::stored::LiveSubscription;
 use crate::{Error, Options, Publication, Subscription, Topics};
 

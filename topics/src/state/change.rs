@@ -1,84 +1,37 @@
-//! The state that readers see, and the one way to change it.
+//! The one way to change the state.
 //!
 //! A writer takes the mutex, edits a cheap copy of the [`Snapshot`], writes the journal and then
 //! swaps the copy in. Until then nothing is visible, so a change that fails leaves no trace.
 
-use std::any::Any;
 use std::collections::BTreeSet;
-use std::ops::Deref;
 use std::sync::{Arc, MutexGuard, PoisonError};
 
 use ahash::{AHashMap, AHashSet};
 use hashbrown::HashTable;
 use trommel_message::internal::hash_bytes;
-use trommel_selector::Settings;
 use trommel_selector::internal::Segments;
 
 use crate::matching::segment::SubscriptionSegment;
-use crate::objects::inherited::ObjectTree;
-use crate::provider::Providers;
 use crate::proxies::demand::Demand;
+use crate::state::snapshot::Snapshot;
 use crate::subscriptions::journal::{Journal, Stored};
 use crate::subscriptions::stored::LiveSubscription;
-use crate::{Error, Options, Topics};
+use crate::{Error, Topics};
 
-/// Everything that a publication depends on, at one moment.
-#[derive(Clone, Default)]
+type Follower = Box<dyn Fn(Arc<Snapshot>) + Send>;
+
+/// Gives `follower` every later snapshot, in order and under the writers' lock. That is how an
+/// owner keeps them beside state of its own.
 #[doc(hidden)]
-pub struct Snapshot {
-    pub(crate) subscriptions: Segments<SubscriptionSegment>,
-    /// The proxy subscriptions that other nodes hold here.
-    pub(crate) proxies: Segments<SubscriptionSegment>,
-    pub(crate) tree: Arc<ObjectTree>,
-    pub(crate) options: Arc<Options>,
-    pub(crate) providers: Providers,
-    /// The hierarchy neighbours linked at run time.
-    pub(crate) links: Arc<BTreeSet<String>>,
-    /// State of the owner's that must change in the same instant as the configuration.
-    pub(crate) attachment: Option<Arc<dyn Any + Send + Sync>>,
+pub fn follow(topics: &Topics, follower: impl Fn(Arc<Snapshot>) + Send + 'static) {
+    topics.lock().follower = Some(Box::new(follower));
 }
 
-impl Snapshot {
-    /// For the length of one message.
-    #[inline]
-    pub fn current(topics: &Topics) -> impl Deref<Target = Arc<Snapshot>> + use<> {
-        topics.current.load()
-    }
-
-    /// For longer.
-    pub fn held(topics: &Topics) -> Arc<Snapshot> {
-        topics.current.load_full()
-    }
-
-    #[inline]
-    pub fn settings(&self) -> &Settings {
-        &self.options.settings
-    }
-
-    #[inline]
-    pub fn attachment<T: Any>(&self) -> Option<&T> {
-        self.attachment.as_ref()?.downcast_ref()
-    }
-
-    /// Fills `count` outputs on the evaluation threads.
-    pub fn spread<'o, W: Default + Send, O: Default + Send>(
-        &self,
-        count: usize,
-        workers: &mut Vec<W>,
-        outputs: &'o mut Vec<O>,
-        job: impl Fn(&mut W, usize, &mut O) + Sync,
-    ) -> &'o [O] {
-        // Spare outputs keep their storage for the next batch, unless they are far too many.
-        outputs.resize_with(outputs.len().clamp(count, 1024.max(count * 8)), O::default);
-        self.providers.evaluate(workers, &mut outputs[..count], job);
-        &outputs[..count]
-    }
-
-    pub(crate) fn neighbours(&self) -> impl Iterator<Item = &str> {
-        let configured = &self.options.neighbours;
-        let linked = self.links.iter().filter(|name| !configured.contains(name));
-        configured.iter().chain(linked).map(String::as_str)
-    }
+/// Runs `work` under the writers' lock.
+#[doc(hidden)]
+pub fn while_unchanged<T>(topics: &Topics, work: impl FnOnce() -> T) -> T {
+    let _writer = topics.lock();
+    work()
 }
 
 /// What only writers need.
@@ -91,6 +44,7 @@ pub(crate) struct Writer {
     pub held: AHashSet<u64>,
     pub configured_objects: BTreeSet<String>,
     pub journal: Option<Box<dyn Journal>>,
+    follower: Option<Follower>,
     /// Kept from the first time that somebody asks for proxy actions.
     pub demand: Option<Demand>,
     /// The id of each proxy held here, by its entry's text.
@@ -194,7 +148,16 @@ impl Change<'_> {
         true
     }
 
-    pub fn commit(mut self) -> Result<(), Error> {
+    pub fn commit(self) -> Result<(), Error> {
+        self.commit_to(|writer, snapshot| {
+            if let Some(follower) = &writer.follower {
+                follower(snapshot);
+            }
+        })
+    }
+
+    /// `announce` is given the new snapshot under the writers' lock.
+    pub fn commit_to(mut self, announce: impl FnOnce(&Writer, Arc<Snapshot>)) -> Result<(), Error> {
         self.write_journal()?;
         if self.is_reshaped {
             self.drop_proxies_of_strangers();
@@ -225,6 +188,7 @@ impl Change<'_> {
         }
         let draft = Arc::new(draft);
         let before = topics.current.swap(draft.clone());
+        announce(&writer, draft.clone());
         let is_in_use = Arc::strong_count(&before) > 1;
         let retired = if is_in_use { before.subscriptions.clone() } else { Segments::default() };
         let former = std::mem::replace(&mut writer.retired, retired);

@@ -2,3 +2,4 @@
 
 pub(crate) mod change;
 pub(crate) mod reconfigure;
+pub(crate) mod snapshot;

@@ -1,6 +1,5 @@
 //! Replacing all that a configuration defines, in one step.
 
-use std::any::Any;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -10,25 +9,13 @@ use trommel_message::Reason;
 use trommel_message::internal::Quoted;
 
 use crate::objects::inherited::ObjectTree;
-use crate::state::change::{Change, Snapshot};
+use crate::state::change::Change;
+use crate::state::snapshot::Snapshot;
 use crate::subscriptions::life_cycle::name_taken;
 use crate::subscriptions::stored::LiveSubscription;
 use crate::{Error, Options, Subscription, TopicObject, Topics, Warning};
 
 const MOST_ERRORS: usize = 1000;
-
-/// Replaces the attachment with the one that `edit` makes of the present state.
-#[doc(hidden)]
-pub fn reattach<A: Any + Send + Sync, T>(
-    topics: &Topics,
-    edit: impl FnOnce(&Snapshot) -> Result<(Arc<A>, T), Error>,
-) -> Result<T, Error> {
-    topics.change(|change| {
-        let (attachment, result) = edit(&change.draft)?;
-        change.draft.attachment = Some(attachment);
-        Ok(result)
-    })
-}
 
 /// It holds the writers' lock, so its owner must not log. Dropping it changes nothing.
 #[doc(hidden)]
@@ -72,11 +59,6 @@ impl<'t> Reconfiguration<'t> {
         let configured = change.draft.subscriptions.items().filter(|entry| entry.is_configured);
         let stale = configured.map(|entry| entry.id).collect();
         Some(Reconfiguration { change, stale })
-    }
-
-    /// It still has the attachment of the last configuration.
-    pub fn previous(&self) -> &Snapshot {
-        &self.change.draft
     }
 
     pub fn subscribe(
@@ -124,13 +106,13 @@ impl<'t> Reconfiguration<'t> {
         Ok(())
     }
 
-    /// Readers find `attachment` in the snapshot from the same instant on.
-    pub fn commit(mut self, attachment: Arc<dyn Any + Send + Sync>) -> Result<(), Error> {
+    /// `announce` gets the new snapshot in the follower's place, so that the owner can swap in
+    /// its own part of the configuration in the same instant.
+    pub fn commit(mut self, announce: impl FnOnce(Arc<Snapshot>)) -> Result<(), Error> {
         for id in self.stale {
             self.change.remove(id);
         }
-        self.change.draft.attachment = Some(attachment);
-        self.change.commit()
+        self.change.commit_to(|_, snapshot| announce(snapshot))
     }
 }
 

@@ -5,7 +5,7 @@ use trommel_selector::CompileOptions;
 use trommel_selector::internal::compact;
 
 use crate::matching::pattern::Pattern;
-use crate::state::change::Snapshot;
+use crate::state::snapshot::Snapshot;
 use crate::subscriptions::life_cycle::{compile_selector, name_taken};
 use crate::subscriptions::stored::{LiveSubscription, Registration};
 use crate::{Error, Subscription, Topics};

@@ -10,7 +10,8 @@ use trommel_selector::{CompileOptions, Dialect, Selector, Truth};
 
 use crate::matching::pattern::Pattern;
 use crate::provider::NO_PROVIDER;
-use crate::state::change::{Change, Snapshot};
+use crate::state::change::Change;
+use crate::state::snapshot::Snapshot;
 use crate::subscriptions::stored::LiveSubscription;
 use crate::{Error, Subscription, SubscriptionId, SubscriptionInfo, Topics};
 

@@ -59,6 +59,8 @@ static void one_message(int number)
     OK(trommel_engine_process_batch(engine, &message, 1, scratch, &outcome, &error));
     OK(trommel_outcome_delivery(outcome, 0, &delivery, &error));
     OK(trommel_outcome_delivery_md(outcome, 0, message, &md, &error));
+    trommel_put put = TROMMEL_INIT(trommel_put);
+    OK(trommel_outcome_put(outcome, 0, message, &put, &md, &error));
     OK(trommel_outcome_settle(outcome, &delivery.id, 1, &error));
 }
 

@@ -1,0 +1,60 @@
+//! An outcome as `trommel run` prints it.
+
+use serde::ser::{Serialize, SerializeMap, Serializer};
+use trommel_message::internal::ChangedFields;
+
+use crate::{Outcome, Problem, Put};
+
+impl Serialize for Problem<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(Some(4))?;
+        map.serialize_entry("part", self.part.name())?;
+        map.serialize_entry("id", &Some(self.id).filter(|id| !id.is_empty()))?;
+        map.serialize_entry("reason", &self.reason.code())?;
+        map.serialize_entry("text", self.text)?;
+        map.end()
+    }
+}
+
+/// Serialises an iterator as an array.
+struct Array<I>(I);
+
+impl<I: Iterator<Item: Serialize> + Clone> Serialize for Array<I> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0.clone())
+    }
+}
+
+impl Serialize for Outcome {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        map.serialize_entry("reason", &self.reason().code())?;
+        map.serialize_entry("subscribers", &Array(self.subscribers().map(|to| to.name())))?;
+        map.serialize_entry("errors", &Array(self.errors()))?;
+        if let Some(placement) = self.priority() {
+            map.serialize_entry("priority", placement)?;
+        }
+        if self.shows_queues {
+            map.serialize_entry("queues", &self.queues)?;
+        }
+        if self.shows_replicas {
+            map.serialize_entry("replicas", &Array(self.replicas()))?;
+        }
+        map.end()
+    }
+}
+
+impl Serialize for Put<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        map.serialize_entry("kind", self.kind().name())?;
+        map.serialize_entry("for", &Some(self.name()).filter(|name| !name.is_empty()))?;
+        map.serialize_entry("queue", self.queue())?;
+        if !self.queue_manager().is_empty() {
+            map.serialize_entry("queue_manager", self.queue_manager())?;
+        }
+        map.serialize_entry("required", &self.is_required())?;
+        map.serialize_entry("md", &ChangedFields { old: self.message.md(), new: &self.md() })?;
+        map.end()
+    }
+}

@@ -1,0 +1,268 @@
+//! The one rule that turns an outcome into puts.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use trommel_message::{FieldError, Message, Mqmd};
+use trommel_replication::Replica;
+use trommel_replication::internal::{MQOO_OUTPUT, MQPMO_NEW_MSG_ID, SET_ALL_CONTEXT};
+use trommel_routing::Placement;
+use trommel_topics::Forward;
+
+use crate::{Outcome, Subscriber};
+
+/// Where a node takes the publications of other nodes. The NUL is for C.
+const FORWARD_QUEUE: &str = "TROMMEL.FORWARDS\0";
+
+/// Why a put is made. It displays in lower case.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum PutKind {
+    /// A subscription matches.
+    Subscriber,
+    /// A proxy subscription of another node matches.
+    Forward,
+    /// The message has a priority queue.
+    Priority,
+    /// A binding or a router leads to the queue.
+    Queue,
+    /// A replication rule asks for a copy.
+    Replica,
+}
+
+impl PutKind {
+    /// The name in a put's JSON.
+    pub fn name(self) -> &'static str {
+        match self {
+            PutKind::Subscriber => "subscriber",
+            PutKind::Forward => "forward",
+            PutKind::Priority => "priority",
+            PutKind::Queue => "queue",
+            PutKind::Replica => "replica",
+        }
+    }
+}
+
+impl fmt::Display for PutKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Taker<'a> {
+    Subscriber(Subscriber<'a>),
+    Forward(Forward<'a>),
+    Priority(&'a Placement),
+    Queue { queue: &'a str, source: &'a str },
+    Replica(Replica<'a>),
+}
+
+/// One message for the host to put on one queue.
+///
+/// It serialises as an element of the `puts` of `trommel run`.
+#[derive(Clone, Copy)]
+pub struct Put<'a> {
+    taker: Taker<'a>,
+    pub(super) message: &'a Message<'a>,
+    uses_dead_letter_queue: bool,
+}
+
+impl Outcome {
+    /// All that the host must put before it commits: for subscribers, other nodes, the priority
+    /// queue, bindings and routers, and replication rules, in that order.
+    ///
+    /// `message` is the one that was processed. A refused message has no puts, so call
+    /// [`check`](Outcome::check) first. Each put is worked out when it is read, with no allocation.
+    ///
+    /// ```
+    /// use trommel_engine::{Config, Engine, Message, Scratch, Subscription};
+    ///
+    /// let (engine, mut scratch) = (Engine::new(Config::new())?, Scratch::new());
+    /// engine.subscribe(Subscription::new("audit").destination("AUDIT.IN"))?;
+    /// let message = Message::new();
+    /// let outcome = engine.process(&message, &mut scratch);
+    /// outcome.check()?;
+    /// assert!(outcome.puts(&message).map(|put| put.queue()).eq(["AUDIT.IN"]));
+    /// # Ok::<(), trommel_engine::Error>(())
+    /// ```
+    pub fn puts<'a>(
+        &'a self,
+        message: &'a Message<'_>,
+    ) -> impl ExactSizeIterator<Item = Put<'a>> + Clone {
+        let counted = |index| self.put(index, message).expect("it has been counted");
+        (0..self.put_count()).map(counted)
+    }
+
+    /// One of [`puts`](Outcome::puts).
+    pub fn put<'a>(&'a self, index: usize, message: &'a Message<'_>) -> Option<Put<'a>> {
+        let mut at = index;
+        let mut is_among = |count: usize| at.checked_sub(count).map(|rest| at = rest).is_none();
+        let taker = match self.counts().into_iter().find(|(_, count)| is_among(*count))?.0 {
+            PutKind::Subscriber => Taker::Subscriber(self.subscriber(at)?),
+            PutKind::Forward => Taker::Forward(self.publication.forward(at)?),
+            PutKind::Priority => Taker::Priority(self.priority()?),
+            PutKind::Queue => {
+                Taker::Queue { queue: self.queues.get(at)?, source: self.queues.source_of(at) }
+            }
+            PutKind::Replica => Taker::Replica(self.replica(at)?),
+        };
+        Some(Put {
+            taker,
+            message,
+            uses_dead_letter_queue: self.publication.uses_dead_letter_queue(),
+        })
+    }
+
+    /// How many [`puts`](Outcome::puts) there are.
+    pub fn put_count(&self) -> usize {
+        self.counts().iter().map(|(_, count)| count).sum()
+    }
+
+    fn counts(&self) -> [(PutKind, usize); 5] {
+        [
+            (PutKind::Subscriber, self.subscribers().len()),
+            (PutKind::Forward, self.publication.forwards().len()),
+            (PutKind::Priority, self.is_placed.into()),
+            (PutKind::Queue, self.queues.len()),
+            (PutKind::Replica, self.replicas().len()),
+        ]
+    }
+}
+
+/// A subscription that names no destination has a queue of its own name.
+#[doc(hidden)]
+pub fn subscription_queue<'s>(destination: &'s str, name: &'s str) -> &'s str {
+    if destination.is_empty() { name } else { destination }
+}
+
+impl<'a> Put<'a> {
+    /// Why it is made.
+    pub fn kind(&self) -> PutKind {
+        match self.taker {
+            Taker::Subscriber(_) => PutKind::Subscriber,
+            Taker::Forward(_) => PutKind::Forward,
+            Taker::Priority(_) => PutKind::Priority,
+            Taker::Queue { .. } => PutKind::Queue,
+            Taker::Replica(_) => PutKind::Replica,
+        }
+    }
+
+    /// What asks for it: the subscription, the node, the priority filter, the router's source, the
+    /// exchange that the message was published to, or the rule. It is empty if that has no name.
+    pub fn name(&self) -> &'a str {
+        match self.taker {
+            Taker::Subscriber(to) => to.name(),
+            Taker::Forward(to) => to.node(),
+            Taker::Priority(placement) => placement.filter().unwrap_or_default(),
+            Taker::Queue { source, .. } => source,
+            Taker::Replica(replica) => replica.rule(),
+        }
+    }
+
+    /// The queue to put to.
+    ///
+    /// Without a destination, a subscription's queue has its name, and a priority queue its SAP
+    /// name. A forward goes to `TROMMEL.FORWARDS` on the queue manager that has the node's name.
+    pub fn queue(&self) -> &'a str {
+        match self.taker {
+            Taker::Subscriber(to) => subscription_queue(to.destination(), to.name()),
+            Taker::Forward(_) => FORWARD_QUEUE.trim_end_matches('\0'),
+            Taker::Priority(placed) => placed.destination().unwrap_or(placed.queue().as_str()),
+            Taker::Queue { queue, .. } => queue,
+            Taker::Replica(replica) => replica.queue(),
+        }
+    }
+
+    /// The queue's queue manager. It is empty for the local one.
+    pub fn queue_manager(&self) -> &'a str {
+        match self.taker {
+            Taker::Subscriber(to) => to.queue_manager(),
+            Taker::Forward(to) => to.node(),
+            _ => "",
+        }
+    }
+
+    /// The descriptor to put the message's own buffer with.
+    pub fn md(&self) -> Mqmd {
+        let original = self.message.md();
+        let mut md = match self.taker {
+            Taker::Subscriber(to) => return to.md(original),
+            Taker::Replica(replica) => return replica.md().clone(),
+            _ => original.clone(),
+        };
+        match self.taker {
+            // As for a subscriber: fan-out must not multiply COA and COD.
+            Taker::Forward(_) => md.set_report(0),
+            Taker::Priority(placed) => md.set_priority(placed.priority().unwrap_or(md.priority())),
+            _ => {}
+        }
+        md
+    }
+
+    /// The descriptor and the bytes to put, for a message with properties, a topic or a domain
+    /// beside its buffer. Those go into a new MQRFH2, as in [`Message::to_mq`].
+    ///
+    /// Any other message gives [`md`](Put::md) and its own buffer, with no allocation.
+    pub fn to_mq(&self) -> Result<(Mqmd, Cow<'a, [u8]>), FieldError> {
+        let mut md = self.md();
+        self.message.to_mq(&mut md).map(|bytes| (md, bytes))
+    }
+
+    /// The `MQPMO_*` options for its context and message id. Add `MQPMO_SYNCPOINT` to them.
+    pub fn put_options(&self) -> i32 {
+        match self.taker {
+            Taker::Subscriber(_) => SET_ALL_CONTEXT | MQPMO_NEW_MSG_ID,
+            Taker::Replica(replica) => replica.put_options(),
+            _ => SET_ALL_CONTEXT,
+        }
+    }
+
+    /// The `MQOO_*` options with which the queue must be open.
+    pub fn open_options(&self) -> i32 {
+        match self.taker {
+            Taker::Replica(replica) => replica.open_options(),
+            _ => SET_ALL_CONTEXT | MQOO_OUTPUT,
+        }
+    }
+
+    /// Whether the message is to be backed out if this put fails.
+    ///
+    /// `PMSGDLV` or `NPMSGDLV` decides for a subscriber or a forward, and `MustDuplicate` for a
+    /// replica. The other puts carry the message itself, and are always required.
+    pub fn is_required(&self) -> bool {
+        match self.taker {
+            Taker::Subscriber(to) => to.is_required(),
+            Taker::Forward(to) => to.is_required(),
+            Taker::Priority(_) | Taker::Queue { .. } => true,
+            Taker::Replica(replica) => replica.must_duplicate(),
+        }
+    }
+
+    /// Whether a copy that its queue refuses may go to the dead-letter queue instead, which then
+    /// counts as success. That is `USEDLQ`, so it holds only for a subscriber or a forward.
+    pub fn may_dead_letter(&self) -> bool {
+        self.uses_dead_letter_queue && matches!(self.kind(), PutKind::Subscriber | PutKind::Forward)
+    }
+
+    /// The priority that its subscription or filter gives every message.
+    #[doc(hidden)]
+    pub fn fixed_priority(&self) -> Option<i32> {
+        match self.taker {
+            Taker::Subscriber(to) => to.fixed_priority(),
+            Taker::Priority(placement) => placement.priority(),
+            _ => None,
+        }
+    }
+
+    /// The subscription, if the put is for one.
+    pub fn subscriber(&self) -> Option<Subscriber<'a>> {
+        if let Taker::Subscriber(to) = self.taker { Some(to) } else { None }
+    }
+}
+
+impl fmt::Debug for Put<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Put").field(&self.kind()).field(&self.name()).field(&self.queue()).finish()
+    }
+}

@@ -1,0 +1,89 @@
+//! A kill, and a failed call, at every write and sync of the state file.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::process::Command;
+
+use tempfile::tempdir;
+use trommel_engine::{Config, Engine, Error, Reason, Subscription};
+
+const VICTIM: &str = "TROMMEL_TEST_FAULTY_FILE";
+const TEST: &str = "faults::the_next_start_works_and_has_all_that_was_acknowledged";
+/// What the file holds after each step of [`work`].
+const STEPS: [&[&str]; 4] = [&[], &["a"], &["a", "b", "c"], &["b", "c"]];
+
+fn start(path: &Path) -> Result<Engine, Error> {
+    let mut config = Config::new();
+    config.set_state_file(Some(path));
+    Engine::new(config)
+}
+
+fn durable(name: &str) -> Subscription {
+    Subscription::new(name).durable(true)
+}
+
+fn work(path: &Path) -> Result<(), Error> {
+    let acknowledge = || println!("\nacknowledged");
+    let engine = start(path)?;
+    let first = engine.subscribe(durable("a")).inspect(|_| acknowledge())?;
+    drop(engine);
+    let engine = start(path)?;
+    engine.subscribe_all(["b", "c"].map(durable)).remove(0).inspect(|_| acknowledge())?;
+    engine.unsubscribe(first).inspect(|()| acknowledge())
+}
+
+/// The test runs copies of itself, with `data/fault.c` preloaded.
+#[test]
+fn the_next_start_works_and_has_all_that_was_acknowledged() {
+    if let Some(path) = std::env::var_os(VICTIM) {
+        let reason = work(Path::new(&path)).map_err(|cause| cause.reason());
+        return assert!(matches!(reason, Ok(()) | Err(Reason::RESOURCE_PROBLEM)), "{reason:?}");
+    }
+    let folder = tempdir().unwrap();
+    let (shim, source) = (folder.path().join("fault.so"), "tests/data/fault.c");
+    let built =
+        Command::new("cc").args(["-shared", "-fPIC", source, "-ldl", "-o"]).arg(&shim).status();
+    assert!(built.unwrap().success());
+
+    for fault in ["kill", "fail", "full"] {
+        let mut steps_spoiled = BTreeSet::new();
+        for at in 1.. {
+            let path = folder.path().join(format!("{fault}-{at}.redb"));
+            let mut victim = Command::new(std::env::current_exe().unwrap());
+            victim.args(["--exact", TEST, "--nocapture"]).env(VICTIM, &path);
+            victim.env("LD_PRELOAD", &shim).env("FAULT", fault).env("FAULT_AT", at.to_string());
+            let output = victim.output().unwrap();
+            let printed = String::from_utf8_lossy(&output.stdout);
+            if !printed.lines().any(|line| line == "fault") {
+                break;
+            }
+            assert_eq!(output.status.code(), (fault != "kill").then_some(0), "{at}: {output:?}");
+            let done = printed.lines().filter(|line| *line == "acknowledged").count();
+            steps_spoiled.insert(done);
+
+            let engine = start(&path).unwrap_or_else(|cause| panic!("{fault} at {at}: {cause}"));
+            let all = engine.topics().subscriptions();
+            let names: Vec<_> = all.iter().map(|one| one.name()).collect();
+            // The step that was under way may be there too, but only whole.
+            assert!(STEPS[done..].iter().take(2).any(|step| *step == names), "{fault} at {at}");
+            engine.subscribe(durable("later")).unwrap();
+        }
+        assert!(steps_spoiled.into_iter().eq(0..STEPS.len()), "the faults missed a step");
+    }
+}
+
+#[test]
+fn zeros_that_no_creation_left_are_damage() {
+    let folder = tempdir().unwrap();
+    let path = folder.path().join("state.redb");
+    let running = start(&path).unwrap();
+    running.subscribe(durable("a")).unwrap();
+    let mut beheaded = std::fs::read(&path).unwrap();
+    drop(running);
+    beheaded[..4096].fill(0);
+    for damaged in [beheaded, vec![0; 1 << 16]] {
+        std::fs::write(&path, &damaged).unwrap();
+        assert_eq!(start(&path).err().unwrap().reason(), Reason::OBJECT_DAMAGED);
+        assert!(std::fs::read(&path).unwrap() == damaged);
+    }
+}

@@ -1,0 +1,58 @@
+/* The puts of an outcome. */
+#include "check.h"
+
+static const char config[] =
+    "subscription = [{ id = 's', destination = 'Q', queue_manager = 'QM2', user_data = 7, scope = 'qmgr' }]\n"
+    "priority.filter = [{ name = 'f', priority = 9 }]\n"
+    "exchange = [{ name = 'x', type = 'fanout' }]\n"
+    "binding = [{ exchange = 'x', queue = 'BOUND' }]\n"
+    "router = [{ source = 'I*', otherwise = 'DESK' }]\n"
+    "replication = [{ name = 'r', source = 'IN', targets = ['A'], ClearROCOA = true }]";
+
+int main(void)
+{
+    static const char *expected[] = {
+        "1 s Q@QM2 0 840 0 4 7", "3 f XBTI0000@ 1 800 100 9 0", "4 x BOUND@ 1 800 100 4 0",
+        "4 I* DESK@ 1 800 100 4 0", "5 r A@ 0 800 0 4 0",
+    };
+    trommel_engine *engine = new_engine(config);
+    trommel_scratch *scratch = new_scratch();
+    trommel_message *message = new_message(
+        "{\"queue\":\"IN\",\"exchange\":\"x\",\"md\":{\"Report\":256,\"Priority\":4},\"body\":\"<a/>\"}");
+    trommel_put put = TROMMEL_INIT(trommel_put);
+    const trommel_outcome *outcome;
+    trommel_mqmd md;
+    trommel_mqmd_init(&md);
+    OK(trommel_engine_process(engine, message, scratch, &outcome, &error));
+    CHECK(trommel_outcome_put_count(outcome) == COUNT(expected));
+    for (size_t i = 0; i < COUNT(expected); i++) {
+        char line[100];
+        OK(trommel_outcome_put(outcome, i, message, &put, &md, &error));
+        snprintf(line, sizeof line, "%u %s %s@%s %u %x %x %d %d", put.kind, put.name.data,
+                 put.queue.data, put.queue_manager.data, put.required, (unsigned)put.put_options,
+                 (unsigned)md.Report, (int)md.Priority, (int)put.user_data);
+        EQUAL(line, expected[i]);
+        CHECK(put.length == 4 && memcmp(put.buffer, "<a/>", 4) == 0);
+    }
+    FAILS(trommel_outcome_put(outcome, 5, message, &put, &md, &error), TROMMEL_INVALID_ARGUMENT, 0, "index");
+
+    const void *bytes;
+    size_t length;
+    OK(trommel_outcome_put_bytes(outcome, 1, message, &md, &bytes, &length, &error));
+    CHECK(bytes == put.buffer && length == 4);
+    OK(trommel_message_set_topic(message, S("t"), &error));
+    OK(trommel_engine_process(engine, message, scratch, &outcome, &error));
+    OK(trommel_outcome_put_bytes(outcome, 1, message, &md, &bytes, &length, &error));
+    CHECK(memcmp(md.Format, "MQHRF2  ", 8) == 0 && md.Priority == 9);
+    CHECK(memcmp(bytes, "RFH ", 4) == 0 && memcmp((const char *)bytes + length - 4, "<a/>", 4) == 0);
+
+    trommel_publish_options options = TROMMEL_INIT(trommel_publish_options);
+    options.flags = TROMMEL_PUBLISH_VIA_CLUSTER;
+    OK(trommel_engine_process_batch_with(engine, &message, 1, &options, scratch, &outcome, &error));
+    CHECK(trommel_outcome_subscriber_count(outcome) == 0 && trommel_outcome_put_count(outcome) == 4);
+
+    trommel_message_free(message);
+    trommel_scratch_free(scratch);
+    trommel_engine_free(engine);
+    puts("ok");
+}

@@ -1,0 +1,65 @@
+//! What the loop needs of a broker: receive, put, and commit or back out.
+
+use trommel_engine::Put;
+use trommel_message::{Message, Mqmd};
+
+use crate::error::{Error, Result};
+use crate::node::Node;
+
+/// The way to one kind of broker. It outlives its sessions.
+pub(crate) trait Transport {
+    /// Where the latest session is connected, for the log.
+    fn address(&self) -> String;
+
+    async fn connect<'n>(&'n self, node: &'n Node) -> Result<impl Session + 'n>;
+}
+
+/// A message that was received and is not yet committed.
+pub(crate) trait Received {
+    /// The queue that it came from.
+    fn input(&self) -> &str;
+
+    /// Whether another node of a cluster sent it.
+    fn is_remote(&self) -> bool;
+
+    /// Whether a replication rule made it.
+    fn is_replica(&self) -> bool;
+
+    /// Fails for one that must be set aside unprocessed.
+    fn read(&self) -> Result<Message<'_>>;
+}
+
+/// One spell of being connected. After an error, only [`back_out`](Session::back_out) is called.
+pub(crate) trait Session {
+    type Received: Received;
+
+    /// Ends when the session fails, even while it is idle or waits.
+    fn failure(&self) -> impl Future<Output = Error> + use<Self>;
+
+    /// Returns once it consumes the inputs.
+    async fn start(&mut self) -> Result;
+
+    /// Makes the broker's side agree with a configuration that has changed.
+    async fn follow_configuration(&mut self) -> Result;
+
+    /// Waits for messages of one input, which begin a unit of work. Dropping the wait loses none.
+    async fn receive(&mut self) -> Result<Vec<Self::Received>>;
+
+    /// Adds a put to the unit of work. `md` is the descriptor that `original` was read with.
+    async fn put(&mut self, original: &Self::Received, md: &Mqmd, put: &Put<'_>) -> Result;
+
+    /// Hands a publication to a broker that matches the cluster's proxy subscriptions itself.
+    async fn offer(&mut self, original: &Self::Received, cluster: &str, topic: &str) -> Result;
+
+    /// Adds a dead letter to the unit of work, in the place of all puts.
+    async fn set_aside(&mut self, original: &Self::Received, cause: &Error) -> Result;
+
+    /// Makes the puts final, and only then takes the messages off their input.
+    async fn commit(&mut self) -> Result;
+
+    /// Stops consuming, and returns when the broker has acted on every commit.
+    async fn finish(&mut self) -> Result;
+
+    /// Disconnects. Whatever is not committed goes back to its input, in order.
+    async fn back_out(self);
+}

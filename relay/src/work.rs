@@ -1,0 +1,114 @@
+//! The loop of every transport: receive, decide, put and commit.
+//!
+//! A unit of work is finished before the next begins. That keeps every queue's order, and leaves a
+//! quiet moment for reloading and stopping.
+
+use trommel_engine::{Batch, Outcome, Part, Problem, PublishOptions, PutKind};
+use trommel_message::internal::Escaped;
+use trommel_message::{Message, Reason};
+
+use crate::Control;
+use crate::error::{Error, Result};
+use crate::node::Node;
+use crate::transport::{Received, Session};
+
+/// Relays until it is told to stop, or fails.
+pub(crate) async fn run(session: &mut impl Session, node: &Node, control: &Control) -> Result {
+    let mut batch = Batch::new();
+    loop {
+        tokio::select! {
+            biased;
+            () = control.stopped() => return session.finish().await,
+            () = control.reload_wanted() => if node.reload() {
+                session.follow_configuration().await?;
+                log::info!("reloaded");
+            },
+            received = session.receive() => relay(session, node, &received?, &mut batch).await?,
+        }
+    }
+}
+
+async fn relay<S: Session>(
+    session: &mut S,
+    node: &Node,
+    originals: &[S::Received],
+    batch: &mut Batch,
+) -> Result {
+    let read: Vec<_> = originals.iter().map(Received::read).collect();
+    let messages: Vec<&Message<'_>> = read.iter().flatten().collect();
+    let options = match originals.first().is_some_and(Received::is_remote) {
+        true => PublishOptions::new().via_cluster(),
+        false => PublishOptions::new(),
+    };
+    let mut outcomes = node.engine.process_batch_with(&messages, &options, batch).iter();
+    for (original, message) in originals.iter().zip(&read) {
+        match message {
+            Ok(message) => {
+                let outcome = outcomes.next().expect("each message has an outcome");
+                carry_out(session, node, original, message, outcome).await?;
+            }
+            Err(cause) => session.set_aside(original, cause).await?,
+        }
+    }
+    session.commit().await
+}
+
+async fn carry_out<S: Session>(
+    session: &mut S,
+    node: &Node,
+    original: &S::Received,
+    message: &Message<'_>,
+    outcome: &Outcome,
+) -> Result {
+    outcome.errors().for_each(|problem| node.metrics.count_error(problem.reason()));
+    if outcome.reason() != Reason::NONE {
+        return session.set_aside(original, &refusal(outcome)).await;
+    }
+    let mut is_taken = false;
+    for put in outcome.puts(message) {
+        if !(put.kind() == PutKind::Replica && original.is_replica()) {
+            session.put(original, message.md(), &put).await?;
+            is_taken = true;
+        }
+    }
+    for (cluster, topic) in outcome.publication().clusters() {
+        session.offer(original, cluster, topic).await?;
+        is_taken = true;
+    }
+    // A message may be dropped because nothing wants it, but never because of an error.
+    match (is_taken, outcome.errors().next()) {
+        (true, None) => {}
+        (true, Some(skipped)) => log::warn!(
+            "a message from `{}` was withheld from {} of its takers, such as {} [{}]",
+            Escaped(original.input()),
+            outcome.errors().len(),
+            describe(skipped),
+            skipped.reason()
+        ),
+        (false, Some(skipped)) => session.set_aside(original, &describe(skipped)).await?,
+        (false, None) if outcome.put_count() > 0 => {
+            let text = "only replication rules take it, and a replica is not replicated again";
+            session.set_aside(original, &Error::new(Reason::LOOPING_PUBLICATION, text)).await?;
+        }
+        (false, None) => _ = node.metrics.unmatched.inc(),
+    }
+    Ok(())
+}
+
+fn refusal(outcome: &Outcome) -> Error {
+    let fatal = outcome.errors().find(Problem::is_fatal);
+    fatal.map_or_else(|| Error::new(outcome.reason(), outcome.reason()), describe)
+}
+
+fn describe(problem: Problem<'_>) -> Error {
+    let error = Error::new(problem.reason(), problem.text());
+    let name = Escaped(problem.id());
+    // The texts of the other parts have the name in them.
+    match problem.part() {
+        Part::Topics if !problem.id().is_empty() => {
+            error.about(format_args!("subscription `{name}`"))
+        }
+        Part::Replication => error.about(format_args!("replication rule `{name}`")),
+        _ => error,
+    }
+}

@@ -1,0 +1,139 @@
+//! One delivery of a publication: to a subscriber, or to another node.
+
+use std::fmt;
+
+use trommel_message::Mqmd;
+
+use crate::matching::segment::Record;
+use crate::subscriptions::stored::Label;
+use crate::{Persistence, Priority, Publication, SubscriptionId};
+
+/// A subscription that a publication matched, and the delivery that the host is to make.
+#[derive(Clone, Copy)]
+pub struct Subscriber<'a> {
+    pub(super) record: &'a Record,
+    pub(super) publication: &'a Publication,
+}
+
+impl<'a> Subscriber<'a> {
+    #[inline]
+    fn label(&self) -> Label<'a> {
+        self.record.label(self.publication.texts.all())
+    }
+
+    /// The subscription's id.
+    #[inline]
+    pub fn id(&self) -> SubscriptionId {
+        SubscriptionId(self.record.id)
+    }
+
+    /// The subscription's name.
+    #[inline]
+    pub fn name(&self) -> &'a str {
+        self.label().name()
+    }
+
+    /// The caller's 64 bits.
+    #[inline]
+    pub fn user_data(&self) -> u64 {
+        self.record.user_data
+    }
+
+    /// The subscription's text (`USERDATA`), which may be empty.
+    pub fn sub_user_data(&self) -> &'a str {
+        self.label().data()
+    }
+
+    /// The queue to put the copy to. It is empty if the subscription named none.
+    pub fn destination(&self) -> &'a str {
+        self.label().queue()
+    }
+
+    /// The destination's queue manager. It is empty for the local one.
+    pub fn queue_manager(&self) -> &'a str {
+        self.label().manager()
+    }
+
+    /// Whether the subscription is durable.
+    pub fn is_durable(&self) -> bool {
+        self.record.shape.is_durable
+    }
+
+    /// Whether the publication fails if this delivery does.
+    pub fn is_required(&self) -> bool {
+        self.publication.terms.requires(self.is_durable())
+    }
+
+    /// The priority of its copies, if that does not depend on the message.
+    #[doc(hidden)]
+    pub fn fixed_priority(&self) -> Option<i32> {
+        match self.record.shape.priority {
+            Priority::Fixed(priority) => Some(priority.into()),
+            _ => None,
+        }
+    }
+
+    /// The descriptor to put the copy with, given the one that was published.
+    ///
+    /// Report options are cleared, so that fan-out does not multiply COA and COD, and so are
+    /// `MsgId` (MQPUT makes a new one) and `BackoutCount`. Priority, persistence and `CorrelId`
+    /// follow the subscription.
+    pub fn md(&self, published: &Mqmd) -> Mqmd {
+        const PRIORITY_AS_QUEUE: i32 = -1;
+        const PERSISTENCE_AS_QUEUE: i32 = 2;
+        let (shape, terms, mut md) = (self.record.shape, self.publication.terms, published.clone());
+        md.set_report(0);
+        md.set_backout_count(0);
+        md.set_priority(match shape.priority {
+            Priority::AsPublished if published.priority() < 0 => terms.default_priority.into(),
+            Priority::AsPublished => published.priority(),
+            Priority::AsQueue => PRIORITY_AS_QUEUE,
+            Priority::Fixed(priority) => priority.into(),
+        });
+        md.set_persistence(match shape.persistence {
+            Persistence::AsPublished => terms.is_persistent.into(),
+            Persistence::AsQueue => PERSISTENCE_AS_QUEUE,
+            Persistence::Persistent => 1,
+            Persistence::NotPersistent => 0,
+        });
+        // Neither value can be too long for its field.
+        let _ = md.set_msg_id([]);
+        if let Some(digits) = self.label().correl_id() {
+            let byte = |at: usize| u8::from_str_radix(&digits[2 * at..][..2], 16).unwrap_or(0);
+            let _ = md.set_correl_id(std::array::from_fn::<u8, 24, _>(byte));
+        }
+        md
+    }
+}
+
+impl fmt::Debug for Subscriber<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Subscriber").field(&self.id()).field(&self.name()).finish()
+    }
+}
+
+/// A copy that the host is to send to another node.
+#[derive(Clone, Copy, Debug)]
+pub struct Forward<'a>(pub(super) Subscriber<'a>);
+
+impl<'a> Forward<'a> {
+    /// What to give [`Publication::settle`] if the copy cannot be sent.
+    pub fn id(&self) -> SubscriptionId {
+        self.0.id()
+    }
+
+    /// Whether the publication fails if the copy cannot be sent.
+    pub fn is_required(&self) -> bool {
+        self.0.is_required()
+    }
+
+    /// The node's name.
+    pub fn node(&self) -> &'a str {
+        self.0.name()
+    }
+
+    /// The cluster through which it goes, or `None` for a parent or child.
+    pub fn cluster(&self) -> Option<&'a str> {
+        Some(self.0.destination()).filter(|name| !name.is_empty())
+    }
+}

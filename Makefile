@@ -71,7 +71,7 @@ test-install: dist
 	ffi/tests/install.sh dist/$(DIST).tar.gz
 
 # Programs written against each release. Needs its commit, and cargo-semver-checks.
-test-released:
+test-released: library
 	.ci/released.sh
 
 # cargo package, cargo install --git and a git dependency, all of the last commit.

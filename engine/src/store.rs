@@ -67,7 +67,7 @@ fn sync_folder_of(path: &Path) -> io::Result<()> {
 /// Whether this is what a crash leaves of a file that redb was making. redb gives it its length,
 /// writes its header, and writes the magic number last; without that it refuses the file for good.
 fn is_unfinished(mut file: &File) -> io::Result<bool> {
-    const NEW_FILE_BYTES: u64 = 1_056_768;
+    const NEW_FILE_BYTES: u64 = 73_728;
     const MAGIC_BYTES: usize = 9;
     const HEADER_BYTES: usize = 4096;
     let mut bytes = Vec::new();

@@ -73,7 +73,7 @@ proptest! {
     fn the_puts_are_what_the_older_accessors_imply(
         definitions in subsequence(&DEFINITIONS[..], 0..=DEFINITIONS.len()),
         nodes in subsequence(&["PARIS", "ROME"][..], 0..=2),
-        rule in select(&["all", "all-durable", "all-available"][..]),
+        rule in select(&["all", "all-dur", "all-avail"][..]),
         (n, body) in (0..4, select(&["<N>1</N>", "<N>2</N>", "<N>2</N>", "<N"][..])),
         (report, priority, persistence) in (select(&[0, 0x900][..]), -1..10, 0..3),
         uses_dlq: bool,
@@ -81,7 +81,7 @@ proptest! {
         let hub = engine(&format!(
             "content_filtering.enabled = true\nexchange = [{{ name = 'x', type = 'fanout' }}]\n\
              [[topic]]\nname = 'T'\nstring = 't'\ncluster = 'C'\nuse_dlq = {uses_dlq}\n\
-             persistent_delivery = '{rule}'\n{}",
+             pmsg_dlv = '{rule}'\nnpmsg_dlv = '{rule}'\n{}",
             definitions.join("\n")
         ));
         for node in nodes {

@@ -87,7 +87,7 @@ fn test(fields: &'static [&'static str], is_esql: bool) -> impl Strategy<Value =
         2 => (field(), not(), list()).prop_map(|(field, not, list)| format!("{field} {not}IN ({})", list.join(", "))),
         2 => (field(), not(), select(PATTERNS)).prop_map(|(field, not, pattern)| format!("{field} {not}LIKE {pattern}")),
         1 => (field(), not()).prop_map(|(field, not)| format!("{field} IS {not}NULL")),
-        1 => field().prop_map(str::to_owned),
+        1 => field().prop_filter("a call is no condition", |field| !field.contains('(')).prop_map(str::to_owned),
     ]
 }
 

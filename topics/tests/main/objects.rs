@@ -97,3 +97,19 @@ fn a_topic_may_choose_the_parser() {
     assert_eq!(names(&publish(&topics, &with_body("events/card", r#"{"n":1}"#))), ["s"]);
     assert_eq!(publish(&topics, &with_body("orders", r#"{"n":1}"#)).reason().code(), 2554);
 }
+
+/// They are defined in another crate, where cargo-semver-checks does not look for them.
+#[test]
+fn errors_and_warnings_keep_their_released_paths_and_methods() {
+    use trommel_topics::{Error, Warning};
+    let refusal: Error = Topics::new().delete("NONE").unwrap_err();
+    let _: &(dyn std::error::Error + Send + Sync) = &refusal.clone();
+    assert!(refusal.text().contains("NONE") && refusal.reason() == Reason::UNKNOWN_OBJECT_NAME);
+    assert_eq!((refusal.file(), refusal.line(), refusal.carets()), (None, None, None));
+    assert!(refusal.compile_error().is_none());
+    let nested =
+        [("A", "a"), ("B", "a/b")].map(|(name, at)| TopicObject::new(name, at).cluster(name));
+    let warnings: Vec<Warning> = Topics::new().define(nested).unwrap();
+    assert!(warnings[0].to_string().contains(warnings[0].text()) && !warnings[0].code().is_empty());
+    assert_eq!((warnings[0].file(), warnings[0].line()), (None, None));
+}

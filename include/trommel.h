@@ -337,6 +337,18 @@ typedef struct {
     size_t selector_nesting;
 } trommel_compile_options;
 
+// When a body is inflated before it is parsed.
+typedef uint32_t trommel_gzip;
+
+// If it starts as gzip does.
+#define TROMMEL_GZIP_AUTO 0
+
+// Unless it is empty.
+#define TROMMEL_GZIP_ALWAYS 1
+
+// Never.
+#define TROMMEL_GZIP_NEVER 2
+
 // How a selector or a set reads messages, and the limits on that. An engine has the same in its
 // configuration.
 typedef struct {
@@ -372,6 +384,12 @@ typedef struct {
     uint64_t steps_per_node;
     // Work for one message, as a multiple of that for one selector: 100 by default.
     uint64_t message_steps_factor;
+    // Bytes that a gzip body may inflate to: 16 MiB by default.
+    size_t max_inflated_bytes;
+    // When a body is inflated.
+    trommel_gzip gzip;
+    // Must be 0.
+    uint32_t reserved;
 } trommel_settings;
 
 // A selector's answer. A message matches only on TROMMEL_TRUE, so compare with that.

@@ -512,3 +512,10 @@ trommel_status trommel_engine_process_batch_with(const trommel_engine *, trommel
 size_t trommel_outcome_put_count(const trommel_outcome *);
 trommel_status trommel_outcome_put(const trommel_outcome *, size_t, const trommel_message *, trommel_put *, void *, trommel_error **);
 trommel_status trommel_outcome_put_bytes(const trommel_outcome *, size_t, trommel_message *, void *, const void **, size_t *, trommel_error **);
+KEEP(TROMMEL_GZIP_AUTO == 0);
+KEEP(TROMMEL_GZIP_ALWAYS == 1);
+KEEP(TROMMEL_GZIP_NEVER == 2);
+KEEP(PLACE(trommel_settings, max_inflated_bytes) == 128008);
+KEEP(PLACE(trommel_settings, gzip) == 136004);
+KEEP(PLACE(trommel_settings, reserved) == 140004);
+typedef uint32_t trommel_gzip;

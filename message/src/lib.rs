@@ -22,7 +22,7 @@ pub use error::{ContentError, FieldError, FileError};
 pub use files::{DumpWriter, FileFormat, MessageReader};
 pub use headers::write::Rfh2;
 pub use message::{Domain, Message};
-pub use options::{DefaultDomain, Limits, ReadOptions};
+pub use options::{DefaultDomain, Gzip, Limits, ReadOptions};
 pub use properties::Property;
 pub use reason::Reason;
 pub use xi::{Address, MessageType, QualityOfService, UsageSite, Xi};

@@ -16,6 +16,20 @@ pub enum DefaultDomain {
     Auto,
 }
 
+/// When a body is inflated before it is parsed. Headers and `Root.BLOB` never are.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Gzip {
+    /// If it starts with the bytes `1F 8B 08`.
+    #[default]
+    Auto,
+    /// Unless it is empty.
+    Always,
+    /// Never.
+    Never,
+}
+
 /// Limits on one message. Going past one is a [`ContentError`](crate::ContentError) that names it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -34,6 +48,8 @@ pub struct Limits {
     pub entity_expansions: usize,
     /// Nesting of entities: 16. More than 64 is never accepted.
     pub entity_depth: usize,
+    /// Bytes that a gzip body inflates to: 16 MiB. More than 1 GiB is never accepted.
+    pub inflated_bytes: usize,
 }
 
 impl Limits {
@@ -46,6 +62,7 @@ impl Limits {
         entity_bytes: 1 << 20,
         entity_expansions: 100_000,
         entity_depth: 16,
+        inflated_bytes: 16 << 20,
     };
 }
 
@@ -65,6 +82,8 @@ pub struct ReadOptions {
     pub default_ccsid: i32,
     /// Limits on one message.
     pub limits: Limits,
+    /// When a body is inflated.
+    pub gzip: Gzip,
 }
 
 impl ReadOptions {
@@ -73,6 +92,7 @@ impl ReadOptions {
         default_domain: DefaultDomain::Xml,
         default_ccsid: 1208,
         limits: Limits::DEFAULT,
+        gzip: Gzip::Auto,
     };
 }
 

@@ -14,10 +14,12 @@ macro_rules! reasons {
                 pub const $name: Reason = Reason($code);
             )*)*
 
-            /// IBM's name for the code, if it is one of the constants of this type.
+            /// IBM's name for the code, if trommel ever gives it.
             pub const fn name(self) -> Option<&'static str> {
                 match self.0 {
                     $($($code => Some(concat!($prefix, stringify!($name))),)*)*
+                    // The constant of this name is the command server's.
+                    2035 => Some("MQRC_NOT_AUTHORIZED"),
                     _ => None,
                 }
             }
@@ -30,6 +32,7 @@ reasons! { "MQRC_" {
     BACKED_OUT = 2003,
     BUFFER_ERROR = 2004,
     BUFFER_LENGTH_ERROR = 2005,
+    CONNECTION_BROKEN = 2009,
     EXPIRY_ERROR = 2013,
     HCONN_ERROR = 2018,
     HOBJ_ERROR = 2019,
@@ -69,6 +72,7 @@ reasons! { "MQRC_" {
     RFH_PARM_ERROR = 2337,
     RFH_DUPLICATE_PARM = 2338,
     RFH_PARM_MISSING = 2339,
+    BACKOUT_THRESHOLD_REACHED = 2362,
     EPH_ERROR = 2420,
     RFH_FORMAT_ERROR = 2421,
     TOPIC_STRING_ERROR = 2425,

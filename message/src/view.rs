@@ -37,6 +37,10 @@ impl Storage {
         const LARGE: usize = 64 << 10;
         if message.buffer().len() + message.properties.size() > LARGE {
             self.tidy_ups_due = 2;
+        } else if self.body.inflated_length() > LARGE {
+            // The last message looked small.
+            self.body.clear();
+            self.tidy_ups_due = 1;
         } else if self.tidy_ups_due > 0 {
             self.tidy_ups_due -= 1;
             self.tidy_up();
@@ -217,7 +221,7 @@ impl<'a> View<'a> {
             let bytes = &self.message.buffer()[payload.start..];
             Some(
                 self.parser()
-                    .and_then(|choice| storage.read(bytes, &payload, choice, &self.options.limits)),
+                    .and_then(|choice| storage.read(bytes, &payload, choice, self.options)),
             )
         })
     }

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use trommel_definitions::internal::error;
 use trommel_message::internal::{Charset, Escaped};
-use trommel_message::{DefaultDomain, Mqmd, ReadOptions, Reason};
+use trommel_message::{DefaultDomain, Gzip, Mqmd, ReadOptions, Reason};
 use trommel_replication::Rule;
 use trommel_routing::{Binding, Exchange, MessageFilter, PriorityConfig, Router};
 use trommel_selector::TimeZone;
@@ -63,12 +63,22 @@ pub(super) struct Messages {
     pub default_ccsid: i32,
     pub time_zone: String,
     pub any_namespace: bool,
+    pub gzip: Gzip,
+    /// It may also stand in `[limits]`, which wins.
+    pub max_inflated_bytes: Option<u64>,
 }
 
 impl Default for Messages {
     fn default() -> Messages {
-        let ReadOptions { default_domain, default_ccsid, .. } = ReadOptions::DEFAULT;
-        Messages { default_domain, default_ccsid, time_zone: "UTC".into(), any_namespace: false }
+        let ReadOptions { default_domain, default_ccsid, gzip, .. } = ReadOptions::DEFAULT;
+        Messages {
+            default_domain,
+            default_ccsid,
+            time_zone: "UTC".into(),
+            any_namespace: false,
+            gzip,
+            max_inflated_bytes: None,
+        }
     }
 }
 
@@ -146,15 +156,19 @@ impl Document {
         options.check_names().map_err(|cause| source.place_of(&["node"]).mark(cause))?;
         options.settings.read.default_domain = messages.default_domain;
         options.settings.read.default_ccsid = messages.default_ccsid;
+        options.settings.read.gzip = messages.gzip;
         options.settings.time_zone = TimeZone::named(&messages.time_zone)
             .map_err(|cause| refuse(["messages", "time_zone"], cause.to_string()))?;
         options.compile = options.compile.any_namespace(messages.any_namespace);
         for (prefix, uri) in &self.namespaces {
             options.compile = options.compile.namespace(prefix, uri);
         }
-        for (name, &value) in &self.limits {
+        let inflated =
+            messages.max_inflated_bytes.map(|most| ("messages", "max_inflated_bytes", most));
+        let listed = self.limits.iter().map(|(name, &value)| ("limits", name.as_str(), value));
+        for (table, name, value) in inflated.into_iter().chain(listed) {
             limits::set(&mut options, name, value)
-                .map_err(|cause| source.place_of(&["limits", name]).mark(cause))?;
+                .map_err(|cause| source.place_of(&[table, name]).mark(cause))?;
         }
         Ok(options)
     }

@@ -12,8 +12,9 @@ type Limit = (&'static str, u64, fn(&mut Options, u64));
 
 const LARGE: u64 = 1 << 30;
 
-const LIMITS: [Limit; 13] = [
+const LIMITS: [Limit; 14] = [
     ("message_bytes", LARGE, |to, n| to.settings.read.limits.message_bytes = n as usize),
+    ("max_inflated_bytes", LARGE, |to, n| to.settings.read.limits.inflated_bytes = n as usize),
     ("depth", LARGE, |to, n| to.settings.read.limits.depth = n as usize),
     ("nodes", LARGE, |to, n| to.settings.read.limits.nodes = n as usize),
     ("headers", LARGE, |to, n| to.settings.read.limits.headers = n as usize),

@@ -14,8 +14,8 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use trommel_definitions::internal::Defined;
-use trommel_message::DefaultDomain;
 use trommel_message::internal::StableHasher;
+use trommel_message::{DefaultDomain, Gzip};
 use trommel_replication::Rule;
 use trommel_routing::{Binding, Exchange, PriorityConfig, Router};
 use trommel_selector::Clock;
@@ -181,6 +181,8 @@ impl Config {
         set_strict(bool) => content_filtering.strict;
         /// The parser for a body whose message names none.
         set_default_domain(DefaultDomain) => messages.default_domain;
+        /// When a body is inflated.
+        set_gzip(Gzip) => messages.gzip;
         /// What CCSID 0 means.
         set_default_ccsid(i32) => messages.default_ccsid;
         /// The time zone of ESQL's dates and times, such as `Europe/Berlin`.

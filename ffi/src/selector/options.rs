@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use trommel_message::DefaultDomain;
+use trommel_message::{DefaultDomain, Gzip};
 use trommel_selector::{Clock, CompileOptions, Dialect, Selector, Settings, TimeZone};
 
 use crate::boundary::error::{Failure, trommel_error};
@@ -96,6 +96,22 @@ pub(crate) fn compile(text: &trommel_text, options: &CompileOptions) -> Result<S
     Selector::compile_with(text, options).map_err(|error| trommel_error::of_selector(&error, text))
 }
 
+/// When a body is inflated before it is parsed.
+pub type trommel_gzip = u32;
+
+/// If it starts as gzip does.
+pub const TROMMEL_GZIP_AUTO: trommel_gzip = 0;
+/// Unless it is empty.
+pub const TROMMEL_GZIP_ALWAYS: trommel_gzip = 1;
+/// Never.
+pub const TROMMEL_GZIP_NEVER: trommel_gzip = 2;
+
+const GZIPS: [(trommel_gzip, Gzip); 3] = [
+    (TROMMEL_GZIP_AUTO, Gzip::Auto),
+    (TROMMEL_GZIP_ALWAYS, Gzip::Always),
+    (TROMMEL_GZIP_NEVER, Gzip::Never),
+];
+
 /// How a selector or a set reads messages, and the limits on that. An engine has the same in its
 /// configuration.
 #[repr(C)]
@@ -132,6 +148,12 @@ pub struct trommel_settings {
     steps_per_node: u64,
     /// Work for one message, as a multiple of that for one selector: 100 by default.
     message_steps_factor: u64,
+    /// Bytes that a gzip body may inflate to: 16 MiB by default.
+    max_inflated_bytes: usize,
+    /// When a body is inflated.
+    gzip: trommel_gzip,
+    /// Must be 0.
+    reserved: u32,
 }
 
 // SAFETY: it starts with `size`, and holds only integers and raw pointers.
@@ -166,7 +188,10 @@ pub(crate) unsafe fn read_settings(settings: *const trommel_settings) -> Result<
         settings.clock =
             Clock::fixed(SystemTime::UNIX_EPOCH + Duration::from_micros(given.fixed_time));
     }
+    check_flags(given.reserved, 0, "reserved")?;
+    settings.read.gzip = choose(given.gzip, &GZIPS, "gzip")?;
     let limits = &mut settings.read.limits;
+    set_unless_zero(&mut limits.inflated_bytes, given.max_inflated_bytes);
     set_unless_zero(&mut limits.message_bytes, given.message_bytes);
     set_unless_zero(&mut limits.depth, given.depth);
     set_unless_zero(&mut limits.nodes, given.nodes);

@@ -1,17 +1,19 @@
-//! From a body's bytes to its tree: choose the format, decode, parse.
+//! From a body's bytes to its tree: choose the format, inflate, decode, parse.
 
 mod decode;
 mod format;
+mod inflate;
 mod json;
 pub(crate) mod xml;
 
 pub use self::format::is_body_name;
 use self::format::{BLOB, BodyFormat, Input};
 pub(crate) use self::format::{FormatChoice, body_names, is_same_body};
+pub(crate) use self::inflate::GZIP_MAGIC;
 use self::xml::XmlStorage;
 use crate::headers::chain::Payload;
 use crate::tape::{Shrink, Tape, Tree, Writer};
-use crate::{ContentError, Limits, Reason};
+use crate::{ContentError, ReadOptions, Reason};
 
 /// What the readers keep from message to message.
 #[derive(Debug, Default)]
@@ -23,6 +25,7 @@ struct ReaderStorage {
 #[derive(Debug, Default)]
 pub(crate) struct BodyStorage {
     tape: Tape,
+    inflated: Vec<u8>,
     transcoded: Vec<u8>,
     readers: ReaderStorage,
 }
@@ -30,8 +33,14 @@ pub(crate) struct BodyStorage {
 impl BodyStorage {
     pub fn clear(&mut self) {
         self.tape.clear();
+        self.inflated.clear_and_shrink();
         self.transcoded.clear_and_shrink();
         self.readers.xml.clear();
+    }
+
+    #[inline]
+    pub fn inflated_length(&self) -> usize {
+        self.inflated.len()
     }
 
     /// The tree's one top node is named for the format.
@@ -40,12 +49,17 @@ impl BodyStorage {
         bytes: &'a [u8],
         payload: &Payload,
         choice: FormatChoice,
-        limits: &Limits,
+        options: &ReadOptions,
     ) -> Result<Tree<'a>, ContentError> {
+        let limits = &options.limits;
+        self.inflated.clear_and_shrink();
         self.transcoded.clear_and_shrink();
         let source = match choice.known().map_or(Input::Text, |format| format.input) {
             Input::Bytes => bytes,
-            Input::Text => decode::to_utf8(bytes, payload, &mut self.transcoded)?,
+            Input::Text => {
+                let bytes = inflate::inflated(bytes, options, &mut self.inflated)?;
+                decode::to_utf8(bytes, payload, &mut self.transcoded)?
+            }
         };
         let format = choice.for_text(source);
         let mut out = Writer::new(&mut self.tape, source, limits.nodes);

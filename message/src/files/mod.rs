@@ -6,8 +6,10 @@ mod envelope;
 mod lines;
 mod records;
 
-use std::io::{BufRead, Cursor, Read};
+use std::io::{BufRead, BufReader, Cursor, Read};
 use std::path::Path;
+
+use flate2::bufread::MultiGzDecoder;
 
 use self::dump::DumpReader;
 pub use self::dump::DumpWriter;
@@ -15,6 +17,7 @@ pub use self::envelope::envelope_from_value;
 pub use self::lines::decode_text_file;
 use self::lines::{Lines, MOST_BYTES, Utf8Reader};
 pub use self::records::{JsonRecord, JsonRecords, json_error_text};
+use crate::body::GZIP_MAGIC;
 use crate::{FileError, Message};
 
 /// The kinds of message file.
@@ -56,7 +59,7 @@ enum Source<'r> {
 impl<'r> MessageReader<'r> {
     /// Tells the format from the content and, where that leaves it open, from the file's `name`.
     ///
-    /// A file of no known format gives one `Err`.
+    /// It may be gzipped. A file of no known format gives one `Err`.
     pub fn new(input: impl BufRead + 'r, name: Option<&Path>) -> MessageReader<'r> {
         MessageReader::try_new(input, name).unwrap_or_else(|error| MessageReader {
             format: FileFormat::Buffer,
@@ -66,18 +69,28 @@ impl<'r> MessageReader<'r> {
 
     /// As [`new`](Self::new), but fails at once if the format cannot be told.
     pub fn try_new(
-        mut input: impl BufRead + 'r,
+        input: impl BufRead + 'r,
         name: Option<&Path>,
     ) -> Result<MessageReader<'r>, FileError> {
-        let extension =
-            name.and_then(|name| Some(name.extension()?.to_str()?.to_ascii_lowercase()));
-        let mut start = Vec::new();
+        let extension_of = |name: &Path| Some(name.extension()?.to_str()?.to_ascii_lowercase());
+        let extension = name.and_then(|name| match extension_of(name)? {
+            outer if outer == "gz" => extension_of(name.file_stem()?.as_ref()),
+            only => Some(only),
+        });
+        let (mut input, mut start) = (inflating(input), Vec::new());
         let format = bare::detect(&mut input, &mut start, extension.as_deref())?;
-        Ok(MessageReader::with_format(Cursor::new(start).chain(input), format))
+        Ok(MessageReader::of_plain(Cursor::new(start).chain(input), format))
     }
 
-    /// Reads `input` as `format`, whatever it looks like.
+    /// Reads `input` as `format`, whatever it looks like. Unless it is a buffer, it may be gzipped.
     pub fn with_format(input: impl BufRead + 'r, format: FileFormat) -> MessageReader<'r> {
+        match format {
+            FileFormat::Buffer => MessageReader::of_plain(input, format),
+            _ => MessageReader::of_plain(inflating(input), format),
+        }
+    }
+
+    fn of_plain(input: impl BufRead + 'r, format: FileFormat) -> MessageReader<'r> {
         let source = match format {
             FileFormat::Envelopes => Source::Envelopes(JsonRecords::new(input)),
             FileFormat::Dump => {
@@ -106,6 +119,16 @@ impl Iterator for MessageReader<'_> {
             Source::Dump(dump) => dump.next_message(),
             Source::One(message) => Some(message.take()?.map(|message| *message)),
         }
+    }
+}
+
+fn inflating<'r>(mut input: impl BufRead + 'r) -> Box<dyn BufRead + 'r> {
+    // No text starts with the first byte, so a pipe that has given only that one is gzip too.
+    let is_gzip =
+        |start: &[u8]| !start.is_empty() && start.iter().zip(GZIP_MAGIC).all(|(a, b)| a == b);
+    match input.fill_buf().is_ok_and(is_gzip) {
+        true => Box::new(BufReader::with_capacity(64 << 10, MultiGzDecoder::new(input))),
+        false => Box::new(input),
     }
 }
 

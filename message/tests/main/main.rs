@@ -4,6 +4,7 @@ mod charsets;
 mod descriptor;
 mod files;
 mod folders;
+mod gzip;
 mod headers;
 mod json;
 mod limits;

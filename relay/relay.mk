@@ -1,9 +1,10 @@
-# make demo-relay    four payments through a relay
-# make test-relay    the tests that need a broker
-# make bench-relay   the relay's rate with 10,000 content filters and without
+# make demo-relay           four payments through a relay, and a consumer that subscribes itself
+# make test-relay           the tests that need a broker; TESTS=name runs only some
+# make test-relay-cluster   faults on a cluster of three nodes
+# make bench-relay          the relay's rate with 10,000 content filters and without
 #
-# Each starts a private RabbitMQ node on loopback and removes it again. They need Debian's
-# rabbitmq-server, and the first two librabbitmq-dev. TESTS=name runs only some tests.
+# Each starts a private RabbitMQ on loopback and removes it again. That is Debian's rabbitmq-server,
+# or the one whose scripts are in the folder RABBITMQ_BIN. The first two need librabbitmq-dev.
 
 BROKER := relay/scripts/broker.sh
 RABBITMQ_EXAMPLES := $(patsubst %.c,$(OUT)/%,$(wildcard examples-c/rabbitmq/*.c))
@@ -12,7 +13,7 @@ RELAY_PACKAGES ?= --workspace
 RELAY_TESTS := $(CARGO) test $(RELAY_PACKAGES) --test broker
 RELAY_BENCH := $(CARGO) bench $(RELAY_PACKAGES) --profile dev --bench filters
 
-.PHONY: demo-relay test-relay bench-relay has-broker has-librabbitmq
+.PHONY: demo-relay test-relay test-relay-cluster bench-relay has-broker has-librabbitmq
 
 has-broker:
 	@$(BROKER) check
@@ -31,8 +32,16 @@ demo-relay: has-broker $(RABBITMQ_EXAMPLES)
 # Each test takes a virtual host of its own. They take turns, because some stop the broker.
 test-relay: has-broker $(RABBITMQ_EXAMPLES)
 	$(RELAY_TESTS) --no-run
-	BROKER_VHOSTS=$$(cat relay/tests/broker/*.rs | grep -c 'Rig::new()') OUT=$(abspath $(OUT)) \
-		$(BROKER) run $(RELAY_TESTS) -- --test-threads=1 $(TESTS)
+	BROKER_VHOSTS=$$($(RELAY_TESTS) -q -- --list $(TESTS) | grep -c ': test$$') OUT=$(abspath $(OUT)) \
+		$(BROKER) run $(RELAY_TESTS) -- --test-threads=1 --skip three_nodes:: $(TESTS)
+
+MESSAGES ?= 20000
+REFUSAL_SECONDS ?= 300
+test-relay-cluster: has-broker all
+	$(RELAY_TESTS) --no-run
+	BROKER_NODES=3 BROKER_VHOSTS=1 OUT=$(abspath $(OUT)) \
+		MESSAGES=$(MESSAGES) REFUSAL_SECONDS=$(REFUSAL_SECONDS) \
+		$(BROKER) run $(RELAY_TESTS) -- --nocapture three_nodes::
 
 # The relay is that of PROFILE. The program around it is idle while the clock runs.
 bench-relay: has-broker all

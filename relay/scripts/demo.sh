@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Four payments through a relay. `make demo-relay` runs it, with a broker.
+# Four payments through a relay, one for a consumer that subscribes itself.
+# `make demo-relay` runs it, with a broker.
 set -euo pipefail
 
 url=amqp://guest:guest@127.0.0.1:${BROKER_PORT:?run \`make demo-relay\`}
@@ -29,6 +30,10 @@ publish() {
 }
 
 await_log ready
+echo 'alice subscribes, on trommel.control'
+request='{"subscribe":{"id":"small","selector":"Body.Payment.Amount < 50","destination":"app.alice.in"}}'
+echo "  $request"
+"$programs/subscribe" "${url//guest/alice}" alice trommel.control app.alice.in "$request"
 echo 'Published to PAYMENTS.IN'
 publish pay-1 '<Payment><Amount>1250.50</Amount></Payment>' region=EU
 publish pay-2 '<Payment><Amount>48000.00</Amount></Payment>' region=US
@@ -39,7 +44,7 @@ kill -TERM $relay
 wait $relay
 trap - EXIT
 
-for queue in DESK.EU DESK.LARGE AUDIT.PAYMENTS trommel.dead-letter; do
+for queue in DESK.EU DESK.LARGE app.alice.in AUDIT.PAYMENTS trommel.dead-letter; do
     echo "In $queue"
     "$programs/browse" "$url" $queue
 done

@@ -4,8 +4,8 @@ use std::fmt::Display;
 
 use trommel_message::Reason;
 
-/// `MQRC_CONNECTION_BROKEN`.
-pub(crate) const CONNECTION_BROKEN: Reason = Reason::new(2009);
+/// `Reason::NOT_AUTHORIZED` is the code of a command's reply, 3081.
+pub(crate) const NOT_AUTHORIZED: Reason = Reason::new(2035);
 
 pub(crate) type Result<T = (), E = Error> = std::result::Result<T, E>;
 
@@ -32,7 +32,7 @@ impl Error {
     }
 
     pub(crate) fn broken(text: impl Display) -> Error {
-        Error::new(CONNECTION_BROKEN, text)
+        Error::new(Reason::CONNECTION_BROKEN, text)
     }
 
     pub(crate) fn of_engine(cause: trommel_engine::Error) -> Error {
@@ -43,8 +43,16 @@ impl Error {
         Error::new(self.reason, format_args!("{subject}: {}", self.text))
     }
 
+    pub(crate) fn is_missing(&self) -> bool {
+        self.reason == Reason::UNKNOWN_OBJECT_NAME
+    }
+
+    pub(crate) fn is_oversized(&self) -> bool {
+        self.reason == Reason::MSG_TOO_BIG_FOR_Q_MGR
+    }
+
     /// Whether trying again may help with nothing changed.
     pub(crate) fn is_passing(&self) -> bool {
-        self.reason == CONNECTION_BROKEN
+        self.reason == Reason::CONNECTION_BROKEN
     }
 }

@@ -7,6 +7,7 @@ mod metrics;
 mod node;
 mod order;
 mod relay;
+mod requests;
 mod settings;
 mod transport;
 mod work;
@@ -19,6 +20,8 @@ pub use trommel_message::Reason;
 /// Plumbing for the other trommel crates. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::relay::run_until_signal;
+
     /// Checks the `[relay]` table, if there is one.
     pub fn check(config: &trommel_engine::Config) -> Result<(), trommel_engine::Error> {
         crate::settings::Settings::of(config).map(drop)

@@ -28,12 +28,18 @@ pub(crate) struct Metrics {
     pub copies: Counter,
     dead_letters: ByReason,
     errors: ByReason,
-    connections: Counter,
+    pub split_messages: Counter,
+    requests: ByReason,
+    pub ended_subscriptions: Counter,
+    pub connections: Counter,
     pub reloads: Counter,
     pub refused_reloads: Counter,
     connected: Gauge,
     pub blocked: Gauge,
+    pub refused: Gauge,
     pub stalled: Gauge,
+    pub held: Gauge,
+    pub subscriptions: Gauge,
     pub bindings: Gauge,
     registry: Registry,
 }
@@ -53,11 +59,17 @@ impl Metrics {
             copies: add(to, "copies", "Copies that the broker confirmed"),
             dead_letters: add(to, "dead_letters", "Dead letters, by MQ reason code"),
             errors: add(to, "errors", "The engine's errors, fatal or not, by MQ reason code"),
+            split_messages: add(to, "split_messages", "Oversized messages dead-lettered in parts"),
+            requests: add(to, "requests", "Answers on the control queue, by MQ reason code"),
+            ended_subscriptions: add(to, "ended_subscriptions", "Ended as their queues had gone"),
             connections: add(to, "connections", "Times that the relay became ready"),
             reloads: add(to, "reloads", "Reloads put in force"),
             refused_reloads: add(to, "refused_reloads", "Reloads refused"),
             connected: add(to, "connected", "1 while consuming or standing by"),
             blocked: add(to, "blocked", "1 during a memory or disk alarm of the broker"),
+            refused: add(to, "refused", "1 while the broker does not let the relay publish"),
+            held: add(to, "held", "Messages that can be neither put nor dead-lettered"),
+            subscriptions: add(to, "subscriptions", "Subscriptions made on the control queue"),
             stalled: add(to, "stalled", "1 while the dead-letter queue takes nothing"),
             bindings: add(to, "bindings", "Bindings for this node's proxy subscriptions"),
             registry,
@@ -72,11 +84,16 @@ impl Metrics {
         self.errors.get_or_create(&[("reason", reason.code())]).inc();
     }
 
+    pub fn count_request(&self, reason: Reason) {
+        self.requests.get_or_create(&[("reason", reason.code())]).inc();
+    }
+
     pub fn note_connected(&self, is_connected: bool) {
         self.connections.inc_by(is_connected.into());
         self.connected.set(is_connected.into());
-        self.blocked.set(0);
-        self.stalled.set(0);
+        for gauge in [&self.blocked, &self.refused, &self.stalled, &self.held] {
+            gauge.set(0);
+        }
     }
 
     /// The status, media type and body for a request line.
@@ -89,8 +106,9 @@ impl Metrics {
                 _ = prometheus_client::encoding::text::encode(&mut text, &self.registry);
                 ("200 OK", "application/openmetrics-text; version=1.0.0; charset=utf-8", text)
             }
-            ["GET", "/health"] if self.connected.get() == 0 => unwell("not connected"),
             ["GET", "/health"] if self.blocked.get() == 1 => unwell("blocked by a broker alarm"),
+            ["GET", "/health"] if self.refused.get() == 1 => unwell("not allowed to publish"),
+            ["GET", "/health"] if self.connected.get() == 0 => unwell("not connected"),
             ["GET", "/health"] if self.stalled.get() == 1 => {
                 unwell("dead-letter queue unavailable")
             }

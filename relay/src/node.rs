@@ -1,6 +1,6 @@
 //! What outlives connections: the engine, the settings and the counters.
 
-use std::cell::RefCell;
+use std::cell::{RefCell, RefMut};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -12,6 +12,7 @@ use trommel_message::internal::Escaped;
 use crate::error::{Error, Result};
 use crate::metrics::Metrics;
 use crate::order;
+use crate::requests::Requests;
 use crate::settings::Settings;
 
 pub(crate) struct Node {
@@ -23,6 +24,7 @@ pub(crate) struct Node {
     pub metrics: Arc<Metrics>,
     /// Of the configuration in force.
     outline: RefCell<Outline>,
+    requests: RefCell<Requests>,
 }
 
 /// A configuration, with the parts of it that are the relay's business.
@@ -67,9 +69,21 @@ impl Node {
         let metrics = Arc::new(Metrics::new());
         order::warn_of_splits(&outline);
         let (path, outline) = (path.into(), RefCell::new(outline));
-        let node = Node { path, engine, settings, name, metrics, outline };
+        let requests = RefCell::new(Requests::new());
+        let node = Node { path, engine, settings, name, metrics, outline, requests };
         node.check_name()?;
         Ok(node)
+    }
+
+    pub fn requests(&self) -> RefMut<'_, Requests> {
+        self.requests.borrow_mut()
+    }
+
+    /// Gives the engine the subscriptions that consumers have made.
+    pub fn enforce_requests(&self) {
+        let mut requests = self.requests();
+        requests.enforce(&self.engine, &self.settings);
+        self.metrics.subscriptions.set(requests.count_in_force() as i64);
     }
 
     fn check_name(&self) -> Result {
@@ -98,7 +112,10 @@ impl Node {
             return Err(Error::setting("a change to [relay] or [node] needs a restart"));
         }
         order::check_change(&self.outline.borrow(), &outline)?;
-        self.engine.reload(config).map_err(Error::of_engine)?;
+        self.requests().withdraw(&self.engine);
+        let reloaded = self.engine.reload(config);
+        self.enforce_requests();
+        reloaded.map_err(Error::of_engine)?;
         order::warn_of_splits(&outline);
         self.outline.replace(outline);
         if let Err(cause) = self.check_name() {
@@ -109,7 +126,8 @@ impl Node {
 
     /// The queues that the configuration names, so that consumers find them before any message.
     pub fn destinations(&self) -> BTreeSet<String> {
-        let subscriptions = self.engine.topics().subscriptions();
+        let (mut subscriptions, requests) = (self.engine.topics().subscriptions(), self.requests());
+        subscriptions.retain(|subscription| !requests.has_in_force(subscription.name()));
         let mut queues = self.outline.borrow().queues.clone();
         queues.extend(
             subscriptions.iter().map(|to| subscription_queue(to.destination(), to.name()).into()),

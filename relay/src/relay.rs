@@ -28,8 +28,11 @@ pub struct Relay {
 impl Relay {
     /// Loads a configuration that has a `[relay]` table. It connects to nothing yet.
     pub fn open(path: impl AsRef<Path>) -> Result<Relay, Error> {
-        let control = Control { stop: watch::Sender::new(false), reload: Arc::default() };
-        let node = Node::open(path.as_ref())?;
+        Relay::open_with(path.as_ref(), Control::new())
+    }
+
+    fn open_with(path: &Path, control: Control) -> Result<Relay> {
+        let node = Node::open(path)?;
         Ok(Relay { broker: Broker::new(&node.settings)?, node, control, handles_signals: false })
     }
 
@@ -53,24 +56,20 @@ impl Relay {
     /// before it has first been ready, or if copies are still unconfirmed `drain_seconds` after a
     /// stop. No message is lost either way.
     pub fn run(self) -> Result<(), Error> {
-        let no_resources = |cause| Error::new(Reason::RESOURCE_PROBLEM, cause);
-        // Messages are matched on the calling thread. The worker keeps heartbeats and the health
-        // check going meanwhile.
-        let mut builder = tokio::runtime::Builder::new_multi_thread();
-        let runtime = builder.worker_threads(1).enable_all().build().map_err(no_resources)?;
-        let result = runtime.block_on(async {
+        in_runtime(async {
             if self.handles_signals {
                 self.control.listen_for_signals().map_err(no_resources)?;
             }
-            if let Some(port) = self.node.settings.metrics_port {
-                let address = (self.node.settings.metrics_address, port).into();
-                metrics::serve(address, self.node.metrics.clone()).await?;
-            }
-            self.stay_connected(&self.broker).await
-        });
-        // Dropping it would wait for a name look-up that hangs.
-        runtime.shutdown_background();
-        result
+            self.serve().await
+        })
+    }
+
+    async fn serve(&self) -> Result {
+        if let Some(port) = self.node.settings.metrics_port {
+            let address = (self.node.settings.metrics_address, port).into();
+            metrics::serve(address, self.node.metrics.clone()).await?;
+        }
+        self.stay_connected(&self.broker).await
     }
 
     async fn stay_connected(&self, transport: &impl Transport) -> Result {
@@ -135,6 +134,31 @@ impl Relay {
     }
 }
 
+/// Opens and runs a relay, and handles signals from before its configuration loads.
+#[doc(hidden)]
+pub fn run_until_signal(path: &Path) -> Result {
+    in_runtime(async {
+        let control = Control::new();
+        control.listen_for_signals().map_err(no_resources)?;
+        Relay::open_with(path, control)?.serve().await
+    })
+}
+
+/// Messages are matched on the calling thread. The worker keeps heartbeats and the health check
+/// going meanwhile.
+fn in_runtime(work: impl Future<Output = Result>) -> Result {
+    let mut builder = tokio::runtime::Builder::new_multi_thread();
+    let runtime = builder.worker_threads(1).enable_all().build().map_err(no_resources)?;
+    let result = runtime.block_on(work);
+    // Dropping it would wait for a name look-up that hangs.
+    runtime.shutdown_background();
+    result
+}
+
+fn no_resources(cause: std::io::Error) -> Error {
+    Error::new(Reason::RESOURCE_PROBLEM, cause)
+}
+
 impl fmt::Debug for Relay {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Relay").field("broker", &self.broker.address()).finish_non_exhaustive()
@@ -149,6 +173,10 @@ pub struct Control {
 }
 
 impl Control {
+    fn new() -> Control {
+        Control { stop: watch::Sender::new(false), reload: Arc::default() }
+    }
+
     /// Makes the relay finish the messages that it has begun, give the others back, and return.
     pub fn stop(&self) {
         self.stop.send_replace(true);

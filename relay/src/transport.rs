@@ -43,6 +43,7 @@ pub(crate) trait Session {
     async fn follow_configuration(&mut self) -> Result;
 
     /// Waits for messages of one input, which begin a unit of work. Dropping the wait loses none.
+    /// It returns none when it is time to [`attend`](Session::attend).
     async fn receive(&mut self) -> Result<Vec<Self::Received>>;
 
     /// Adds a put to the unit of work. `md` is the descriptor that `original` was read with.
@@ -56,6 +57,9 @@ pub(crate) trait Session {
 
     /// Makes the puts final, and only then takes the messages off their input.
     async fn commit(&mut self) -> Result;
+
+    /// Between two units of work, answers requests and does what has fallen due.
+    async fn attend(&mut self) -> Result;
 
     /// Stops consuming, and returns when the broker has acted on every commit.
     async fn finish(&mut self) -> Result;

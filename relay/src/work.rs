@@ -23,7 +23,10 @@ pub(crate) async fn run(session: &mut impl Session, node: &Node, control: &Contr
                 session.follow_configuration().await?;
                 log::info!("reloaded");
             },
-            received = session.receive() => relay(session, node, &received?, &mut batch).await?,
+            received = session.receive() => {
+                relay(session, node, &received?, &mut batch).await?;
+                session.attend().await?;
+            }
         }
     }
 }

@@ -15,6 +15,17 @@ pub enum Token {
     Many,
 }
 
+impl Token {
+    /// `*` is any run and `?` any one character.
+    pub fn of_glob(c: char) -> Token {
+        match c {
+            '*' => Token::Many,
+            '?' => Token::One,
+            _ => Token::Char(c),
+        }
+    }
+}
+
 /// Some characters of any kind, then a literal.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 struct Part {
@@ -68,11 +79,7 @@ impl Wildcard {
 
     /// `*` is any run and `?` any one character.
     pub fn glob(pattern: &str) -> Wildcard {
-        Wildcard::new(pattern.chars().map(|c| match c {
-            '*' => Token::Many,
-            '?' => Token::One,
-            _ => Token::Char(c),
-        }))
+        Wildcard::new(pattern.chars().map(Token::of_glob))
     }
 
     /// Also says whether an escape stood before anything but `%`, `_` or itself. It is then literal.

@@ -37,8 +37,11 @@ pub mod internal {
     pub use crate::matching::publish::PublishWork;
     pub use crate::matching::trie::{Key, Level, Syntax, Trie, TrieBuilder, Walk};
     pub use crate::mqsc::{Import, Imported};
+    pub use crate::proxies::demand::unexpired_proxies;
     pub use crate::state::change::{follow, while_unchanged};
     pub use crate::state::reconfigure::Reconfiguration;
     pub use crate::state::snapshot::Snapshot;
+    pub use crate::subscriptions::definition::isolated;
     pub use crate::subscriptions::journal::{Journal, Stored, restore};
+    pub use crate::subscriptions::life_cycle::check_subscription;
 }

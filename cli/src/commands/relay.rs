@@ -49,8 +49,7 @@ pub struct Relay {
 impl Relay {
     pub fn run(self, console: &Console) -> Flow {
         log_to_standard_error(if self.quiet { LevelFilter::Warn } else { LevelFilter::Info });
-        let relay = trommel_relay::Relay::open(&self.config);
-        relay.and_then(|relay| relay.handle_signals().run()).map_err(|error| {
+        trommel_relay::internal::run_until_signal(&self.config).map_err(|error| {
             let is_undrained = error.reason() == Reason::BACKED_OUT;
             console.error(if is_undrained { Status::Failed } else { Status::Refused }, error);
             Stop

@@ -6,19 +6,22 @@
 //! queue still gets one copy. Two names take turns.
 
 use std::collections::BTreeSet;
+use std::time::SystemTime;
 
 use lapin::ExchangeKind;
 use lapin::options::{ExchangeDeclareOptions, QueueDeclareOptions};
-use trommel_engine::Engine;
+use trommel_engine::topics::Proxy;
+use trommel_engine::topics::internal::unexpired_proxies;
 
 use crate::amqp::error::{NOT_FOUND, OrBroker, RESOURCE_LOCKED, reply_code};
 use crate::amqp::keys::binding_key;
 use crate::amqp::topology::Topology;
 use crate::backoff::Backoff;
 use crate::error::{Error, Result};
+use crate::node::Node;
 
 /// Pairs of cluster and binding key. Proxies whose keys are equal share one.
-pub(crate) type Bindings = BTreeSet<(String, String)>;
+type Bindings = BTreeSet<(String, String)>;
 
 pub(crate) fn exchange(cluster: &str) -> String {
     format!("trommel.cluster.{cluster}")
@@ -28,17 +31,42 @@ pub(crate) fn inbound_queue(node: &str) -> String {
     format!("trommel.node.{node}")
 }
 
-pub(crate) fn bindings(engine: &Engine) -> Bindings {
-    let proxies = engine.topics().proxies().into_iter();
-    proxies
-        .filter_map(|proxy| Some((proxy.cluster()?.into(), binding_key(proxy.topic()))))
-        .collect()
+/// What this connection has made of the node's bindings.
+#[derive(Default)]
+pub(crate) struct NodeBindings {
+    known: Option<Bindings>,
+    next_expiry: Option<SystemTime>,
+}
+
+impl NodeBindings {
+    /// Makes them agree with the node's subscriptions.
+    pub async fn follow(&mut self, node: &Node, topology: &mut Topology<'_>) -> Result {
+        if node.name.is_empty() {
+            return Ok(());
+        }
+        let (proxies, next_expiry) = unexpired_proxies(node.engine.topics());
+        let binding = |proxy: &Proxy| Some((proxy.cluster()?.into(), binding_key(proxy.topic())));
+        let wanted: Bindings = proxies.iter().filter_map(binding).collect();
+        if self.known.as_ref() != Some(&wanted) {
+            synchronise(topology, &node.name, self.known.as_ref(), &wanted).await?;
+        }
+        node.metrics.bindings.set(wanted.len() as i64);
+        *self = NodeBindings { known: Some(wanted), next_expiry };
+        Ok(())
+    }
+
+    pub async fn drop_expired(&mut self, node: &Node, topology: &mut Topology<'_>) -> Result {
+        match self.next_expiry {
+            Some(end) if end <= SystemTime::now() => self.follow(node, topology).await,
+            _ => Ok(()),
+        }
+    }
 }
 
 /// Makes the node's bindings `wanted`, without a gap. With `known`, the bindings that this
 /// connection made, it changes only what differs.
-pub(crate) async fn synchronise(
-    topology: &mut Topology,
+async fn synchronise(
+    topology: &mut Topology<'_>,
     node: &str,
     known: Option<&Bindings>,
     wanted: &Bindings,
@@ -60,12 +88,12 @@ pub(crate) async fn synchronise(
     broker.unlock().await
 }
 
-struct Binder<'t> {
-    topology: &'t mut Topology,
+struct Binder<'t, 'n> {
+    topology: &'t mut Topology<'n>,
     node: &'t str,
 }
 
-impl Binder<'_> {
+impl Binder<'_, '_> {
     fn lock_name(&self) -> String {
         format!("trommel.lock.{}", self.node)
     }
@@ -124,7 +152,7 @@ impl Binder<'_> {
         let added = wanted.difference(known).map(|binding| (binding, true));
         let removed = known.difference(wanted).map(|binding| (binding, false));
         for ((cluster, key), is_wanted) in added.chain(removed) {
-            self.topology.provide_cluster(cluster).await?;
+            self.topology.provide_cluster(&exchange(cluster)).await?;
             let (to, from, key) =
                 (generation.into(), exchange(cluster).into(), key.as_str().into());
             let changed = self.topology.ask(async |on| match is_wanted {

@@ -4,11 +4,9 @@ use lapin::ErrorKind;
 use trommel_message::Reason;
 use trommel_message::internal::Escaped;
 
-use crate::error::{CONNECTION_BROKEN, Error, Result};
+use crate::error::{Error, NOT_AUTHORIZED, Result};
 
-/// `MQRC_NOT_AUTHORIZED`.
-const NOT_AUTHORIZED: Reason = Reason::new(2035);
-
+pub(crate) const REPLY_SUCCESS: u16 = 200;
 pub(crate) const ACCESS_REFUSED: u16 = 403;
 pub(crate) const NOT_FOUND: u16 = 404;
 pub(crate) const RESOURCE_LOCKED: u16 = 405;
@@ -20,8 +18,11 @@ impl Error {
         let reason = match reply_code(&cause) {
             Some(ACCESS_REFUSED | NOT_ALLOWED) => NOT_AUTHORIZED,
             Some(NOT_FOUND) => Reason::UNKNOWN_OBJECT_NAME,
+            Some(PRECONDITION_FAILED) if cause.to_string().contains("message size") => {
+                Reason::MSG_TOO_BIG_FOR_Q_MGR
+            }
             Some(PRECONDITION_FAILED) => Reason::OPTIONS_ERROR,
-            _ => CONNECTION_BROKEN,
+            _ => Reason::CONNECTION_BROKEN,
         };
         match cause.kind() {
             ErrorKind::ProtocolError(reply) => {
@@ -39,6 +40,11 @@ pub(crate) fn reply_code(cause: &lapin::Error) -> Option<u16> {
         ErrorKind::ProtocolError(reply) => Some(reply.get_id()),
         _ => None,
     }
+}
+
+/// The queue exists, but its node or its process is down.
+pub(crate) fn is_node_away(cause: &lapin::Error) -> bool {
+    reply_code(cause) == Some(NOT_FOUND) && !cause.to_string().contains("NOT_FOUND - no queue")
 }
 
 /// A `From` would put lapin's error type into the public API.

@@ -1,7 +1,7 @@
 //! The headers that the relay reads and writes. Their names are wire format.
 
 use lapin::BasicProperties;
-use lapin::types::AMQPValue;
+use lapin::types::{AMQPValue, FieldTable};
 
 /// AMQP's `delivery-mode` of a persistent message.
 pub const PERSISTENT: u8 = 2;
@@ -24,6 +24,18 @@ pub const SOURCE: &str = "x-trommel-source";
 pub const DESTINATION: &str = "x-trommel-destination";
 pub const DROPPED_HEADERS: &str = "x-trommel-dropped-headers";
 pub const UNREADABLE: &str = "x-trommel-unreadable";
+/// The priority of a message that must not overtake others.
+pub const PRIORITY: &str = "x-trommel-priority";
+/// Marks a dead letter that waits on an input for the dead-letter queue.
+pub const PARKED: &str = "x-trommel-parked";
+/// Of a dead letter in parts: where this one starts, and the whole body's length and hash.
+pub const PART_OFFSET: &str = "x-trommel-part-offset";
+pub const WHOLE_LENGTH: &str = "x-trommel-whole-length";
+pub const WHOLE_HASH: &str = "x-trommel-whole-hash";
+/// The broker's own.
+pub const DELIVERY_COUNT: &str = "x-delivery-count";
+pub const ACQUIRED_COUNT: &str = "x-acquired-count";
+pub const STREAM_OFFSET: &str = "x-stream-offset";
 /// Before the name of an MQMD field.
 pub const MQ_PREFIX: &str = "x-mq-";
 /// Before the name of an SAP XI attribute.
@@ -31,6 +43,16 @@ pub const XI_PREFIX: &str = "x-xi-";
 
 pub fn get<'p>(properties: &'p BasicProperties, name: &str) -> Option<&'p AMQPValue> {
     properties.headers().as_ref()?.inner().get(name)
+}
+
+pub fn table<const COUNT: usize>(entries: [(&str, AMQPValue); COUNT]) -> FieldTable {
+    std::collections::BTreeMap::from(entries.map(|(name, value)| (name.into(), value))).into()
+}
+
+/// The message's own, or the one that a relay has put aside.
+pub fn priority(properties: &BasicProperties) -> Option<u8> {
+    let kept = || as_integer(get(properties, PRIORITY)?)?.try_into().ok();
+    properties.priority().or_else(kept)
 }
 
 pub fn text_value(text: &str) -> AMQPValue {

@@ -1,5 +1,6 @@
 //! An AMQP delivery as the engine's message.
 
+use std::cell::Cell;
 use std::rc::Rc;
 
 use lapin::BasicProperties;
@@ -17,16 +18,63 @@ use crate::settings::Input;
 use crate::transport::Received;
 
 /// A queue that the relay consumes.
+#[derive(Default)]
 pub(crate) struct Source {
     pub input: Input,
     /// Whether it is the node's inbound queue, where other nodes' publications arrive.
     pub is_remote: bool,
+    pub backout_threshold: u32,
+    /// How many of its messages dead letters hold back.
+    pub held: Cell<usize>,
 }
 
 /// A delivery, and where it came from.
 pub(crate) struct Original {
     pub delivery: Delivery,
     pub source: Rc<Source>,
+    /// How many dead letters hold it back.
+    pub holds: Cell<usize>,
+    /// Whether the broker has refused a copy for its size.
+    pub is_oversized: Cell<bool>,
+}
+
+impl Original {
+    pub fn new(delivery: Delivery, source: Rc<Source>) -> Original {
+        Original { delivery, source, holds: Cell::new(0), is_oversized: Cell::new(false) }
+    }
+
+    pub fn is_held(&self) -> bool {
+        self.holds.get() > 0
+    }
+
+    pub fn is_parked(&self) -> bool {
+        headers::get(&self.delivery.properties, headers::PARKED).is_some()
+    }
+
+    /// The earlier deliveries that the broker has counted towards its limit.
+    pub fn backouts(&self) -> u64 {
+        counted_backouts(&self.delivery).unwrap_or(0)
+    }
+
+    /// A message that ends the relay is the first to come back, and those behind it share its
+    /// count. They get half as many tries again, in case it was the only one.
+    fn check_backouts(&self) -> Result {
+        let threshold = u64::from(self.source.backout_threshold);
+        let grace = if self.delivery.delivery_tag == 1 { 0 } else { threshold.div_ceil(2) };
+        if threshold == 0 || self.backouts() < threshold + grace {
+            return Ok(());
+        }
+        let text =
+            format!("{} deliveries of it were not finished (`backout_threshold`)", self.backouts());
+        Err(Error::new(Reason::BACKOUT_THRESHOLD_REACHED, text))
+    }
+}
+
+/// On a first delivery the header is the publisher's, and says nothing.
+fn counted_backouts(delivery: &Delivery) -> Option<u64> {
+    let count =
+        delivery.redelivered.then(|| headers::get(&delivery.properties, headers::DELIVERY_COUNT));
+    as_integer(count??)?.try_into().ok()
 }
 
 impl Received for Rc<Original> {
@@ -43,22 +91,23 @@ impl Received for Rc<Original> {
     }
 
     fn read(&self) -> Result<Message<'_>> {
+        self.check_backouts()?;
         self.source.read(&self.delivery)
     }
 }
 
 impl Source {
     pub fn all_of(node: &Node) -> Vec<Rc<Source>> {
-        let local = |input: &Input| Source { input: input.clone(), is_remote: false };
-        let inbound = (!node.name.is_empty()).then(|| Source {
-            input: Input {
-                queue: cluster::inbound_queue(&node.name),
-                accepts_copies: true,
-                ..Input::default()
-            },
-            is_remote: true,
+        let inbound = (!node.name.is_empty()).then(|| Input {
+            queue: cluster::inbound_queue(&node.name),
+            accepts_copies: true,
+            ..Input::default()
         });
-        node.settings.input.iter().map(local).chain(inbound).map(Rc::new).collect()
+        let local = node.settings.input.iter().map(|input| (input.clone(), false));
+        let backout_threshold = node.settings.backout_threshold;
+        let source =
+            |(input, is_remote)| Source { input, is_remote, backout_threshold, held: Cell::new(0) };
+        local.chain(inbound.map(|input| (input, true))).map(source).map(Rc::new).collect()
     }
 
     /// The topic that the relay gives the engine, which otherwise looks in an MQRFH2.
@@ -116,7 +165,7 @@ impl Source {
 }
 
 /// The key that the message was first published with.
-fn routing_key(delivery: &Delivery) -> &str {
+pub(crate) fn routing_key(delivery: &Delivery) -> &str {
     let kept = headers::get(&delivery.properties, headers::ROUTING_KEY).and_then(as_text);
     kept.unwrap_or(delivery.routing_key.as_str())
 }
@@ -130,7 +179,8 @@ fn read_properties(delivery: &Delivery, message: &mut Message<'_>) -> Result<(),
     let (domain, ccsid) = text(properties.content_type()).map_or((None, None), content_type);
     let md = message.set_domain(domain).md_mut();
     md.set_coded_char_set_id(ccsid.unwrap_or(0));
-    md.set_backout_count(delivery.redelivered.into());
+    let backouts = counted_backouts(delivery).unwrap_or(delivery.redelivered.into());
+    md.set_backout_count(backouts.try_into().unwrap_or(i32::MAX));
     describe(properties, md)?;
     for (name, value) in [
         ("amqp.content_type", text(properties.content_type())),
@@ -162,7 +212,7 @@ fn describe(properties: &BasicProperties, md: &mut Mqmd) -> Result<(), FieldErro
         digits.unwrap_or_else(|| cut(id, 24).into())
     };
     md.set_persistence((*properties.delivery_mode() == Some(headers::PERSISTENT)).into());
-    md.set_priority(properties.priority().map_or(-1, |priority| priority.min(9).into()));
+    md.set_priority(headers::priority(properties).map_or(-1, |priority| priority.min(9).into()));
     if let Some(milliseconds) = text(properties.expiration()).and_then(|ms| ms.parse::<u64>().ok())
     {
         md.set_expiry(milliseconds.div_ceil(100).max(1).try_into().unwrap_or(i32::MAX));
@@ -213,9 +263,6 @@ fn read_header(name: &str, value: &AMQPValue, message: &mut Message<'_>) -> Resu
         read_attribute(attribute, value, message.xi_mut())?;
     } else if name == headers::TOPIC && as_text(value).is_none() {
         return Err(Error::new(Reason::TOPIC_STRING_ERROR, "it is not text in UTF-8"));
-    } else if name == "x-delivery-count" {
-        let count = as_integer(value).and_then(|count| count.try_into().ok());
-        message.md_mut().set_backout_count(count.unwrap_or(0));
     }
     match property(value).filter(|_| !matches!(name, "" | "usr.")) {
         Some(value) => message.set_property(name, value).map(drop),

@@ -46,10 +46,12 @@ fn word(level: &str) -> String {
     match word.len() {
         0 => "%".into(),
         1..=LONGEST_WORD => word,
-        _ => {
-            let mut hasher = StableHasher::default();
-            hasher.write(level.as_bytes());
-            format!("%h{:016x}", hasher.finish())
-        }
+        _ => format!("%h{:016x}", fnv_1a(level.as_bytes())),
     }
+}
+
+pub(crate) fn fnv_1a(bytes: &[u8]) -> u64 {
+    let mut hasher = StableHasher::default();
+    hasher.write(bytes);
+    hasher.finish()
 }

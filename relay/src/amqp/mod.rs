@@ -1,15 +1,24 @@
 //! The transport for RabbitMQ, over AMQP 0-9-1.
 
+mod address;
 mod cluster;
 mod connect;
+mod control;
+mod dead_letters;
 mod error;
 mod frames;
 mod headers;
 mod incoming;
+mod intake;
 pub(crate) mod keys;
+mod log;
 mod outgoing;
+mod outlet;
+mod permission;
 mod publisher;
 mod session;
+mod tls;
 mod topology;
+mod watch;
 
 pub(crate) use connect::Broker;

@@ -11,6 +11,7 @@ use trommel_message::internal::encode_hex;
 use crate::amqp::frames::header_length;
 use crate::amqp::headers::{self, text_value};
 use crate::amqp::incoming::Original;
+use crate::amqp::keys::fnv_1a;
 use crate::error::Error;
 
 /// An original's properties while they are being changed. lapin's own cannot be unset.
@@ -29,10 +30,8 @@ pub(crate) struct Draft<'d> {
 }
 
 impl<'d> Draft<'d> {
-    /// Changes only what the broker would act on or lose. `user` is the relay's login.
-    fn new(Original { delivery, source }: &'d Original, user: &str) -> Draft<'d> {
-        let from = &delivery.properties;
-        let mut draft = Draft {
+    fn of(from: &'d BasicProperties) -> Draft<'d> {
+        Draft {
             unchanged: from,
             headers: from.headers().as_ref().map(|table| table.inner().clone()).unwrap_or_default(),
             delivery_mode: *from.delivery_mode(),
@@ -44,7 +43,16 @@ impl<'d> Draft<'d> {
             timestamp: *from.timestamp(),
             user_id: from.user_id().clone(),
             app_id: from.app_id().clone(),
-        };
+        }
+    }
+
+    /// Changes only what the broker would act on or lose. `user` is the relay's login.
+    fn new(Original { delivery, source, .. }: &'d Original, user: &str) -> Draft<'d> {
+        let mut draft = Draft::of(&delivery.properties);
+        draft.priority = headers::priority(&delivery.properties);
+        for name in [headers::PRIORITY, headers::DELIVERY_COUNT, headers::ACQUIRED_COUNT] {
+            draft.headers.remove(name);
+        }
         // The broker closes the channel of whoever publishes under another's name.
         if let Some(other) = draft.user_id.take_if(|id| id.as_str() != user) {
             draft.set_text(headers::USER_ID, other.as_str());
@@ -87,8 +95,51 @@ impl<'d> Draft<'d> {
             _ => {}
         }
         draft.follow(md, &changed);
-        // The descriptor's 9 may stand for any higher one.
-        draft.priority = put.fixed_priority().and_then(|n| n.try_into().ok()).or(draft.priority);
+        match put.fixed_priority() {
+            // The descriptor's 9 may stand for any higher one.
+            Some(fixed) => draft.priority = fixed.try_into().ok().or(draft.priority),
+            None => draft.keep_order(),
+        }
+        draft
+    }
+
+    /// A quorum queue lets a higher priority overtake, and so an EOIO copy has none.
+    pub fn keep_order(&mut self) {
+        if self.headers.get("x-xi-qos").and_then(headers::as_text) == Some("EOIO") {
+            self.put_priority_aside();
+        }
+    }
+
+    fn put_priority_aside(&mut self) {
+        if let Some(priority) = self.priority.take() {
+            self.set(headers::PRIORITY, AMQPValue::LongInt(priority.into()));
+        }
+    }
+
+    /// A dead letter for the end of its input.
+    pub fn parked(letter: &'d BasicProperties) -> Draft<'d> {
+        let mut draft = Draft::of(letter);
+        draft.put_priority_aside();
+        draft.set(headers::PARKED, AMQPValue::Boolean(true));
+        draft
+    }
+
+    pub fn unparked(original: &'d Original, user: &str) -> Draft<'d> {
+        let mut draft = Draft::new(original, user);
+        draft.headers.remove(headers::PARKED);
+        draft
+    }
+
+    /// For what a dead letter's `body`, which may be a part itself, has from `start` on.
+    pub fn part(letter: &'d BasicProperties, body: &[u8], start: usize) -> Draft<'d> {
+        let mut draft = Draft::of(letter);
+        let offset = draft.headers.get(headers::PART_OFFSET).and_then(headers::as_integer);
+        if offset.is_none() {
+            draft.set(headers::WHOLE_LENGTH, AMQPValue::LongLongInt(body.len() as i64));
+            draft.set_text(headers::WHOLE_HASH, &format!("{:016x}", fnv_1a(body)));
+        }
+        let offset = offset.unwrap_or(0).saturating_add(start as i64);
+        draft.set(headers::PART_OFFSET, AMQPValue::LongLongInt(offset));
         draft
     }
 
@@ -139,7 +190,7 @@ impl<'d> Draft<'d> {
             self.delivery_mode = Some(if new.persistence() == 0 { 1 } else { headers::PERSISTENT });
         }
         if new.expiry() != old.expiry() {
-            let milliseconds = u32::try_from(new.expiry()).map(|tenths| tenths.saturating_mul(100));
+            let milliseconds = u64::try_from(new.expiry()).map(|tenths| tenths * 100);
             self.expiration = milliseconds.ok().map(|ms| ms.to_string().into());
         }
         if new.correl_id() != old.correl_id() {
@@ -266,7 +317,7 @@ mod tests {
     }
 
     fn source() -> Source {
-        Source { input: Input { queue: "IN".into(), ..Input::default() }, is_remote: false }
+        Source { input: Input { queue: "IN".into(), ..Input::default() }, ..Source::default() }
     }
 
     const ODD_NAMES: &[&str] = &["", ".", "usr.", "usr.a", "a..b", "jms.Pri"];
@@ -293,7 +344,7 @@ mod tests {
         ) {
             let source = source();
             prop_assert_eq!(source.read(&delivery).err().map(|cause| cause.to_string()), None);
-            let original = Original { delivery, source: source.into() };
+            let original = Original::new(delivery, source.into());
             let mut copy = Draft::copy(&original, "relay");
             prop_assert!(copy.headers.remove(headers::VIA).is_some());
             prop_assert_eq!(&copy.properties(), &original.delivery.properties);
@@ -306,7 +357,7 @@ mod tests {
         ) {
             let source = source();
             let cause = source.read(&delivery).err().unwrap_or(Error::new(Reason::Q_FULL, &text));
-            let original = Original { delivery, source: source.into() };
+            let original = Original::new(delivery, source.into());
             let mut letter = Draft::dead_letter(&original, "relay", &cause);
             letter.set_note(headers::DESTINATION, &text);
             letter.shrink_to(4096);

@@ -1,111 +1,125 @@
-//! One spell of being connected. A unit of work is whatever has arrived on one queue, and one
-//! acknowledgement covers it.
+//! One spell of being connected. A unit of work is whatever has arrived on one queue.
 
+use std::future::pending;
 use std::rc::Rc;
 use std::time::Duration;
 
-use futures_util::stream::{self, LocalBoxStream, SelectAll, StreamExt};
-use lapin::options::BasicAckOptions;
-use lapin::{Channel, Consumer};
-use trommel_engine::Put;
+use futures_util::stream::{LocalBoxStream, SelectAll, StreamExt};
+use tokio::time::{Interval, MissedTickBehavior};
+use trommel_engine::{Put, PutKind};
 use trommel_message::Mqmd;
-use trommel_message::internal::Escaped;
 
-use super::cluster::{self, Bindings};
+use super::address::{Address, Kind};
+use super::cluster::NodeBindings;
 use super::connect::{Broker, Link};
-use super::error::OrBroker;
-use super::headers;
-use super::incoming::{Original, Source};
+use super::control::ControlQueue;
+use super::error::REPLY_SUCCESS;
+use super::incoming::{Original, Source, routing_key};
+use super::intake::{self, Unacknowledged};
 use super::outgoing::Draft;
-use super::publisher::{Address, Publisher};
+use super::outlet::Outlet;
+use super::publisher::Publisher;
 use super::topology::Topology;
+use super::watch::Watch;
+use super::{headers, permission};
 use crate::error::{Error, Result};
 use crate::node::Node;
 use crate::transport::Session;
 
-const REPLY_SUCCESS: u16 = 200;
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(5);
-const WATCH_INTERVAL: Duration = Duration::from_millis(250);
+/// How often an idle relay looks for dead letters to try again, and for what has expired.
+const TICK: Duration = Duration::from_millis(250);
+
+/// A batch, and the number of its input.
+type Arrival = (usize, Result<Vec<Rc<Original>>>);
 
 pub(crate) struct AmqpSession<'n> {
     node: &'n Node,
-    /// Two connections, because under an alarm the broker stops reading from one that publishes,
-    /// and acknowledgements must still get through.
-    consuming: Rc<Link>,
-    publishing: Rc<Link>,
-    /// lapin cancels a consumer that is dropped. A standby would then overtake the messages that
-    /// are still held here, so consumers outlive their connection.
-    inputs: Vec<(Channel, Consumer)>,
-    batches: SelectAll<LocalBoxStream<'static, Result<Vec<Rc<Original>>>>>,
-    /// The last message of the unit of work, and how many it has to count.
-    open: Option<(Rc<Original>, usize)>,
+    broker: &'n Broker,
+    watch: Rc<Watch>,
+    inputs: Vec<(Rc<Source>, Unacknowledged)>,
+    arrivals: SelectAll<LocalBoxStream<'static, Arrival>>,
+    ticks: Interval,
     publisher: Publisher<'n>,
-    bindings: Option<Bindings>,
+    bindings: NodeBindings,
+    control: Option<ControlQueue<'n>>,
 }
 
 impl<'n> AmqpSession<'n> {
     pub async fn open(broker: &'n Broker, node: &'n Node) -> Result<AmqpSession<'n>> {
-        let consuming = Rc::new(broker.link("consuming").await?);
-        let publishing = Rc::new(broker.link("publishing").await?);
-        let topology = Topology::new(consuming.clone(), &node.settings);
-        let publisher = Publisher::new(node, broker.user(), &publishing, topology).await?;
-        let (inputs, batches, open, bindings) = Default::default();
-        Ok(AmqpSession { node, consuming, publishing, inputs, batches, open, publisher, bindings })
+        let watch =
+            Rc::new(Watch::new(broker.link("consuming").await?, broker.link("publishing").await?));
+        let topology = Topology::new(broker, &node.settings, watch.consuming.clone());
+        let outlet = Outlet::new(node, watch.publishing.clone(), topology);
+        let publisher = Publisher::new(node, broker.user(), outlet);
+        let mut ticks = tokio::time::interval(TICK);
+        ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        let (inputs, arrivals, bindings, control) = Default::default();
+        Ok(AmqpSession {
+            node,
+            broker,
+            watch,
+            inputs,
+            arrivals,
+            ticks,
+            publisher,
+            bindings,
+            control,
+        })
     }
 
-    /// Whatever has arrived on a queue is its next batch, so a lone message never waits.
     async fn consume(&mut self, source: Rc<Source>) -> Result {
-        let (queue, prefetch) = (source.input.queue.as_str(), self.node.settings.prefetch.get());
-        // A channel of its own, so that acknowledging a batch covers no other queue's messages.
-        let channel = self.consuming.create_channel().await.or_broker()?;
-        channel.basic_qos(prefetch, Default::default()).await.or_broker()?;
-        let (tag, options, arguments) = Default::default();
-        let consumer = channel.basic_consume(queue.into(), tag, options, arguments).await;
-        let consumer = consumer.or_broker()?;
-        self.inputs.push((channel, consumer.clone()));
-        let cancelled =
-            Error::broken(format_args!("the broker stopped delivering `{}`", Escaped(queue)));
-        let originals = consumer.map(move |delivery| {
-            Ok(Rc::new(Original { delivery: delivery.or_broker()?, source: source.clone() }))
-        });
-        let batches = originals.ready_chunks(prefetch.into()).map(Result::from_iter);
-        self.batches.push(batches.chain(stream::iter([Err(cancelled)])).boxed_local());
+        let (prefetch, number) = (self.node.settings.prefetch.get(), self.inputs.len());
+        let consumer =
+            self.watch.consume(&source.input.queue, prefetch, headers::table([])).await?;
+        let batches = intake::batches(consumer, source.clone(), prefetch.into());
+        self.arrivals.push(batches.map(move |batch| (number, batch)).boxed_local());
+        self.inputs.push((source, Unacknowledged::default()));
         Ok(())
+    }
+
+    async fn provide_destinations(&mut self, patience: Duration) -> Result {
+        for name in self.node.settings.declare.then(|| self.node.destinations()).iter().flatten() {
+            let address = Address::of_destination(name, Kind::Queue, "");
+            self.publisher.outlet.topology.provide(&address, patience).await?;
+        }
+        Ok(())
+    }
+
+    /// A parked dead letter has been processed. So has what the node published itself, which the
+    /// cluster's exchange also gives to it.
+    fn is_news(&self, original: &Original) -> bool {
+        let origin = || headers::get(&original.delivery.properties, headers::ORIGIN);
+        let is_echo = original.source.is_remote
+            && origin().and_then(headers::as_text) == Some(&self.node.name);
+        !is_echo && !original.is_parked()
     }
 }
 
 impl<'n> Session for AmqpSession<'n> {
     type Received = Rc<Original>;
 
-    /// It also follows the broker's alarms.
     fn failure(&self) -> impl Future<Output = Error> + use<'n> {
-        let (node, consuming, publishing) =
-            (self.node, self.consuming.clone(), self.publishing.clone());
-        async move {
-            while consuming.status().connected() && publishing.status().connected() {
-                let is_blocked = publishing.status().blocked();
-                match (node.metrics.blocked.set(is_blocked.into()), is_blocked) {
-                    (0, true) => {
-                        log::warn!("the broker has an alarm and takes no messages; waiting");
-                    }
-                    (1, false) => log::info!("the broker's alarm has cleared"),
-                    _ => {}
-                }
-                tokio::time::sleep(WATCH_INTERVAL).await;
-            }
-            Error::broken("the connection to the broker is lost")
-        }
+        let (node, watch) = (self.node, self.watch.clone());
+        async move { watch.failure(&node.metrics).await }
     }
 
+    /// Consuming comes last: a failure after it counts as a delivery of all that was prefetched.
     async fn start(&mut self) -> Result {
-        let (settings, sources) = (&self.node.settings, Source::all_of(self.node));
-        let topology = &mut self.publisher.topology;
-        for Source { input, is_remote } in sources.iter().map(Rc::as_ref) {
-            topology.provide_input(&input.queue, settings.declare || *is_remote).await?;
+        let (node, sources) = (self.node, Source::all_of(self.node));
+        permission::wait_for(&self.watch.publishing, &node.metrics).await?;
+        let topology = &mut self.publisher.outlet.topology;
+        for source in &sources {
+            let may_create = node.settings.declare || source.is_remote;
+            topology.provide_input(&source.input.queue, may_create).await?;
         }
-        topology.provide_destination(&settings.dead_letter_queue).await?;
-        topology.require(&settings.dead_letter_queue).await?;
-        self.follow_configuration().await?;
+        topology.provide_dead_letter_queue().await?;
+        // After a failover, the queues of the node that is down must not hold up all others.
+        let is_first = node.metrics.connections.get() == 0;
+        self.provide_destinations(node.settings.queue_wait() * u32::from(is_first)).await?;
+        let outlet = &mut self.publisher.outlet;
+        self.control = ControlQueue::open(node, self.broker, &self.watch, outlet).await?;
+        self.bindings.follow(node, &mut outlet.topology).await?;
         for source in sources {
             self.consume(source).await?;
         }
@@ -113,44 +127,46 @@ impl<'n> Session for AmqpSession<'n> {
     }
 
     async fn follow_configuration(&mut self) -> Result {
-        let (node, topology) = (self.node, &mut self.publisher.topology);
-        if node.settings.declare {
-            for queue in node.destinations() {
-                topology.provide_destination(&queue).await?;
-            }
-        }
-        if !node.name.is_empty() {
-            let (known, wanted) = (self.bindings.as_ref(), cluster::bindings(&node.engine));
-            cluster::synchronise(topology, &node.name, known, &wanted).await?;
-            node.metrics.bindings.set(wanted.len() as i64);
-            self.bindings = Some(wanted);
-        }
-        Ok(())
+        self.provide_destinations(Duration::ZERO).await?;
+        self.bindings.follow(self.node, &mut self.publisher.outlet.topology).await
     }
 
     async fn receive(&mut self) -> Result<Vec<Rc<Original>>> {
-        let mut batch = self.batches.next().await.expect("an input ends with an error")?;
-        let last = batch.last().cloned();
-        // The cluster's exchange also gives a node what it published, and has delivered, itself.
-        batch.retain(|original| {
-            let origin = headers::get(&original.delivery.properties, headers::ORIGIN);
-            !original.source.is_remote || origin.and_then(headers::as_text) != Some(&self.node.name)
-        });
-        self.open = last.map(|last| (last, batch.len()));
+        let called = async {
+            match &mut self.control {
+                Some(control) => control.wait().await,
+                None => pending().await,
+            }
+        };
+        let (number, batch) = tokio::select! {
+            Some(arrival) = self.arrivals.next() => arrival,
+            result = called => return result.map(|()| Vec::new()),
+            _ = self.ticks.tick() => return Ok(Vec::new()),
+        };
+        let mut batch = batch?;
+        self.inputs[number].1.extend(&batch);
+        for parked in batch.iter().filter(|original| original.is_parked()) {
+            self.publisher.dead_letters.add_parked(parked);
+        }
+        batch.retain(|original| self.is_news(original));
         Ok(batch)
     }
 
     async fn put(&mut self, original: &Rc<Original>, md: &Mqmd, put: &Put<'_>) -> Result {
-        let copy = Draft::for_put(original, self.publisher.user, md, put);
-        self.publisher.add(original, Address::Queue(put.queue().into()), copy).await
+        let copy = Draft::for_put(original, self.broker.user(), md, put);
+        let is_requested =
+            put.kind() == PutKind::Subscriber && self.node.requests().has_in_force(put.name());
+        let kind = if is_requested { Kind::ForeignQueue } else { Kind::Queue };
+        let address = Address::of_destination(put.queue(), kind, routing_key(&original.delivery));
+        self.publisher.add(original, address, copy, is_requested.then(|| put.name().into())).await
     }
 
     async fn offer(&mut self, original: &Rc<Original>, cluster: &str, topic: &str) -> Result {
-        let mut copy = Draft::copy(original, self.publisher.user);
+        let mut copy = Draft::copy(original, self.broker.user());
         copy.set_text(headers::TOPIC, topic);
         copy.set_text(headers::ORIGIN, &self.node.name);
-        let address = Address::Cluster { cluster: cluster.into(), topic: topic.into() };
-        self.publisher.add(original, address, copy).await
+        copy.keep_order();
+        self.publisher.add(original, Address::in_cluster(cluster, topic), copy, None).await
     }
 
     async fn set_aside(&mut self, original: &Rc<Original>, cause: &Error) -> Result {
@@ -159,21 +175,34 @@ impl<'n> Session for AmqpSession<'n> {
 
     async fn commit(&mut self) -> Result {
         self.publisher.flush().await?;
-        if let Some((last, count)) = self.open.take() {
-            if !last.delivery.ack(BasicAckOptions { multiple: true }).await.or_broker()? {
-                return Err(Error::broken("the channel closed before an acknowledgement"));
-            }
+        for number in 0..self.inputs.len() {
+            let done = self.inputs[number].1.acknowledge().await?;
+            let count = done.iter().filter(|original| self.is_news(original)).count();
             self.node.metrics.messages.inc_by(count as u64);
         }
+        let held: usize = self.inputs.iter().map(|(source, _)| source.held.get()).sum();
+        self.node.metrics.held.set(held as i64);
         Ok(())
     }
 
-    /// The broker acts on a channel's acknowledgements before it answers its closing.
-    async fn finish(&mut self) -> Result {
-        for (channel, _) in &self.inputs {
-            channel.close(REPLY_SUCCESS, "stopping".into()).await.or_broker()?;
+    async fn attend(&mut self) -> Result {
+        let Publisher { outlet, orphans, .. } = &mut self.publisher;
+        if let Some(control) = &mut self.control {
+            control.attend(std::mem::take(orphans), outlet, &mut self.bindings).await?;
         }
-        Ok(())
+        self.bindings.drop_expired(self.node, &mut outlet.topology).await
+    }
+
+    /// To give back a message whose dead letter waits would repeat its other copies.
+    async fn finish(&mut self) -> Result {
+        while let Some(due) = self.publisher.dead_letters.next_try() {
+            tokio::time::sleep_until(due.into()).await;
+            self.commit().await?;
+        }
+        if let Some(control) = &mut self.control {
+            control.leave(&mut self.publisher.outlet).await;
+        }
+        self.watch.stop_consuming().await
     }
 
     async fn back_out(self) {
@@ -182,6 +211,6 @@ impl<'n> Session for AmqpSession<'n> {
             // One that is lost or blocked cannot be closed politely.
             _ = tokio::time::timeout(CLOSE_TIMEOUT, closed).await;
         };
-        tokio::join!(close(&self.publishing), close(&self.consuming));
+        tokio::join!(close(&self.watch.publishing), close(&self.watch.consuming));
     }
 }

@@ -251,3 +251,14 @@ fn only_the_first_node_places_and_replicates_and_local_scopes_stay_local() {
     far.stop();
     assert_eq!(["LOCAL", "AUDIT", "XBTI0000"].map(|queue| rig.client.depth(queue)), [0, 2, 2]);
 }
+
+#[test]
+fn an_expired_subscription_loses_its_binding() {
+    let rig = Rig::new();
+    let brief = subscribe("brief", "topic = 'prices/a'\nexpiry = 50", "OUT");
+    let lasting = subscribe("lasting", "topic = 'prices/c'", "OUT");
+    let relay = rig.relay("relay", &node("A", &format!("{}{brief}{lasting}", prices("first-use"))));
+    assert_eq!(relay.metric("bindings"), 2);
+    eventually("the binding to go", || relay.metric("bindings") == 1);
+    assert_eq!(binding_keys(&rig), ["prices.c"]);
+}

@@ -251,3 +251,59 @@ fn a_copy_is_not_copied_again_unless_its_input_accepts_copies_and_never_in_a_loo
     let queues = ["PLAIN", "A", "B", "AUDIT", "AUDIT.2", "trommel.dead-letter"];
     assert_eq!(queues.map(|queue| rig.client.depth(queue)), [0; 6]);
 }
+
+#[test]
+fn a_long_expiry_is_whole_and_a_delivery_count_is_not_inherited() {
+    let rig = Rig::new();
+    rig.client.declare_quorum("IN", 20);
+    rig.client.send("IN", [Letter::new("1", "")]);
+    rig.client.spend_a_delivery("IN");
+    let rule = "[[replication]]\nsource = 'IN'\ntargets = ['COPY']\nExpiry = 77760000";
+    let _relay = rig.relay("relay", &from_in(rule));
+    let [copy] = rig.client.take("COPY");
+    assert_eq!(copy.properties.expiration(), &Some((90 * 86_400_000_u64).to_string().into()));
+    assert_eq!(copy.value("x-delivery-count"), None);
+}
+
+#[test]
+fn a_gzip_body_is_filtered_and_passed_on_compressed() {
+    use std::io::Write;
+
+    let rig = Rig::new();
+    let filter = "[[subscription]]\nid = 'LARGE'\nselector = 'Body.Amount > 100'
+        [messages]\nmax_inflated_bytes = 1000";
+    let relay = rig.relay("relay", &from_in(filter));
+    let zipped = |id, text: &str| {
+        let mut encoder = flate2::write::GzEncoder::new(Vec::new(), Default::default());
+        encoder.write_all(text.as_bytes()).unwrap();
+        Letter::new(id, encoder.finish().unwrap())
+            .with(|is| is.with_content_encoding("gzip".into()))
+    };
+    let large = zipped("large", "<Amount>500</Amount>");
+    let cut = Letter { body: large.body[..15].into(), ..zipped("cut", "") };
+    let bomb = zipped("bomb", &format!("<Amount>500</Amount>{}", " ".repeat(1000)));
+    rig.client.send("IN", [large.clone(), zipped("small", "<Amount>5</Amount>"), cut, bomb]);
+    relay.await_finished(4);
+    let [copy] = rig.client.take("LARGE");
+    assert_eq!((copy.body, copy.properties.content_encoding()), (large.body, &Some("gzip".into())));
+    let [cut, bomb] = rig.client.take(DEAD);
+    assert_eq!((cut.id(), &*cut.text("x-trommel-reason")), ("cut", "2554"));
+    assert!(bomb.text("x-trommel-reason-text").contains("max_inflated_bytes"), "{bomb:?}");
+}
+
+#[test]
+fn an_eoio_context_keeps_its_order_on_a_quorum_queue_whatever_its_priorities() {
+    let rig = Rig::new();
+    rig.client.declare_with("IN", &[("x-single-active-consumer", true.into())]);
+    ["ALL", "XBQ1ORDERS", "XBQISTOCK", "XBQIMAIL"]
+        .into_iter()
+        .for_each(|queue| rig.client.declare_quorum(queue, 20));
+    let relay = rig.relay("relay", IN_ORDER);
+    let letter = |number| in_context(number).with(|is| is.with_priority([0, 9][number % 2]));
+    rig.client.send("IN", (0..60).map(letter));
+    relay.await_finished(60);
+    assert_order(&rig, 60);
+    let all = rig.client.drain("ALL");
+    assert!(all.iter().map(Letter::id).eq((0..60).map(|id| id.to_string())));
+    assert_eq!(all[1].text("x-trommel-priority"), "9");
+}

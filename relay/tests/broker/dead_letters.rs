@@ -5,7 +5,6 @@ use lapin::types::AMQPValue;
 use crate::raw::{self, long, short};
 use crate::support::*;
 
-const DEAD: &str = "trommel.dead-letter";
 const LARGE_AMOUNTS: &str = "
     declare = true
     input = [{ queue = 'IN' }]
@@ -15,7 +14,6 @@ const LARGE_AMOUNTS: &str = "
     [content_filtering]
     enabled = true
 ";
-const EVERYTHING: &str = "input = [{ queue = 'IN' }]\n[[subscription]]\nid = 'OUT'\n";
 
 fn notes(letter: &Letter) -> [String; 3] {
     [letter.id().into(), letter.text("x-trommel-reason"), letter.text("x-trommel-destination")]

@@ -14,32 +14,6 @@ const TO_TWO_QUEUES: &str = "
     selector = 'even'
 ";
 
-fn numbered(number: usize) -> Letter {
-    Letter::new(number, format!("<N>{number}</N>")).with_value("even", number.is_multiple_of(2))
-}
-
-/// Empties a queue of [`numbered`] messages.
-fn numbers_in(rig: &Rig, queue: &str) -> Vec<usize> {
-    let number = |letter: &Letter| {
-        assert_eq!(letter.body, format!("<N>{}</N>", letter.id()).as_bytes());
-        letter.id().parse().unwrap()
-    };
-    rig.client.drain(queue).iter().map(number).collect()
-}
-
-/// Takes from `queue` until every message has come, and then stops the relay.
-fn finish(rig: &Rig, relay: &mut Process, queue: &str, total: usize) -> Vec<usize> {
-    let (mut numbers, mut distinct) = (Vec::new(), BTreeSet::new());
-    eventually(&format!("{total} different messages in {queue}"), || {
-        let more = numbers_in(rig, queue).into_iter();
-        numbers.extend(more.inspect(|&number| _ = distinct.insert(number)));
-        distinct.len() >= total
-    });
-    relay.stop();
-    numbers.extend(numbers_in(rig, queue));
-    numbers
-}
-
 fn raise_alarm() {
     broker(&["ctl", "set_vm_memory_high_watermark", "0"]);
     eventually("the alarm", || {
@@ -89,35 +63,6 @@ fn twenty_thousand_messages_survive_kill_9_and_restarts_of_the_broker() {
     assert!(BTreeSet::from_iter(all).into_iter().eq(0..TOTAL));
     assert!(BTreeSet::from_iter(numbers_in(&rig, "EVEN")).into_iter().eq((0..TOTAL).step_by(2)));
     assert_eq!(rig.client.depth("trommel.dead-letter"), 0);
-}
-
-const IN_ORDER: &str = "
-    declare = true
-    single_active_consumer = true
-    input = [{ queue = 'IN' }]
-    [[priority.filter]]
-    name = 'urgent'
-    eoio_queue = 'ORDERS'
-    prefix = 'XBQ1'
-    [[subscription]]
-    id = 'ALL'
-";
-const CONTEXTS: [(&str, &str); 3] =
-    [("ORDERS", "XBQ1ORDERS"), ("STOCK", "XBQISTOCK"), ("MAIL", "XBQIMAIL")];
-
-fn in_context(number: usize) -> Letter {
-    numbered(number).with_text("x-xi-qos", "EOIO").with_text("x-xi-context", CONTEXTS[number % 3].0)
-}
-
-/// A consumer that drops the ids it has seen must get each context whole and in order.
-fn assert_order(rig: &Rig, total: usize) {
-    for (first, (_, queue)) in CONTEXTS.into_iter().enumerate() {
-        let (mut numbers, mut seen) = (numbers_in(rig, queue), BTreeSet::new());
-        numbers.retain(|&number| seen.insert(number));
-        let due = Vec::from_iter((first..total).step_by(3));
-        assert_eq!(numbers.iter().zip(&due).find(|(got, due)| got != due), None, "in {queue}");
-        assert_eq!(numbers.len(), due.len(), "in {queue}");
-    }
 }
 
 /// Keeps relays busy when they are killed or stopped.
@@ -203,19 +148,19 @@ fn under_an_alarm_the_relay_waits_with_bounded_memory() {
     let large =
         (0..6).map(|id| Letter::new(id, vec![b'x'; MEGABYTE]).with(|is| is.with_delivery_mode(1)));
     rig.client.send("IN", large);
-    raise_alarm();
 
     // One message alone is 200 MB of copies.
     let subscribers: String = (0..200)
         .map(|id| format!("[[subscription]]\nid = '{id}'\ndestination = 'OUT'\n"))
         .collect();
     rig.client.declare_with("OUT", &[("x-max-length", 1.into())]);
-    let relay = rig.relay(
-        "relay",
-        &format!("declare = true\nprefetch = 4\ninput = [{{ queue = 'IN' }}]\n{subscribers}"),
-    );
+    let config =
+        format!("declare = true\nprefetch = 4\ninput = [{{ queue = 'IN' }}]\n{subscribers}");
+    raise_alarm();
+    let relay = Process::spawn(&rig.configure("relay", &config), &[]).started();
     relay.await_health(503, "blocked by a broker alarm");
-    assert_eq!((relay.metric("blocked"), relay.finished(), rig.client.depth("IN")), (1, 0, 2));
+    assert_eq!((relay.metric("blocked"), relay.finished(), rig.client.depth("IN")), (1, 0, 6));
+    assert!(!relay.log().contains("ready"));
 
     broker(&["ctl", "set_vm_memory_high_watermark", "0.4"]);
     relay.await_finished(6);

@@ -28,6 +28,7 @@ fn every_configuration_in_the_manual_starts_and_every_metric_is_listed() {
     for block in blocks {
         assert!(block.contains("@localhost:5672\""), "{block}");
         let config = block
+            .replace("localhost:5673", &address)
             .replace("localhost:5672", &address)
             .replace("[relay]\n", "[relay]\nmetrics_port = 0\n");
         let mut relay =

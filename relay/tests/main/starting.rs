@@ -28,6 +28,13 @@ fn a_bad_configuration_is_refused_with_its_cause_and_without_the_password() {
         (plain("").replace("IN", &"ü".repeat(128)), "1 to 255 bytes"),
         (with_url("http://me:sesame@127.0.0.1:1", ""), "amqp:// or amqps://"),
         (with_url("amqp://me:sesame@127.0.0.1:port", ""), "`url` is not of the form"),
+        (plain("").replace("'amqp://me:sesame@127.0.0.1:1'", "[]"), "at least one address"),
+        (
+            plain("").replace("url = ", "url = ['amqp://a/other', ").replace(":1'", ":1']"),
+            "virtual host",
+        ),
+        (plain("control_queue = 'C'"), "`control_destinations` go together"),
+        (plain("control_queue = 'IN'\ncontrol_destinations = ['*']"), "`IN` is twice"),
         (plain("prefetch = 0"), "relay.toml, line 4"),
         (plain("declar = true"), "`declare`"),
         (plain("dead_letter_queue = 'IN'"), "`IN` is twice"),

@@ -315,15 +315,17 @@ impl Search<'_> {
     fn report(&self, records: &[Record], failures: &[(u32, MatchError)], out: &mut Publication) {
         let (options, mut is_broken) = (&self.state.options, false);
         for (position, cause) in failures {
+            let record = &records[*position as usize];
             let weight =
                 match (cause.is_content_error(), options.on_content_error, options.on_eval_error) {
+                    _ if self.table.entry(record).is_isolated() => Weight::Skipped,
                     (true, ErrorPolicy::Skip, _) | (false, _, ErrorPolicy::Skip) => Weight::Skipped,
                     (false, ..) => Weight::Fatal,
                     (true, ..) if is_broken => continue,
                     (true, ..) => Weight::FatalOnce,
                 };
             is_broken |= weight == Weight::FatalOnce;
-            let subscriber = (&records[*position as usize], &*self.table.labels);
+            let subscriber = (record, &*self.table.labels);
             out.add_failure(subscriber, cause.reason(), cause.text(), weight);
         }
     }
@@ -339,6 +341,7 @@ impl Search<'_> {
             out.terms.requires(record.shape.is_durable)
                 && !is_answered(position)
                 && self.is_live_content_filter(record)
+                && !self.table.entry(record).is_isolated()
         });
         if let Some((record, _)) = missed {
             let text =

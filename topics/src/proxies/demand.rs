@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry as Slot;
 use std::iter::successors;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use ahash::AHashMap;
 
@@ -13,8 +14,8 @@ use crate::matching::pattern::reaches;
 use crate::objects::inherited::{Blocks, Force};
 use crate::state::change::Edits;
 use crate::state::snapshot::Snapshot;
-use crate::subscriptions::stored::LiveSubscription;
-use crate::{Proxy, ProxyAction, Scope};
+use crate::subscriptions::stored::{LiveSubscription, milliseconds};
+use crate::{Proxy, ProxyAction, Scope, Topics};
 
 /// Who needs a proxy.
 #[derive(Clone, Copy)]
@@ -77,15 +78,33 @@ fn forced(state: &Snapshot, force: &Force, mut want: impl FnMut(Proxy)) {
 
 /// Every proxy that the node needs, with how many need it.
 pub(crate) fn count(state: &Snapshot) -> AHashMap<Proxy, usize> {
+    count_among(state, state.subscriptions.items())
+}
+
+fn count_among<'s>(
+    state: &Snapshot,
+    subscriptions: impl Iterator<Item = &'s LiveSubscription>,
+) -> AHashMap<Proxy, usize> {
     let mut counts = AHashMap::new();
     let mut want = |proxy| *counts.entry(proxy).or_default() += 1;
     state.tree.forces.iter().for_each(|force| forced(state, force, &mut want));
-    state
-        .subscriptions
-        .items()
-        .for_each(|entry| wants(state, entry, Holder::Subscriber, &mut want));
+    subscriptions.for_each(|entry| wants(state, entry, Holder::Subscriber, &mut want));
     state.proxies.items().for_each(|entry| wants(state, entry, Holder::Node, &mut want));
     counts
+}
+
+/// The proxies without those that only expired subscriptions need, and when the next one expires.
+///
+/// To remove those subscriptions instead would let a reload bring the configured ones back.
+#[doc(hidden)]
+pub fn unexpired_proxies(topics: &Topics) -> (Vec<Proxy>, Option<SystemTime>) {
+    let state = topics.current.load_full();
+    let now = milliseconds(&state.settings().clock);
+    let live =
+        || state.subscriptions.items().filter(|it| it.expires_at().is_none_or(|end| now < end));
+    let next = live().filter_map(LiveSubscription::expires_at).min();
+    let next = next.and_then(|end| UNIX_EPOCH.checked_add(Duration::from_millis(end)));
+    (count_among(&state, live()).into_iter().map(|(proxy, _)| proxy).collect(), next)
 }
 
 #[derive(Default)]

@@ -119,6 +119,15 @@ pub struct Subscription {
     /// In tenths of a second.
     pub(crate) expiry: Option<u64>,
     pub(crate) user_data: Option<u64>,
+    #[serde(skip)]
+    pub(crate) is_isolated: bool,
+}
+
+/// Makes its errors withhold a publication from it alone, whatever the options say. No state file
+/// keeps that.
+#[doc(hidden)]
+pub fn isolated(subscription: Subscription) -> Subscription {
+    Subscription { is_isolated: true, ..subscription }
 }
 
 /// Writes builder methods that each set one optional field.

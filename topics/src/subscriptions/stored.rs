@@ -103,6 +103,7 @@ pub(crate) struct Rare {
     /// In milliseconds since 1970.
     pub expires_at: Option<u64>,
     pub registration: Option<Registration>,
+    pub is_isolated: bool,
 }
 
 pub(crate) fn milliseconds(clock: &Clock) -> u64 {
@@ -182,9 +183,11 @@ impl LiveSubscription {
         };
         let correl_id = correl_id.unwrap_or_default();
         let text = [&wanted.name, "\0", queue, "\0", manager, "\0", data, "\0", &correl_id, topic];
-        let rare = wanted.expiry.map(|tenths| Rare {
-            lifetime: Some(tenths),
-            expires_at: Some(milliseconds(clock).saturating_add(tenths.saturating_mul(100))),
+        let end = |tenths: u64| milliseconds(clock).saturating_add(tenths.saturating_mul(100));
+        let rare = (wanted.expiry.is_some() || wanted.is_isolated).then(|| Rare {
+            lifetime: wanted.expiry,
+            expires_at: wanted.expiry.map(end),
+            is_isolated: wanted.is_isolated,
             ..Rare::default()
         });
         Ok(LiveSubscription {
@@ -245,6 +248,10 @@ impl LiveSubscription {
         self.rare.as_ref()?.registration.as_ref()
     }
 
+    pub fn is_isolated(&self) -> bool {
+        self.rare.as_ref().is_some_and(|rare| rare.is_isolated)
+    }
+
     pub fn has_expired(&self, clock: &Clock) -> bool {
         self.expires_at().is_some_and(|end| end <= milliseconds(clock))
     }
@@ -295,6 +302,7 @@ impl LiveSubscription {
             sub_user_data: unless_empty(label.data()),
             expiry: self.lifetime(),
             user_data: Some(self.user_data),
+            is_isolated: self.is_isolated(),
         }
     }
 }

@@ -101,7 +101,7 @@ fn a_topic_may_choose_the_parser() {
 /// They are defined in another crate, where cargo-semver-checks does not look for them.
 #[test]
 fn errors_and_warnings_keep_their_released_paths_and_methods() {
-    use trommel_topics::{Error, Warning};
+    use trommel_topics::{Error, Reason, Warning};
     let refusal: Error = Topics::new().delete("NONE").unwrap_err();
     let _: &(dyn std::error::Error + Send + Sync) = &refusal.clone();
     assert!(refusal.text().contains("NONE") && refusal.reason() == Reason::UNKNOWN_OBJECT_NAME);
@@ -111,5 +111,5 @@ fn errors_and_warnings_keep_their_released_paths_and_methods() {
         [("A", "a"), ("B", "a/b")].map(|(name, at)| TopicObject::new(name, at).cluster(name));
     let warnings: Vec<Warning> = Topics::new().define(nested).unwrap();
     assert!(warnings[0].to_string().contains(warnings[0].text()) && !warnings[0].code().is_empty());
-    assert_eq!((warnings[0].file(), warnings[0].line()), (None, None));
+    assert_eq!((warnings[0].file(), warnings[0].line(), warnings[0].carets()), (None, None, None));
 }

@@ -96,6 +96,24 @@ impl Client {
         self.declare_with(queue, &[("x-max-length", most.into()), ("x-overflow", overflow)]);
     }
 
+    /// A quorum queue that drops a message after so many deliveries.
+    pub fn declare_quorum(&self, queue: &str, delivery_limit: i32) {
+        let quorum = ("x-queue-type", AMQPValue::LongString("quorum".into()));
+        self.declare_with(queue, &[quorum, ("x-delivery-limit", delivery_limit.into())]);
+    }
+
+    pub fn declare_auto_delete(&self, queue: &str) {
+        let options = QueueDeclareOptions { auto_delete: true, ..QueueDeclareOptions::durable() };
+        self.wait(self.channel.queue_declare(queue.into(), options, Default::default()));
+    }
+
+    /// Has the broker deliver all that a queue holds, and take it back unacknowledged.
+    pub fn spend_a_delivery(&self, queue: &str) {
+        let depth = self.depth(queue);
+        self.take_some(queue, depth, false);
+        eventually("the messages to come back", || self.depth(queue) >= depth);
+    }
+
     pub fn delete(&self, queue: &str) {
         self.wait(self.channel.queue_delete(queue.into(), Default::default()));
     }
@@ -169,7 +187,10 @@ impl Client {
 
     /// Takes the messages that are in a queue now. Later ones stay.
     pub fn drain(&self, queue: &str) -> Vec<Letter> {
-        let depth = self.depth(queue);
+        self.take_some(queue, self.depth(queue), true)
+    }
+
+    pub fn take_some(&self, queue: &str, depth: usize, acknowledges: bool) -> Vec<Letter> {
         self.wait(async {
             let channel = self.connection.create_channel().await?;
             // Without it, a quorum queue hands out only 2,000.
@@ -177,7 +198,7 @@ impl Client {
             let (tag, options, arguments) = Default::default();
             let mut consumer = channel.basic_consume(queue.into(), tag, options, arguments).await?;
             let taken: Vec<Delivery> = consumer.by_ref().take(depth).try_collect().await?;
-            if let Some(last) = taken.last() {
+            if let Some(last) = taken.last().filter(|_| acknowledges) {
                 last.ack(BasicAckOptions { multiple: true }).await?;
             }
             channel.close(200, "".into()).await?;

@@ -1,6 +1,7 @@
 //! The private broker, a client of it, and relay processes.
 
 mod client;
+mod numbered;
 mod process;
 
 use std::path::{Path, PathBuf};
@@ -10,8 +11,12 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 pub use client::{Client, Letter};
+pub use numbered::*;
 pub use process::Process;
 use tempfile::TempDir;
+
+pub const DEAD: &str = "trommel.dead-letter";
+pub const EVERYTHING: &str = "input = [{ queue = 'IN' }]\n[[subscription]]\nid = 'OUT'\n";
 
 /// Only a failing test waits this long.
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -56,6 +61,50 @@ pub fn broker(arguments: &[&str]) -> String {
     output_of(broker_script().args(arguments))
 }
 
+#[track_caller]
+pub fn on_node(node: usize, arguments: &[&str]) -> String {
+    output_of(broker_script().args(arguments).env("BROKER_NODE", node.to_string()))
+}
+
+/// Changes some of the broker's settings for the channels that open while it lives.
+pub struct Tuning;
+
+impl Tuning {
+    pub fn new(max_message_size: usize, consumer_timeout: Duration) -> Tuning {
+        Tuning::apply(max_message_size, consumer_timeout, 200);
+        Tuning
+    }
+
+    /// At each tick a channel looks for timeouts, and forgets its user's permissions.
+    pub fn quick_ticks() -> Tuning {
+        Tuning::new(USUAL_SIZE, USUAL_TIMEOUT)
+    }
+
+    fn apply(size: usize, timeout: Duration, tick: u32) {
+        let timeout = timeout.as_millis();
+        let settings = format!(
+            "[{{max_message_size, {size}}}, {{consumer_timeout, {timeout}}}, \
+             {{channel_tick_interval, {tick}}}]"
+        );
+        let code = format!(
+            "rpc:multicall(application, set_env, [[{{rabbit, {settings}}}]]), \
+             rpc:multicall(persistent_term, put, [max_message_size, {size}])."
+        );
+        broker(&["ctl", "eval", &code]);
+    }
+}
+
+pub const USUAL_SIZE: usize = 16 << 20;
+pub const USUAL_TIMEOUT: Duration = Duration::from_secs(1800);
+
+impl Drop for Tuning {
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            Tuning::apply(USUAL_SIZE, USUAL_TIMEOUT, 60_000);
+        }
+    }
+}
+
 /// The broker to oneself, with an empty virtual host.
 pub struct Rig {
     pub vhost: String,
@@ -76,6 +125,16 @@ impl Rig {
 
     pub fn url(&self) -> String {
         url(&self.vhost)
+    }
+
+    /// A client that logs in as `alice` or `bob`.
+    pub fn client_of(&self, user: &str) -> Client {
+        Client::connect(&self.url().replace("guest", user))
+    }
+
+    /// Sets what the user `relay` may configure, write and read.
+    pub fn permit(&self, patterns: [&str; 3]) {
+        broker(&[&["ctl", "set_permissions", "-p", &self.vhost, "relay"], &patterns[..]].concat());
     }
 
     pub fn start_broker(&mut self) {
@@ -130,6 +189,13 @@ impl Rig {
     pub fn configure(&self, name: &str, rest: &str) -> PathBuf {
         let text = format!("[relay]\nurl = '{}'\nmetrics_port = 0\n{rest}", self.url());
         self.write(&format!("{name}.toml"), &text)
+    }
+
+    /// A relay with the login `relay`, which need not become ready.
+    pub fn restricted_relay(&self, rest: &str) -> Process {
+        let text = std::fs::read_to_string(self.configure("restricted", rest)).unwrap();
+        let text = text.replace("guest:guest", "relay:open-sesame");
+        Process::spawn(&self.write("restricted.toml", &text), &[])
     }
 
     /// A relay that is ready.

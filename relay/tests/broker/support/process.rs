@@ -28,6 +28,13 @@ impl Process {
         self
     }
 
+    /// Waits until it serves its health check.
+    #[track_caller]
+    pub fn started(mut self) -> Process {
+        self.await_log("metrics at", 1);
+        self
+    }
+
     pub fn log(&self) -> String {
         String::from_utf8_lossy(&std::fs::read(self.log.path()).unwrap()).into()
     }

@@ -1,0 +1,93 @@
+//! The shared log of consumers' subscriptions, as a RabbitMQ stream.
+
+use futures_util::StreamExt;
+use lapin::message::Delivery;
+use lapin::{BasicProperties, Consumer};
+use trommel_message::Reason;
+use trommel_message::internal::Escaped;
+
+use super::address::{Address, Kind};
+use super::connect::Broker;
+use super::error::OrBroker;
+use super::headers::{self, PERSISTENT, STREAM_OFFSET, text_value};
+use super::outlet::{Item, Outlet};
+use super::watch::{Watch, stopped_delivering};
+use crate::error::{Error, Result};
+use crate::requests::Record;
+
+const PREFETCH: u16 = 1000;
+
+/// A consumer's next delivery, which can be waited for without being taken.
+pub(crate) struct Inbox {
+    consumer: Consumer,
+    pub arrived: Option<Delivery>,
+}
+
+impl Inbox {
+    pub fn new(consumer: Consumer) -> Inbox {
+        Inbox { consumer, arrived: None }
+    }
+
+    /// Dropping the wait loses nothing.
+    pub async fn wait(&mut self) -> Result {
+        if self.arrived.is_none() {
+            let next = self.consumer.next().await;
+            self.arrived =
+                Some(next.ok_or_else(|| stopped_delivering(&self.consumer))?.or_broker()?);
+        }
+        Ok(())
+    }
+}
+
+pub(crate) struct Log<'n> {
+    broker: &'n Broker,
+    stream: Address,
+    pub inbox: Inbox,
+    /// How many records have been read.
+    length: u64,
+}
+
+impl<'n> Log<'n> {
+    /// It is read from its start.
+    pub async fn open(stream: &str, broker: &'n Broker, watch: &Watch) -> Result<Log<'n>> {
+        let from_start = headers::table([(STREAM_OFFSET, text_value("first"))]);
+        let consumer = watch.consume(stream, PREFETCH, from_start).await;
+        let inbox = Inbox::new(consumer.map_err(|cause| cause.about("the log of subscriptions"))?);
+        Ok(Log { broker, stream: Address::direct(Kind::ForeignQueue, stream), inbox, length: 0 })
+    }
+
+    /// The next position, and its record unless that is not a relay's.
+    pub async fn read(&mut self) -> Result<(u64, Option<Record>)> {
+        self.inbox.wait().await?;
+        let delivery = self.inbox.arrived.take().expect("it has been waited for");
+        delivery.ack(Default::default()).await.or_broker()?;
+        let offset =
+            headers::get(&delivery.properties, STREAM_OFFSET).and_then(headers::as_integer);
+        if offset != i64::try_from(self.length).ok() {
+            let text = format!(
+                "`{}` has lost records, and so subscriptions; it must be a stream with no limit \
+                 on age or length. Delete it to start with none",
+                Escaped(&self.stream.key)
+            );
+            return Err(Error::new(Reason::OBJECT_DAMAGED, text));
+        }
+        self.length += 1;
+        // Whoever may publish to the control queue may publish here too.
+        let author = delivery.properties.user_id().as_ref();
+        let is_trusted = author.is_some_and(|user| self.broker.is_relay(user.as_str()));
+        let record = is_trusted.then(|| serde_json::from_slice(&delivery.data).ok());
+        Ok((self.length - 1, record.flatten()))
+    }
+
+    pub async fn append(&self, record: &Record, outlet: &mut Outlet<'_>) -> Result {
+        let body = &serde_json::to_vec(record).expect("a record has only texts as keys");
+        let properties = &BasicProperties::default()
+            .with_content_type("application/json".into())
+            .with_delivery_mode(PERSISTENT)
+            .with_user_id(self.broker.user().into());
+        let answers = outlet.send(&[Item { address: &self.stream, properties, body }]).await?;
+        answers.into_iter().collect::<Result>().map_err(|cause| {
+            Error::broken(format_args!("cannot write to `{}`: {cause}", Escaped(&self.stream.key)))
+        })
+    }
+}

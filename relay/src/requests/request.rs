@@ -1,0 +1,158 @@
+//! Reads a request, and refuses what its sender may not ask for.
+
+use serde::Deserialize;
+use serde_json::Value;
+use trommel_engine::Subscription;
+use trommel_engine::internal::subscription_queue;
+use trommel_engine::topics::internal::check_subscription;
+use trommel_message::Reason;
+use trommel_message::internal::{Escaped, decode_text_file};
+use trommel_selector::internal::{Token, Wildcard};
+
+use super::answer::{Refusal, Subject};
+use super::ledger::{Definition, Event, text_of};
+use super::now;
+use crate::error::NOT_AUTHORIZED;
+use crate::node::Node;
+use crate::settings::{EXCHANGE_PREFIX, Settings};
+
+/// Room for the longest selector that any configuration allows.
+const MOST_BYTES: usize = 2 << 20;
+/// An id goes into a header of every copy.
+const LONGEST_ID: usize = 255;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Action {
+    Subscribe(Definition),
+    Unsubscribe(String),
+}
+
+pub(crate) struct Request {
+    pub subject: Subject,
+    /// What to write to the log.
+    pub event: Result<Event, Refusal>,
+}
+
+impl Request {
+    /// `user` is the sender, as the broker vouches for it.
+    pub fn read(body: &[u8], user: Option<&str>, node: &Node) -> Request {
+        let action = parse(body);
+        let subject = match &action {
+            Ok(Action::Subscribe(definition)) => {
+                Subject::Subscribe(text_of(definition, "id").into())
+            }
+            Ok(Action::Unsubscribe(id)) => Subject::Unsubscribe(id.clone()),
+            Err(_) => Subject::Unknown,
+        };
+        let event = match user.filter(|user| !user.is_empty()) {
+            Some(user) => action.and_then(|action| admit(action, user, node)),
+            None => Err(Refusal::new(NOT_AUTHORIZED, "set the request's `user-id` to your login")),
+        };
+        Request { subject, event }
+    }
+}
+
+fn malformed(cause: impl ToString) -> Refusal {
+    Refusal::new(Reason::OPTIONS_ERROR, &cause.to_string())
+}
+
+fn parse(body: &[u8]) -> Result<Action, Refusal> {
+    if body.len() > MOST_BYTES {
+        return Err(Refusal::new(Reason::MSG_TOO_BIG_FOR_Q, "a request has at most 2 MiB"));
+    }
+    serde_json::from_str(&decode_text_file(body).map_err(malformed)?).map_err(|cause| {
+        malformed(format_args!(
+            r#"write {{"subscribe":{{"id":...}}}} or {{"unsubscribe":"ID"}}: {cause}"#
+        ))
+    })
+}
+
+fn admit(action: Action, user: &str, node: &Node) -> Result<Event, Refusal> {
+    let (requests, topics, at) = (node.requests(), node.engine.topics(), now());
+    let refuse_configured = |id: &str, reason| match topics.subscription_named(id).is_some()
+        && !requests.has_in_force(id)
+    {
+        true => Err(Refusal::new(reason, "the relay's configuration has this id")),
+        false => Ok(()),
+    };
+    let event = match action {
+        Action::Subscribe(definition) => {
+            let subscription = permitted(&definition, user, &node.settings)?;
+            refuse_configured(subscription.name(), Reason::SUB_ALREADY_EXISTS)?;
+            check_subscription(topics, &subscription)?;
+            Event::Subscribe {
+                user: user.into(),
+                definition,
+                limit: node.settings.control_limit,
+                at,
+            }
+        }
+        Action::Unsubscribe(id) => {
+            // Its owner may still remove one that a configured subscription has displaced.
+            if requests.ledger.get(&id, at).is_none() {
+                refuse_configured(&id, NOT_AUTHORIZED)?;
+            }
+            Event::Unsubscribe { user: user.into(), id, at }
+        }
+    };
+    requests.ledger.judge(&event).map(|()| event)
+}
+
+/// The subscription, if the settings let this user have it.
+pub(super) fn permitted(
+    definition: &Definition,
+    user: &str,
+    settings: &Settings,
+) -> Result<Subscription, Refusal> {
+    let subscription =
+        Subscription::deserialize(Value::Object(definition.clone())).map_err(malformed)?;
+    if !(1..=LONGEST_ID).contains(&subscription.name().len()) {
+        return Err(Refusal::new(Reason::SUB_NAME_ERROR, "an `id` has 1 to 255 bytes"));
+    }
+    let (destination, patterns) = (
+        subscription_queue(text_of(definition, "destination"), subscription.name()),
+        &settings.control_destinations,
+    );
+    if settings.is_own_queue(destination) || !patterns.iter().any(|it| fits(it, user, destination))
+    {
+        let allowed: Vec<_> = patterns.iter().map(|it| it.replace(USER, user)).collect();
+        let text = format!(
+            "the destination must fit `{}` (`control_destinations`), and not be the relay's own",
+            Escaped(&allowed.join("` or `"))
+        );
+        return Err(Refusal::new(NOT_AUTHORIZED, &text));
+    }
+    // The log keeps it, and no state file.
+    Ok(subscription.durable(false))
+}
+
+const USER: &str = "{user}";
+
+fn fits(pattern: &str, user: &str, destination: &str) -> bool {
+    let mut tokens = Vec::new();
+    for (number, piece) in pattern.split(USER).enumerate() {
+        tokens.extend(user.chars().filter(|_| number > 0).map(Token::Char));
+        tokens.extend(piece.chars().map(Token::of_glob));
+    }
+    let names_exchange = |text: &str| text.starts_with(EXCHANGE_PREFIX);
+    names_exchange(pattern) == names_exchange(destination)
+        && !destination.contains('\0')
+        && Wildcard::new(tokens).matches(destination.as_bytes())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::fits;
+
+    #[test]
+    fn a_user_is_taken_literally_and_only_an_exchange_pattern_allows_an_exchange() {
+        assert!(
+            fits("app.{user}.*", "al*", "app.al*.in")
+                && !fits("app.{user}.*", "al*", "app.alice.in")
+        );
+        assert!(fits("{user}-{user}?", "{user}", "{user}-{user}1") && !fits("{user}", "?", "a"));
+        assert!(!fits("*", "u", "exchange:x") && !fits("{user}*", "exchange:", "exchange:x"));
+        assert!(fits("exchange:out/{user}.*", "u", "exchange:out/u.a") && !fits("*", "u", "a\0"));
+    }
+}

@@ -1,10 +1,8 @@
-//! Builds the shim for pugixml, which comes from the system (Debian's libpugixml-dev).
+//! Builds the shims for pugixml and simdjson, which come from the system.
 
 fn main() {
-    println!("cargo::rerun-if-changed=src/peers/pugixml.cpp");
-    #[cfg(feature = "peers")]
-    {
-        cc::Build::new().cpp(true).file("src/peers/pugixml.cpp").compile("pugixml_shim");
-        println!("cargo::rustc-link-lib=pugixml");
-    }
+    let sources = ["src/parsers.cpp", "src/peers/pugixml.cpp"];
+    sources.iter().for_each(|source| println!("cargo::rerun-if-changed={source}"));
+    cc::Build::new().cpp(true).std("c++17").files(sources).compile("shims");
+    println!("cargo::rustc-link-lib=pugixml\ncargo::rustc-link-lib=simdjson");
 }

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use crate::parsers::{QUICK_XML, SERDE_JSON};
+use crate::parsers::{PUGIXML, SIMDJSON};
 use crate::workload::Kind;
 use crate::workload::spelling::join;
 
@@ -77,7 +77,7 @@ fn panel(kind: Kind, points: &[Point], sizes: &Axis, rates: &Axis) -> String {
         let name = series[0].series;
         let (colour, dashes) = match name {
             "trommel" => ("#0b63b6", ""),
-            QUICK_XML | SERDE_JSON => ("#777777", " stroke-dasharray='5 4'"),
+            PUGIXML | SIMDJSON => ("#777777", " stroke-dasharray='5 4'"),
             _ => ("#d9730d", ""),
         };
         let stroke = format!("stroke='{colour}' stroke-width='2'{dashes}");

@@ -1,6 +1,7 @@
 //! Measures trommel beside its peers, checks that their matches agree, and prints the ratios.
 
 mod chart;
+mod library;
 mod options;
 mod parsers;
 #[cfg(feature = "peers")]

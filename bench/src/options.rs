@@ -14,9 +14,9 @@ pub enum Section {
     Props,
     /// Selectors of ranges only, against a-tree
     Ranges,
-    /// Selectors on XML, against a bare quick-xml scan and pugixml
+    /// Selectors on XML, against pugixml's parse and its XPath
     Xml,
-    /// Selectors on JSON, against serde_json and quamina
+    /// Selectors on JSON, against simdjson's parse and quamina
     Json,
     /// Topics, against mqtt-topic-engine
     Topics,
@@ -24,6 +24,10 @@ pub enum Section {
     Rfh2,
     /// One selector alone on XML
     Single,
+    /// Other people's XML, irregular XML, a huge file, and other code pages
+    Documents,
+    /// The five workloads and loading, against the first release
+    Release,
     /// A nested FOR ANY over a payment file (a size counts transactions)
     Nested,
     /// Selectors on properties, with a large body
@@ -62,7 +66,7 @@ pub struct Options {
     /// Numbers of subscriptions, in place of each section's own
     #[arg(long, value_delimiter = ',', value_parser = positive())]
     sizes: Vec<usize>,
-    /// Workloads for threads, c-abi, load, one-by-one, million, churn and decay
+    /// Workloads for release, threads, c-abi, load, one-by-one, million, churn and decay
     #[arg(long, value_delimiter = ',')]
     workloads: Vec<Kind>,
     /// Only these shapes
@@ -89,6 +93,12 @@ pub struct Options {
     /// The C library for c-abi, built with the same settings as this program
     #[arg(long, default_value = "target/release/libtrommel.so")]
     pub library: PathBuf,
+    /// The C library of the first release
+    #[arg(long, default_value = "bench/target/0.1.0/target/release/libtrommel.so")]
+    pub released: PathBuf,
+    /// A folder of XML files, for the section documents
+    #[arg(long, value_name = "DIR", default_value = "../shared/samples/bodies")]
+    pub samples: PathBuf,
     /// Write performance-tables.md and performance.svg there
     #[arg(long, value_name = "DIR")]
     pub report: Option<PathBuf>,

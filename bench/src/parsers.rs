@@ -1,38 +1,32 @@
-//! The bare parsers, which no matcher built on them can outrun.
+//! The fastest bare parsers, through `parsers.cpp`. They match nothing.
 
-use std::hint::black_box;
-
-use quick_xml::events::Event;
-use serde::de::IgnoredAny;
 use trommel_engine::Message;
 
 use crate::timing::Side;
 
-pub const QUICK_XML: &str = "quick-xml scan";
-pub const SERDE_JSON: &str = "serde_json IgnoredAny";
+pub const PUGIXML: &str = "pugixml parse";
+pub const SIMDJSON: &str = "simdjson DOM parse";
+const PADDING: usize = 64;
 
-/// Checked as UTF-8 beforehand, which favours the parsers.
-fn bodies<'a>(messages: &'a [Message<'a>]) -> Vec<&'a str> {
-    messages.iter().map(|message| str::from_utf8(message.buffer()).expect("UTF-8")).collect()
+unsafe extern "C" {
+    fn pugixml_parse(body: *const u8, length: usize) -> bool;
+    fn simdjson_parse(body: *const u8, length: usize) -> bool;
 }
 
-/// `read_event` to the end, with the default settings.
-pub fn quick_xml<'a>(messages: &'a [Message<'a>]) -> Side<'a> {
-    let bodies = bodies(messages);
-    Side::new(bodies.len(), move |at, _| {
-        let mut reader = quick_xml::Reader::from_str(bodies[at]);
-        loop {
-            match reader.read_event().expect("well-formed XML") {
-                Event::Eof => break,
-                event => _ = black_box(&event),
-            }
-        }
+pub fn pugixml<'a>(messages: &'a [Message<'a>]) -> Side<'a> {
+    Side::new(messages.len(), move |at, _| {
+        let body = messages[at].buffer();
+        // SAFETY: it reads only the body.
+        assert!(unsafe { pugixml_parse(body.as_ptr(), body.len()) }, "pugixml refuses body {at}");
     })
 }
 
-pub fn serde_json<'a>(messages: &'a [Message<'a>]) -> Side<'a> {
-    let bodies = bodies(messages);
-    Side::new(bodies.len(), move |at, _| {
-        serde_json::from_str::<IgnoredAny>(bodies[at]).expect("well-formed JSON");
+pub fn simdjson<'a>(messages: &[Message<'_>]) -> Side<'a> {
+    let padded = messages.iter().map(|message| [message.buffer(), &[0; PADDING]].concat());
+    let padded: Vec<Vec<u8>> = padded.collect();
+    Side::new(padded.len(), move |at, _| {
+        // SAFETY: it reads only the body and its padding.
+        let is_read = unsafe { simdjson_parse(padded[at].as_ptr(), padded[at].len() - PADDING) };
+        assert!(is_read, "simdjson refuses body {at}");
     })
 }

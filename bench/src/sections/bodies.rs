@@ -5,7 +5,7 @@ use trommel_engine::{Dialect, Message, Subscription};
 use trommel_selector::{CompileOptions, Scratch, Selector, Truth};
 
 use super::{Run, case};
-use crate::parsers::{QUICK_XML, quick_xml};
+use crate::parsers::{PUGIXML, pugixml};
 use crate::report::Target;
 use crate::subject::{check_agreement, count_matches, load, side};
 use crate::timing::Side;
@@ -44,8 +44,7 @@ impl Run<'_> {
         let mut subscribed = side(&engine, messages);
         check_agreement(&mut subscribed, &mut plain, "the plain evaluator")?;
         for (call, ours) in [("Engine::process", subscribed), ("Selector::evaluate", plain)] {
-            let scan = (QUICK_XML, quick_xml(messages));
-            self.duel(&format!("{name}, {call}"), ours, scan, Some(Target::AtLeast(0.6)));
+            self.duel(&format!("{name}, {call}"), ours, (PUGIXML, pugixml(messages)), None);
         }
         Ok(())
     }

@@ -5,8 +5,8 @@ use trommel_engine::{Engine, Message, Scratch};
 
 use super::{Peer, PeerFigures, Run, case};
 use crate::chart::Point;
-use crate::parsers::{self, QUICK_XML, SERDE_JSON};
-use crate::report::Figure::{Rate, Share};
+use crate::parsers::{self, PUGIXML, SIMDJSON};
+use crate::report::Figure::Rate;
 use crate::report::Target;
 use crate::subject::{check_agreement, check_index, count_matches, load, side};
 use crate::timing::Side;
@@ -21,9 +21,9 @@ fn target(kind: Kind, size: usize) -> Option<Target> {
     let ratios = match kind {
         Kind::Props => [3.0, 100.0, 700.0],
         Kind::Ranges => [5.0, 250.0, 1000.0],
-        Kind::Xml => [0.6, 0.5, 0.3],
-        Kind::Json => [0.35, 0.22, 0.12],
-        Kind::Topics => [1.5, 1.5, 1.5],
+        Kind::Xml => [1.2, 0.9, 0.33],
+        Kind::Json => [0.65, 0.45, 0.17],
+        Kind::Topics => [2.5, 2.5, 2.5],
     };
     SIZES.iter().position(|&known| known == size).map(|at| Target::AtLeast(ratios[at]))
 }
@@ -52,10 +52,7 @@ impl Run<'_> {
         let introduction = match kind {
             Kind::Props => "SQL92 selectors on 20 properties: equality, IN, ranges, OR and NOT.",
             Kind::Ranges => "SQL92 selectors of two to five ranges on 10 numeric properties.",
-            Kind::Xml => {
-                "ESQL selectors on orders of 1.9 KB. quick-xml's share is the time of the bare \
-                 scan over trommel's."
-            }
+            Kind::Xml => "ESQL selectors on orders of 1.9 KB.",
             Kind::Json => "ESQL selectors on events of 0.9 KB: equality, IN and LIKE by prefix.",
             Kind::Topics => "Topics of four to six levels. A fifth of the patterns have wildcards.",
         };
@@ -66,8 +63,8 @@ impl Run<'_> {
             let (mut names, mut sides) = (vec!["trommel"], vec![side(&engine, &messages)]);
             let parser = match kind {
                 _ if self.options.alone => None,
-                Kind::Xml => Some((QUICK_XML, parsers::quick_xml(&messages))),
-                Kind::Json => Some((SERDE_JSON, parsers::serde_json(&messages))),
+                Kind::Xml => Some((PUGIXML, parsers::pugixml(&messages))),
+                Kind::Json => Some((SIMDJSON, parsers::simdjson(&messages))),
                 _ => None,
             };
             if let Some((name, side)) = parser {
@@ -101,9 +98,6 @@ impl Run<'_> {
             } else if self.has_peers() {
                 self.report.left_out(&label, "quamina not run: gigabytes");
             }
-            if names.get(1) == Some(&QUICK_XML) {
-                self.report.figure(&case("quick-xml's share", size), Share(rates[0] / rates[1]));
-            }
         }
         Ok(())
     }
@@ -127,6 +121,11 @@ impl Run<'_> {
                 let outcome = engine.process(&message, &mut scratch);
                 found.extend(outcome.subscribers().map(|subscriber| subscriber.user_data()));
             });
+            if self.options.alone {
+                let rate = self.rates(&mut [side(&engine, &wrapped)])[0];
+                self.report.figure(&case("MQRFH2", size), Rate(rate));
+                continue;
+            }
             for (name, ours) in [("MQRFH2", side(&engine, &wrapped)), ("set one by one", filled)] {
                 let preset = ("properties set beforehand", side(&engine, &messages));
                 self.checked_duel(&case(name, size), ours, preset, None)?;

@@ -4,8 +4,10 @@ mod bodies;
 mod c_abi;
 mod changes;
 mod child;
+mod documents;
 mod loading;
 mod matching;
+mod release;
 mod scaling;
 mod threads;
 
@@ -63,6 +65,8 @@ impl<'a> Run<'a> {
             Section::Topics => self.matching(Kind::Topics),
             Section::Rfh2 => self.rfh2(),
             Section::Single => self.single(),
+            Section::Documents => self.documents(),
+            Section::Release => self.release(),
             Section::Nested => self.nested(),
             Section::LargeBody => self.large_body(),
             Section::Threads => self.threads(),

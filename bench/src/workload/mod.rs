@@ -4,6 +4,7 @@
 pub mod events;
 pub mod filter;
 mod orders;
+pub mod irregular;
 pub mod payments;
 pub mod properties;
 pub mod shapes;

@@ -1,0 +1,170 @@
+//! A build of the shared library, called as C calls it.
+
+use std::ffi::{CStr, CString, c_char, c_void};
+use std::io::Write;
+use std::path::Path;
+use std::{mem, ptr};
+
+use anyhow::{Result, ensure};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use serde_json::{Value, json};
+use tempfile::NamedTempFile;
+use trommel_message::{Message, Property};
+
+use crate::timing::Side;
+use crate::workload::Workload;
+
+type Handle = *mut c_void;
+type Out = *mut Handle;
+const NO_ERROR: Out = ptr::null_mut();
+
+#[repr(C)]
+struct Text(*const u8, usize);
+
+/// Functions of `trommel.h`.
+pub struct Library {
+    engine_open: unsafe extern "C" fn(*const c_char, Out, Out) -> i32,
+    engine_free: unsafe extern "C" fn(Handle),
+    scratch_new: unsafe extern "C" fn(Out, Out) -> i32,
+    scratch_free: unsafe extern "C" fn(Handle),
+    message_new: unsafe extern "C" fn(Out, Out) -> i32,
+    message_free: unsafe extern "C" fn(Handle),
+    set_envelope: unsafe extern "C" fn(Handle, Text, Out) -> i32,
+    process: unsafe extern "C" fn(Handle, Handle, Handle, Out, Out) -> i32,
+    count: unsafe extern "C" fn(Handle) -> usize,
+    user_data: unsafe extern "C" fn(Handle, usize) -> u64,
+}
+
+fn c_path(path: &Path) -> Result<CString> {
+    Ok(CString::new(std::path::absolute(path)?.as_os_str().as_encoded_bytes())?)
+}
+
+/// # Safety
+/// `library` is open, and `F` is the type that `trommel.h` gives `name`.
+unsafe fn function<F>(library: Handle, name: &CStr) -> Result<F> {
+    // SAFETY: the caller vouches for both.
+    unsafe {
+        let address = libc::dlsym(library, name.as_ptr());
+        ensure!(!address.is_null(), "the library has no {name:?}");
+        Ok(mem::transmute_copy(&address))
+    }
+}
+
+impl Library {
+    pub fn open(path: &Path) -> Result<Library> {
+        // SAFETY: the path ends in a NUL, and the fields have the header's types.
+        unsafe {
+            let library = libc::dlopen(c_path(path)?.as_ptr(), libc::RTLD_NOW);
+            ensure!(!library.is_null(), "{}", CStr::from_ptr(libc::dlerror()).to_string_lossy());
+            Ok(Library {
+                engine_open: function(library, c"trommel_engine_open")?,
+                engine_free: function(library, c"trommel_engine_free")?,
+                scratch_new: function(library, c"trommel_scratch_new")?,
+                scratch_free: function(library, c"trommel_scratch_free")?,
+                message_new: function(library, c"trommel_message_new")?,
+                message_free: function(library, c"trommel_message_free")?,
+                set_envelope: function(library, c"trommel_message_set_envelope")?,
+                process: function(library, c"trommel_engine_process")?,
+                count: function(library, c"trommel_outcome_subscriber_count")?,
+                user_data: function(library, c"trommel_outcome_subscriber_user_data")?,
+            })
+        }
+    }
+
+    pub fn engine(&self, config: &Path) -> Result<Owned> {
+        let config = c_path(config)?;
+        // SAFETY: the path ends in a NUL.
+        let open = |out| unsafe { (self.engine_open)(config.as_ptr(), out, NO_ERROR) };
+        Owned::new(open, self.engine_free)
+    }
+
+    pub fn side(&self, config: &Path, envelopes: &[String]) -> Result<Side<'_>> {
+        let engine = self.engine(config)?;
+        // SAFETY: each call is as the header asks, and every handle outlives its use.
+        unsafe {
+            let scratch = Owned::new(|out| (self.scratch_new)(out, NO_ERROR), self.scratch_free)?;
+            let mut messages = Vec::new();
+            for envelope in envelopes {
+                let message =
+                    Owned::new(|out| (self.message_new)(out, NO_ERROR), self.message_free)?;
+                let text = Text(envelope.as_ptr(), envelope.len());
+                ensure!((self.set_envelope)(message.get(), text, NO_ERROR) == 0, "a bad envelope");
+                messages.push(message);
+            }
+            Ok(Side::new(messages.len(), move |at, found| {
+                let (message, mut outcome) = (messages[at].get(), ptr::null_mut());
+                let status =
+                    (self.process)(engine.get(), message, scratch.get(), &mut outcome, NO_ERROR);
+                assert_eq!(status, 0, "trommel_engine_process failed");
+                found.extend((0..(self.count)(outcome)).map(|at| (self.user_data)(outcome, at)));
+            }))
+        }
+    }
+}
+
+/// A handle, and the function that frees it.
+pub struct Owned(Handle, unsafe extern "C" fn(Handle));
+
+impl Owned {
+    fn new(create: impl FnOnce(Out) -> i32, free: unsafe extern "C" fn(Handle)) -> Result<Owned> {
+        let mut handle = ptr::null_mut();
+        let status = create(&mut handle);
+        ensure!(status == 0, "the library answers with status {status}");
+        Ok(Owned(handle, free))
+    }
+
+    fn get(&self) -> Handle {
+        self.0
+    }
+}
+
+impl Drop for Owned {
+    fn drop(&mut self) {
+        // SAFETY: the handle is live, and is not used again.
+        unsafe { (self.1)(self.0) }
+    }
+}
+
+pub fn envelope(message: &Message<'_>) -> String {
+    let value = |property| match property {
+        Property::Text(text) => json!(String::from_utf8_lossy(text)),
+        Property::Integer(number) => json!(number),
+        Property::Float(number) => json!(number),
+        Property::Boolean(flag) => json!(flag),
+        _ => Value::Null,
+    };
+    without_nulls(json!({
+        "properties": message.properties().map(|(name, one)| (name, value(one))).collect::<Value>(),
+        "body_base64": STANDARD.encode(message.buffer()),
+        "md": (message.md().format() == b"MQHRF2").then(|| json!({"Format": "MQHRF2"})),
+        "domain": message.domain(),
+        "topic": message.topic(),
+    }))
+    .to_string()
+}
+
+pub fn configuration(workload: &Workload, size: usize) -> Result<NamedTempFile> {
+    let subscription = |number: usize| {
+        let (filter, spelling) = (workload.filter(number), workload.spelling);
+        without_nulls(json!({
+            "id": format!("s{number}"),
+            "user_data": number,
+            "topic": filter.topic,
+            "selector": (!filter.terms.is_empty()).then(|| spelling.selector(&filter.terms)),
+            "dialect": spelling.dialect,
+        }))
+    };
+    let subscriptions: Value = (0..size).map(subscription).collect();
+    let config = json!({"content_filtering": {"enabled": true}, "subscription": subscriptions});
+    let mut file = tempfile::Builder::new().suffix(".json").tempfile()?;
+    file.write_all(config.to_string().as_bytes())?;
+    Ok(file)
+}
+
+fn without_nulls(mut object: Value) -> Value {
+    if let Some(members) = object.as_object_mut() {
+        members.retain(|_, value| !value.is_null());
+    }
+    object
+}

@@ -6,6 +6,7 @@ mod descriptor;
 mod error;
 mod files;
 mod headers;
+mod layout;
 mod message;
 mod needs;
 mod options;
@@ -14,6 +15,7 @@ mod properties;
 mod reason;
 mod tape;
 mod text;
+mod vector;
 mod view;
 mod xi;
 
@@ -38,6 +40,7 @@ pub mod internal {
         JsonRecord, JsonRecords, decode_text_file, envelope_from_value, json_error_text,
     };
     pub use crate::headers::chain::{HEADER_NAMES, Payload};
+    pub use crate::layout::Readers;
     pub use crate::needs::Needs;
     pub use crate::prefetch::{prefetch, prefetch_all};
     pub use crate::properties::canonical_name;

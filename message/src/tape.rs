@@ -1,6 +1,7 @@
 //! A tree stored flat, in document order, as offsets into the text it was parsed from.
 
 use std::fmt;
+use std::ops::Range;
 
 use crate::text::same_bytes;
 use crate::{ContentError, Reason};
@@ -89,6 +90,18 @@ pub(crate) struct Span {
     pub length: u32,
 }
 
+impl Span {
+    #[inline(always)]
+    pub fn of(range: Range<usize>) -> Span {
+        Span { start: range.start as u32, length: (range.end - range.start) as u32 }
+    }
+
+    #[inline(always)]
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.start as usize + self.length as usize
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum ValueKind {
     Null,
@@ -129,11 +142,14 @@ pub(crate) struct TapeEntry {
     pub value: Span,
     /// The index after the last descendant.
     pub end: u32,
-    /// One more than an index into [`Tape::namespaces`]; 0 for none.
+    /// 0 for none, one more than an index into [`Tape::namespaces`], or see [`LEARNT`].
     pub namespace: u32,
     pub field_type: FieldType,
     pub value_kind: ValueKind,
 }
+
+/// Marks the number of a namespace as an index into [`Tape::learnt_namespaces`].
+pub(crate) const LEARNT: u32 = 1 << 31;
 
 #[derive(Debug, Default)]
 pub(crate) struct Tape {
@@ -141,6 +157,9 @@ pub(crate) struct Tape {
     /// Text that the source does not hold as it is: unescaped, transcoded or made up.
     pub bytes: Vec<u8>,
     pub namespaces: Vec<Span>,
+    /// The namespaces of layouts, as places in `learnt_uris`. They outlast the message.
+    pub learnt_namespaces: Vec<Span>,
+    pub learnt_uris: Vec<u8>,
 }
 
 impl Tape {
@@ -148,6 +167,11 @@ impl Tape {
         self.entries.clear_and_shrink();
         self.bytes.clear_and_shrink();
         self.namespaces.clear_and_shrink();
+    }
+
+    #[inline]
+    pub fn learnt_uri(&self, index: usize) -> &[u8] {
+        &self.learnt_uris[self.learnt_namespaces[index].range()]
     }
 
     #[inline]
@@ -213,6 +237,7 @@ impl<'w> Writer<'w> {
         Span { start: mark, length: self.mark() - mark }
     }
 
+    #[inline]
     pub fn append(&mut self, bytes: &[u8]) -> Result<(), ContentError> {
         self.reserve_bytes(bytes.len())?;
         self.tape.bytes.extend_from_slice(bytes);
@@ -279,6 +304,30 @@ impl<'w> Writer<'w> {
             value_kind: value.kind,
         });
         Ok(index as u32)
+    }
+
+    /// The entries, to which `count` more may be pushed; `None` past a limit.
+    #[inline(always)]
+    pub fn room_for(&mut self, count: usize) -> Option<&mut Vec<TapeEntry>> {
+        if self.tape.entries.len() + count > self.room {
+            std::hint::cold_path();
+            self.tape.entries.try_reserve(count).ok()?;
+            self.room = self.tape.entries.capacity().min(self.most_nodes + self.uncounted);
+            (self.tape.entries.len() + count <= self.room).then_some(())?;
+        }
+        Some(&mut self.tape.entries)
+    }
+
+    /// How much has been written.
+    #[inline]
+    pub fn checkpoint(&self) -> [usize; 3] {
+        [self.tape.entries.len(), self.tape.bytes.len(), self.tape.namespaces.len()]
+    }
+
+    pub fn rewind(&mut self, [entries, bytes, namespaces]: [usize; 3]) {
+        self.tape.entries.truncate(entries);
+        self.tape.bytes.truncate(bytes);
+        self.tape.namespaces.truncate(namespaces);
     }
 
     #[cold]
@@ -396,6 +445,7 @@ impl<'a> Node<'a> {
     pub fn namespace(self) -> &'a [u8] {
         match self.entry().namespace {
             0 => &[],
+            number @ LEARNT.. => self.tree.tape.learnt_uri((number - LEARNT) as usize),
             number => self.tree.bytes(self.tree.tape.namespaces[number as usize - 1]),
         }
     }

@@ -12,6 +12,7 @@ use crate::descriptor::tree::{
 use crate::headers::chain::{HEADER_NAMES, Payload, layout_of};
 use crate::headers::folder::Folders;
 use crate::headers::tree::HeaderStorage;
+use crate::layout::Readers;
 use crate::needs::Needs;
 use crate::prefetch::prefetch_all;
 use crate::tape::{Node, Scalar, Tape, Tree, Writer};
@@ -32,6 +33,16 @@ pub struct Storage {
 }
 
 impl Storage {
+    /// To be called before its first message.
+    pub fn restrict_to(&mut self, readers: Readers) {
+        (self.body.layouts().readers, self.headers.folders.layouts.readers) = (readers, readers);
+    }
+
+    /// How many bodies and folders it has read by a known layout.
+    pub fn replayed(&mut self) -> u64 {
+        self.body.layouts().replayed + self.headers.folders.layouts.replayed
+    }
+
     #[inline]
     fn prepare(&mut self, message: &Message<'_>) {
         const LARGE: usize = 64 << 10;

@@ -12,6 +12,8 @@ pub(crate) use self::format::{FormatChoice, body_names, is_same_body};
 pub(crate) use self::inflate::GZIP_MAGIC;
 use self::xml::XmlStorage;
 use crate::headers::chain::Payload;
+use crate::layout::Layouts;
+use crate::prefetch::prefetch_all;
 use crate::tape::{Shrink, Tape, Tree, Writer};
 use crate::{ContentError, ReadOptions, Reason};
 
@@ -20,6 +22,7 @@ use crate::{ContentError, ReadOptions, Reason};
 struct ReaderStorage {
     xml: XmlStorage,
     open_json: Vec<u32>,
+    layouts: Layouts,
 }
 
 #[derive(Debug, Default)]
@@ -38,6 +41,10 @@ impl BodyStorage {
         self.readers.xml.clear();
     }
 
+    pub fn layouts(&mut self) -> &mut Layouts {
+        &mut self.readers.layouts
+    }
+
     #[inline]
     pub fn inflated_length(&self) -> usize {
         self.inflated.len()
@@ -51,6 +58,7 @@ impl BodyStorage {
         choice: FormatChoice,
         options: &ReadOptions,
     ) -> Result<Tree<'a>, ContentError> {
+        prefetch_all(bytes);
         let limits = &options.limits;
         self.inflated.clear_and_shrink();
         self.transcoded.clear_and_shrink();

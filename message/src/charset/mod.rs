@@ -51,10 +51,6 @@ impl Charset {
 
     /// Appends `bytes` as UTF-8, or gives the offset of the first that is invalid.
     pub fn decode(self, bytes: &[u8], out: &mut Vec<u8>) -> Result<(), usize> {
-        let mut push = |c: char| match u8::try_from(c) {
-            Ok(byte) if byte.is_ascii() => out.push(byte),
-            _ => out.extend_from_slice(c.encode_utf8(&mut [0; 4]).as_bytes()),
-        };
         match self {
             Charset::Utf8 => {
                 str::from_utf8(bytes).map_err(|error| error.valid_up_to())?;
@@ -67,22 +63,14 @@ impl Charset {
                 for decoded in char::decode_utf16(pairs.iter().map(|pair| unit(*pair))) {
                     let c = decoded.map_err(|_| offset)?;
                     offset += 2 * c.len_utf16();
-                    push(c);
+                    push(c, out);
                 }
                 if !rest.is_empty() {
                     return Err(offset);
                 }
             }
             Charset::SingleByte(table) => {
-                let ebcdic = self.is_ebcdic();
-                for (offset, &byte) in bytes.iter().enumerate() {
-                    match table[usize::from(byte)] {
-                        UNDEFINED => return Err(offset),
-                        // EBCDIC's NL is U+0085 by the book, which XML and JSON do not skip.
-                        0x85 if ebcdic => push('\n'),
-                        unit => push(char::from_u32(unit.into()).ok_or(offset)?),
-                    }
-                }
+                return decode_single_bytes(table, self.is_ebcdic(), bytes, out);
             }
             Charset::MultiByte(encoding) => {
                 let mut decoder = encoding.new_decoder_without_bom_handling();
@@ -130,4 +118,47 @@ impl Charset {
             }
         }
     }
+}
+
+#[inline]
+fn push(c: char, out: &mut Vec<u8>) {
+    match u8::try_from(c) {
+        Ok(byte) if byte.is_ascii() => out.push(byte),
+        _ => out.extend_from_slice(c.encode_utf8(&mut [0; 4]).as_bytes()),
+    }
+}
+
+/// Most chunks come out as ASCII, and take no branch for each byte.
+fn decode_single_bytes(
+    table: &[u16; 256],
+    is_ebcdic: bool,
+    bytes: &[u8],
+    out: &mut Vec<u8>,
+) -> Result<(), usize> {
+    const CHUNK: usize = 16;
+    let one_by_one = |bytes: &[u8], first: usize, out: &mut Vec<u8>| {
+        bytes.iter().zip(first..).try_for_each(|(&byte, offset)| {
+            match table[usize::from(byte)] {
+                UNDEFINED => return Err(offset),
+                // EBCDIC's NL is U+0085 by the book, which XML and JSON do not skip.
+                0x85 if is_ebcdic => out.push(b'\n'),
+                unit => push(char::from_u32(unit.into()).ok_or(offset)?, out),
+            }
+            Ok(())
+        })
+    };
+    let (chunks, rest) = bytes.as_chunks::<CHUNK>();
+    for (number, chunk) in chunks.iter().enumerate() {
+        if !is_ebcdic && chunk.is_ascii() {
+            out.extend_from_slice(chunk);
+            continue;
+        }
+        let units = chunk.map(|byte| table[usize::from(byte)]);
+        let units = units.map(|unit| if is_ebcdic & (unit == 0x85) { b'\n'.into() } else { unit });
+        match units.iter().fold(0, |all, unit| all | unit) {
+            ..0x80 => out.extend_from_slice(&units.map(|unit| unit as u8)),
+            _ => one_by_one(chunk, number * CHUNK, out)?,
+        }
+    }
+    one_by_one(rest, bytes.len() - rest.len(), out)
 }

@@ -1,6 +1,9 @@
-//! XML bodies: quick-xml finds the tokens, and this adds the checks it leaves to its caller.
+//! XML bodies. In the general reader quick-xml finds the tokens, and this adds the checks that it
+//! leaves to its caller. A known layout, and then the lean tokeniser, are tried before it.
 
 mod dtd;
+mod layout;
+mod lean;
 mod names;
 mod namespaces;
 mod tag;
@@ -13,10 +16,13 @@ use quick_xml::events::Event;
 use self::dtd::{Dtd, Expansions};
 pub(crate) use self::names::predefined_reference;
 use self::names::{Scan, is_name, is_space, is_xml_char};
+use self::layout::Xml;
+use self::lean::Lean;
 use self::namespaces::Namespaces;
-use crate::prefetch::prefetch_all;
+use crate::layout::{Layouts, Readers};
 use crate::tape::{FieldType, Shrink, Span, Stored, Writer};
 use crate::text::{line_and_column, same_bytes};
+use crate::vector;
 use crate::{ContentError, Limits, Reason};
 
 #[derive(Debug, Default)]
@@ -97,15 +103,64 @@ struct Parser<'p, 'w> {
     expansions: Expansions,
 }
 
+impl<'p, 'w> Parser<'p, 'w> {
+    fn new(
+        out: &'p mut Writer<'w>,
+        storage: &'p mut XmlStorage,
+        limits: &'p Limits,
+        scan: Scan,
+    ) -> Parser<'p, 'w> {
+        storage.clear();
+        let (text, expansions) = (Text::Dropped, Expansions::default());
+        Parser { out, storage, limits, scan, text, text_has_cdata: false, seen_root: false, expansions }
+    }
+}
+
 pub(crate) fn read(
     out: &mut Writer<'_>,
     storage: &mut XmlStorage,
+    layouts: &mut Layouts,
     limits: &Limits,
 ) -> Result<(), ContentError> {
-    prefetch_all(out.source);
-    // The reader stops for good at the end of its input, so it must never be asked to read there.
-    let source = &out.source
-        [..out.source.iter().rposition(|&byte| !is_space(byte)).map_or(0, |last| last + 1)];
+    // quick-xml stops for good at the end of its input, so it must never be asked to read there.
+    let length = out.source.iter().rposition(|&byte| !is_space(byte)).map_or(0, |last| last + 1);
+    let (source, before) = (&out.source[..length], out.checkpoint());
+    if layouts.readers != Readers::General
+        && let Ok(text) = simdutf8::basic::from_utf8(source)
+    {
+        if layouts.replay(&mut Xml, 0..length, limits.depth, out) {
+            return Ok(());
+        }
+        if let Ok(scan) = Scan::of(source) {
+            let lean = Lean { parser: &mut Parser::new(out, storage, limits, scan), source: text };
+            if vector::run(layouts.readers == Readers::Portable, lean).is_some() {
+                layouts.learn(&Xml, 0..length, before[0], out);
+                return Ok(());
+            }
+            out.rewind(before);
+        }
+    }
+    read_generally(source, out, storage, limits)
+}
+
+/// Of what stands before the end of a comment, unless the comment is faulty or odd.
+fn comment_length(rest: &[u8]) -> Option<usize> {
+    let length = memchr::memchr_iter(b'-', rest).find(|&at| rest.get(at + 1) == Some(&b'-'))?;
+    let is_odd = rest.starts_with(b">") || rest.starts_with(b"->");
+    (rest.get(length + 2) == Some(&b'>') && !is_odd).then_some(length)
+}
+
+fn cdata_length(rest: &[u8]) -> Option<usize> {
+    memchr::memchr_iter(b']', rest).find(|&at| rest[at..].starts_with(b"]]>"))
+}
+
+#[inline(never)]
+fn read_generally<'w>(
+    source: &'w [u8],
+    out: &mut Writer<'w>,
+    storage: &mut XmlStorage,
+    limits: &Limits,
+) -> Result<(), ContentError> {
     let located = |at: usize, cause: &str| {
         let (line, column) = line_and_column(source, at);
         let text =
@@ -113,20 +168,9 @@ pub(crate) fn read(
         ContentError::new(Reason::CONTENT_ERROR, text)
     };
     let scan = Scan::of(source).map_err(|at| located(at, "XML does not allow this character"))?;
-    storage.clear();
     let mut reader: Reader<&[u8]> = storage.reader.take().unwrap_or_else(|| new_reader(&[]));
     *reader.get_mut() = source;
-    let expansions = Expansions::default();
-    let mut parser = Parser {
-        out,
-        storage,
-        limits,
-        scan,
-        text: Text::Dropped,
-        text_has_cdata: false,
-        seen_root: false,
-        expansions,
-    };
+    let mut parser = Parser::new(out, storage, limits, scan);
     let mut left = source.len();
     match parser.document(&mut reader, &mut left).map_err(|failure| *failure) {
         Ok(()) => {

@@ -44,6 +44,11 @@ static ASCII_CLASSES: [u8; 256] = {
     table
 };
 
+#[inline(always)]
+pub(super) fn is_ascii_name_start(byte: u8) -> bool {
+    ASCII_CLASSES[usize::from(byte)] & START != 0
+}
+
 /// The length of the name without a colon at `start`; 0 if there is none.
 #[inline(always)]
 pub(super) fn name_length(text: &str, start: usize) -> usize {

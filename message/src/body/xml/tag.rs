@@ -9,9 +9,9 @@ use crate::text::same_bytes;
 
 /// A name as written; the prefix is empty if it has none.
 #[derive(Clone, Copy)]
-struct QualifiedName<'t> {
-    prefix: &'t [u8],
-    local: &'t [u8],
+pub(super) struct QualifiedName<'t> {
+    pub prefix: &'t [u8],
+    pub local: &'t [u8],
     end: usize,
 }
 
@@ -32,13 +32,24 @@ fn qualified_name(text: &str, start: usize) -> Step<QualifiedName<'_>> {
     Ok(QualifiedName { prefix, local, end })
 }
 
-struct Attribute<'t> {
-    name: QualifiedName<'t>,
+pub(super) struct Attribute<'t> {
+    pub name: QualifiedName<'t>,
     written_name: &'t [u8],
-    value: &'t [u8],
+    pub value: &'t [u8],
     /// Whether the value holds nothing to expand, normalise or refuse.
-    is_plain: bool,
-    single_quoted: bool,
+    pub is_plain: bool,
+    pub single_quoted: bool,
+}
+
+/// The place of the first `>` from `at` on that is outside quotes.
+pub(super) fn tag_end(text: &[u8], mut at: usize) -> Option<usize> {
+    loop {
+        at += memchr::memchr3(b'>', b'"', b'\'', &text[at..])?;
+        if text[at] == b'>' {
+            return Some(at);
+        }
+        at += 2 + memchr::memchr(text[at], &text[at + 1..])?;
+    }
 }
 
 #[inline(always)]
@@ -50,7 +61,7 @@ fn skip_spaces(bytes: &[u8], mut at: usize) -> usize {
 }
 
 #[inline(always)]
-fn next_attribute<'t>(tag: &'t str, at: &mut usize) -> Step<Option<Attribute<'t>>> {
+pub(super) fn next_attribute<'t>(tag: &'t str, at: &mut usize) -> Step<Option<Attribute<'t>>> {
     let bytes = tag.as_bytes();
     let start = skip_spaces(bytes, *at);
     if start == bytes.len() {
@@ -289,7 +300,7 @@ impl Parser<'_, '_> {
     }
 
     /// Whether two of the entries from `first` on have one name and namespace.
-    fn has_duplicates(&mut self, first: usize) -> bool {
+    pub(super) fn has_duplicates(&mut self, first: usize) -> bool {
         let attributes = &self.out.tape.entries[first..];
         let key =
             |index: usize| (attributes[index].namespace, self.out.resolve(attributes[index].name));

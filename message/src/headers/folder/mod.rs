@@ -1,9 +1,15 @@
 //! MQRFH2 folders. They look like XML, but real ones break its rules: `xsi:` is never declared,
 //! names may hold `$`, and padding may be NUL.
 
+mod layout;
+mod types;
+
+use self::layout::UserFolder;
+use self::types::{DATA_TYPES, DataType, number_of};
 use crate::body::xml::predefined_reference;
-use crate::tape::{FieldType, Scalar, Shrink, Span, Stored, ValueKind, Writer};
-use crate::text::{Escaped, decode_hex, same_bytes, short_decimal, short_integer};
+use crate::layout::Layouts;
+use crate::tape::{FieldType, Shrink, Span, Stored, Writer};
+use crate::text::{Escaped, same_bytes, trim_blanks_end};
 use crate::{ContentError, Reason};
 
 /// What the folders of a chain hold beside their tree.
@@ -14,6 +20,7 @@ pub(crate) struct Folders {
     pub broken: Vec<(Span, ContentError)>,
     pub last_mcd: Option<u32>,
     pub past_first_header: bool,
+    pub layouts: Layouts,
     seen_mq: bool,
     open: Vec<u32>,
 }
@@ -54,8 +61,24 @@ pub(crate) fn read(
     const MOST_BROKEN: usize = 1024;
     let text = &text[..memchr::memchr(0, text).unwrap_or(text.len())];
     let (entries, properties) = (out.tape.entries.len(), folders.properties.len());
+    // A folder in UTF-16 is read from a copy, which a layout cannot refer to.
+    let is_in_place = std::ptr::eq(text.as_ptr(), out.source.as_ptr().wrapping_add(start_in_buffer));
+    let may_have_layout = is_in_place && text.starts_with(UserFolder::START_TAG);
+    let place = start_in_buffer..start_in_buffer + trim_blanks_end(text).len();
+    if may_have_layout && simdutf8::basic::from_utf8(text).is_ok() {
+        let grammar = &mut UserFolder { properties: &mut folders.properties };
+        if folders.layouts.replay(grammar, place.clone(), most_depth, out) {
+            return Ok(());
+        }
+        folders.properties.truncate(properties);
+    }
     let mut reader = Reader { text, at: 0, name: &[], out, folders };
     let (cause, reason) = match reader.folder(most_depth) {
+        Ok(()) if may_have_layout => {
+            let grammar = &UserFolder { properties: &mut folders.properties };
+            folders.layouts.learn(grammar, place, entries, out);
+            return Ok(());
+        }
         Ok(()) => return Ok(()),
         Err(Failure::Storage(error)) => return Err(error),
         Err(Failure::Syntax(cause, reason)) => (cause, reason),
@@ -181,7 +204,7 @@ impl<'t> Reader<'t, '_, '_> {
                 return Ok(());
             }
             value = if escaped {
-                self.unescape(&rest[..length])?
+                unescape(&rest[..length], self.out)?
             } else {
                 self.out.span(&rest[..length])?
             };
@@ -239,64 +262,13 @@ impl<'t> Reader<'t, '_, '_> {
         let untyped_number = || {
             self.name == b"jms" && matches!(tag.name, b"Dlv" | b"Exp" | b"Pri" | b"Tms" | b"Seq")
         };
-        if tag.dt.is_empty() && !untyped_number() {
-            return Ok(Stored::text(span));
-        }
-        let text = self.out.resolve(span).trim_ascii();
-        let integer = |bits: u32| {
-            let value = short_integer(text).or_else(|| str::from_utf8(text).ok()?.parse().ok())?;
-            matches!(value >> (bits - 1), 0 | -1).then_some(Scalar::Integer(value))
+        let data_type = match tag.dt {
+            [] if untyped_number() => DataType::IntegerOrText,
+            dt => DATA_TYPES[number_of(dt)].1,
         };
-        let float = || str::from_utf8(text).ok();
-        let value = match tag.dt {
-            b"i1" => integer(8),
-            b"i2" => integer(16),
-            b"i4" => integer(32),
-            b"i8" | b"int" => integer(64),
-            // It claims no type, so it cannot fail to fit one.
-            b"" if integer(64).is_none() => return Ok(Stored::text(span)),
-            b"" => integer(64),
-            b"r4" => float()
-                .and_then(|text| text.parse::<f32>().ok())
-                .map(|value| Scalar::Float(value.into())),
-            b"r8" => short_decimal(text).or_else(|| float()?.parse().ok()).map(Scalar::Float),
-            b"boolean" if text == b"1" || text.eq_ignore_ascii_case(b"true") => {
-                Some(Scalar::Boolean(true))
-            }
-            b"boolean" if text == b"0" || text.eq_ignore_ascii_case(b"false") => {
-                Some(Scalar::Boolean(false))
-            }
-            b"boolean" => None,
-            b"bin.hex" => match decode_hex(text) {
-                Some(bytes) => {
-                    return Ok(Stored { kind: ValueKind::Bytes, span: self.out.span(&bytes)? });
-                }
-                None => None,
-            },
-            _ => return Ok(Stored::text(span)),
-        };
-        // Java writes `Infinity` and `NaN`, but digits that overflow are a misfit.
-        let is_infinite = |value: &Scalar<'_>| matches!(value, Scalar::Float(x) if x.is_infinite());
-        let value =
-            value.filter(|value| !(is_infinite(value) && text.iter().any(u8::is_ascii_digit)));
         let misfit =
             Failure::Syntax("a value does not fit its type", Reason::PROP_NUMBER_FORMAT_ERROR);
-        Ok(self.out.store(value.ok_or(misfit)?)?)
-    }
-
-    fn unescape(&mut self, mut text: &[u8]) -> Result<Span, Failure> {
-        let mark = self.out.mark();
-        while let Some(start) = memchr::memchr(b'&', text) {
-            self.out.append(&text[..start])?;
-            let end = start + memchr::memchr(b';', &text[start..]).unwrap_or(0);
-            let Some(c) = text.get(start + 1..end).and_then(predefined_reference) else {
-                return malformed("`&` starts no known escape");
-            };
-            self.out.append_char(c)?;
-            text = &text[end + 1..];
-        }
-        self.out.append(text)?;
-        Ok(self.out.since(mark))
+        data_type.convert(span, self.out)?.ok_or(misfit)
     }
 
     #[inline]
@@ -379,6 +351,21 @@ impl<'t> Reader<'t, '_, '_> {
         }
     }
 }
+
+    fn unescape(mut text: &[u8], out: &mut Writer<'_>) -> Result<Span, Failure> {
+        let mark = out.mark();
+        while let Some(start) = memchr::memchr(b'&', text) {
+            out.append(&text[..start])?;
+            let end = start + memchr::memchr(b';', &text[start..]).unwrap_or(0);
+            let Some(c) = text.get(start + 1..end).and_then(predefined_reference) else {
+                return malformed("`&` starts no known escape");
+            };
+            out.append_char(c)?;
+            text = &text[end + 1..];
+        }
+        out.append(text)?;
+        Ok(out.since(mark))
+    }
 
 /// The folders that need no `content='properties'`, wherever they stand.
 #[inline]

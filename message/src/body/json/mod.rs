@@ -1,5 +1,9 @@
 //! JSON bodies (RFC 8259), read straight onto the tape without recursion or allocation.
 
+mod layout;
+
+use self::layout::Json;
+use crate::layout::Layouts;
 use crate::tape::{FieldType, Span, Stored, ValueKind, Writer};
 use crate::text::line_and_column;
 use crate::{ContentError, Reason};
@@ -7,25 +11,28 @@ use crate::{ContentError, Reason};
 pub(crate) fn read(
     out: &mut Writer<'_>,
     open: &mut Vec<u32>,
+    layouts: &mut Layouts,
     most_depth: usize,
 ) -> Result<(), ContentError> {
-    let mut reader = Reader { text: out.source, at: 0, has_non_ascii: false, out };
+    let (text, first_node) = (out.source, out.tape.entries.len());
+    let is_utf8 = simdutf8::basic::from_utf8(text).is_ok();
+    if is_utf8 && layouts.replay(&mut Json, 0..text.len(), most_depth, out) {
+        return Ok(());
+    }
+    let mut reader = Reader { text, at: 0, out };
     open.clear();
     reader.document(open, most_depth)?;
-    // Outside strings only ASCII gets this far.
-    if reader.has_non_ascii
-        && let Err(error) = str::from_utf8(reader.text)
-    {
+    if !is_utf8 && let Err(error) = str::from_utf8(text) {
         reader.at = error.valid_up_to();
         return reader.fail("it is not UTF-8; is the message's CCSID right?");
     }
+    layouts.learn(&Json, 0..text.len(), first_node, out);
     Ok(())
 }
 
 struct Reader<'r, 'w> {
     text: &'w [u8],
     at: usize,
-    has_non_ascii: bool,
     out: &'r mut Writer<'w>,
 }
 
@@ -156,7 +163,6 @@ impl Reader<'_, '_> {
     fn skip_plain(&mut self) -> u8 {
         while let Some(chunk) = self.text[self.at..].first_chunk() {
             let word = u64::from_le_bytes(*chunk);
-            self.has_non_ascii |= word & HIGH_BITS != 0;
             // The lowest set bit of each term marks the first byte below the given value.
             let below =
                 |word: u64, value: u64| word.wrapping_sub(EVERY_BYTE * value) & !word & HIGH_BITS;
@@ -174,7 +180,6 @@ impl Reader<'_, '_> {
             if matches!(byte, b'"' | b'\\' | 0..0x20) {
                 return byte;
             }
-            self.has_non_ascii |= !byte.is_ascii();
             self.at += 1;
         }
         0

@@ -1,0 +1,209 @@
+//! XML as runs of markup and values.
+
+use memchr::memmem;
+
+use super::names::{Scan, is_space, is_xml_char, predefined_reference};
+use super::tag::{next_attribute, tag_end};
+use crate::layout::{Grammar, Lesson};
+use crate::tape::{FieldType, Span, Stored, ValueKind, Writer};
+use crate::vector::{Block, Padded, Vectors, find};
+
+const TEXT: u8 = 0;
+/// An element with attributes has no value if its text is empty.
+const TEXT_AFTER_ATTRIBUTES: u8 = 1;
+/// An attribute's kind is its quote.
+const QUOTED: u8 = b'"';
+const SINGLE_QUOTED: u8 = b'\'';
+const CDATA: u8 = 2;
+/// A child element must still come, or the comment would be part of a value.
+const COMMENT_BEFORE_CHILDREN: u8 = 3;
+const COMMENT: u8 = 4;
+
+pub(super) struct Xml;
+
+impl Grammar for Xml {
+    const START: u16 = 0;
+    const OWN_NAMES: &'static [u8] = b"XmlDeclarationVersionEncodingStandalone";
+
+    fn outline(&self, lesson: &mut Lesson<'_>) -> Option<()> {
+        let (text, mut at, mut has_root) = (lesson.text, 0, false);
+        // Whether the innermost element has had no child element yet.
+        let mut is_childless = true;
+        loop {
+            at += text[at..].iter().take_while(|&&byte| is_space(byte)).count();
+            at = match text[at..] {
+                [] => return Some(()),
+                [b'<', b'/', ..] if !is_childless => {
+                    lesson.close()?;
+                    at + memchr::memchr(b'>', &text[at..])? + 1
+                }
+                [b'<', b'!', b'-', b'-', ..] => {
+                    let end = at + 4 + memmem::find(&text[at + 4..], b"--")?;
+                    let kind = if is_childless { COMMENT_BEFORE_CHILDREN } else { COMMENT };
+                    lesson.ignored(at + 4..end, kind)?;
+                    end + 3
+                }
+                [b'<', b'?', b'x', b'm', b'l', space, ..] if is_space(space) && !has_root => {
+                    let end = memmem::find(text, b"?>")?;
+                    lesson.open(at)?;
+                    memchr::memchr_iter(b'=', &text[..end]).try_for_each(|_| lesson.node())?;
+                    lesson.close()?;
+                    end + 2
+                }
+                [b'<', first, ..] if !matches!(first, b'/' | b'!' | b'?') => {
+                    let (end, is_whole) = outline_element(lesson, at)?;
+                    (has_root, is_childless) = (true, !is_whole);
+                    end
+                }
+                _ => return None,
+            };
+        }
+    }
+
+    #[inline(always)]
+    fn value<V: Vectors>(
+        &mut self,
+        text: &Padded<'_, V>,
+        at: usize,
+        kind: u8,
+        node: u32,
+        out: &mut Writer<'_>,
+    ) -> Option<usize> {
+        if kind <= TEXT_AFTER_ATTRIBUTES {
+            let (value, end) = characters(text, at, b'<', out)?;
+            if end > at || kind == TEXT {
+                out.set_value(node, FieldType::NameValue, Stored::text(value));
+            }
+            Some(end)
+        } else if kind >= QUOTED {
+            let (value, end) = characters(text, at, kind, out)?;
+            let entry = out.tape.entries.get_mut(node as usize)?;
+            (entry.value_kind, entry.value) = (ValueKind::Text, value);
+            Some(end)
+        } else {
+            section(text.bytes, at, kind, node, out)
+        }
+    }
+}
+
+/// Outlines a start tag, and the rest too of an element without child elements. Returns where that
+/// ends, and whether it was the whole element.
+fn outline_element(lesson: &mut Lesson<'_>, start: usize) -> Option<(usize, bool)> {
+    let text = lesson.text;
+    let content = tag_end(text, start)? + 1;
+    let is_empty = text[content - 2] == b'/';
+    let tag = str::from_utf8(&text[start..content - 1 - usize::from(is_empty)]).ok()?;
+    let mut at = tag.bytes().position(is_space).unwrap_or(tag.len());
+    let (mut has_attributes, mut may_be_nil) = (false, false);
+    lesson.open(start)?;
+    while let Some(attribute) = next_attribute(tag, &mut at).ok()? {
+        lesson.node()?;
+        let end = start + at - 1;
+        match (attribute.name.prefix, attribute.name.local, attribute.value) {
+            ([], b"xmlns", _) | (b"xmlns", ..) => attribute.is_plain.then_some(())?,
+            // It decides whether there is a value, and so counts as markup.
+            ([_, ..], b"nil", b"true" | b"false" | b"1" | b"0") => {
+                (has_attributes, may_be_nil) = (true, true);
+            }
+            ([_, ..], b"nil", _) => return None,
+            _ => {
+                let kind = if attribute.single_quoted { SINGLE_QUOTED } else { QUOTED };
+                lesson.value_in_head(end - attribute.value.len()..end, kind)?;
+                has_attributes = true;
+            }
+        }
+    }
+    lesson.head(content)?;
+    if is_empty {
+        return lesson.close().map(|()| (content, true));
+    }
+    let next_tag = content + memchr::memchr(b'<', &text[content..])?;
+    let (value, end_tag, kind) = match &text[next_tag..] {
+        [b'<', b'/', ..] => {
+            (content..next_tag, next_tag, if has_attributes { TEXT_AFTER_ATTRIBUTES } else { TEXT })
+        }
+        rest if rest.starts_with(b"<![CDATA[") && next_tag == content => {
+            let end = content + memmem::find(rest, b"]]>")?;
+            text[end + 3..].starts_with(b"</").then_some((content + 9..end, end + 3, CDATA))?
+        }
+        _ => return Some((content, false)),
+    };
+    if !(may_be_nil && lesson.innermost().value_kind == ValueKind::Null) {
+        lesson.value(value, kind)?;
+    } else if end_tag > content {
+        return None;
+    }
+    lesson.close()?;
+    Some((end_tag + memchr::memchr(b'>', &text[end_tag..])? + 1, true))
+}
+
+/// The next byte that ends a value, or needs a closer look.
+#[inline(always)]
+fn next_stop(text: &Padded<'_, impl Vectors>, at: usize, last: u8) -> usize {
+    // `]` is harmless in an attribute, whose quote takes its place.
+    let other = if last == b'<' { b']' } else { last };
+    find!(text, at, |block| block.equals(b'<')
+        | block.equals(other)
+        | block.equals(b'&')
+        | block.equals(0xEF)
+        | block.within(0, 0x1F))
+}
+
+/// The value from `start` up to the byte `last`, and where that byte is.
+#[inline(always)]
+fn characters(
+    text: &Padded<'_, impl Vectors>,
+    start: usize,
+    last: u8,
+    out: &mut Writer<'_>,
+) -> Option<(Span, usize)> {
+    let mut at = next_stop(text, start, last);
+    if text.byte(at) == last {
+        return Some((Span::of(start..at), at));
+    }
+    std::hint::cold_path();
+    let (mark, mut copied) = (out.mark(), start);
+    while text.byte(at) != last {
+        let (replacement, length) = closer_look(text.bytes.get(at..)?, last == b'<')?;
+        if let Some(c) = replacement {
+            out.append(&text.bytes[copied..at]).and_then(|()| out.append_char(c)).ok()?;
+            copied = at + length;
+        }
+        at = next_stop(text, at + length, last);
+    }
+    if copied == start {
+        return Some((Span::of(start..at), at));
+    }
+    out.append(&text.bytes[copied..at]).ok()?;
+    Some((out.since(mark), at))
+}
+
+/// What takes the place of the first bytes, if anything, and how many they are.
+fn closer_look(rest: &[u8], is_text: bool) -> Option<(Option<char>, usize)> {
+    let line_end = Some(if is_text { '\n' } else { ' ' });
+    Some(match rest {
+        [b'&', name @ ..] => {
+            let length = name.iter().take(12).position(|&byte| byte == b';')?;
+            (Some(predefined_reference(&name[..length]).filter(|&c| is_xml_char(c))?), length + 2)
+        }
+        [b'\r', b'\n', ..] => (line_end, 2),
+        [b'\r', ..] => (line_end, 1),
+        [b'\n' | b'\t', ..] => ((!is_text).then_some(' '), 1),
+        [b']', b']', b'>', ..] | [0xEF, 0xBF, 0xBE | 0xBF, ..] => return None,
+        [b']' | 0xEF, ..] => (None, 1),
+        _ => return None,
+    })
+}
+
+/// The inside of a comment or a CDATA section.
+#[inline(never)]
+fn section(text: &[u8], at: usize, kind: u8, node: u32, out: &mut Writer<'_>) -> Option<usize> {
+    let rest = text.get(at..)?;
+    let length = if kind == CDATA { super::cdata_length(rest) } else { super::comment_length(rest) }?;
+    let scan = Scan::of(&rest[..length]).ok()?;
+    if kind == CDATA {
+        (length > 0 && !scan.has_carriage_return).then_some(())?;
+        out.set_value(node, FieldType::CData, Stored::text(Span::of(at..at + length)));
+    }
+    Some(at + length)
+}

@@ -1,0 +1,72 @@
+//! A `usr` folder of plain properties, as runs of markup and values.
+
+use super::types::{DATA_TYPES, number_of};
+use super::{is_reserved, unescape};
+use crate::layout::{Grammar, Lesson};
+use crate::tape::{FieldType, Span, Stored, Writer};
+use crate::vector::{Block, Padded, Vectors, find};
+
+/// A value's kind is its place in [`DATA_TYPES`].
+pub(super) struct UserFolder<'f> {
+    pub properties: &'f mut Vec<(Span, Stored)>,
+}
+
+impl UserFolder<'_> {
+    pub const START_TAG: &'static [u8] = b"<usr>";
+}
+
+impl Grammar for UserFolder<'_> {
+    const START: u16 = 0;
+
+    fn outline(&self, lesson: &mut Lesson<'_>) -> Option<()> {
+        let (text, mut at) = (lesson.text, lesson.start + Self::START_TAG.len());
+        let next = |byte: u8, from: usize| Some(from + memchr::memchr(byte, &text[from..])?);
+        lesson.open(lesson.start)?;
+        lesson.head(at)?;
+        loop {
+            let start = next(b'<', at)?;
+            if text[start + 1] == b'/' {
+                return lesson.close();
+            }
+            lesson.open(start)?;
+            let (name, content) = (lesson.innermost().name.range(), next(b'>', start)? + 1);
+            let dt = match &text[name.end..content - 1] {
+                [] => &[][..],
+                [b' ', b'd', b't', b'=', quote, dt @ .., last] if quote == last => dt,
+                _ => return None,
+            };
+            let end = next(b'<', content)?;
+            let is_property = !text[name.clone()].contains(&b'.') && !is_reserved(&text[name]);
+            let is_plain = dt.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'.');
+            (is_property && is_plain && text[end + 1] == b'/').then_some(())?;
+            lesson.head(content)?;
+            lesson.value(content..end, number_of(dt) as u8)?;
+            lesson.close()?;
+            at = next(b'>', end)?;
+        }
+    }
+
+    #[inline(always)]
+    fn value<V: Vectors>(
+        &mut self,
+        text: &Padded<'_, V>,
+        at: usize,
+        kind: u8,
+        node: u32,
+        out: &mut Writer<'_>,
+    ) -> Option<usize> {
+        let mut end =
+            find!(text, at, |block| block.equals(b'<') | block.equals(b'&') | block.equals(0));
+        let mut value = Span::of(at..end);
+        if text.byte(end) != b'<' {
+            std::hint::cold_path();
+            end = at + memchr::memchr(b'<', text.bytes.get(at..)?)?;
+            value = unescape(&text.bytes[at..end], out).ok()?;
+        }
+        out.set_value(node, FieldType::NameValue, Stored::text(value));
+        let typed = DATA_TYPES.get(usize::from(kind))?.1.convert(value, out).ok()??;
+        self.properties.try_reserve(1).ok()?;
+        self.properties.push((out.tape.entries[node as usize].name, typed));
+        Some(end)
+    }
+}

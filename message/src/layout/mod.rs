@@ -1,0 +1,190 @@
+//! Speculating on markup. Programs write messages, so one looks like the last.
+//!
+//! A text is runs of markup with values between them. `<a x="1"><b>2</b></a>` has the runs
+//! `<a x="`, `"><b>` and `</b></a>`. Once a reader has accepted a text, a [`Lesson`] keeps each run
+//! as a [`Step`], with what it wrote to the tape. A later text is compared with the steps, and only
+//! its values are checked (`replay`). At the first difference the reader starts afresh.
+//!
+//! Steps lead from state to state. A state stands for all that a reader knows at a value: the heads
+//! of the nodes that are open around it. So a run that was sound after a state is sound whenever
+//! that state comes, and repeats, optional parts and several kinds of message cost only their own
+//! steps.
+
+mod lesson;
+mod replay;
+
+use hashbrown::HashTable;
+
+pub(crate) use self::lesson::Lesson;
+use crate::tape::{TapeEntry, Writer};
+use crate::vector::{self, Padded, Vectors, WIDTH};
+
+/// Which readers may be used. Tests compare them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[doc(hidden)]
+pub enum Readers {
+    #[default]
+    Fastest,
+    /// The fast ones, with only the instructions that every processor has.
+    Portable,
+    General,
+}
+
+/// What is particular to a format.
+pub(crate) trait Grammar {
+    /// The state in which its texts start, which no other format on the same tape has.
+    const START: u16;
+    /// The names that its reader makes up, end to end.
+    const OWN_NAMES: &'static [u8] = b"";
+
+    /// Tells `lesson` where the nodes and values are, in a text that the reader has accepted.
+    /// `None` if it has something that a layout cannot or must not hold.
+    fn outline(&self, lesson: &mut Lesson<'_>) -> Option<()>;
+
+    /// Checks the value at `at`, gives it to the node, and returns where it ends. `kind` is what
+    /// the outline said. `None` leaves the text to the reader.
+    fn value<V: Vectors>(
+        &mut self,
+        text: &Padded<'_, V>,
+        at: usize,
+        kind: u8,
+        node: u32,
+        out: &mut Writer<'_>,
+    ) -> Option<usize>;
+}
+
+/// In place of a value's kind: the text ends.
+const END: u8 = u8::MAX;
+const START_STATES: usize = 2;
+const NO_STEP: u16 = u16::MAX;
+const DEEPEST: usize = 64;
+
+/// A run of markup, and the value after it. A state is the place of its first step.
+#[derive(Clone, Copy, Debug)]
+#[repr(align(64))]
+struct Step {
+    first_block: [u8; WIDTH],
+    /// A bit for each byte of that block which counts.
+    counted: u32,
+    length: u32,
+    /// Where the run is in [`Layouts::markup`].
+    markup: u32,
+    first_node: u16,
+    nodes: u16,
+    first_closing: u16,
+    closings: u16,
+    /// The step to try if this one differs.
+    otherwise: u16,
+    next_state: u16,
+    kind: u8,
+    /// That of the node which gets the value.
+    depth: u8,
+}
+
+impl Step {
+    /// Of a state that has no step yet. No UTF-8 agrees with it.
+    const NONE: Step = Step {
+        first_block: [0xFF; WIDTH],
+        counted: u32::MAX,
+        length: u32::MAX,
+        markup: 0,
+        first_node: 0,
+        nodes: 0,
+        first_closing: 0,
+        closings: 0,
+        otherwise: NO_STEP,
+        next_state: NO_STEP,
+        kind: END,
+        depth: 0,
+    };
+}
+
+/// A node that a run starts. Its spans count from the run, and its end from the run's first node.
+#[derive(Clone, Copy, Debug)]
+struct Template {
+    entry: TapeEntry,
+    depth: u8,
+    /// Whether its name counts from [`Grammar::OWN_NAMES`] instead.
+    has_own_name: bool,
+}
+
+/// A node of an earlier run that this one ends.
+#[derive(Clone, Copy, Debug)]
+struct Closing {
+    depth: u8,
+    end: u32,
+}
+
+/// What has been learnt of the texts on one tape. It holds no values, and under 1.5 MB.
+#[derive(Debug, Default)]
+pub(crate) struct Layouts {
+    steps: Vec<Step>,
+    /// Runs, and the heads that tell states apart.
+    markup: Vec<u8>,
+    templates: Vec<Template>,
+    closings: Vec<Closing>,
+    contexts: HashTable<lesson::Context>,
+    deepest: usize,
+    /// The bytes to be read before lessons so far are paid off.
+    debt: usize,
+    misses_in_a_row: u32,
+    pub readers: Readers,
+    /// How many texts were read by their layout.
+    pub replayed: u64,
+}
+
+/// A lesson takes several times as long as reading, so only one byte in so many is learnt from,
+const LESSON_PRICE: usize = 64;
+/// beyond a start of 256 KiB. That is also the longest text to learn from.
+const MOST_DEBT: usize = LESSON_PRICE * (256 << 10);
+/// After so many, layouts are tried only when a lesson could follow.
+const MOST_MISSES: u32 = 8;
+
+impl Layouts {
+    #[inline]
+    fn can_afford(&self, length: usize) -> bool {
+        length.saturating_mul(LESSON_PRICE) <= MOST_DEBT - self.debt
+    }
+
+    /// Writes `text`, a part of the writer's source, to the tape if its layout is known. If not,
+    /// the tape is as before. The caller must check that the text is UTF-8.
+    #[inline]
+    pub fn replay<G: Grammar>(
+        &mut self,
+        grammar: &mut G,
+        text: std::ops::Range<usize>,
+        most_depth: usize,
+        out: &mut Writer<'_>,
+    ) -> bool {
+        self.debt = self.debt.saturating_sub(text.len());
+        let is_hopeless = self.misses_in_a_row > MOST_MISSES && !self.can_afford(text.len());
+        if self.steps.is_empty() || is_hopeless || self.deepest > most_depth {
+            return false;
+        }
+        let (before, is_portable) = (out.checkpoint(), self.readers == Readers::Portable);
+        let job = replay::Replay { layouts: self, grammar, text, out };
+        let is_known = vector::run(is_portable, job).is_some();
+        if is_known {
+            (self.misses_in_a_row, self.replayed) = (0, self.replayed + 1);
+        } else {
+            self.misses_in_a_row = self.misses_in_a_row.saturating_add(1);
+            out.rewind(before);
+        }
+        is_known
+    }
+
+    /// For a text that the reader has just written, as the nodes from `first_node` on.
+    #[inline]
+    pub fn learn<G: Grammar>(
+        &mut self,
+        grammar: &G,
+        text: std::ops::Range<usize>,
+        first_node: usize,
+        out: &mut Writer<'_>,
+    ) {
+        if self.readers != Readers::General && self.can_afford(text.len()) {
+            self.debt += text.len() * LESSON_PRICE;
+            Lesson::take(self, grammar, text, first_node, out);
+        }
+    }
+}

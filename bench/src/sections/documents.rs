@@ -46,7 +46,8 @@ impl Run<'_> {
         let engine = load([Subscription::new("s").selector(SELECTOR).dialect(Dialect::Esql)])?;
         let rng = &mut Rng::with_seed(self.options.seed);
         let samples = self.shuffled_samples(rng)?;
-        let unlike = (0..self.options.messages).map(|_| message(irregular::document(rng))).collect();
+        let unlike =
+            (0..self.options.messages).map(|_| message(irregular::document(rng))).collect();
         let huge = vec![message(payments::file(TRANSACTIONS, self.options.seed))];
         for (name, messages, target) in [
             ("a shuffled mix of --samples", samples, 1.0),

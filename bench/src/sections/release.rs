@@ -25,7 +25,8 @@ impl Run<'_> {
             let (workload, messages) = self.workload(kind);
             let (config, is_largest) = (configuration(&workload, size)?, size == 100_000);
             let is_indexed = matches!(kind, Kind::Props | Kind::Ranges);
-            let mut cases = vec![(kind.name(), (is_indexed && is_largest).then_some(1.7), messages)];
+            let mut cases =
+                vec![(kind.name(), (is_indexed && is_largest).then_some(1.7), messages)];
             if kind == Kind::Props {
                 let wrapped = cases[0].2.iter().map(|message| in_mqrfh2(message, b""));
                 let target = Some(if is_largest { 1.6 } else { 2.0 });

@@ -3,8 +3,8 @@
 
 pub mod events;
 pub mod filter;
-mod orders;
 pub mod irregular;
+mod orders;
 pub mod payments;
 pub mod properties;
 pub mod shapes;

@@ -36,7 +36,9 @@ static XML: BodyFormat = BodyFormat {
     input: Input::Text,
     openers: b"<",
     setting: "xml",
-    read: Some(|out, storage, limits| xml::read(out, &mut storage.xml, &mut storage.layouts, limits)),
+    read: Some(|out, storage, limits| {
+        xml::read(out, &mut storage.xml, &mut storage.layouts, limits)
+    }),
 };
 
 static JSON: BodyFormat = BodyFormat {
@@ -45,7 +47,9 @@ static JSON: BodyFormat = BodyFormat {
     input: Input::Text,
     openers: b"{[",
     setting: "json",
-    read: Some(|out, storage, limits| json::read(out, &mut storage.open_json, &mut storage.layouts, limits.depth)),
+    read: Some(|out, storage, limits| {
+        json::read(out, &mut storage.open_json, &mut storage.layouts, limits.depth)
+    }),
 };
 
 pub(super) static BLOB: BodyFormat = BodyFormat {

@@ -170,7 +170,12 @@ impl<'l> Lesson<'l> {
         for node in head_node..self.next_node {
             let namespace = self.lasting_namespace(self.tape.entries[node].namespace)?;
             if namespace != 0 {
-                context = self.context(context, 0..0, namespace + ((node - head_node) << 8) as u32, None)?;
+                context = self.context(
+                    context,
+                    0..0,
+                    namespace + ((node - head_node) << 8) as u32,
+                    None,
+                )?;
             }
         }
         let scope = &mut self.scopes[self.depth];
@@ -205,7 +210,8 @@ impl<'l> Lesson<'l> {
         steps.extend(state.map(|()| Step::NONE));
         let span = Span { start: markup.len() as u32, length: head.len() as u32 };
         markup.extend_from_slice(head);
-        contexts.insert_unique(hash, Context { outer, head: span, mark, hash, number }, |it| it.hash);
+        contexts
+            .insert_unique(hash, Context { outer, head: span, mark, hash, number }, |it| it.hash);
         Some(number)
     }
 

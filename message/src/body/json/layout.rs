@@ -44,7 +44,10 @@ impl Grammar for Json {
                     continue;
                 }
                 b'"' => (at + 1..string_end(text, at)?, STRING),
-                _ => (at..at + text[at..].iter().position(|byte| b",]} \t\r\n".contains(byte))?, BARE),
+                _ => (
+                    at..at + text[at..].iter().position(|byte| b",]} \t\r\n".contains(byte))?,
+                    BARE,
+                ),
             };
             let (start, end) = (at, value.end + usize::from(kind == STRING));
             at = end;

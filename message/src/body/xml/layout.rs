@@ -199,7 +199,8 @@ fn closer_look(rest: &[u8], is_text: bool) -> Option<(Option<char>, usize)> {
 #[inline(never)]
 fn section(text: &[u8], at: usize, kind: u8, node: u32, out: &mut Writer<'_>) -> Option<usize> {
     let rest = text.get(at..)?;
-    let length = if kind == CDATA { super::cdata_length(rest) } else { super::comment_length(rest) }?;
+    let length =
+        if kind == CDATA { super::cdata_length(rest) } else { super::comment_length(rest) }?;
     let scan = Scan::of(&rest[..length]).ok()?;
     if kind == CDATA {
         (length > 0 && !scan.has_carriage_return).then_some(())?;

@@ -113,7 +113,11 @@ impl Parser<'_, '_> {
 
     /// Writes attributes that have no prefix and nothing to expand. Returns where `>` or `/>` is.
     #[inline(always)]
-    fn plain_attributes(&mut self, text: &Padded<'_, impl Vectors>, mut at: usize) -> Option<usize> {
+    fn plain_attributes(
+        &mut self,
+        text: &Padded<'_, impl Vectors>,
+        mut at: usize,
+    ) -> Option<usize> {
         let first = self.out.tape.entries.len();
         loop {
             let after_last = at;

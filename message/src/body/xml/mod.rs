@@ -14,10 +14,10 @@ use quick_xml::Reader;
 use quick_xml::events::Event;
 
 use self::dtd::{Dtd, Expansions};
-pub(crate) use self::names::predefined_reference;
-use self::names::{Scan, is_name, is_space, is_xml_char};
 use self::layout::Xml;
 use self::lean::Lean;
+pub(crate) use self::names::predefined_reference;
+use self::names::{Scan, is_name, is_space, is_xml_char};
 use self::namespaces::Namespaces;
 use crate::layout::{Layouts, Readers};
 use crate::tape::{FieldType, Shrink, Span, Stored, Writer};
@@ -112,7 +112,16 @@ impl<'p, 'w> Parser<'p, 'w> {
     ) -> Parser<'p, 'w> {
         storage.clear();
         let (text, expansions) = (Text::Dropped, Expansions::default());
-        Parser { out, storage, limits, scan, text, text_has_cdata: false, seen_root: false, expansions }
+        Parser {
+            out,
+            storage,
+            limits,
+            scan,
+            text,
+            text_has_cdata: false,
+            seen_root: false,
+            expansions,
+        }
     }
 }
 

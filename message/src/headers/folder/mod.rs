@@ -62,7 +62,8 @@ pub(crate) fn read(
     let text = &text[..memchr::memchr(0, text).unwrap_or(text.len())];
     let (entries, properties) = (out.tape.entries.len(), folders.properties.len());
     // A folder in UTF-16 is read from a copy, which a layout cannot refer to.
-    let is_in_place = std::ptr::eq(text.as_ptr(), out.source.as_ptr().wrapping_add(start_in_buffer));
+    let is_in_place =
+        std::ptr::eq(text.as_ptr(), out.source.as_ptr().wrapping_add(start_in_buffer));
     let may_have_layout = is_in_place && text.starts_with(UserFolder::START_TAG);
     let place = start_in_buffer..start_in_buffer + trim_blanks_end(text).len();
     if may_have_layout && simdutf8::basic::from_utf8(text).is_ok() {
@@ -352,20 +353,20 @@ impl<'t> Reader<'t, '_, '_> {
     }
 }
 
-    fn unescape(mut text: &[u8], out: &mut Writer<'_>) -> Result<Span, Failure> {
-        let mark = out.mark();
-        while let Some(start) = memchr::memchr(b'&', text) {
-            out.append(&text[..start])?;
-            let end = start + memchr::memchr(b';', &text[start..]).unwrap_or(0);
-            let Some(c) = text.get(start + 1..end).and_then(predefined_reference) else {
-                return malformed("`&` starts no known escape");
-            };
-            out.append_char(c)?;
-            text = &text[end + 1..];
-        }
-        out.append(text)?;
-        Ok(out.since(mark))
+fn unescape(mut text: &[u8], out: &mut Writer<'_>) -> Result<Span, Failure> {
+    let mark = out.mark();
+    while let Some(start) = memchr::memchr(b'&', text) {
+        out.append(&text[..start])?;
+        let end = start + memchr::memchr(b';', &text[start..]).unwrap_or(0);
+        let Some(c) = text.get(start + 1..end).and_then(predefined_reference) else {
+            return malformed("`&` starts no known escape");
+        };
+        out.append_char(c)?;
+        text = &text[end + 1..];
     }
+    out.append(text)?;
+    Ok(out.since(mark))
+}
 
 /// The folders that need no `content='properties'`, wherever they stand.
 #[inline]

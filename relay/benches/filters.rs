@@ -1,7 +1,7 @@
 //! The relay's rate with 10,000 content filters, against one that makes the same deliveries by
 //! topic alone. `make bench-relay` runs it.
 
-#[allow(dead_code, reason = "the tests use the rest")]
+#[allow(dead_code, unused_imports, reason = "the tests use the rest")]
 #[path = "../tests/broker/support/mod.rs"]
 mod support;
 

@@ -35,7 +35,7 @@ fn assert_agrees(text: &[u8]) {
     assert_eq!(found, expected, "{}", text.escape_ascii());
 }
 
-fn document() -> impl Strategy<Value = String> {
+pub fn document() -> impl Strategy<Value = String> {
     const STRING: &str =
         r#""([a-c ö€😀\x7F]|\\["\\/bfnrt]|\\u00[01eE][0-9a-f]|\\uD83D\\uDE00){0,12}""#;
     const SPACE: &str = "[ \t\r\n]{0,1}";
@@ -59,7 +59,7 @@ fn document() -> impl Strategy<Value = String> {
     container(scalar.prop_recursive(3, 16, 4, container).boxed())
 }
 
-const TOKENS: &[&str] = &[
+pub const TOKENS: &[&str] = &[
     "{", "}", "[", "]", ",", ":", "\"", "\\", "\\uD800", "0", "-", ".", "e", " ", "\n", "\0",
     "\u{C}",
 ];

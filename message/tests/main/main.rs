@@ -2,6 +2,7 @@
 
 mod charsets;
 mod descriptor;
+mod fast_paths;
 mod files;
 mod folders;
 mod gzip;
@@ -9,6 +10,7 @@ mod headers;
 mod json;
 mod limits;
 mod memory;
+mod rivals;
 mod samples;
 mod support;
 mod xml;

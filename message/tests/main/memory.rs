@@ -38,7 +38,7 @@ fn storage_gives_back_what_a_huge_message_took() {
     let name = "n".repeat(4 << 20);
     for huge in [
         body(Domain::Xml, format!("<a>{}</a>", "<b>&amp;1</b>".repeat(500_000))),
-        body(Domain::Xml, format!("<{name}></{name}>")),
+        body(Domain::Xml, format!("<!DOCTYPE a><{name}></{name}>")),
         Form { ccsid: 819, ..TEXT }.message(&[b"<a>", &[0xF6; 4 << 20], b"</a>"]),
         with_folders(&[format!("<usr>{}</usr>", "<p/>".repeat(500_000))]),
     ] {

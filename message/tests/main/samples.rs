@@ -3,8 +3,9 @@
 
 use std::path::{Path, PathBuf};
 
-use trommel_message::{Message, MessageReader};
+use trommel_message::{Message, MessageReader, ReadOptions};
 
+use crate::rivals::Rivals;
 use crate::support::*;
 
 fn samples() -> PathBuf {
@@ -23,6 +24,9 @@ fn every_body_is_well_formed() {
     for path in paths.filter(|path| !path.ends_with("SOURCES.md")) {
         let [message] = &messages_of(&path)[..] else { panic!("{path:?} is one message") };
         assert!(read(message).unwrap().len() > 200, "{path:?}");
+        let mut rivals = Rivals::new();
+        let replayed = [(); 2].map(|()| rivals.agree(message, &ReadOptions::DEFAULT));
+        assert_eq!(replayed, [0, 1], "{path:?}");
     }
 }
 

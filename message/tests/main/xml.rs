@@ -5,7 +5,7 @@ use trommel_message::{Domain, ReadOptions, Reason};
 
 use crate::support::*;
 
-const TREES: &[(&str, &str)] = &[
+pub const TREES: &[(&str, &str)] = &[
     ("", ""),
     ("<a> x </a>\n", "a=' x '"),
     ("<a><b/><b></b ></a>", "a(b='' b='')"),
@@ -49,7 +49,7 @@ const TREES: &[(&str, &str)] = &[
 ];
 
 #[rustfmt::skip]
-const MALFORMED: &[&str] = &[
+pub const MALFORMED: &[&str] = &[
     " ", "secret", "{\"secret\":1}", "<!--secret-->", "<a>", "<a><secret>", "<a", "<a></a", "</secret>",
     "<a/><secret/>", "secret<a/>", "<a/>secret", "<a/>&amp;", "<![CDATA[]]><a/>", "\u{FEFF}\u{FEFF}<a/>",
     "<1a/>", "<></>", "< a/>", "<a/ >", "<a></ a>", "<a></a b>", "<a$/>", "<·a/>", "<a></secret>",

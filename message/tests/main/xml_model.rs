@@ -12,7 +12,7 @@ use crate::support::*;
 type Text = Vec<(char, u8)>;
 
 #[derive(Clone, Debug)]
-struct Element {
+pub struct Element {
     prefixed: bool,
     name: String,
     /// New URIs for the default namespace and for the prefix `p`.
@@ -66,7 +66,7 @@ fn spelled(text: &Text, in_attribute: bool) -> String {
 }
 
 impl Element {
-    fn write(&self) -> String {
+    pub fn write(&self) -> String {
         let prefix = |prefixed: bool| if prefixed { "p:" } else { "" };
         let name = format!("{}{}", prefix(self.prefixed), self.name);
         let mut tag = name.clone();
@@ -102,11 +102,11 @@ impl Element {
     }
 }
 
-fn document() -> impl Strategy<Value = Element> {
+pub fn document() -> impl Strategy<Value = Element> {
     element().prop_map(|root| Element { declares: (root.declares.0, Some(0)), ..root })
 }
 
-const TOKENS: &[&str] = &[
+pub const TOKENS: &[&str] = &[
     "<",
     ">",
     "</",

@@ -2,9 +2,12 @@
 
 /// `None` for an odd count of digits or any other character.
 pub fn decode_hex(digits: &[u8]) -> Option<Vec<u8>> {
-    let (pairs, []) = digits.as_chunks::<2>() else { return None };
-    let digit = |byte: u8| char::from(byte).to_digit(16);
-    pairs.iter().map(|&[high, low]| Some((digit(high)? * 16 + digit(low)?) as u8)).collect()
+    digits.chunks(2).map(hex_byte).collect()
+}
+
+pub(crate) fn hex_byte(pair: &[u8]) -> Option<u8> {
+    let (&[high, low], digit) = (pair.as_array()?, |byte: u8| char::from(byte).to_digit(16));
+    Some((digit(high)? * 16 + digit(low)?) as u8)
 }
 
 /// Lower-case digits.

@@ -9,6 +9,7 @@ mod terminated;
 
 pub use escape::{Escaped, Quoted};
 pub use hash::{StableHasher, hash_bytes, hash_value};
+pub(crate) use hex::hex_byte;
 pub use hex::{decode_hex, encode_hex};
 pub(crate) use number::short_integer;
 pub use number::{FloatText, short_decimal};

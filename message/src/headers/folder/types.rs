@@ -2,7 +2,7 @@
 
 use crate::ContentError;
 use crate::tape::{Scalar, Span, Stored, ValueKind, Writer};
-use crate::text::{decode_hex, short_decimal, short_integer};
+use crate::text::{hex_byte, short_decimal, short_integer};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum DataType {
@@ -78,9 +78,7 @@ impl DataType {
             DataType::Double => string().and_then(|text| text.parse().ok()).map(Scalar::Float),
             DataType::Boolean if is_one_of(b"1", b"true") => Some(Scalar::Boolean(true)),
             DataType::Boolean => is_one_of(b"0", b"false").then_some(Scalar::Boolean(false)),
-            DataType::Hex => {
-                return decode_hex(text).map(|bytes| out.store(Scalar::Bytes(&bytes))).transpose();
-            }
+            DataType::Hex => return bytes_of_hex(span, out),
         };
         // Java writes `Infinity` and `NaN`, but digits that overflow are a misfit.
         let is_infinite = |value: &Scalar<'_>| matches!(value, Scalar::Float(x) if x.is_infinite());
@@ -88,6 +86,16 @@ impl DataType {
             value.filter(|value| !(is_infinite(value) && text.iter().any(u8::is_ascii_digit)));
         value.map(|value| out.store(value)).transpose()
     }
+}
+
+fn bytes_of_hex(span: Span, out: &mut Writer<'_>) -> Result<Option<Stored>, ContentError> {
+    let (mark, text) = (out.mark(), out.resolve(span));
+    let (start, end) = (text.len() - text.trim_ascii_start().len(), text.trim_ascii_end().len());
+    for at in (start..end).step_by(2) {
+        let Some(byte) = hex_byte(&out.resolve(span)[at..end.min(at + 2)]) else { return Ok(None) };
+        out.append(&[byte])?;
+    }
+    Ok(Some(Stored { kind: ValueKind::Bytes, span: out.since(mark) }))
 }
 
 #[inline]

@@ -65,6 +65,8 @@ impl<'l> Lesson<'l> {
         first_node: usize,
         out: &mut Writer<'_>,
     ) {
+        // So that the first replay need not allocate.
+        out.tape.bytes.reserve(G::OWN_NAMES.len());
         if layouts.steps.is_empty() {
             layouts.steps.resize(START_STATES, Step::NONE);
             out.tape.learnt_namespaces.clear();

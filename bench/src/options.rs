@@ -48,6 +48,10 @@ pub enum Section {
     Decay,
     /// Other shapes of filter, against props or xml
     Shapes,
+    /// Shapes and parts in which each message is for one rule of many
+    Cliffs,
+    /// A value that leaves every selector undecided
+    Dirty,
     /// Large and awkward messages, against a tenth of their size
     Scaling,
 }

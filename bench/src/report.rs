@@ -114,7 +114,9 @@ impl Report {
     ) {
         let ratio = ours.number() / theirs.number();
         let (target, is_met) = match target.into() {
-            Some(Target::AtLeast(bound)) => (format!("≥ {bound}"), Some(ratio >= bound)),
+            Some(Target::AtLeast(bound)) => {
+                (format!("≥ {}", (bound * 1e3).round() / 1e3), Some(ratio >= bound))
+            }
             Some(Target::AtMost(bound)) => (format!("≤ {bound}"), Some(ratio <= bound)),
             None => (String::new(), None),
         };

@@ -48,17 +48,18 @@ pub fn for_each(
     answer(&mut waiting)
 }
 
-/// Reports the error that failed the message, if one did.
+/// Reports each cause that failed the message.
 pub fn report(entry: &FileMessage, outcome: &Outcome, console: &Console) {
-    if let Some(error) = outcome.errors().find(|error| error.is_fatal()) {
-        match error.id() {
-            "" => entry.report(error.reason(), error.text(), console),
-            id => entry.report(
-                error.reason(),
-                format_args!("`{}`: {}", Escaped(id), error.text()),
-                console,
-            ),
-        }
+    if outcome.reason() == Reason::NONE {
+        return;
+    }
+    for cause in outcome.causes().iter().filter(|cause| cause.first.is_fatal()) {
+        let (error, others) = (cause.first, cause.others());
+        let name = match error.id() {
+            "" => String::new(),
+            id => format!("`{}`: ", Escaped(id)),
+        };
+        entry.report(error.reason(), format_args!("{name}{}{others}", error.text()), console);
     }
 }
 

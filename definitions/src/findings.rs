@@ -29,11 +29,4 @@ impl Findings {
         };
         selector.warnings().into_iter().map(convert).collect()
     }
-
-    /// For a selector that is evaluated alone, so that it does not matter if an index could file it.
-    pub fn lint_unindexed(selector: &Selector, owner: &str, place: &Place) -> Vec<Warning> {
-        let mut warnings = Findings::lint(selector, owner, place);
-        warnings.retain(|warning| warning.code() != "not-indexed");
-        warnings
-    }
 }

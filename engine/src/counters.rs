@@ -92,8 +92,10 @@ impl Shard {
     fn count_errors(&self, outcome: &Outcome) {
         self.refused.fetch_add((outcome.reason() != Reason::NONE).into(), Relaxed);
         let mut errors = self.errors();
-        for problem in outcome.errors() {
-            *errors.entry(problem.reason()).or_default() += 1;
+        let mut reasons = outcome.errors().map(|problem| problem.reason()).peekable();
+        while let Some(reason) = reasons.next() {
+            let repeats = std::iter::from_fn(|| reasons.next_if_eq(&reason)).count();
+            *errors.entry(reason).or_default() += 1 + repeats as u64;
         }
     }
 }

@@ -61,12 +61,13 @@ fn counted(count: usize, one: &str, many: &str) -> String {
 impl fmt::Display for Explanation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.text)?;
-        for problem in self.outcome.errors() {
+        for cause in self.outcome.causes() {
+            let problem = cause.first;
             write!(f, "error in {}", problem.part())?;
             if !problem.id().is_empty() {
                 write!(f, " (`{}`)", Escaped(problem.id()))?;
             }
-            writeln!(f, ": {} [{}]", problem.text(), problem.reason())?;
+            writeln!(f, ": {}{} [{}]", problem.text(), cause.others(), problem.reason())?;
         }
         let outcome = &self.outcome;
         if outcome.reason() != Reason::NONE {

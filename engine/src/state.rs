@@ -1,6 +1,6 @@
 //! All that a message depends on, which one atomic load gives.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
@@ -54,7 +54,7 @@ impl Live {
 }
 
 /// How often each filter or rule has applied. A name keeps its count through changes.
-pub(crate) type HitCounts = BTreeMap<String, Arc<AtomicU64>>;
+pub(crate) type HitCounts = HashMap<String, Arc<AtomicU64>>;
 
 /// What an engine holds beside topics. A clone is cheap.
 #[derive(Clone, Default)]

@@ -6,16 +6,17 @@ use crate::Reason;
 
 /// A message, or the part of it that was needed, cannot be read.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{text}")]
+#[error("{}", self.text())]
 pub struct ContentError {
     detail: Reason,
+    /// With a NUL behind it, as all texts of an outcome have.
     text: Arc<str>,
 }
 
 impl ContentError {
     #[cold]
     pub(crate) fn new(detail: Reason, text: impl AsRef<str>) -> ContentError {
-        ContentError { detail, text: text.as_ref().into() }
+        ContentError { detail, text: [text.as_ref(), "\0"].concat().into() }
     }
 
     #[cold]
@@ -38,7 +39,7 @@ impl ContentError {
 
     /// The cause and the place.
     pub fn text(&self) -> &str {
-        &self.text
+        &self.text[..self.text.len() - 1]
     }
 }
 

@@ -81,13 +81,15 @@ async fn carry_out<S: Session>(
     // A message may be dropped because nothing wants it, but never because of an error.
     match (is_taken, outcome.errors().next()) {
         (true, None) => {}
-        (true, Some(skipped)) => log::warn!(
-            "a message from `{}` was withheld from {} of its takers, such as {} [{}]",
-            Escaped(original.input()),
-            outcome.errors().len(),
-            describe(skipped),
-            skipped.reason()
-        ),
+        (true, Some(_)) => outcome.causes().iter().for_each(|cause| {
+            log::warn!(
+                "a message from `{}` was withheld from {} of its takers, such as {} [{}]",
+                Escaped(original.input()),
+                cause.count,
+                describe(cause.first),
+                cause.first.reason()
+            );
+        }),
         (false, Some(skipped)) => session.set_aside(original, &describe(skipped)).await?,
         (false, None) if outcome.put_count() > 0 => {
             let text = "only replication rules take it, and a replica is not replicated again";

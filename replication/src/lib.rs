@@ -4,6 +4,7 @@ mod descriptor;
 mod error;
 mod explain;
 mod flag;
+mod group;
 mod ini;
 mod keys;
 mod lint;
@@ -29,5 +30,5 @@ pub use trommel_selector::{CompileOptions, Dialect, Settings};
 pub mod internal {
     pub use crate::descriptor::{MQOO_OUTPUT, MQPMO_NEW_MSG_ID, SET_ALL_CONTEXT};
     pub use crate::lint::Lint;
-    pub use crate::table::{ReplicationWork, Table, Verdict};
+    pub use crate::table::{ReplicationWork, Table};
 }

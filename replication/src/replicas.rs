@@ -7,7 +7,7 @@ use trommel_selector::MatchError;
 
 use crate::Flag;
 use crate::descriptor::Changes;
-use crate::table::{CompiledRule, Verdict};
+use crate::table::CompiledRule;
 
 /// What the copies of one rule share.
 #[derive(Clone, Debug)]
@@ -33,7 +33,7 @@ pub struct Replicas {
     failed: Vec<Failed>,
     made: Vec<RuleCopies>,
     names: Texts,
-    skips: usize,
+    pub(crate) skips: usize,
 }
 
 impl Replicas {
@@ -56,7 +56,14 @@ impl Replicas {
 
     /// The rules that could not decide, and so made no copies.
     pub fn failures(&self) -> impl ExactSizeIterator<Item = Failure<'_>> + Clone {
-        self.failed.iter().map(|failed| Failure { rule: self.names.get(&failed.rule), failed })
+        (0..self.failed.len()).map(|index| self.failure(index))
+    }
+
+    /// `index` is below the number of failures.
+    #[doc(hidden)]
+    pub fn failure(&self, index: usize) -> Failure<'_> {
+        let failed = &self.failed[index];
+        Failure { rule: self.names.get(&failed.rule), failed }
     }
 
     /// How many rules left the message alone because of a Skip flag.
@@ -84,10 +91,15 @@ impl Replicas {
         self.made.clear();
     }
 
-    pub(crate) fn record(&mut self, entry: &CompiledRule, original: &Mqmd, verdict: &Verdict) {
+    pub(crate) fn record(
+        &mut self,
+        entry: &CompiledRule,
+        original: &Mqmd,
+        failure: Option<MatchError>,
+    ) {
         let must_duplicate = entry.rule.flags.has(Flag::MustDuplicate);
-        match verdict {
-            Verdict::Copied => {
+        match failure {
+            None => {
                 for target in &entry.rule.targets {
                     let target = (self.names.add(target), self.made.len());
                     self.targets.push(target);
@@ -96,12 +108,10 @@ impl Replicas {
                 entry.changes.apply(&mut md);
                 self.made.push(RuleCopies { rule, md, changes: entry.changes, must_duplicate });
             }
-            Verdict::Failed(cause) => {
+            Some(cause) => {
                 let rule = self.names.add(&entry.rule.name);
-                self.failed.push(Failed { rule, cause: cause.clone(), is_fatal: must_duplicate });
+                self.failed.push(Failed { rule, cause, is_fatal: must_duplicate });
             }
-            Verdict::Skipped(_) => self.skips += 1,
-            Verdict::ExcludedApplication | Verdict::ExcludedUser | Verdict::NotSelected => {}
         }
     }
 }

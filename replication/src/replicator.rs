@@ -61,9 +61,7 @@ impl Replicator {
                 self.table.replicate(&Session::new(message, &self.settings, parse), work, replicas)
             }
             // It is too large to parse, which only rules with a selector need to do.
-            Err(refusal) => {
-                self.table.run(message, |_| Err(refusal.clone().into()), work, replicas)
-            }
+            Err(refusal) => self.table.run(message, Err(&refusal.into()), work, replicas),
         }
         replicas
     }

@@ -3,17 +3,17 @@
 use ahash::{AHashMap, AHashSet};
 use trommel_message::Message;
 use trommel_message::internal::Escaped;
-use trommel_selector::internal::Session;
+use trommel_selector::internal::{Hits, Session};
 use trommel_selector::{CompileOptions, MatchError, Selector};
 
 use crate::descriptor::Changes;
+use crate::group::Group;
 use crate::sources::{Patterns, Sources};
 use crate::{Error, Flag, Replicas, Rule, loops};
 
 /// What a rule that watches a message's queue does with it.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[doc(hidden)]
-pub enum Verdict {
+pub(crate) enum Verdict {
     Copied,
     Skipped(Flag),
     ExcludedApplication,
@@ -85,19 +85,14 @@ impl CompiledRule {
     }
 }
 
-/// One thread's storage, which also tells what each rule did with the last message.
+/// One thread's storage.
 #[derive(Debug, Default)]
 #[doc(hidden)]
 pub struct ReplicationWork {
-    watching: Vec<usize>,
-    verdicts: Vec<Verdict>,
-}
-
-impl ReplicationWork {
-    /// With the position of each rule.
-    pub fn verdicts(&self) -> impl Iterator<Item = (usize, &Verdict)> {
-        self.watching.iter().copied().zip(&self.verdicts)
-    }
+    candidates: Vec<u32>,
+    hits: Hits,
+    /// The rules that copy the message, or that fail.
+    answers: Vec<(usize, Option<MatchError>)>,
 }
 
 #[derive(Debug, Default)]
@@ -105,6 +100,8 @@ impl ReplicationWork {
 pub struct Table {
     pub(crate) entries: Vec<CompiledRule>,
     pub(crate) sources: Sources,
+    /// One for each group of `sources`.
+    groups: Vec<Group>,
 }
 
 pub(crate) fn queue_of<'m>(message: &'m Message<'_>) -> Option<&'m [u8]> {
@@ -125,9 +122,13 @@ impl Table {
         let compiled = rules.into_iter().enumerate().filter_map(|(position, rule)| {
             CompiledRule::new(rule, options).map_err(|cause| errors.push((position, cause))).ok()
         });
-        let entries = compiled.collect();
+        let entries: Vec<_> = compiled.collect();
         errors.sort_by_key(|(position, _)| *position);
-        if errors.is_empty() { Ok(Table { entries, sources }) } else { Err(errors) }
+        if !errors.is_empty() {
+            return Err(errors);
+        }
+        let groups = sources.groups.iter().map(|rules| Group::new(rules, &entries)).collect();
+        Ok(Table { entries, sources, groups })
     }
 
     pub fn len(&self) -> usize {
@@ -149,24 +150,35 @@ impl Table {
 
     /// Replaces `out`. Allocates only while storage grows, and for errors.
     pub fn replicate(&self, session: &Session<'_>, work: &mut ReplicationWork, out: &mut Replicas) {
-        self.run(session.view().message(), |selector| session.decide(selector), work, out);
+        self.run(session.view().message(), Ok(session), work, out);
     }
 
+    /// Without a session, every selector fails with the error.
     pub(crate) fn run(
         &self,
         message: &Message<'_>,
-        decide: impl Fn(&Selector) -> Result<bool, MatchError>,
-        work: &mut ReplicationWork,
+        session: Result<&Session<'_>, &MatchError>,
+        ReplicationWork { candidates, hits, answers }: &mut ReplicationWork,
         out: &mut Replicas,
     ) {
         out.clear();
-        work.verdicts.clear();
         let Some(queue) = queue_of(message) else { return };
-        self.sources.find(queue, &mut work.watching);
-        for entry in work.watching.iter().map(|&rule| &self.entries[rule]) {
-            let verdict = entry.judge(message, &decide);
-            out.record(entry, message.md(), &verdict);
-            work.verdicts.push(verdict);
+        let watches = |rule: usize| !self.sources.excludes(rule, queue);
+        let applies = |rule: usize| {
+            watches(rule) && self.entries[rule].judge(message, |_| Ok(true)) == Verdict::Copied
+        };
+        for number in self.sources.groups_for(queue, candidates) {
+            let group = &self.groups[number];
+            if let Some(flag) = Flag::skipping(message.md().feedback()) {
+                out.skips += group.skipping(flag, watches);
+            }
+            group.answer(session, applies, hits, answers);
+        }
+        if !answers.is_sorted_by_key(|answer| answer.0) {
+            answers.sort_unstable_by_key(|answer| answer.0);
+        }
+        for (rule, failure) in answers.drain(..) {
+            out.record(&self.entries[rule], message.md(), failure);
         }
         if out.failures().any(|failure| failure.is_fatal()) {
             out.withdraw();

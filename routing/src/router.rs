@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use ahash::AHashMap;
 use serde::{Deserialize, Serialize};
 use trommel_definitions::internal::{Findings, Place, error, warning};
 use trommel_message::internal::Quoted;
 use trommel_message::{Message, Reason};
 use trommel_selector::Truth;
-use trommel_selector::internal::{Hits, Index, Session, Wildcard};
+use trommel_selector::internal::{Hits, Index, Segment, Segments, Session, Wildcard, WildcardSet};
 
 use crate::options::{builders, check_name, explain_selector, unknown};
 use crate::routes::RoutingWork;
@@ -106,6 +107,31 @@ struct CountedRouter {
     router: Arc<Compiled>,
     counters: Arc<Counters>,
     is_configured: bool,
+    /// They ascend in the order of adding.
+    id: u64,
+}
+
+/// Some of the sources that have wildcards, each with its router's id.
+struct Patterns {
+    sources: Vec<(u64, Arc<str>)>,
+    set: WildcardSet,
+}
+
+impl Segment for Patterns {
+    type Item = (u64, Arc<str>);
+
+    fn id(item: &Self::Item) -> u64 {
+        item.0
+    }
+
+    fn build(sources: Vec<Self::Item>) -> Patterns {
+        let patterns = sources.iter().map(|(_, source)| Wildcard::glob(source)).collect();
+        Patterns { set: WildcardSet::new(patterns), sources }
+    }
+
+    fn items(&self) -> &[Self::Item] {
+        &self.sources
+    }
 }
 
 impl Compiled {
@@ -122,14 +148,12 @@ impl Compiled {
 
     /// The position of the route that wins.
     fn choose(&self, session: &Session<'_>, hits: &mut Hits) -> Result<Option<usize>, RouteError> {
-        self.index.find(session, |_| true, hits);
-        let first = hits.matches.first().copied();
-        match hits.failures.first() {
-            Some((position, cause)) if first.is_none_or(|first| *position < first) => {
+        match self.index.first(session, |_| true, hits) {
+            Some((position, Some(cause))) => {
                 let kind = format!("route {} of router", position + 1);
-                Err(RouteError::unanswered(&kind, &self.definition.source, cause))
+                Err(RouteError::unanswered(&kind, &self.definition.source, &cause))
             }
-            _ => Ok(first.map(|first| first as usize)),
+            first => Ok(first.map(|(position, _)| position as usize)),
         }
     }
 
@@ -146,8 +170,9 @@ impl Compiled {
 #[derive(Clone, Default)]
 pub struct Routers {
     options: Arc<Options>,
-    by_source: Arc<BTreeMap<String, CountedRouter>>,
-    patterns: Arc<Vec<(Wildcard, String)>>,
+    by_source: Arc<AHashMap<Arc<str>, CountedRouter>>,
+    patterns: Segments<Patterns>,
+    last_id: u64,
 }
 
 impl Routers {
@@ -168,53 +193,68 @@ impl Routers {
 
     /// Adds a [`Router`] or a [`MessageFilter`](crate::MessageFilter) for a source that has none.
     pub fn add(&mut self, router: impl Into<Router>) -> Result<(), Error> {
-        let router = router.into();
-        let (source, place) = (router.source.clone(), router.place.clone());
-        let compiled = match self.by_source.contains_key(&source) {
-            true => Err(error(Reason::OBJECT_ALREADY_EXISTS, "the source has one already")),
-            false => Compiled::new(router, &self.options),
-        };
-        let router = compiled.map_err(|cause| place.mark(cause.about("router", &source)))?.into();
-        if source.contains(['*', '?']) {
-            Arc::make_mut(&mut self.patterns).push((Wildcard::glob(&source), source.clone()));
+        self.add_all([router.into()]).pop().map_or(Ok(()), Err)
+    }
+
+    /// Adds those that it can, and returns the errors of the others.
+    #[doc(hidden)]
+    pub fn add_all(&mut self, routers: impl IntoIterator<Item = Router>) -> Vec<Error> {
+        let (mut patterns, mut errors) = (Vec::new(), Vec::new());
+        for router in routers {
+            let (source, place) = (Arc::<str>::from(&*router.source), router.place.clone());
+            let compiled = match self.by_source.contains_key(&source) {
+                true => Err(error(Reason::OBJECT_ALREADY_EXISTS, "the source has one already")),
+                false => Compiled::new(router, &self.options),
+            };
+            let blame = |cause: Error| errors.push(place.mark(cause.about("router", &source)));
+            let Ok(router) = compiled.map(Arc::new).map_err(blame) else { continue };
+            self.last_id += 1;
+            let (id, counters) = (self.last_id, Arc::default());
+            patterns.extend(source.contains(['*', '?']).then(|| (id, source.clone())));
+            let entry = CountedRouter { router, counters, is_configured: false, id };
+            Arc::make_mut(&mut self.by_source).insert(source, entry);
         }
-        let entry = CountedRouter { router, counters: Arc::default(), is_configured: false };
-        Arc::make_mut(&mut self.by_source).insert(source, entry);
-        Ok(())
+        self.patterns.insert(patterns);
+        errors
     }
 
     /// Removes the router or message filter of this source.
     pub fn remove(&mut self, source: &str) -> Result<(), Error> {
         self.counts(source)?;
-        Arc::make_mut(&mut self.by_source).remove(source);
-        Arc::make_mut(&mut self.patterns).retain(|(_, known)| known != source);
+        let removed = Arc::make_mut(&mut self.by_source).remove(source);
+        removed.and_then(|entry| self.patterns.remove(entry.id));
         Ok(())
+    }
+
+    fn in_order(&self) -> impl Iterator<Item = &Compiled> {
+        let mut routers: Vec<_> = self.by_source.values().map(|entry| &*entry.router).collect();
+        routers.sort_unstable_by_key(|router| &router.definition.source);
+        routers.into_iter()
     }
 
     /// The routers, ordered by source.
     pub fn iter(&self) -> impl Iterator<Item = &Router> {
-        self.by_source.values().map(|entry| &entry.router.definition)
+        self.in_order().map(|router| &router.definition)
     }
 
     /// What the router of this source has decided so far.
     pub fn counts(&self, source: &str) -> Result<RouterCounts, Error> {
         let counts = self.by_source.get(source).map(|entry| entry.counters.read());
-        counts.ok_or_else(|| unknown("router", source, self.by_source.keys().map(String::as_str)))
+        counts.ok_or_else(|| unknown("router", source, self.iter().map(|router| &*router.source)))
     }
 
     /// Returns what could not be carried over. A source keeps its counts.
     #[doc(hidden)]
     pub fn adopt(&mut self, previous: &Routers) -> Vec<Error> {
         Arc::make_mut(&mut self.by_source).values_mut().for_each(|new| new.is_configured = true);
-        let mut errors = Vec::new();
-        // Patterns go first, to keep their order.
-        let sources = previous.patterns.iter().map(|(_, source)| source);
-        for source in sources.chain(previous.by_source.keys()) {
-            let old = &previous.by_source[source];
-            if !old.is_configured && !self.by_source.contains_key(source) {
-                errors.extend(self.add(old.router.definition.clone()).err());
-            }
-            if let Some(new) = Arc::make_mut(&mut self.by_source).get_mut(source) {
+        let is_lost = |(source, old): &(&Arc<str>, &CountedRouter)| {
+            !old.is_configured && !self.by_source.contains_key(*source)
+        };
+        let mut added: Vec<_> = previous.by_source.iter().filter(is_lost).collect();
+        added.sort_unstable_by_key(|(_, old)| old.id);
+        let errors = self.add_all(added.into_iter().map(|(_, old)| old.router.definition.clone()));
+        for (source, new) in Arc::make_mut(&mut self.by_source).iter_mut() {
+            if let Some(old) = previous.by_source.get(source) {
                 new.counters = old.counters.clone();
             }
         }
@@ -222,11 +262,16 @@ impl Routers {
     }
 
     #[inline]
-    fn entry_for(&self, session: &Session<'_>) -> Option<&CountedRouter> {
+    fn entry_for(&self, session: &Session<'_>, work: &mut Vec<u32>) -> Option<&CountedRouter> {
         let queue = session.view().message().queue_name()?;
         self.by_source.get(queue).or_else(|| {
-            let fits = self.patterns.iter().find(|(pattern, _)| pattern.matches(queue.as_bytes()));
-            self.by_source.get(&fits?.1)
+            let source = self.patterns.parts().iter().find_map(|part| {
+                let Patterns { sources, set } = part.segment();
+                set.find(queue.as_bytes(), work)
+                    .find(|&at| part.is_live(at as u32))
+                    .map(|at| &sources[at].1)
+            });
+            self.by_source.get(source?)
         })
     }
 
@@ -252,7 +297,9 @@ impl Routers {
         work: &mut RoutingWork,
         routes: &mut Routes,
     ) -> Result<(), RouteError> {
-        let Some(CountedRouter { router, counters, .. }) = self.entry_for(session) else {
+        let Some(CountedRouter { router, counters, .. }) =
+            self.entry_for(session, &mut work.candidates)
+        else {
             return Ok(());
         };
         let chosen = router.choose(session, &mut work.hits);
@@ -267,7 +314,7 @@ impl Routers {
 
     #[doc(hidden)]
     pub fn explain_in(&self, session: &Session<'_>, lines: &mut Vec<String>) {
-        let Some(CountedRouter { router, .. }) = self.entry_for(session) else {
+        let Some(CountedRouter { router, .. }) = self.entry_for(session, &mut Vec::new()) else {
             let queue = session.view().message().queue().filter(|_| !self.is_empty());
             return lines.extend(queue.map(|queue| format!("no router for {}", Quoted(queue))));
         };
@@ -298,7 +345,7 @@ impl Routers {
     #[doc(hidden)]
     pub fn warnings_with(&self, lints_selectors: bool) -> Vec<Warning> {
         let mut warnings = Vec::new();
-        for CountedRouter { router, .. } in self.by_source.values() {
+        for router in self.in_order() {
             let Router { source, routes, place, .. } = &router.definition;
             let mut queues =
                 routes.iter().map(|route| &route.queue).chain(&router.definition.otherwise);

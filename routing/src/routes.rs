@@ -10,7 +10,7 @@ use trommel_selector::MatchError;
 use trommel_selector::internal::{Hits, Session};
 
 use crate::exchange::Search;
-use crate::priority::Turn;
+use crate::priority::{FilterWork, Turn};
 use crate::{Options, Placement};
 
 /// The queues that take a message, each once. It serialises as a list of names.
@@ -151,6 +151,8 @@ pub struct RoutingWork {
     pub(crate) hits: Hits,
     pub(crate) search: Search,
     pub(crate) turn: Turn,
+    pub(crate) filters: FilterWork,
+    pub(crate) candidates: Vec<u32>,
     /// Routers count nothing.
     pub is_rehearsal: bool,
 }

@@ -1,11 +1,8 @@
 //! The errors of this crate. Their texts quote selectors, but never messages.
 
 use std::borrow::Cow;
-use std::ops::Range;
-use std::sync::Arc;
 
-use trommel_message::internal::Escaped;
-use trommel_message::{ContentError, Reason};
+use trommel_message::Reason;
 
 use crate::diagnose::Note;
 use crate::expr::Span;
@@ -112,81 +109,6 @@ impl Fault {
     pub fn at(mut self: Box<Self>, span: Span) -> Box<Fault> {
         self.span.get_or_insert(span);
         self
-    }
-}
-
-/// A selector gives no answer for a message: the message cannot be read, or evaluation failed.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{}", self.text())]
-pub struct MatchError(Cause);
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-enum Cause {
-    Content(ContentError),
-    Evaluation { text: Arc<str>, span: Option<Range<u32>>, is_undecided: bool },
-}
-
-impl MatchError {
-    pub(crate) fn evaluation(fault: &Fault, source: &str, is_undecided: bool) -> MatchError {
-        const LONGEST_QUOTE: usize = 120;
-        let text = match fault.span.and_then(|span| source.get(span.range())) {
-            Some(quote) if quote.len() > LONGEST_QUOTE => format!(
-                "{}, in `{}...`",
-                fault.text,
-                Escaped(&quote[..quote.floor_char_boundary(LONGEST_QUOTE)])
-            ),
-            Some(quote) => format!("{}, in `{}`", fault.text, Escaped(quote)),
-            None => fault.text.to_string(),
-        };
-        MatchError(Cause::Evaluation {
-            text: text.into(),
-            span: fault.span.map(|span| span.start..span.end),
-            is_undecided,
-        })
-    }
-
-    /// `MQRC_CONTENT_ERROR` if the message cannot be parsed, `MQRC_MSG_TOO_BIG_FOR_Q_MGR` if it
-    /// is over the size limit, and `MQRC_SELECTION_NOT_AVAILABLE` if evaluation failed.
-    pub fn reason(&self) -> Reason {
-        match &self.0 {
-            Cause::Content(error) => error.reason(),
-            Cause::Evaluation { .. } => Reason::SELECTION_NOT_AVAILABLE,
-        }
-    }
-
-    /// The cause and the place.
-    pub fn text(&self) -> &str {
-        match &self.0 {
-            Cause::Content(error) => error.text(),
-            Cause::Evaluation { text, .. } => text,
-        }
-    }
-
-    /// Whether the message, or a part of it that the selector mentions, cannot be read.
-    pub fn is_content_error(&self) -> bool {
-        matches!(self.0, Cause::Content(_))
-    }
-
-    /// Whether evaluation failed and the selector could have been true, had the failing tests
-    /// come out otherwise. If not, a failed evaluation is simply no match.
-    pub fn is_undecided(&self) -> bool {
-        matches!(self.0, Cause::Evaluation { is_undecided: true, .. })
-    }
-
-    /// The bytes of the selector whose evaluation failed.
-    pub fn span(&self) -> Option<Range<usize>> {
-        match &self.0 {
-            Cause::Evaluation { span: Some(span), .. } => {
-                Some(span.start as usize..span.end as usize)
-            }
-            _ => None,
-        }
-    }
-}
-
-impl From<ContentError> for MatchError {
-    fn from(error: ContentError) -> MatchError {
-        MatchError(Cause::Content(error))
     }
 }
 

@@ -4,6 +4,7 @@ mod diagnose;
 mod error;
 mod eval;
 mod expr;
+mod failure;
 mod functions;
 mod index;
 mod jms;
@@ -21,7 +22,8 @@ mod value;
 mod wildcard;
 
 pub use diagnose::{Explanation, Warning, paths};
-pub use error::{CompileError, MatchError, SettingError, UnknownId};
+pub use error::{CompileError, SettingError, UnknownId};
+pub use failure::MatchError;
 pub use options::{CompileOptions, Dialect};
 pub use selector::Selector;
 pub use session::Scratch;
@@ -37,5 +39,5 @@ pub mod internal {
     pub use crate::segments::{Part, Segment, Segments};
     pub use crate::selector::compact;
     pub use crate::session::Session;
-    pub use crate::wildcard::{Token, Wildcard};
+    pub use crate::wildcard::{Token, Wildcard, WildcardSet};
 }

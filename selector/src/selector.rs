@@ -112,14 +112,23 @@ impl Selector {
     }
 
     pub(crate) fn tree(&self) -> &ExprNode {
-        self.0.tree.get_or_init(|| {
-            // The same text and options parsed before, so the fallback is never taken.
-            let parsed = parse(self.text(), Some(self.dialect()), self.options());
-            Box::new(parsed.map_or_else(
-                |_| ExprNode::new(Expr::Literal(Value::Null), Span::default()),
-                |parsed| parsed.tree,
-            ))
-        })
+        self.0.tree.get_or_init(|| Box::new(self.parsed_again()))
+    }
+
+    /// For a rare use, after which a dropped tree stays dropped.
+    pub(crate) fn with_tree<T>(&self, read: impl FnOnce(&ExprNode) -> T) -> T {
+        match self.0.tree.get() {
+            Some(tree) => read(tree),
+            None => read(&self.parsed_again()),
+        }
+    }
+
+    fn parsed_again(&self) -> ExprNode {
+        // The same text and options parsed before, so the fallback is never taken.
+        parse(self.text(), Some(self.dialect()), self.options()).map_or_else(
+            |_| ExprNode::new(Expr::Literal(Value::Null), Span::default()),
+            |parsed| parsed.tree,
+        )
     }
 
     #[inline]
@@ -134,7 +143,8 @@ impl Selector {
 
 /// Drops the expression tree of a selector that the index can decide without it.
 pub fn compact(mut selector: Selector) -> Selector {
-    if let Some(compiled) = Arc::get_mut(&mut selector.0).filter(|compiled| compiled.plan.is_exact)
+    if let Some(compiled) =
+        Arc::get_mut(&mut selector.0).filter(|compiled| !compiled.plan.needs_evaluator())
     {
         compiled.tree.take();
     }

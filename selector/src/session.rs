@@ -10,7 +10,7 @@ use crate::index::{Hits, Workspace};
 use crate::{MatchError, Matches, Selector, Settings, Truth};
 
 /// Working memory for one thread. It grows as needed, so that in steady state matching allocates
-/// nothing, and it keeps no selector or message alive.
+/// nothing. It keeps no message alive, and no selector but for the errors of its last result.
 #[derive(Debug, Default)]
 pub struct Scratch {
     pub(crate) work: SessionWork,
@@ -98,7 +98,7 @@ impl<'a> Session<'a> {
         evaluator.truth(tree, None).or_else(|fault| {
             let is_undecided = evaluator.could_be_true(tree);
             match is_undecided || reports_every_fault {
-                true => Err(MatchError::evaluation(&fault, selector.text(), is_undecided)),
+                true => Err(MatchError::evaluation(*fault, Some(selector), is_undecided)),
                 false => Ok(Truth::False),
             }
         })
@@ -107,6 +107,6 @@ impl<'a> Session<'a> {
     /// The error for the whole message, once all selectors together have done too much work.
     #[inline]
     pub fn exhausted(&self) -> Option<MatchError> {
-        self.meter.check_total().err().map(|fault| MatchError::evaluation(&fault, "", true))
+        self.meter.check_total().err().map(|fault| MatchError::evaluation(*fault, None, true))
     }
 }

@@ -87,7 +87,7 @@ impl Snapshot {
         for part in self.subscriptions.parts() {
             let table = part.segment();
             table.find(&mut key, |group| {
-                for record in table.members(group).iter().filter(|r| part.is_live(r.position)) {
+                for (_, record) in table.members(group).filter(|(_, r)| part.is_live(r.position)) {
                     let exclusion = address.excludes(table.entry(record), self, &now);
                     if reached.get(&record.id) != Some(&None) {
                         reached.insert(record.id, exclusion.map(|why| self.describe(why)));

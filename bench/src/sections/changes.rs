@@ -146,7 +146,12 @@ impl Run<'_> {
             let (speed, memory) = (label("speed, second half"), label("memory, second half"));
             let (least, most) = (Target::AtLeast(0.9), Target::AtMost(1.1));
             self.report.compare(&speed, Share(late.0), ("first half", Share(early.0)), least);
-            self.report.compare(&speed, Share(late.0), ("before any change", Share(start.0)), None);
+            self.report.compare(
+                &speed,
+                Share(late.0),
+                ("before any change", Share(start.0)),
+                Target::AtLeast(0.85),
+            );
             self.report.compare(&memory, Bytes(late.1), ("first half", Bytes(early.1)), most);
             self.report.compare(
                 &memory,

@@ -82,10 +82,20 @@ impl Run<'_> {
             let total = Seconds(Clock::Process.seconds() - start);
 
             let label = |what: &str| format!("{}: {what}", case(kind.name(), size));
-            self.report.compare(&label("time"), total, ("in bulk", Seconds(bulk_seconds)), None);
+            self.report.compare(
+                &label("time"),
+                total,
+                ("in bulk", Seconds(bulk_seconds)),
+                Target::AtMost(4.0),
+            );
             self.report.figure(&label("slowest add, wall time"), Seconds(slowest));
             let in_bulk = ("in bulk", side(&bulk, &messages));
-            self.checked_duel(&label("rate"), side(&engine, &messages), in_bulk, None)?;
+            self.checked_duel(
+                &label("rate"),
+                side(&engine, &messages),
+                in_bulk,
+                Some(Target::AtLeast(0.85)),
+            )?;
         }
         Ok(())
     }
@@ -107,7 +117,12 @@ impl Run<'_> {
             let smaller = (&*case("trommel", tenth), Seconds(tenth_seconds));
             self.report.compare(&label("load"), Seconds(seconds), smaller, Target::AtMost(15.0));
             let target = at_a_million(Target::AtMost(1.0));
-            self.report.compare(&label("peak memory"), Bytes(peak), ("1 GB", Bytes(1e9)), target);
+            self.report.compare(
+                &label("peak memory"),
+                Bytes(peak),
+                ("650 MB", Bytes(650e6)),
+                target,
+            );
             match self.peer_figures(kind, tenth)? {
                 Some(peer) => {
                     let theirs = (&*case(peer.name, tenth), Rate(peer.rate));

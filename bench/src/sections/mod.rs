@@ -4,6 +4,7 @@ mod bodies;
 mod c_abi;
 mod changes;
 mod child;
+mod cliffs;
 mod documents;
 mod loading;
 mod matching;
@@ -77,6 +78,8 @@ impl<'a> Run<'a> {
             Section::Churn => self.churn(),
             Section::Decay => self.decay(),
             Section::Shapes => self.shapes(),
+            Section::Cliffs => self.cliffs(),
+            Section::Dirty => self.dirty(),
             Section::Scaling => self.scaling(),
         }
     }

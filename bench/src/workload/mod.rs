@@ -1,6 +1,7 @@
 //! Seeded workloads. A subscription or message depends only on the seed and its number, so a
 //! small set is a prefix of a large one, and none needs to be stored.
 
+pub mod cliffs;
 pub mod events;
 pub mod filter;
 pub mod irregular;

@@ -9,25 +9,33 @@ use serde::Serialize;
 use trommel_engine::{Batch, Engine, Scratch};
 use trommel_message::Message;
 
+use crate::configuration::{self, State};
 use crate::console::{Console, Flow};
 use crate::messages::MessageFiles;
 use crate::options::Options;
 use crate::outcomes::{self, BATCH_LENGTH};
 use crate::subscriptions::Subscriptions;
 
-/// Time the matching of messages against subscriptions
+/// Time the matching of messages against subscriptions, or a whole configuration
 ///
 /// Files are decoded beforehand; headers and bodies are parsed anew on every pass. Prints one JSON
-/// line: `messages_per_second`, `load_seconds` for the subscriptions, `peak_rss_mb`, and the
-/// `matches` of one pass.
+/// line: `messages_per_second`, `load_seconds`, `peak_rss_mb`, and the `matches` of one pass. For
+/// a configuration, those are its puts.
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
   trommel bench --subscriptions subscriptions.jsonl --messages messages.jsonl
-  trommel bench --subscriptions subscriptions.jsonl --messages queue.dmpmqmsg --threads 4")]
+  trommel bench --subscriptions subscriptions.jsonl --messages queue.dmpmqmsg --threads 4
+  trommel bench --config trommel.toml --messages messages.jsonl")]
+#[command(mut_arg("subscriptions", |arg| arg.required(false).required_unless_present("config")))]
 pub struct Bench {
     #[command(flatten)]
     subscriptions: Subscriptions,
+    /// Time this configuration instead, as a dry run
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["subscriptions", "on_content_error", "on_eval_error"])]
+    config: Option<PathBuf>,
+    #[command(flatten)]
+    state: State,
     /// Messages: a file, a folder of them, or -; may be repeated
     #[arg(long = "messages", value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
@@ -51,7 +59,21 @@ struct Figures {
 impl Bench {
     pub fn run(self, console: &Console) -> Flow {
         let start = Instant::now();
-        let engine = self.subscriptions.engine(&self.options, console)?;
+        let (dry_run, loaded);
+        let engine = match &self.config {
+            Some(path) => {
+                let mut config = configuration::load(path, &self.options, console)?;
+                if let Ok(config) = &mut config {
+                    config.set_evaluation_threads(self.subscriptions.threads);
+                }
+                dry_run = self.state.dry_run(config, console)?;
+                &dry_run.engine
+            }
+            None => {
+                loaded = self.subscriptions.engine(&self.options, console)?;
+                &loaded
+            }
+        };
         let load_seconds = start.elapsed().as_secs_f64();
 
         let mut entries = Vec::new();
@@ -67,7 +89,10 @@ impl Bench {
         for entry in &entries {
             if let Ok(message) = &entry.message {
                 let outcome = engine.process(message, &mut scratch);
-                matches += outcome.subscribers().len();
+                matches += match self.config {
+                    Some(_) => outcome.put_count(),
+                    None => outcome.subscribers().len(),
+                };
                 outcomes::report(entry, outcome, console);
             }
         }
@@ -75,7 +100,7 @@ impl Bench {
         let passes_a_round = (1_000_000 / start.elapsed().as_nanos().max(1)).max(1) as usize;
         let messages: Vec<_> = entries.into_iter().flat_map(|entry| entry.message).collect();
         let rate = console
-            .while_busy("timing", || self.rate(&engine, &messages, passes_a_round, &mut scratch));
+            .while_busy("timing", || self.rate(engine, &messages, passes_a_round, &mut scratch));
 
         let rounded = |value: f64, scale: f64| (value * scale).round() / scale;
         console.print_json(&Figures {

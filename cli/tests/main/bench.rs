@@ -36,3 +36,15 @@ fn failed_messages_and_bad_calls_are_reported() {
     bench("-", "--seconds=0").exits(2).complains("no message to time");
     bench(PAYMENTS, "--seconds=-1").exits(2).complains("number of seconds");
 }
+
+#[test]
+fn a_configuration_is_timed_and_its_puts_are_counted() {
+    let config = "examples-c/data/payments.toml";
+    let lines = trommel(&["run", "--config", config, PAYMENTS]).json_lines();
+    let puts: usize = lines.iter().map(|line| line["puts"].as_array().unwrap().len()).sum();
+    let call = ["bench", "--messages", PAYMENTS, "--seconds=0", "--config", config];
+    assert!(puts > 0 && trommel(&call).exits(0).json_lines()[0]["matches"] == puts);
+    trommel(&call[..4]).exits(2).complains("--subscriptions");
+    let both = [&call[..], &["--subscriptions", SUBSCRIPTIONS]].concat();
+    trommel(&both).exits(2).complains("cannot be used with");
+}

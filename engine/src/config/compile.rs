@@ -84,9 +84,8 @@ impl Config {
         let written = self.placed(&["router"], &self.document.router, |r, at| r.at(at));
         let filters =
             self.placed(&["message_filter"], &self.document.message_filter, |f, at| f.at(at));
-        for router in written.into_iter().chain(filters.into_iter().map(Router::from)) {
-            findings.note(routers.add(router));
-        }
+        let all = written.into_iter().chain(filters.into_iter().map(Router::from));
+        findings.errors.extend(routers.add_all(all));
         routers
     }
 
@@ -109,7 +108,7 @@ impl Config {
         for (at, place) in places.iter().enumerate().take(table.len()) {
             if let Some(selector) = table.selector(at).filter(|_| findings.lints_selectors) {
                 let owner = format!("replication rule {}", Quoted(table.name(at)));
-                findings.warnings.extend(Findings::lint_unindexed(selector, &owner, place));
+                findings.warnings.extend(Findings::lint(selector, &owner, place));
             }
         }
         table

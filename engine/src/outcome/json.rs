@@ -8,10 +8,10 @@ use crate::{Outcome, Problem, Put};
 impl Serialize for Problem<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut map = serializer.serialize_map(Some(4))?;
-        map.serialize_entry("part", self.part.name())?;
-        map.serialize_entry("id", &Some(self.id).filter(|id| !id.is_empty()))?;
-        map.serialize_entry("reason", &self.reason.code())?;
-        map.serialize_entry("text", self.text)?;
+        map.serialize_entry("part", self.part().name())?;
+        map.serialize_entry("id", &Some(self.id()).filter(|id| !id.is_empty()))?;
+        map.serialize_entry("reason", &self.reason().code())?;
+        map.serialize_entry("text", self.text())?;
         map.end()
     }
 }

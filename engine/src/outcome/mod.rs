@@ -11,23 +11,23 @@ use trommel_replication::{Replica, Replicas};
 use trommel_routing::{Placement, Routes};
 use trommel_topics::Publication;
 
+use self::problem::Source;
 pub use self::problem::{Part, Problem};
 pub use self::puts::{Put, PutKind, subscription_queue};
 use crate::{Error, Subscriber, SubscriptionId};
 
-/// An error of a part other than topics, whose own are in the publication.
+/// A fatal error of a part other than topics and replication, which keep their own.
 #[derive(Clone, Debug)]
-struct Fault {
+struct Refusal {
     part: Part,
     id: Span,
     reason: Reason,
     text: Span,
-    is_fatal: bool,
 }
 
 /// Where a message goes, and whether to commit it.
 ///
-/// It owns all it shows, so no unsubscribe or reload affects it. Every text that it returns is
+/// It holds all it shows, so no unsubscribe or reload affects it. Every text that it returns is
 /// followed by a NUL in its storage. It serialises as a line of `trommel run`, without `id` and
 /// `puts`.
 #[derive(Clone, Debug, Default)]
@@ -41,7 +41,7 @@ pub struct Outcome {
     /// Whether these parts are configured, so that the JSON has them even if empty.
     pub(crate) shows_queues: bool,
     pub(crate) shows_replicas: bool,
-    faults: Vec<Fault>,
+    refusal: Option<Refusal>,
     texts: Texts,
 }
 
@@ -116,22 +116,28 @@ impl Outcome {
     /// [`Put::is_required`] answers for every put.
     pub fn settle(&self, failed: &[SubscriptionId]) -> Result<(), Error> {
         match self.errors().find(Problem::is_fatal) {
-            Some(problem) => Err(error(problem.reason, problem.text)),
+            Some(problem) => Err(error(problem.reason(), problem.text())),
             None => self.publication.settle(failed),
         }
     }
 
     #[inline]
     fn error_count(&self) -> usize {
-        self.publication.failures().len() + self.faults.len()
+        let others = usize::from(self.refusal.is_some()) + self.replicas.failures().len();
+        self.publication.failures().len() + others
     }
 
+    #[inline]
     fn problem(&self, index: usize) -> Problem<'_> {
-        self.publication.failure(index).map(Problem::of_topics).unwrap_or_else(|| {
-            let Fault { part, ref id, reason, ref text, is_fatal } =
-                self.faults[index - self.publication.failures().len()];
-            let (id, text) = (self.texts.get(id), self.texts.get(text));
-            Problem { part, id, subscriber: None, reason, text, is_fatal }
+        Problem(match (self.publication.failure(index), &self.refusal) {
+            (Some(failure), _) => Source::Topics(failure),
+            // A refused message is not replicated.
+            (None, &Some(Refusal { part, ref id, reason, ref text })) => {
+                Source::Refusal { part, id: self.texts.get(id), reason, text: self.texts.get(text) }
+            }
+            (None, None) => {
+                Source::Rule(self.replicas.failure(index - self.publication.failures().len()))
+            }
         })
     }
 
@@ -141,7 +147,7 @@ impl Outcome {
         self.is_placed = false;
         self.queues.clear();
         self.replicas.clear();
-        self.faults.clear();
+        self.refusal = None;
         self.texts.clear();
     }
 
@@ -149,18 +155,12 @@ impl Outcome {
     #[cold]
     pub(crate) fn fail(&mut self, part: Part, id: &str, reason: Reason, text: &str) {
         let (id, text) = (self.texts.add(id), self.texts.add(text));
-        self.faults.push(Fault { part, id, reason, text, is_fatal: true });
+        self.refusal = Some(Refusal { part, id, reason, text });
         self.withdraw(reason);
     }
 
     #[inline]
     pub(crate) fn note_failed_rules(&mut self) {
-        for failure in self.replicas.failures() {
-            let (id, text) =
-                (self.texts.add(failure.rule()), self.texts.add(failure.cause().text()));
-            let (reason, is_fatal) = (failure.cause().reason(), failure.is_fatal());
-            self.faults.push(Fault { part: Part::Replication, id, reason, text, is_fatal });
-        }
         if self.replicas.reason() != Reason::NONE {
             self.withdraw(self.replicas.reason());
         }

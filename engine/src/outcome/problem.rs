@@ -1,11 +1,11 @@
 //! The errors of an outcome.
 
+use std::collections::HashMap;
 use std::fmt;
 
 use trommel_message::Reason;
-use trommel_topics::Failure;
 
-use crate::Subscriber;
+use crate::{Outcome, Subscriber};
 
 /// The part of the engine that met an error. It displays in lower case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -42,58 +42,124 @@ impl fmt::Display for Part {
     }
 }
 
-/// One error of an [`Outcome`](crate::Outcome).
+/// One error of an [`Outcome`].
 #[derive(Clone, Copy, Debug)]
-pub struct Problem<'a> {
-    pub(super) part: Part,
-    pub(super) id: &'a str,
-    pub(super) subscriber: Option<Subscriber<'a>>,
-    pub(super) reason: Reason,
-    pub(super) text: &'a str,
-    pub(super) is_fatal: bool,
+pub struct Problem<'a>(pub(super) Source<'a>);
+
+/// Nothing is read from it until it is asked for, since one message can have thousands.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Source<'a> {
+    Topics(trommel_topics::Failure<'a>),
+    Rule(trommel_replication::Failure<'a>),
+    /// It is fatal.
+    Refusal {
+        part: Part,
+        id: &'a str,
+        reason: Reason,
+        text: &'a str,
+    },
 }
 
 impl<'a> Problem<'a> {
-    pub(super) fn of_topics(failure: Failure<'a>) -> Problem<'a> {
-        // Even the empty text has its NUL behind it.
-        let nameless = &"\0"[..0];
-        Problem {
-            part: Part::Topics,
-            id: failure.subscriber().map_or(nameless, |subscriber| subscriber.name()),
-            subscriber: failure.subscriber(),
-            reason: failure.reason(),
-            text: failure.text(),
-            is_fatal: failure.is_fatal(),
-        }
-    }
-
     /// Where it arose.
     pub fn part(&self) -> Part {
-        self.part
+        match self.0 {
+            Source::Topics(_) => Part::Topics,
+            Source::Rule(_) => Part::Replication,
+            Source::Refusal { part, .. } => part,
+        }
     }
 
     /// The name of the subscription, filter or rule concerned. It is empty if there is none.
     pub fn id(&self) -> &'a str {
-        self.id
+        // Even the empty text has its NUL behind it.
+        let nameless = &"\0"[..0];
+        match self.0 {
+            Source::Topics(failure) => failure.subscriber().map_or(nameless, |it| it.name()),
+            Source::Rule(failure) => failure.rule(),
+            Source::Refusal { id, .. } => id,
+        }
     }
 
     /// The subscription concerned, if there is one.
     pub fn subscriber(&self) -> Option<Subscriber<'a>> {
-        self.subscriber
+        if let Source::Topics(failure) = self.0 { failure.subscriber() } else { None }
     }
 
     /// The MQ reason code.
+    #[inline]
     pub fn reason(&self) -> Reason {
-        self.reason
+        match self.0 {
+            Source::Topics(failure) => failure.reason(),
+            Source::Rule(failure) => failure.cause().reason(),
+            Source::Refusal { reason, .. } => reason,
+        }
     }
 
     /// The cause. It names paths and positions, never the message's content.
     pub fn text(&self) -> &'a str {
-        self.text
+        match self.0 {
+            Source::Topics(failure) => failure.text(),
+            Source::Rule(failure) => failure.cause().text(),
+            Source::Refusal { text, .. } => text,
+        }
+    }
+
+    /// The text without its quote of a selector.
+    fn bare_text(&self) -> &'a str {
+        match self.0 {
+            Source::Topics(failure) if let Some(cause) = failure.selector_error() => {
+                cause.bare_text()
+            }
+            Source::Rule(failure) => failure.cause().bare_text(),
+            _ => self.text(),
+        }
     }
 
     /// Whether it fails the message.
     pub fn is_fatal(&self) -> bool {
-        self.is_fatal
+        match self.0 {
+            Source::Topics(failure) => failure.is_fatal(),
+            Source::Rule(failure) => failure.is_fatal(),
+            Source::Refusal { .. } => true,
+        }
+    }
+}
+
+/// The errors of an outcome that differ only in whom they befell.
+#[derive(Clone, Copy, Debug)]
+#[doc(hidden)]
+pub struct CommonCause<'a> {
+    pub first: Problem<'a>,
+    pub count: usize,
+}
+
+impl CommonCause<'_> {
+    /// What to write behind the first one's text.
+    pub fn others(&self) -> String {
+        match self.count {
+            1 => String::new(),
+            count => format!(" (the first of {count} with this cause)"),
+        }
+    }
+}
+
+impl Outcome {
+    /// For a log or a terminal, which should get one line for each.
+    #[doc(hidden)]
+    pub fn causes(&self) -> Vec<CommonCause<'_>> {
+        let (mut causes, mut places) = (Vec::<CommonCause<'_>>::new(), HashMap::new());
+        let mut last = None;
+        for first in self.errors() {
+            let key = (first.part(), first.reason(), first.is_fatal(), first.bare_text());
+            let place = match last {
+                Some((same, place)) if same == key => place,
+                _ => *places.entry(key).or_insert(causes.len()),
+            };
+            causes.extend((place == causes.len()).then_some(CommonCause { first, count: 0 }));
+            causes[place].count += 1;
+            last = Some((key, place));
+        }
+        causes
     }
 }

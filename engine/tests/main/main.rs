@@ -1,8 +1,10 @@
 //! Tests of `trommel-engine` as its users call it.
 
 mod config;
+mod drawn;
 #[cfg(all(feature = "durable", target_os = "linux", target_env = "gnu"))]
 mod faults;
+mod indexes;
 mod mqsc;
 mod outcomes;
 mod pipeline;
@@ -11,3 +13,4 @@ mod reload;
 #[cfg(feature = "durable")]
 mod store;
 mod support;
+mod walks;

@@ -111,7 +111,9 @@ const FIELDS: [(&str, usize); 6] = [
     ("namespace", 255),
 ];
 
-fn field_of(address: &Address, field: usize) -> &str {
+pub(super) const FIELD_COUNT: usize = FIELDS.len();
+
+pub(super) fn field_of(address: &Address, field: usize) -> &str {
     let Address { party, agency, scheme, service, interface, namespace, .. } = address;
     [party, agency, scheme, service, interface, namespace][field]
 }
@@ -169,6 +171,16 @@ impl Addresses {
             all.push(demands);
         }
         Ok(Addresses(if all[0].is_empty() { Vec::new() } else { all }))
+    }
+
+    /// For the ID and each alias, what each field must be. One that matches every address has one.
+    pub fn patterns(&self) -> impl Iterator<Item = [Option<&str>; FIELD_COUNT]> + Clone {
+        let patterns = self.0.iter().map(|demands| {
+            let mut pattern = [None; FIELD_COUNT];
+            demands.iter().for_each(|(field, value)| pattern[*field] = Some(&**value));
+            pattern
+        });
+        patterns.chain(self.is_any().then_some([None; FIELD_COUNT]))
     }
 
     pub fn is_any(&self) -> bool {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use trommel_message::{QualityOfService, UsageSite, Xi};
 use trommel_selector::internal::{Session, Wildcard};
-use trommel_selector::{Selector, Truth};
+use trommel_selector::{MatchError, Selector, Truth};
 
 use super::address::{Addresses, Difference};
 use super::name::fault_in_context;
@@ -20,9 +20,11 @@ pub(super) struct Compiled {
     pub site: UsageSite,
     pub prefix: Prefix,
     pub selector: Option<Selector>,
-    sender: Addresses,
-    receiver: Addresses,
+    pub sender: Addresses,
+    pub receiver: Addresses,
     contexts: Option<Wildcard>,
+    /// Ranks ascend along the sequence.
+    pub rank: u64,
 }
 
 /// A message as filters see it.
@@ -111,6 +113,7 @@ fn prefix_of(filter: &Filter, site: UsageSite) -> Result<Prefix, Error> {
 impl Compiled {
     pub fn new(
         mut definition: Filter,
+        rank: u64,
         default_site: UsageSite,
         ids: &BTreeMap<String, AddressPattern>,
         options: &Options,
@@ -146,6 +149,7 @@ impl Compiled {
             site,
             sender,
             receiver,
+            rank,
         })
     }
 
@@ -160,6 +164,7 @@ impl Compiled {
             sender: Addresses::default(),
             receiver: Addresses::default(),
             contexts: None,
+            rank: 0,
         }
     }
 
@@ -189,12 +194,16 @@ impl Compiled {
         let Some(selector) = &self.selector else { return Ok(None) };
         match subject.session.decide(selector) {
             Ok(is_true) => Ok((!is_true).then_some(Miss::Selector)),
-            Err(cause) => Err(RouteError::unanswered("filter", self.name(), &cause)),
+            Err(cause) => Err(self.unanswered(&cause)),
         }
     }
 
+    pub fn unanswered(&self, cause: &MatchError) -> RouteError {
+        RouteError::unanswered("filter", self.name(), cause)
+    }
+
     #[inline]
-    fn test_envelope<'a>(&'a self, subject: &Subject<'a, '_>) -> Result<(), Miss<'a>> {
+    pub fn test_envelope<'a>(&'a self, subject: &Subject<'a, '_>) -> Result<(), Miss<'a>> {
         let demand = |holds: bool, miss| if holds { Ok(()) } else { Err(miss) };
         demand(self.definition.active, Miss::Inactive)?;
         demand(!self.is_off(), Miss::Off)?;

@@ -3,6 +3,8 @@
 mod address;
 mod config;
 mod filter;
+mod index;
+mod list;
 mod name;
 mod place;
 mod prefix;
@@ -11,6 +13,7 @@ mod simulate;
 
 pub use address::{AddressId, AddressPattern};
 pub use config::{Filter, PriorityConfig, Size, SizeOperator};
+pub(crate) use index::FilterWork;
 pub(crate) use name::ContextKey;
 pub use name::QueueName;
 pub use place::Placement;

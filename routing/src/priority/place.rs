@@ -8,6 +8,7 @@ use trommel_message::{Message, QualityOfService, UsageSite, Xi};
 use trommel_selector::internal::Session;
 
 use super::filter::{Compiled, Miss, Subject};
+use super::index::first_match;
 use super::name::fault_in_context;
 use crate::routes::{BAD_NAME, RoutingWork, open};
 use crate::{Prefix, PriorityFilters, QueueName, RouteError, Scratch};
@@ -129,7 +130,12 @@ impl PriorityFilters {
         placement: &mut Placement,
     ) -> Result<bool, RouteError> {
         let Some(subject) = self.subject(session, None)? else { return Ok(false) };
-        self.choose(&subject, &mut work.turn, placement, |_, _| {})?;
+        let winner = match self.current.filters.len() {
+            // Trying so few in turn is as quick, and parses only what the winner needs.
+            ..=8 => self.walk(&subject, |_, _| {})?,
+            _ => first_match(&self.current.index, &subject, &mut work.filters, &mut work.hits)?,
+        };
+        self.name_queue(&subject, winner, &mut work.turn, placement);
         Ok(true)
     }
 
@@ -153,22 +159,26 @@ impl PriorityFilters {
         Ok(Some(Subject { session, xi, site, context, pretended_size }))
     }
 
-    /// Calls `missed` for each filter before the winner.
-    pub(super) fn choose(
+    /// The definition of who wins. Calls `missed` for each filter before the winner.
+    pub(super) fn walk(
         &self,
         subject: &Subject<'_, '_>,
-        turn: &mut Turn,
-        placement: &mut Placement,
         mut missed: impl FnMut(&Compiled, Miss<'_>),
-    ) -> Result<(), RouteError> {
-        let mut winner = None;
+    ) -> Result<Option<&Compiled>, RouteError> {
         for filter in &self.current.filters {
-            let Some(miss) = filter.miss(subject)? else {
-                winner = Some(&**filter);
-                break;
-            };
+            let Some(miss) = filter.miss(subject)? else { return Ok(Some(filter)) };
             missed(filter, miss);
         }
+        Ok(None)
+    }
+
+    pub(super) fn name_queue(
+        &self,
+        subject: &Subject<'_, '_>,
+        winner: Option<&Compiled>,
+        turn: &mut Turn,
+        placement: &mut Placement,
+    ) {
         let Subject { site, xi, context, .. } = *subject;
         let usual = Prefix::choices(site, xi.message_type, context.is_some())[0];
         let mut queue = QueueName::of(winner.map_or(usual, |winner| winner.prefix));
@@ -186,6 +196,5 @@ impl PriorityFilters {
             (None, None) => {}
         }
         placement.set(queue, winner);
-        Ok(())
     }
 }

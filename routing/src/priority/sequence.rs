@@ -1,14 +1,16 @@
 //! The sequence of filters and its life cycle.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use trommel_definitions::internal::{Findings, error, warning};
 use trommel_message::Reason;
 use trommel_message::internal::Quoted;
+use trommel_selector::internal::Segment;
 
 use super::address::Addresses;
 use super::filter::Compiled;
+use super::index::FilterSegment;
+use super::list::Sequence;
 use crate::options::{check_name, invalid, unknown};
 use crate::{AddressPattern, Error, Filter, Options, PriorityConfig, QueueOptions, Warning};
 
@@ -25,12 +27,6 @@ pub struct PriorityFilters {
     loaded: Arc<Sequence>,
 }
 
-#[derive(Clone, Debug)]
-pub(super) struct Sequence {
-    ids: BTreeMap<String, AddressPattern>,
-    pub filters: Vec<Arc<Compiled>>,
-}
-
 impl Default for PriorityFilters {
     fn default() -> PriorityFilters {
         PriorityFilters::bare(PriorityConfig::default(), Options::default())
@@ -44,8 +40,9 @@ impl PriorityFilters {
     }
 
     fn bare(settings: PriorityConfig, options: Options) -> PriorityFilters {
-        let filters = vec![Arc::new(Compiled::large_messages(settings.large_message_kb))];
-        let loaded = Arc::new(Sequence { ids: BTreeMap::new(), filters });
+        let mut loaded = Sequence::default();
+        loaded.arrange(vec![Arc::new(Compiled::large_messages(settings.large_message_kb))]);
+        let loaded = Arc::new(loaded);
         let (options, settings) = (Arc::new(options), Arc::new(settings));
         PriorityFilters { options, settings, current: loaded.clone(), loaded }
     }
@@ -79,7 +76,8 @@ impl PriorityFilters {
         let (ids, filters) = (std::mem::take(&mut config.id), std::mem::take(&mut config.filter));
         let mut loaded = PriorityFilters::bare(config, options);
         errors.extend(ids.into_iter().filter_map(|(name, id)| loaded.define_id(&name, id).err()));
-        errors.extend(filters.into_iter().filter_map(|filter| loaded.add(filter).err()));
+        errors.extend(filters.into_iter().filter_map(|filter| loaded.push(filter).err()));
+        loaded.sequence_mut().index_from(1);
         loaded.loaded = loaded.current.clone();
         loaded
     }
@@ -94,18 +92,23 @@ impl PriorityFilters {
             }
         }
         // From the end, so that each keeps its place before the filter that followed it.
-        let mut place = self.iter().len();
+        let (mut place, mut added) = (self.iter().len(), Vec::new());
         for filter in previous.current.filters[1..].iter().rev().map(|filter| &filter.definition) {
-            let was_loaded = was.filters.iter().any(|known| known.name() == filter.name);
-            let configured = self.iter().position(|known| known.name == filter.name);
-            match configured {
+            match self.current.position(&filter.name) {
                 Some(position) => place = position,
-                None if was_loaded => {}
-                None => match self.compile(filter.clone(), &self.current) {
-                    Ok(compiled) => self.filters_mut().insert(place, compiled),
+                None if was.position(&filter.name).is_some() => {}
+                None => match self.compile(filter.clone(), 0, &self.current) {
+                    Ok(compiled) => added.push(((place, false), Arc::new(compiled))),
                     Err(cause) => errors.push(cause),
                 },
             }
+        }
+        if !added.is_empty() {
+            added.reverse();
+            added
+                .extend((0..).map(|place| (place, true)).zip(self.current.filters.iter().cloned()));
+            added.sort_by_key(|(place, _)| *place);
+            self.sequence_mut().arrange(added.into_iter().map(|(_, filter)| filter).collect());
         }
         errors
     }
@@ -128,7 +131,7 @@ impl PriorityFilters {
 
     /// The filter of this name.
     pub fn get(&self, name: &str) -> Option<&Filter> {
-        self.iter().find(|filter| filter.name == name)
+        Some(&self.current.filters[self.current.position(name)?].definition)
     }
 
     /// The named sender or receiver ID.
@@ -138,7 +141,7 @@ impl PriorityFilters {
 
     /// The position of a filter that its user may change.
     fn position(&self, name: &str, deed: &str) -> Result<usize, Error> {
-        match self.iter().position(|filter| filter.name == name) {
+        match self.current.position(name) {
             Some(0) => Err(invalid(format!(
                 "the built-in filter {name} cannot be {deed}; only its size changes, and 0 turns \
                  it off"
@@ -148,25 +151,29 @@ impl PriorityFilters {
         }
     }
 
-    fn compile(&self, filter: Filter, sequence: &Sequence) -> Result<Arc<Compiled>, Error> {
+    fn compile(&self, filter: Filter, rank: u64, sequence: &Sequence) -> Result<Compiled, Error> {
         let (name, place) = (filter.name.clone(), filter.place.clone());
-        Compiled::new(filter, self.settings.site, &sequence.ids, &self.options)
-            .map(Arc::new)
+        Compiled::new(filter, rank, self.settings.site, &sequence.ids, &self.options)
             .map_err(|cause| place.mark(cause.about("filter", &name)))
     }
 
-    fn filters_mut(&mut self) -> &mut Vec<Arc<Compiled>> {
-        &mut Arc::make_mut(&mut self.current).filters
+    fn sequence_mut(&mut self) -> &mut Sequence {
+        Arc::make_mut(&mut self.current)
     }
 
     /// Adds a filter at the end.
     pub fn add(&mut self, filter: Filter) -> Result<(), Error> {
+        let position = self.iter().len();
+        self.push(filter).map(|()| self.sequence_mut().index_from(position))
+    }
+
+    fn push(&mut self, filter: Filter) -> Result<(), Error> {
         if self.get(&filter.name).is_some() {
             let text = format!("there is already a filter {}", Quoted(&filter.name));
             return Err(filter.place.mark(error(Reason::OBJECT_ALREADY_EXISTS, text)));
         }
-        let compiled = self.compile(filter, &self.current)?;
-        self.filters_mut().push(compiled);
+        let compiled = self.compile(filter, self.current.next_rank(), &self.current)?;
+        self.sequence_mut().push(Arc::new(compiled));
         Ok(())
     }
 
@@ -183,15 +190,15 @@ impl PriorityFilters {
             let text = "its usage site cannot change; add another filter for the other site";
             return Err(invalid(text).about("filter", &filter.name));
         }
-        let compiled = self.compile(filter.active(false), &self.current)?;
-        self.filters_mut()[position] = compiled;
+        let compiled = self.compile(filter.active(false), old.rank, &self.current)?;
+        self.sequence_mut().replace(position, compiled);
         Ok(())
     }
 
     /// Deletes a filter, active or not.
     pub fn delete(&mut self, name: &str) -> Result<(), Error> {
         let position = self.position(name, "deleted")?;
-        self.filters_mut().remove(position);
+        self.sequence_mut().remove(position);
         Ok(())
     }
 
@@ -210,7 +217,9 @@ impl PriorityFilters {
 
     fn set_active(&mut self, name: &str, active: bool) -> Result<(), Error> {
         let position = self.position(name, "deactivated")?;
-        Arc::make_mut(&mut self.filters_mut()[position]).definition.active = active;
+        let mut filter = Compiled::clone(&self.current.filters[position]);
+        filter.definition.active = active;
+        self.sequence_mut().replace(position, filter);
         Ok(())
     }
 
@@ -221,16 +230,17 @@ impl PriorityFilters {
             let text = format!("position {position} is not 1 to {last}");
             return Err(invalid(text).about("filter", name));
         }
-        let filters = self.filters_mut();
+        let mut filters = self.current.filters.clone();
         let moved = filters.remove(from);
         filters.insert(position, moved);
+        self.sequence_mut().arrange(filters);
         Ok(())
     }
 
     /// Sets the size of the built-in filter. 0 turns it off.
     pub fn set_large_message_kb(&mut self, kb: u32) -> Result<(), Error> {
         Compiled::check_limit(kb)?;
-        self.filters_mut()[0] = Arc::new(Compiled::large_messages(kb));
+        self.sequence_mut().replace(0, Compiled::large_messages(kb));
         Ok(())
     }
 
@@ -264,7 +274,10 @@ impl PriorityFilters {
         next.ids.insert(name.into(), id);
         for (position, filter) in self.current.filters.iter().enumerate() {
             if filter.uses_id(name) {
-                next.filters[position] = self.compile(filter.definition.clone(), &next)?;
+                next.replace(
+                    position,
+                    self.compile(filter.definition.clone(), filter.rank, &next)?,
+                );
             }
         }
         self.current = Arc::new(next);
@@ -289,10 +302,11 @@ impl PriorityFilters {
     #[doc(hidden)]
     pub fn warnings_with(&self, lints_selectors: bool) -> Vec<Warning> {
         let (filters, mut warnings) = (&self.current.filters, Vec::new());
-        for (position, filter) in filters.iter().enumerate() {
+        for (filter, shadow) in filters.iter().zip(FilterSegment::build(filters.clone()).shadows())
+        {
             let Filter { name, place, size, eoio_queue, .. } = &filter.definition;
             let owner = format!("filter {}", Quoted(name));
-            if let Some(earlier) = filters[..position].iter().find(|other| other.shadows(filter)) {
+            if let Some(earlier) = shadow {
                 let text = format!(
                     "{owner} never applies: the earlier filter {} shadows it, taking every \
                      message that it matches",
@@ -308,7 +322,7 @@ impl PriorityFilters {
                 warnings.push(warning("eoio-size", text, place));
             }
             if lints_selectors && let Some(selector) = &filter.selector {
-                warnings.extend(Findings::lint_unindexed(selector, &owner, place));
+                warnings.extend(Findings::lint(selector, &owner, place));
             }
         }
         warnings

@@ -162,20 +162,16 @@ impl PriorityFilters {
         let result = self.subject(session, payload_bytes).and_then(|subject| {
             let Some(subject) = subject else { return Ok(None) };
             let mut placed = Placement::default();
-            let chosen =
-                self.choose(&subject, &mut Turn::default(), &mut placed, |filter, miss| {
-                    let rejection = Rejection::new(filter, miss, &subject);
-                    tell(
-                        filter,
-                        &format!("no, {}", rejection.text),
-                        matches!(miss, Miss::Selector),
-                    );
-                    rejections.push(rejection);
-                });
+            let chosen = self.walk(&subject, |filter, miss| {
+                let rejection = Rejection::new(filter, miss, &subject);
+                tell(filter, &format!("no, {}", rejection.text), matches!(miss, Miss::Selector));
+                rejections.push(rejection);
+            });
             if let Some(last) = self.current.filters.get(rejections.len()) {
                 tell(last, if chosen.is_ok() { "yes" } else { "its selector has no answer" }, true);
             }
-            chosen.map(|()| Some(placed))
+            self.name_queue(&subject, chosen?, &mut Turn::default(), &mut placed);
+            Ok(Some(placed))
         });
         Simulation::conclude(rejections, result, lines)
     }

@@ -6,17 +6,19 @@ use ahash::AHashMap;
 use trommel_message::internal::Needs;
 
 use super::columns::{Column, LOWEST, MISMATCH, NULL};
+use super::doubt::Users;
 use super::field::Field;
 use super::filing::{self, Conjunction};
 use super::key::Aspect;
 use super::plan::{Atom, Bound, Flags, Plan, Shape};
 use super::read::Readers;
 use super::search::{Filed, Test, Tests, tag};
+use super::worth::unprofitable_fields;
 use crate::Selector;
 use crate::value::Rules;
 
 /// An atom whose field is not worth reading for every message.
-const DROPPED: u32 = 0;
+pub(super) const DROPPED: u32 = 0;
 
 /// What is known of a column while building.
 #[derive(Default)]
@@ -59,65 +61,54 @@ struct Builder {
     constant_codes: Vec<u32>,
 }
 
-pub(super) fn file(selectors: Box<[Selector]>) -> Filed {
+pub(super) fn file(selectors: Arc<[Selector]>) -> Filed {
     let (mut builder, fields) = Builder::with_columns(&selectors);
     builder.code_constants(&selectors);
     let (mut needs, mut tests, mut conjunctions) = (Needs::default(), Tests::default(), Vec::new());
-    let (mut first_tests, mut users) =
-        (Vec::with_capacity(selectors.len() + 1), vec![Vec::new(); builder.columns.len()]);
+    let mut first_tests = Vec::with_capacity(selectors.len() + 1);
+    let mut users = vec![Users::default(); builder.columns.len()];
     let (mut atom_columns, mut codes) =
-        (builder.atom_columns.iter().copied(), builder.constant_codes.iter().copied());
+        (&*builder.atom_columns, builder.constant_codes.iter().copied());
     let (mut atoms, mut chosen, mut edges) = (Vec::new(), Vec::new(), Vec::new());
-    for (position, selector) in (0..).zip(&selectors) {
-        let plan = selector.plan();
+    for (position, selector) in (0..).zip(&*selectors) {
+        let (plan, columns);
+        (plan, (columns, atom_columns)) =
+            (selector.plan(), atom_columns.split_at(selector.plan().atoms.len()));
         needs.cover(selector.needs());
         first_tests.push(tests.tests.len() as u32);
         atoms.clear();
-        for (atom, column) in plan.atoms.iter().zip(&mut atom_columns) {
-            let (statistics, users) =
-                (&builder.statistics[column as usize], &mut users[column as usize]);
+        let mut is_exact = plan.is_exact;
+        for (atom, &column) in plan.atoms.iter().zip(columns) {
+            let statistics = &builder.statistics[column as usize];
+            is_exact &= column != DROPPED || atom.flags.has(Flags::HINT);
             atoms.push((column != DROPPED).then(|| {
-                passing_codes(
-                    atom,
-                    codes.by_ref().take(plan.constants_of(atom).count()),
-                    statistics.highest_code,
-                    &mut edges,
-                );
-                users.extend((users.last() != Some(&position)).then_some(position));
-                (
-                    statistics.chance(&edges),
-                    store_test(column, statistics, &edges, &mut tests.edges),
-                )
+                let codes = codes.by_ref().take(plan.constants_of(atom).count());
+                passing_codes(atom, codes, statistics.highest_code, &mut edges);
+                let test = store_test(column, statistics, &edges, &mut tests.edges);
+                Rated { chance: statistics.chance(&edges), test, member: atom.member }
             }));
         }
-        let tag = tag(position, !plan.is_exact || atoms.iter().any(Option::is_none));
+        Users::note(&mut users, position, (plan, is_exact), columns);
+        let tag = tag(position, !is_exact);
         plan.for_each_conjunction(|members| {
             chosen.clear();
             chosen.extend(members.filter_map(|member| atoms[member]));
             merge_ranges(&mut chosen, &builder.statistics);
-            chosen.sort_by(|a, b| a.0.total_cmp(&b.0));
+            chosen.sort_by(|a, b| a.chance.total_cmp(&b.chance));
             conjunctions.push(Conjunction { first_test: tests.tests.len() as u32, tag });
-            let (last, before) = chosen
-                .split_last()
-                .map_or((Test::ALWAYS, &[][..]), |(last, before)| (last.1, before));
-            tests.tests.extend(
-                before
-                    .iter()
-                    .map(|(_, test)| *test)
-                    .chain([Test { column: last.column | Test::LAST, ..last }]),
-            );
+            tests.push_conjunction(chosen.iter().map(|rated| rated.test));
         });
     }
     first_tests.push(tests.tests.len() as u32);
     tests.tests.shrink_to_fit();
-    users.iter_mut().for_each(Vec::shrink_to_fit);
+    users.iter_mut().for_each(Users::shrink_to_fit);
     let Builder { columns, statistics, .. } = { builder };
     let tree = filing::file(&conjunctions, &tests, &statistics);
     let mut columns: Vec<_> = columns.into_iter().map(Some).collect();
     let with_columns = |(field, ids): (_, Vec<u32>)| {
         (field, ids.iter().filter_map(|&id| columns[id as usize].take()).collect())
     };
-    let readers = Readers::new(fields.into_iter().map(with_columns).collect());
+    let readers = Readers::new(fields.into_iter().map(with_columns).collect(), statistics.len());
     Filed { selectors, needs, readers, tree, tests, first_tests, users }
 }
 
@@ -128,30 +119,20 @@ fn atoms_of(selectors: &[Selector]) -> impl Iterator<Item = (&Plan, &Atom)> {
         .flat_map(|plan| plan.atoms.iter().map(move |atom| (plan, atom)))
 }
 
-/// A field that takes evaluating costs every message, so those that few selectors share are
-/// better evaluated for the candidates alone.
-fn unprofitable_fields(selectors: &[Selector]) -> AHashMap<&Field, usize> {
-    const ALWAYS_KEPT: usize = 32;
-    const ENOUGH_USES: usize = 16;
-    let mut uses = AHashMap::<&Field, usize>::new();
-    atoms_of(selectors)
-        .filter(|(_, atom)| atom.field.is_evaluated())
-        .for_each(|(_, atom)| *uses.entry(&atom.field).or_default() += 1);
-    let mut counts: Vec<_> = uses.values().copied().collect();
-    counts.sort_unstable_by(|a, b| b.cmp(a));
-    let too_few = counts.get(ALWAYS_KEPT).map_or(0, |&count| count.min(ENOUGH_USES - 1));
-    uses.retain(|_, count| *count <= too_few);
-    uses
-}
-
 impl Builder {
     fn with_columns(selectors: &[Selector]) -> (Builder, Vec<FieldColumns>) {
         let unprofitable = unprofitable_fields(selectors);
         let mut columns = vec![Column::new(0, Aspect::Presence, Rules::Strict, false)];
         let (mut fields, mut atom_columns) = (Vec::<FieldColumns>::new(), Vec::new());
         let (mut field_numbers, mut ids) = (AHashMap::<&Field, usize>::new(), AHashMap::new());
+        let mut needs_hints = false;
         for (plan, atom) in atoms_of(selectors) {
-            if !unprofitable.is_empty() && unprofitable.contains_key(&*atom.field) {
+            let mut is_dropped = !unprofitable.is_empty() && unprofitable.contains(&*atom.field);
+            match atom.flags.has(Flags::HINT) {
+                true => is_dropped |= !needs_hints,
+                false => needs_hints = is_dropped,
+            }
+            if is_dropped {
                 atom_columns.push(DROPPED);
                 continue;
             }
@@ -163,6 +144,10 @@ impl Builder {
                 let (id, has_many) = (columns.len() as u32, atom.field.has_many_values());
                 columns.push(Column::new(id, atom.aspect, atom.rules(), has_many));
                 fields[field].1.push(id);
+                if columns[id as usize].has_many_codes {
+                    // It only holds the place of the lowest code.
+                    columns.push(Column::new(id + 1, Aspect::Presence, Rules::Strict, false));
+                }
                 id
             });
             let column = &mut columns[id as usize];
@@ -171,24 +156,15 @@ impl Builder {
             atom_columns.push(id);
         }
         columns.iter_mut().for_each(Column::finish);
-        let statistics = columns.iter().map(|column| {
-            let (highest_code, has_many_codes) = (column.highest_code(), column.has_many_codes);
-            Statistics {
-                highest_code,
-                has_many_codes,
-                atoms: 0,
-                mentions: vec![0; highest_code as usize / 2],
-            }
-        });
-        (
-            Builder {
-                statistics: statistics.collect(),
-                columns,
-                atom_columns,
-                constant_codes: Vec::new(),
-            },
-            fields,
-        )
+        let mut statistics: Vec<Statistics> = Vec::with_capacity(columns.len());
+        for column in &columns {
+            let many = statistics.last().filter(|before| before.has_many_codes);
+            let highest_code = many.map_or(column.highest_code(), |many| many.highest_code);
+            let (has_many_codes, mentions) =
+                (column.has_many_codes, vec![0; highest_code as usize / 2]);
+            statistics.push(Statistics { highest_code, has_many_codes, atoms: 0, mentions });
+        }
+        (Builder { statistics, columns, atom_columns, constant_codes: Vec::new() }, fields)
     }
 
     fn code_constants(&mut self, selectors: &[Selector]) {
@@ -247,29 +223,41 @@ pub(super) fn passing_codes(
     }
 }
 
+/// A test, with the share of messages thought to pass it and its atom's member.
+#[derive(Clone, Copy)]
+struct Rated {
+    chance: f32,
+    test: Test,
+    member: u8,
+}
+
 fn store_test(column: u32, statistics: &Statistics, edges: &[u32], stored: &mut Vec<u32>) -> Test {
-    if let (&[low, end], false) = (edges, statistics.has_many_codes) {
+    let column = column | if statistics.has_many_codes { Test::MANY } else { 0 };
+    if let &[low, end] = edges {
         return Test { column, low, span: end - 1 - low };
     }
-    let flags = Test::SET | if statistics.has_many_codes { Test::MANY } else { 0 };
     stored.extend_from_slice(edges);
     Test {
-        column: column | flags,
+        column: column | Test::SET,
         low: (stored.len() - edges.len()) as u32,
         span: edges.len() as u32,
     }
 }
 
 /// Makes one test of `x > 1 AND x < 5`, which is much rarer than either half.
-fn merge_ranges(tests: &mut Vec<(f32, Test)>, statistics: &[Statistics]) {
-    tests.sort_by_key(|(_, test)| test.column);
-    tests.dedup_by(|(_, later), (chance, kept)| {
-        let (low, high) =
-            (kept.low.max(later.low), (kept.low + kept.span).min(later.low + later.span));
-        let merges = kept.column == later.column && kept.column & Test::SET == 0 && low <= high;
+fn merge_ranges(tests: &mut Vec<Rated>, statistics: &[Statistics]) {
+    tests.sort_by_key(|rated| (rated.test.column, rated.member));
+    tests.dedup_by(|Rated { test: later, member, .. }, kept| {
+        let (Test { column, low, span }, is_same_member) =
+            (kept.test, *member == kept.member && *member != Atom::ANY_MEMBER);
+        let (low, high) = (low.max(later.low), (low + span).min(later.low + later.span));
+        let merges = column == later.column
+            && column & Test::SET == 0
+            && (column & Test::MANY == 0 || is_same_member)
+            && low <= high;
         if merges {
-            (*chance, kept.low, kept.span) =
-                (statistics[kept.column as usize].chance(&[low, high + 1]), low, high - low);
+            kept.chance = statistics[(column & Test::COLUMN) as usize].chance(&[low, high + 1]);
+            kept.test = Test { column, low, span: high - low };
         }
         merges
     });

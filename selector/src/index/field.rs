@@ -31,6 +31,12 @@ pub(super) enum Origin {
         loops: Box<[Source]>,
         value: ExprNode,
     },
+    /// Likewise, for a sum of terms with factors. It is known only within its rounding, and so has
+    /// every code that it might have.
+    Sum {
+        loops: Box<[Source]>,
+        terms: Box<[(ExprNode, f64)]>,
+    },
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -123,24 +129,8 @@ impl Field {
             printer.put(if dialect == Dialect::Esql { "e" } else { "s" });
             loops.iter().for_each(|source| _ = printer.node(&source.list).put(";"));
             printer.node(value);
-            if key.len() > Field::LONGEST_KEY {
-                return None;
-            }
-            fields.resize(Field::RECENT_SLOTS, None);
-            // Two slots to choose from, so that two busy fields do not keep evicting each other.
-            let hash = hash_bytes(key.as_bytes());
-            let slots = &mut fields[hash as usize % (Field::RECENT_SLOTS - 1)..][..2];
-            if let Some(known) = slots.iter().flatten().find(|known| *known.key == **key) {
-                return Some(known.clone());
-            }
-            let field = Arc::new(Field {
-                key: key.as_str().into(),
-                hash,
-                origin: Field::origin(loops, value),
-            });
-            slots[usize::from(slots[0].is_some() && (slots[1].is_none() || hash >> 63 == 1))] =
-                Some(field.clone());
-            Some(field)
+            (key.len() <= Field::LONGEST_KEY)
+                .then(|| Field::shared(fields, key, || Field::origin(loops, value)))
         });
         shared.ok()?
     }
@@ -159,12 +149,55 @@ impl Field {
         })
     }
 
+    /// Each term comes with its own field and its factor.
+    pub fn sum<'t>(
+        loops: &[&Source],
+        terms: impl Iterator<Item = (&'t Field, &'t ExprNode, f64)> + Clone,
+    ) -> Arc<Field> {
+        let spelt = |(field, _, factor): (&Field, _, f64)| {
+            format!("+{factor}*{}:{}", field.key.len(), field.key)
+        };
+        let key: String = terms.clone().map(spelt).collect();
+        let origin = || Origin::Sum {
+            loops: loops.iter().copied().cloned().collect(),
+            terms: terms.clone().map(|(_, term, factor)| (term.clone(), factor)).collect(),
+        };
+        let shared =
+            RECENT.try_with(|recent| Field::shared(&mut recent.borrow_mut().fields, &key, origin));
+        shared.unwrap_or_else(|_| Field::shared(&mut Vec::new(), &key, origin))
+    }
+
+    fn shared(
+        recent: &mut Vec<Option<Arc<Field>>>,
+        key: &str,
+        origin: impl FnOnce() -> Origin,
+    ) -> Arc<Field> {
+        recent.resize(Field::RECENT_SLOTS, None);
+        // Two slots to choose from, so that two busy fields do not keep evicting each other.
+        let hash = hash_bytes(key.as_bytes());
+        let slots = &mut recent[hash as usize % (Field::RECENT_SLOTS - 1)..][..2];
+        if let Some(known) = slots.iter().flatten().find(|known| *known.key == *key) {
+            return known.clone();
+        }
+        let field = Arc::new(Field { key: key.into(), hash, origin: origin() });
+        slots[usize::from(slots[0].is_some() && (slots[1].is_none() || hash >> 63 == 1))] =
+            Some(field.clone());
+        field
+    }
+
+    pub fn key(&self) -> &str {
+        &self.key
+    }
+
     pub fn is_evaluated(&self) -> bool {
-        matches!(self.origin, Origin::Evaluated { .. })
+        matches!(self.origin, Origin::Evaluated { .. } | Origin::Sum { .. })
     }
 
     pub fn has_many_values(&self) -> bool {
-        matches!(&self.origin, Origin::Evaluated { loops, .. } if !loops.is_empty())
+        match &self.origin {
+            Origin::Evaluated { loops, .. } => !loops.is_empty(),
+            origin => matches!(origin, Origin::Sum { .. }),
+        }
     }
 }
 

@@ -1,12 +1,14 @@
 //! Building the tree.
 //!
 //! A crowded bucket files its conjunctions again, each under its rarest remaining equality. Those
-//! that have none stay, and if there are many they get bitsets.
+//! that have none but a narrow range are filed under the one or two cells that it touches. The rest
+//! stay, and if there are many they get bitsets.
 
 use super::bands::{BLOCK, Band};
 use super::build::{Statistics, is_constant};
+use super::columns::LOWEST;
 use super::search::{Test, Tests};
-use super::tree::{Bucket, Crowd, Edge, FiledPlan, Tree, hash};
+use super::tree::{Bucket, Cells, Crowd, Edge, FiledPlan, Tree, hash};
 
 /// Up to this many entries are scanned faster than they could be looked up.
 const CROWDED: usize = 32;
@@ -16,6 +18,8 @@ const DEEPEST: usize = 6;
 /// An IN is filed under each of its values, so a second one multiplies.
 const MOST_COPIES: usize = 24;
 const WORTH_BITSETS: usize = 64;
+/// A range is narrow if its column has room for so many of it.
+const NARROW: u32 = 128;
 
 pub(super) struct Conjunction {
     /// Its tests are in the order of their chances, the rarest first.
@@ -80,16 +84,79 @@ impl<'b> Builder<'b> {
         })
     }
 
-    /// The range around what passes, where the column has one code; else a test that always passes.
-    fn hull(&self, test: Test) -> Test {
-        if test.column & Test::SET == 0 {
-            return test;
+    /// The lowest and the highest code that pass.
+    fn ends(&self, test: Test) -> Option<(u32, u32)> {
+        match test.column & Test::SET {
+            0 => Some((test.low, test.low + test.span)),
+            _ => Some((self.intervals(test).first()?[0], self.intervals(test).last()?[1] - 1)),
         }
-        match (self.intervals(test).first(), self.intervals(test).last()) {
-            (Some(&[low, _]), Some(&[_, end])) if test.column & Test::MANY == 0 => {
-                Test { column: test.column & Test::COLUMN, low, span: end - 1 - low }
+    }
+
+    /// A range that holds whenever the test does. Of many codes, it tests the highest or the lowest.
+    fn hull(&self, test: Test) -> Test {
+        let (column, Some((low, high))) = (test.column & Test::COLUMN, self.ends(test)) else {
+            return Test::ALWAYS;
+        };
+        match test.column & Test::MANY {
+            0 => Test { column, low, span: high - low },
+            _ if low > LOWEST => {
+                Test { column, low, span: self.statistics[column as usize].highest_code - low }
             }
-            _ => Test::ALWAYS,
+            _ => Test { column: column + 1, low: 0, span: high },
+        }
+    }
+
+    /// If the item's rarest test is a narrow range: its size of cell, and its first and last cell.
+    fn narrow_range(&self, item: Item) -> Option<(Cells, u32, u32)> {
+        let (_, test) = self.unused(item).next()?;
+        let (column, (low, high)) = (test.column & Test::COLUMN, self.ends(test)?);
+        let Statistics { highest_code, has_many_codes, .. } = self.statistics[column as usize];
+        // In steps, so that a message has few sizes to look up.
+        let shift = (u32::BITS - (high - low).leading_zeros()).max(1).next_multiple_of(3);
+        (highest_code.checked_shr(shift)? >= NARROW).then_some((
+            Cells { column, has_many_codes, shift },
+            low >> shift,
+            high >> shift,
+        ))
+    }
+
+    /// Takes the items with narrow ranges out of `items`, and files them.
+    fn file_in_cells(&mut self, crowd: u32, items: &mut Vec<Item>) -> Vec<Cells> {
+        let mut narrow = Vec::new();
+        items.retain(|&item| {
+            self.narrow_range(item).map(|range| narrow.push((range, item))).is_none()
+        });
+        narrow.sort_by_key(|((cells, ..), _)| *cells);
+        let mut sizes = Vec::new();
+        for group in narrow.chunk_by(|a, b| a.0.0 == b.0.0) {
+            if group.len() <= CROWDED {
+                items.extend(group.iter().map(|(_, item)| item));
+                continue;
+            }
+            let cells = group[0].0.0;
+            let filed = group
+                .iter()
+                .flat_map(|&((_, first, last), item)| (first..=last).map(move |cell| (cell, item)));
+            self.add_edges(filed.collect(), |cell| cells.key(crowd, cell), DEEPEST);
+            sizes.push(cells);
+        }
+        sizes
+    }
+
+    /// Makes a bucket of the items that share a number.
+    fn add_edges(
+        &mut self,
+        mut filed: Vec<(u32, Item)>,
+        key_of: impl Fn(u32) -> [u32; 3],
+        depth: usize,
+    ) {
+        filed.sort_unstable_by_key(|(number, _)| *number);
+        let mut sharing = Vec::new();
+        for same in filed.chunk_by(|a, b| a.0 == b.0) {
+            sharing.clear();
+            sharing.extend(same.iter().map(|filed| filed.1));
+            let (key, bucket) = (key_of(same[0].0), self.bucket(&sharing, depth));
+            self.tree.edges.insert_unique(hash(key), Edge { key, bucket }, |edge| hash(edge.key));
         }
     }
 
@@ -110,7 +177,6 @@ impl<'b> Builder<'b> {
         let (number, mut crowd, mut low_columns) =
             (self.tree.crowds.len() as u32, Crowd::default(), 0);
         self.tree.crowds.push(Crowd::default());
-        let mut sharing = Vec::new();
         for group in moving.chunk_by(|a, b| a.0 == b.0) {
             // With very many columns the search goes by the message's codes, and lookups are free.
             if depth > 0 && group.len() < WORTH_A_LOOKUP && moving.len() < 16 * CROWDED {
@@ -131,21 +197,15 @@ impl<'b> Builder<'b> {
                     _ => filed.extend(self.intervals(test).iter().map(|&[code, _]| (code, item))),
                 }
             }
-            filed.sort_unstable_by_key(|(code, _)| *code);
-            for same_code in filed.chunk_by(|a, b| a.0 == b.0) {
-                sharing.clear();
-                sharing.extend(same_code.iter().map(|filed| filed.1));
-                let (key, bucket) =
-                    ([number, column, same_code[0].0], self.bucket(&sharing, depth + 1));
-                self.tree
-                    .edges
-                    .insert_unique(hash(key), Edge { key, bucket }, |edge| hash(edge.key));
-            }
+            self.add_edges(filed, |code| [number, column, code], depth + 1);
+        }
+        if depth < DEEPEST && staying.len() > CROWDED {
+            crowd.cells = self.file_in_cells(number, &mut staying);
         }
         if staying.len() >= WORTH_BITSETS {
             crowd.bands = self.bands(std::mem::take(&mut staying));
         }
-        if !(crowd.columns.is_empty() && crowd.bands.is_empty()) {
+        if !(crowd.columns.is_empty() && crowd.cells.is_empty() && crowd.bands.is_empty()) {
             low_columns |= Bucket::HAS_MORE;
         }
         self.tree.crowds[number as usize] = crowd;

@@ -2,8 +2,9 @@
 
 use trommel_message::internal::{Scalar, short_decimal, trim_blanks_end};
 
+use super::linear::is_zero;
 use crate::eval::Env;
-use crate::value::cast::from_text;
+use crate::value::cast::{exact_number, from_text};
 use crate::value::datetime::DatetimeKind;
 use crate::value::decimal::Decimal;
 use crate::value::{Rules, StringKind, Type, Value};
@@ -12,6 +13,8 @@ use crate::value::{Rules, StringKind, Type, Value};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Aspect {
     Number,
+    /// A number near enough, and irregular from two to this power on.
+    Bounded(u8),
     Boolean,
     Datetime(DatetimeKind),
     /// Whether it is NULL.
@@ -29,7 +32,14 @@ pub(super) enum Aspect {
 
 impl Aspect {
     pub fn has_numeric_keys(self) -> bool {
-        matches!(self, Aspect::Number | Aspect::Boolean | Aspect::Datetime(_) | Aspect::Presence)
+        matches!(
+            self,
+            Aspect::Number
+                | Aspect::Bounded(_)
+                | Aspect::Boolean
+                | Aspect::Datetime(_)
+                | Aspect::Presence
+        )
     }
 }
 
@@ -147,7 +157,9 @@ pub(super) fn of_text(text: &[u8], aspect: Aspect, rules: Rules) -> Key<'_> {
 #[inline]
 pub(super) fn of_scalar(scalar: Scalar<'_>, aspect: Aspect, rules: Rules) -> Option<Key<'_>> {
     Some(match (scalar, aspect) {
-        (Scalar::Text(_), Aspect::Boolean | Aspect::Datetime(_)) => return None,
+        (Scalar::Text(_), Aspect::Boolean | Aspect::Datetime(_) | Aspect::Bounded(_)) => {
+            return None;
+        }
         (Scalar::Text(text), _) => of_text(text, aspect, rules),
         (Scalar::Integer(number), Aspect::Number) => Key::Number(ordered_bits(number as f64)),
         (Scalar::Float(number), Aspect::Number) => float_key(number),
@@ -156,6 +168,18 @@ pub(super) fn of_scalar(scalar: Scalar<'_>, aspect: Aspect, rules: Rules) -> Opt
         (Scalar::Null, _) => Key::Null,
         _ => return None,
     })
+}
+
+/// The number that arithmetic would make of a value, or else the value's key.
+pub(super) fn bounded(value: &Value<'_>, bits: u8, rules: Rules) -> Result<f64, Key<'static>> {
+    const SMALLEST: f64 = 1e-60;
+    if let Some(text) = value.as_text().filter(|_| rules == Rules::Casting) {
+        return bounded(&exact_number(text.trim_ascii()).ok_or(Key::Irregular)?, bits, rules);
+    }
+    let number =
+        value.as_float().ok_or(if value.is_null() { Key::Null } else { other_type(rules) })?;
+    let is_tame = (SMALLEST..(1_u64 << bits) as f64).contains(&number.abs()) || is_zero(value);
+    is_tame.then_some(number).ok_or(Key::Irregular)
 }
 
 pub(super) fn of_value<'k>(
@@ -175,6 +199,7 @@ pub(super) fn of_value<'k>(
     match (value, aspect) {
         (Value::Null, _) => Key::Null,
         (_, Aspect::Presence) => PRESENT,
+        (_, Aspect::Bounded(bits)) => bounded(value, bits, rules).map_or_else(|key| key, float_key),
         (Value::String(StringKind::Character, text), Aspect::Boolean)
             if rules == Rules::Casting =>
         {

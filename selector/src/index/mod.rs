@@ -3,25 +3,33 @@
 //! When a selector is compiled it becomes a [`Plan`]: an OR of ANDs of tests of one field against
 //! constants. An index turns each field's value into a small code, once a message (`columns`,
 //! `read`), so that a test is one comparison of integers. Each AND is filed under its rarest
-//! equalities (`tree`), and what has only ranges left goes into bitsets (`bands`). A selector whose plan
-//! only narrows it down is then confirmed by the plain evaluator, and so is every selector on a
-//! field whose value has no code, such as text that is no number.
+//! equalities or narrow ranges (`tree`), and what has only wide ranges left goes into bitsets
+//! (`bands`). A field is any expression, computed once if enough selectors share it (`worth`,
+//! `hints`). A selector whose plan only narrows it down is then confirmed by the plain evaluator,
+//! and so is a selector on a field whose value has no code, such as text that is no number (`doubt`).
 
 mod bands;
 mod build;
 mod columns;
 mod dictionary;
+mod doubt;
 mod field;
 mod filing;
+mod hints;
 mod key;
+mod leaves;
+mod linear;
+mod order;
 mod plan;
 mod planner;
 mod read;
 mod search;
 mod tree;
+mod worth;
 
 use trommel_message::internal::Shrink;
 
+pub(crate) use self::doubt::failing_span;
 pub(crate) use self::plan::Plan;
 use self::search::Filed;
 pub(crate) use self::search::Workspace;
@@ -47,7 +55,20 @@ pub struct Hits {
     pub failures: Vec<(u32, MatchError)>,
 }
 
+/// How much a caller wants to know.
+#[derive(Clone, Copy, PartialEq)]
+enum Extent {
+    All,
+    /// Only the first selector that is true or gives no answer.
+    First,
+}
+
 impl Hits {
+    #[inline]
+    fn is_complete(&self, extent: Extent) -> bool {
+        extent == Extent::First && self.matches.len() + self.failures.len() > 0
+    }
+
     fn decide(&mut self, session: &Session<'_>, position: u32, selector: &Selector) {
         match session.decide(selector) {
             Ok(true) => self.matches.push(position),
@@ -107,13 +128,39 @@ impl Index {
         is_live: impl Fn(u32) -> bool,
         hits: &mut Hits,
     ) {
+        self.search(session, records, is_live, Extent::All, hits);
+    }
+
+    /// The first live selector that is true, or that gives no answer. `hits` is working storage.
+    #[inline]
+    pub fn first(
+        &self,
+        session: &Session<'_>,
+        is_live: impl Fn(u32) -> bool,
+        hits: &mut Hits,
+    ) -> Option<(u32, Option<MatchError>)> {
+        self.search(session, &[(); 0], is_live, Extent::First, hits);
+        let failure = hits.failures.pop().map(|(position, cause)| (position, Some(cause)));
+        failure.or(hits.matches.first().map(|&position| (position, None)))
+    }
+
+    #[inline]
+    fn search<R>(
+        &self,
+        session: &Session<'_>,
+        records: &[R],
+        is_live: impl Fn(u32) -> bool,
+        extent: Extent,
+        hits: &mut Hits,
+    ) {
         hits.matches.clear();
         hits.failures.clear_and_shrink();
-        match &self.0 {
-            Kind::Filed(filed) => filed.find(session, records, is_live, hits),
-            _ => {
-                let live = (0..).zip(self.selectors()).filter(|(position, _)| is_live(*position));
-                live.for_each(|(position, selector)| hits.decide(session, position, selector));
+        if let Kind::Filed(filed) = &self.0 {
+            return filed.find(session, records, is_live, extent, hits);
+        }
+        for (position, selector) in (0..).zip(self.selectors()) {
+            if !hits.is_complete(extent) && is_live(position) {
+                hits.decide(session, position, selector);
             }
         }
     }

@@ -39,12 +39,15 @@ pub(super) enum Shape {
 /// A test of one field against constants. A field with many values passes if any does.
 pub(super) struct Atom {
     pub field: Arc<Field>,
-    /// Where its constants lie in [`Plan::constants`].
+    /// Where its constants start in [`Plan::constants`]. They end where the next atom's start.
     pub start: u32,
-    pub end: u32,
     pub aspect: Aspect,
     pub shape: Shape,
     pub flags: Flags,
+    /// Atoms with the same number are tests of one and the same member of a list.
+    pub member: u8,
+    /// Tests in the same manner fail alike on a value of the wrong type. 0 if that is not known.
+    pub manner: u8,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -56,6 +59,22 @@ impl Flags {
     pub const PASSES_MISMATCH: Flags = Flags(2);
     pub const PASSES_NULL: Flags = Flags(4);
     pub const CASTING: Flags = Flags(8);
+    /// Its field is a whole test, such as `a > b`, which narrows nothing down unless it is shared.
+    pub const OPAQUE: Flags = Flags(16);
+    /// The hints that follow it stand in for it if its field is not worth reading.
+    pub const HAS_HINTS: Flags = Flags(32);
+    pub const HINT: Flags = Flags(64);
+
+    pub fn of(rules: Rules, wanted: bool) -> Flags {
+        match rules {
+            Rules::Strict => Flags::default().with(Flags::PASSES_MISMATCH, !wanted),
+            Rules::Casting => Flags::CASTING,
+        }
+    }
+
+    pub fn set(&mut self, flag: Flags) {
+        self.0 |= flag.0;
+    }
 
     pub fn has(self, flag: Flags) -> bool {
         self.0 & flag.0 != 0
@@ -67,13 +86,17 @@ impl Flags {
 }
 
 impl Atom {
+    /// A [`member`](Atom::member) that is the same as no other.
+    pub const ANY_MEMBER: u8 = 0;
+
     pub fn rules(&self) -> Rules {
         if self.flags.has(Flags::CASTING) { Rules::Casting } else { Rules::Strict }
     }
 
     /// Whether few messages are likely to pass it.
     fn narrows(&self) -> bool {
-        !(self.shape == Shape::OneOf && self.flags.has(Flags::COMPLEMENT))
+        !(self.shape == Shape::OneOf && self.flags.has(Flags::COMPLEMENT)
+            || self.flags.has(Flags::OPAQUE))
     }
 }
 
@@ -91,10 +114,10 @@ pub(super) fn push_constant(constants: &mut Vec<u8>, key: Key<'_>) {
 
 impl Plan {
     pub(super) fn constants_of(&self, atom: &Atom) -> impl Iterator<Item = Key<'_>> {
-        let (mut rest, is_numeric) = (
-            &self.constants[atom.start as usize..atom.end as usize],
-            atom.aspect.has_numeric_keys(),
-        );
+        let next = self.atoms.element_offset(atom).and_then(|at| self.atoms.get(at + 1));
+        let end = next.map_or(self.constants.len(), |next| next.start as usize);
+        let mut rest = &self.constants[atom.start as usize..end];
+        let is_numeric = atom.aspect.has_numeric_keys();
         std::iter::from_fn(move || {
             let key;
             (key, rest) = if is_numeric {
@@ -132,7 +155,12 @@ impl Plan {
         self.for_each_conjunction(|atoms| {
             is_unfiled |= !atoms.map(|atom| &self.atoms[atom]).any(Atom::narrows)
         });
-        is_unfiled && !self.is_exact
+        is_unfiled && self.needs_evaluator()
+    }
+
+    /// Whether an index will probably leave the last word to the evaluator.
+    pub fn needs_evaluator(&self) -> bool {
+        !self.is_exact || self.atoms.iter().any(|atom| atom.flags.has(Flags::OPAQUE))
     }
 
     /// True proves that no message passes; false proves nothing.
@@ -141,8 +169,11 @@ impl Plan {
         let mut could_pass =
             self.atoms.len() > MOST_ATOMS || self.constants.len() > 64 * MOST_ATOMS;
         self.for_each_conjunction(|atoms| {
-            let single_valued =
-                |atom: &&Atom| !atom.field.has_many_values() && atom.aspect != Aspect::Infix;
+            let single_valued = |atom: &&Atom| {
+                !atom.field.has_many_values()
+                    && atom.aspect != Aspect::Infix
+                    && !atom.flags.has(Flags::HINT)
+            };
             let atoms: Vec<_> = atoms.map(|atom| &self.atoms[atom]).filter(single_valued).collect();
             could_pass = could_pass || atoms.iter().all(|atom| self.agree(atom, &atoms));
         });

@@ -1,19 +1,14 @@
-//! Making a selector's [`Plan`].
+//! Making a selector's [`Plan`]: its logic. `leaves` has the tests.
 
 use std::borrow::Cow;
 
-use super::field::Field;
-use super::key::{self, Aspect, Key};
-use super::plan::{Atom, Bound, END, Flags, Plan, Shape, push_constant};
+use super::plan::{Atom, END, Flags, Plan};
 use crate::Dialect;
 use crate::eval::evaluate_constant;
-use crate::expr::{Expr, ExprNode, IsTest, Like, Source, Span, with_stack};
-use crate::path::{Path, Start};
-use crate::value::compare::Comparison;
-use crate::value::{Rules, Value};
-use crate::wildcard::Placement;
+use crate::expr::{Expr, ExprNode, Source, with_stack};
+use crate::value::Value;
 
-enum Formula {
+pub(super) enum Formula {
     /// No test that the index can make. Also what a constant true comes to.
     Always,
     Never,
@@ -23,7 +18,7 @@ enum Formula {
 }
 
 impl Formula {
-    fn conjunctions(&self) -> Cow<'_, [u32]> {
+    pub fn conjunctions(&self) -> Cow<'_, [u32]> {
         match self {
             Formula::Always => Cow::Borrowed(&[END]),
             Formula::Never => Cow::Borrowed(&[]),
@@ -31,36 +26,57 @@ impl Formula {
             Formula::Any(conjunctions) => Cow::Borrowed(conjunctions),
         }
     }
+
+    pub fn any(formulas: impl IntoIterator<Item = Formula>) -> Formula {
+        let mut all = Vec::new();
+        formulas.into_iter().for_each(|formula| match formula {
+            Formula::Atom(atom) => all.extend([atom, END]),
+            other => all.extend_from_slice(&other.conjunctions()),
+        });
+        Formula::Any(all)
+    }
 }
 
 fn each(conjunctions: &[u32]) -> impl Iterator<Item = &[u32]> {
     conjunctions.split_inclusive(|&atom| atom == END)
 }
 
-struct Planner<'t> {
-    dialect: Dialect,
-    atoms: Vec<Atom>,
-    constants: Vec<u8>,
-    is_exact: bool,
-    /// The sources of the FORs around the current test.
-    loops: Vec<&'t Source>,
+pub(super) struct Planner<'t> {
+    pub dialect: Dialect,
+    pub atoms: Vec<Atom>,
+    pub constants: Vec<u8>,
+    /// How many bytes of `constants` belong to atoms.
+    pub stored: usize,
+    pub is_exact: bool,
+    /// The sources of the FORs and SELECTs around the current test.
+    pub loops: Vec<&'t Source>,
+    /// See [`Atom::member`].
+    pub member: u8,
+    members: u8,
+    has_constant_test: bool,
+    /// Whether the atoms that are being made are hints.
+    pub is_hinting: bool,
+    /// Whether some test may fail with no atom's value being irregular.
+    pub has_blind_spot: bool,
+    /// If it is asked for: for each atom, its test and the loops around that.
+    pub sites: Option<Vec<Site<'t>>>,
 }
 
-/// One test, before it is stored.
-struct Test<'t> {
-    subject: &'t ExprNode,
-    rules: Rules,
-    /// `<>`, NOT IN and the like, which a mismatch fails all the same.
-    is_negative: bool,
-    /// Whether the test must be true for the selector to be, and not false.
-    wanted: bool,
+/// Where in a selector an atom comes from.
+#[derive(Clone)]
+pub(super) struct Site<'t> {
+    pub loops: Vec<&'t Source>,
+    pub test: &'t ExprNode,
 }
 
 impl Plan {
     pub fn of(tree: &ExprNode, dialect: Dialect) -> Plan {
-        let (atoms, constants) = (Vec::with_capacity(8), Vec::with_capacity(128));
-        let mut planner = Planner { dialect, atoms, constants, is_exact: true, loops: Vec::new() };
+        let mut planner = Planner::new(dialect);
         let formula = planner.formula(tree, true);
+        if planner.has_constant_test {
+            // It may keep the evaluator from some test, which the conjunctions do not show.
+            planner.atoms.iter_mut().for_each(|atom| atom.manner = 0);
+        }
         let conjunctions = formula.conjunctions();
         let is_all_atoms =
             conjunctions.iter().copied().eq((0..planner.atoms.len() as u32).chain([END]));
@@ -68,13 +84,20 @@ impl Plan {
             conjunctions: (!is_all_atoms).then(|| conjunctions.as_ref().into()),
             // Copied, since shrinking in place would leave holes all over the heap.
             atoms: planner.atoms.drain(..).collect(),
-            constants: planner.constants.as_slice().into(),
+            constants: planner.constants[..planner.stored].into(),
             is_exact: planner.is_exact,
         }
     }
+
+    /// The site of the atom with this number in the plan of `tree`.
+    pub(super) fn site_of(tree: &ExprNode, dialect: Dialect, atom: usize) -> Option<Site<'_>> {
+        let mut planner = Planner { sites: Some(Vec::new()), ..Planner::new(dialect) };
+        planner.formula(tree, true);
+        planner.sites?.into_iter().nth(atom)
+    }
 }
 
-fn constant(node: &ExprNode) -> Option<Cow<'_, Value<'static>>> {
+pub(super) fn constant(node: &ExprNode) -> Option<Cow<'_, Value<'static>>> {
     node.literal().map(Cow::Borrowed).or_else(|| evaluate_constant(node).map(Cow::Owned))
 }
 
@@ -82,47 +105,95 @@ impl<'t> Planner<'t> {
     /// How far multiplying out may grow a formula, beyond a few times its atoms.
     const MOST_GROWTH: usize = 96;
 
+    fn new(dialect: Dialect) -> Planner<'t> {
+        Planner {
+            dialect,
+            atoms: Vec::with_capacity(8),
+            constants: Vec::with_capacity(128),
+            stored: 0,
+            is_exact: true,
+            loops: Vec::new(),
+            member: 1,
+            members: 1,
+            has_constant_test: false,
+            is_hinting: false,
+            has_blind_spot: false,
+            sites: None,
+        }
+    }
+
     /// What must pass for `node` to be `wanted`.
-    fn formula(&mut self, node: &'t ExprNode, wanted: bool) -> Formula {
-        let formula = with_stack(node.is_deep(), || match &node.expr {
-            Expr::Not(operand) => Some(self.formula(operand, !wanted)),
+    pub fn formula(&mut self, node: &'t ExprNode, wanted: bool) -> Formula {
+        with_stack(node.is_deep(), || match &node.expr {
+            Expr::Not(operand) => self.formula(operand, !wanted),
             Expr::And(operands) | Expr::Or(operands)
                 if matches!(node.expr, Expr::And(_)) == wanted =>
             {
-                Some(self.all(operands, wanted))
+                // Some member may pass each atom, and yet none pass all.
+                self.is_exact &= self.loops.is_empty();
+                self.all(operands, |planner, operand| planner.formula(operand, wanted))
             }
-            Expr::And(operands) | Expr::Or(operands) => Some(Formula::Any(
-                operands
-                    .iter()
-                    .flat_map(|operand| self.formula(operand, wanted).conjunctions().into_owned())
-                    .collect(),
-            )),
+            Expr::And(operands) | Expr::Or(operands) => {
+                Formula::any(operands.iter().map(|operand| self.formula(operand, wanted)))
+            }
             Expr::For(quantified) if quantified.is_any == wanted => {
-                let outer = self.loops.len();
-                self.loops.extend(&quantified.sources);
-                let formula = self.formula(&quantified.predicate, wanted);
-                self.loops.truncate(outer);
-                Some(formula)
+                self.for_some_member(&quantified.sources, &quantified.predicate, wanted)
             }
-            _ => self.test(node, wanted).or_else(|| {
-                // Inside a FOR, a constant still depends on there being a member.
-                let value = self.loops.is_empty().then(|| evaluate_constant(node))??;
-                Some(if value == Value::Boolean(wanted) { Formula::Always } else { Formula::Never })
-            }),
+            _ => self.leaf(node, wanted),
+        })
+    }
+
+    pub fn for_some_member(
+        &mut self,
+        sources: &'t [Source],
+        predicate: &'t ExprNode,
+        wanted: bool,
+    ) -> Formula {
+        let (outer_loops, outer_member) = (self.loops.len(), self.member);
+        self.loops.extend(sources);
+        self.members = self.members.saturating_add(1);
+        self.member = if self.members == u8::MAX { Atom::ANY_MEMBER } else { self.members };
+        let formula = self.formula(predicate, wanted);
+        self.loops.truncate(outer_loops);
+        self.member = outer_member;
+        formula
+    }
+
+    fn leaf(&mut self, node: &'t ExprNode, wanted: bool) -> Formula {
+        let formula = self.test_with_hints(node, wanted).or_else(|| {
+            // Inside a FOR, a constant still depends on there being a member.
+            let value = self.loops.is_empty().then(|| evaluate_constant(node))??;
+            self.has_constant_test = true;
+            Some(if value == Value::Boolean(wanted) { Formula::Always } else { Formula::Never })
         });
+        if let Some(sites) = self.sites.as_mut().filter(|_| !self.is_hinting) {
+            sites.resize(self.atoms.len(), Site { loops: self.loops.clone(), test: node });
+        }
         formula.unwrap_or_else(|| {
-            self.is_exact = false;
+            (self.is_exact, self.has_blind_spot) = (false, true);
             Formula::Always
         })
     }
 
-    fn all(&mut self, operands: &'t [ExprNode], wanted: bool) -> Formula {
-        // Some member may pass each atom, and yet none pass all.
-        self.is_exact &= self.loops.is_empty();
+    fn test_with_hints(&mut self, node: &'t ExprNode, wanted: bool) -> Option<Formula> {
+        if self.is_hinting {
+            return self.hints(node, wanted).or_else(|| self.test(node, wanted));
+        }
+        let (test, principal) = (self.test(node, wanted)?, self.atoms.len() - 1);
+        let Some(hints) = self.hints(node, wanted) else { return Some(test) };
+        self.atoms[principal].flags.set(Flags::HAS_HINTS);
+        Some(self.all([test, hints], |_, formula| formula))
+    }
+
+    pub fn all<T>(
+        &mut self,
+        operands: impl IntoIterator<Item = T>,
+        mut formula_of: impl FnMut(&mut Self, T) -> Formula,
+    ) -> Formula {
         let first_atom = self.atoms.len();
-        let (mut shared, mut choices) = (Vec::with_capacity(operands.len() + 1), Vec::new());
+        let (mut shared, mut choices) = (Vec::with_capacity(8), Vec::new());
         for operand in operands {
-            match self.formula(operand, wanted) {
+            match formula_of(self, operand) {
                 Formula::Always => {}
                 Formula::Atom(atom) => shared.push(atom),
                 Formula::Any(conjunctions) if each(&conjunctions).count() == 1 => {
@@ -149,195 +220,5 @@ impl<'t> Planner<'t> {
                 .copied()
                 .collect()
         }))
-    }
-
-    fn test(&mut self, node: &'t ExprNode, wanted: bool) -> Option<Formula> {
-        let test = |subject, rules: &Rules, is_negative: &bool| Test {
-            subject,
-            rules: *rules,
-            is_negative: *is_negative,
-            wanted,
-        };
-        match &node.expr {
-            Expr::Compare { rules, comparison, operands } => {
-                let [left, right] = &**operands;
-                let (subject, value, comparison) = match constant(right) {
-                    Some(value) => (left, value, *comparison),
-                    None => (right, constant(left)?, comparison.mirrored()),
-                };
-                let shape = match comparison {
-                    Comparison::Equal | Comparison::NotEqual => Shape::OneOf,
-                    Comparison::Less => Shape::Range(Bound::Open, Bound::Exclusive),
-                    Comparison::LessOrEqual => Shape::Range(Bound::Open, Bound::Inclusive),
-                    Comparison::Greater => Shape::Range(Bound::Exclusive, Bound::Open),
-                    Comparison::GreaterOrEqual => Shape::Range(Bound::Inclusive, Bound::Open),
-                };
-                self.against(
-                    &test(subject, rules, &(comparison == Comparison::NotEqual)),
-                    shape,
-                    [Some(value)],
-                )
-            }
-            Expr::Between { rules, negated, symmetric: false, operands } => {
-                let shape = Shape::Range(Bound::Inclusive, Bound::Inclusive);
-                self.against(
-                    &test(&operands[0], rules, negated),
-                    shape,
-                    operands[1..].iter().map(constant),
-                )
-            }
-            Expr::In { rules, negated, operands } => match &operands[1].expr {
-                Expr::List(members) => self.against(
-                    &test(&operands[0], rules, negated),
-                    Shape::OneOf,
-                    members.iter().map(constant),
-                ),
-                Expr::Path(_) if *negated != wanted => self.member(&operands[0], &operands[1]),
-                _ => None,
-            },
-            Expr::Like(like) => self.like(&test(&like.value, &like.rules, &like.negated), like),
-            Expr::Is { negated, test: IsTest::Null, operand } => self.atom(
-                &test(operand, &Rules::Strict, &!negated),
-                Aspect::Presence,
-                Shape::OneOf,
-                key::PRESENT,
-            ),
-            Expr::Condition(rules, operand) => {
-                let truth = [Some(Cow::Owned(Value::Boolean(true)))];
-                self.text_function(operand, wanted)
-                    .or_else(|| self.against(&test(operand, rules, &false), Shape::OneOf, truth))
-            }
-            _ => None,
-        }
-    }
-
-    /// `'x' IN (path[])`, as `FOR ANY path[] AS m (m = 'x')`.
-    fn member(&mut self, value: &ExprNode, list: &ExprNode) -> Option<Formula> {
-        let source = Source { list: (!list.is_deep()).then(|| list.clone())?, alias: "".into() };
-        let member = Path { start: Start::Alias { name: "".into(), depth: 0 }, steps: Vec::new() };
-        let subject = ExprNode::new(Expr::Path(Box::new(member)), Span::default());
-        let loops = self.loops.iter().copied().chain([&source]).collect();
-        let (atoms, constants) =
-            (std::mem::take(&mut self.atoms), std::mem::take(&mut self.constants));
-        let mut inner =
-            Planner { dialect: self.dialect, atoms, constants, is_exact: self.is_exact, loops };
-        let formula = inner.against(
-            &Test { subject: &subject, rules: Rules::Casting, is_negative: false, wanted: true },
-            Shape::OneOf,
-            [constant(value)],
-        );
-        (self.atoms, self.constants, self.is_exact) =
-            (inner.atoms, inner.constants, inner.is_exact);
-        formula
-    }
-
-    fn like(&mut self, test: &Test<'_>, like: &Like) -> Option<Formula> {
-        let (placement, literal, is_all_it_takes) = like.compiled.as_ref()?.best_literal();
-        if !is_all_it_takes {
-            (test.is_negative != test.wanted && test.wanted && !literal.is_empty()).then_some(())?;
-            self.is_exact = false;
-        }
-        self.holds_text(test, placement, literal)
-    }
-
-    fn text_function(&mut self, call: &'t ExprNode, wanted: bool) -> Option<Formula> {
-        let Expr::Call(function, arguments) = &call.expr else { return None };
-        let placements = [
-            ("STARTSWITH", Placement::Start),
-            ("ENDSWITH", Placement::End),
-            ("CONTAINS", Placement::Anywhere),
-        ];
-        let (_, placement) = placements.into_iter().find(|(name, _)| *name == function.name)?;
-        let [Some(subject), Some(part)] = arguments.as_slice() else { return None };
-        self.holds_text(
-            &Test { subject, rules: Rules::Casting, is_negative: false, wanted },
-            placement,
-            constant(part)?.as_text()?,
-        )
-    }
-
-    fn holds_text(
-        &mut self,
-        test: &Test<'_>,
-        placement: Placement,
-        literal: &[u8],
-    ) -> Option<Formula> {
-        let length = u16::try_from(literal.len()).ok()?;
-        let aspect = match placement {
-            Placement::Whole => Aspect::Whole,
-            Placement::End => Aspect::Suffix(length),
-            // Holding no such constant is not something that any one key shows.
-            Placement::Anywhere if length > 0 => {
-                Some(Aspect::Infix).filter(|_| test.wanted && !test.is_negative)?
-            }
-            Placement::Start | Placement::Anywhere => Aspect::Prefix(length),
-        };
-        self.atom(test, aspect, Shape::OneOf, Key::Bytes(literal))
-    }
-
-    fn against<'c>(
-        &mut self,
-        test: &Test<'_>,
-        mut shape: Shape,
-        values: impl IntoIterator<Item = Option<Cow<'c, Value<'static>>>>,
-    ) -> Option<Formula> {
-        let (start, mut shared_aspect, mut is_exact) = (self.constants.len(), None, true);
-        for value in values {
-            let value = value?;
-            let (aspect, key, has_own_key) = key::of_constant(&value, test.rules)?;
-            (*shared_aspect.get_or_insert(aspect) == aspect).then_some(())?;
-            push_constant(&mut self.constants, key);
-            is_exact &= has_own_key;
-        }
-        if !is_exact {
-            (test.is_negative != test.wanted).then_some(())?;
-            let widened = |bound| if bound == Bound::Exclusive { Bound::Inclusive } else { bound };
-            if let Shape::Range(low, high) = shape {
-                shape = Shape::Range(widened(low), widened(high));
-            }
-            self.is_exact = false;
-        }
-        self.store(test, shared_aspect?, shape, start)
-    }
-
-    fn atom(
-        &mut self,
-        test: &Test<'_>,
-        aspect: Aspect,
-        shape: Shape,
-        key: Key<'_>,
-    ) -> Option<Formula> {
-        let start = self.constants.len();
-        push_constant(&mut self.constants, key);
-        self.store(test, aspect, shape, start)
-    }
-
-    /// Its constants are those from `start` on.
-    fn store(
-        &mut self,
-        test: &Test<'_>,
-        aspect: Aspect,
-        shape: Shape,
-        start: usize,
-    ) -> Option<Formula> {
-        if !test.subject.has_reference() || test.subject.class() == crate::expr::Class::Composite {
-            return None;
-        }
-        let is_complement = test.is_negative == test.wanted;
-        let flags = Flags::default()
-            .with(Flags::COMPLEMENT, is_complement)
-            .with(Flags::PASSES_NULL, is_complement && aspect == Aspect::Presence)
-            .with(Flags::PASSES_MISMATCH, !test.wanted && test.rules == Rules::Strict)
-            .with(Flags::CASTING, test.rules == Rules::Casting);
-        let field = Field::of(&self.loops, test.subject, self.dialect)?;
-        self.atoms.push(Atom {
-            field,
-            start: start as u32,
-            end: self.constants.len() as u32,
-            aspect,
-            shape,
-            flags,
-        });
-        Some(Formula::Atom(self.atoms.len() as u32 - 1))
     }
 }

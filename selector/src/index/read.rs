@@ -7,17 +7,20 @@ use std::sync::Arc;
 use hashbrown::HashTable;
 use trommel_message::internal::{self as message, Needs, Scalar, hash_bytes, same_bytes};
 
-use super::columns::{Column, NULL, code_of_rank};
+use super::columns::{Column, MISMATCH, NULL, code_of_rank};
 use super::dictionary::Dictionary;
 use super::field::{Field, Origin, PlainStep};
 use super::key::{self, Aspect, Key};
+use super::linear::ROUNDING;
+use crate::error::Evaluated;
+use crate::expr::ExprNode;
 use crate::session::Session;
 use crate::value::Value;
 
 /// The codes of one message.
 #[derive(Debug, Default)]
 pub(super) struct Codes {
-    /// By column. It stays [`NULL`] for a column with many codes.
+    /// By column. One with many codes has its highest there, and its lowest in the next place.
     pub single: Vec<u32>,
     /// Every column and code but NULL, and all of a column with many. Sorted if there are such.
     pub found: Vec<(u32, u32)>,
@@ -31,8 +34,12 @@ pub(super) struct Codes {
 
 impl Codes {
     fn reset(&mut self, columns: usize, counters: usize) {
-        self.found.drain(..).for_each(|(column, _)| self.single[column as usize] = NULL);
-        self.irregular.clear();
+        let width = 1 + usize::from(self.has_many);
+        for (column, _) in self.found.drain(..) {
+            self.single[column as usize] = NULL;
+            self.single[column as usize + width - 1] = NULL;
+        }
+        self.irregular.drain(..).for_each(|column| self.single[column as usize] = NULL);
         if self.single.len() < columns || self.met.len() < counters {
             self.single.resize(columns.max(self.single.len()), NULL);
             self.met.resize(counters.max(self.met.len()), (0, 0));
@@ -65,6 +72,9 @@ impl Codes {
 
     #[inline(never)]
     fn record_one_of_many(&mut self, column: &Column, key: Key<'_>, session: &Session<'_>) {
+        if self.has_ended(column) {
+            return;
+        }
         let is_regular = match (key, column.aspect) {
             (Key::Bytes(text), Aspect::Infix) => column.finder.as_ref().is_some_and(|finder| {
                 finder.find_overlapping_iter(text).all(|found| {
@@ -74,8 +84,42 @@ impl Codes {
             }),
             _ => column.code(key).map(|code| self.add_one_of_many(column.id, code)).is_some(),
         };
-        if !is_regular && self.irregular.last() != Some(&column.id) {
-            self.irregular.push(column.id);
+        if !is_regular {
+            self.end(column);
+        }
+    }
+
+    /// A column with many codes ends at its first irregular value, as an evaluation would.
+    fn end(&mut self, column: &Column) {
+        self.single[column.id as usize] = MISMATCH;
+        self.irregular.push(column.id);
+    }
+
+    fn has_ended(&self, column: &Column) -> bool {
+        self.single[column.id as usize] != NULL
+    }
+
+    /// For a number that is known only within its rounding.
+    fn record_near(&mut self, column: &Column, number: f64, error: f64) {
+        const MOST_CODES: u32 = 1024;
+        match [number - error, number + error].map(|end| column.code(key::float_key(end))) {
+            _ if self.has_ended(column) => {}
+            [Some(low), Some(high)] if high - low < MOST_CODES => {
+                (low..=high).for_each(|code| self.add_one_of_many(column.id, code));
+            }
+            _ => self.end(column),
+        }
+    }
+
+    fn finish_many(&mut self) {
+        self.sort();
+        for codes in self.found.chunk_by(|a, b| a.0 == b.0) {
+            let (column, lowest) = codes[0];
+            // A column with one code has it already.
+            if self.single[column as usize] == NULL {
+                self.single[column as usize] = codes[codes.len() - 1].1;
+                self.single[column as usize + 1] = lowest;
+            }
         }
     }
 
@@ -230,6 +274,33 @@ impl Reading<'_, '_> {
         }
     }
 
+    fn sum<'v>(
+        &mut self,
+        column: &Column,
+        terms: &'v [(ExprNode, f64)],
+        value_of: impl Fn(&'v ExprNode) -> Evaluated<Value<'v>>,
+    ) -> Evaluated<()> {
+        let Aspect::Bounded(bits) = column.aspect else { return Ok(()) };
+        let (mut sum, mut size, mut other) = (0.0, 0.0, None);
+        for (term, factor) in terms {
+            match (key::bounded(&value_of(term)?, bits, column.rules), other) {
+                (Ok(number), _) => {
+                    (sum, size) = (sum + factor * number, size + (factor * number).abs())
+                }
+                // Failing comes before NULL, and that before a mismatch.
+                (Err(key @ Key::Irregular), _) | (Err(key), None | Some(Key::Mismatch)) => {
+                    other = Some(key)
+                }
+                (Err(_), _) => {}
+            }
+        }
+        match other {
+            Some(key) => self.codes.record(column, key, self.session),
+            None => self.codes.record_near(column, sum, ROUNDING * size),
+        }
+        Ok(())
+    }
+
     fn children(&mut self, level: &Level, parent: message::Node<'_>) {
         let mut left = level.branches.len();
         for child in
@@ -273,11 +344,8 @@ impl Reading<'_, '_> {
 }
 
 impl Readers {
-    pub fn new(fields: Vec<(Arc<Field>, Vec<Column>)>) -> Readers {
-        let mut readers = Readers {
-            columns: 1 + fields.iter().map(|(_, columns)| columns.len()).sum::<usize>(),
-            ..Readers::default()
-        };
+    pub fn new(fields: Vec<(Arc<Field>, Vec<Column>)>, columns: usize) -> Readers {
+        let mut readers = Readers { columns: columns + 1, ..Readers::default() };
         let (fields, columns): (Vec<_>, Vec<_>) =
             fields.into_iter().filter(|(_, columns)| !columns.is_empty()).unzip();
         let mut paths = Vec::<(&Option<Box<[u8]>>, Vec<_>)>::new();
@@ -298,7 +366,9 @@ impl Readers {
                         None => paths.push((domain, vec![(&**steps, columns)])),
                     }
                 }
-                Origin::Evaluated { .. } => readers.evaluated.push((field.clone(), columns)),
+                Origin::Evaluated { .. } | Origin::Sum { .. } => {
+                    readers.evaluated.push((field.clone(), columns))
+                }
             }
         }
         for (domain, paths) in paths {
@@ -334,21 +404,29 @@ impl Readers {
             }
         }
         for (field, columns) in &self.evaluated {
-            let (Origin::Evaluated { loops, value }, evaluator) =
-                (&field.origin, session.evaluator(needs))
-            else {
-                continue;
+            let evaluator = session.evaluator(needs);
+            let walked = match &field.origin {
+                Origin::Evaluated { loops, value } => {
+                    evaluator.combinations(loops, None, &mut |scope| {
+                        reading.value(columns, Some(&evaluator.value(value, scope)?));
+                        Ok(Continue(()))
+                    })
+                }
+                Origin::Sum { loops, terms } => evaluator.combinations(loops, None, &mut |scope| {
+                    let value = |term| evaluator.value(term, scope);
+                    columns
+                        .iter()
+                        .try_for_each(|column| reading.sum(column, terms, value))
+                        .map(Continue)
+                }),
+                Origin::Property(_) | Origin::Body { .. } => Ok(()),
             };
-            let walked = evaluator.combinations(loops, None, &mut |scope| {
-                reading.value(columns, Some(&evaluator.value(value, scope)?));
-                Ok(Continue(()))
-            });
             if walked.is_err() {
                 reading.value(columns, None);
             }
         }
         if codes.has_many {
-            codes.sort();
+            codes.finish_many();
         }
     }
 }

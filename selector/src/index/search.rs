@@ -1,10 +1,14 @@
 //! Matching one message against a filed index.
 
+use std::sync::Arc;
+
 use trommel_message::internal::{Needs, Shrink, prefetch};
 
-use super::Hits;
+use super::doubt::Users;
+use super::order::Order;
 use super::read::{Codes, Readers};
 use super::tree::{Tree, Walk};
+use super::{Extent, Hits};
 use crate::Selector;
 use crate::session::Session;
 
@@ -16,6 +20,7 @@ pub(crate) struct Workspace {
     /// Conjunctions that are yet to pass some tests: where those start, and their tag.
     unfinished: Vec<(u32, u32)>,
     tags: Vec<u32>,
+    order: Order,
 }
 
 /// A selector's position, and below it a bit that says whether the evaluator must confirm it.
@@ -34,7 +39,7 @@ pub(super) struct Test {
 impl Test {
     /// `low` and `span` locate a set in [`Tests::edges`], and are no range.
     pub const SET: u32 = 1 << 31;
-    /// With `SET`: the column has many codes.
+    /// The column has many codes. Such a test is stored as a set.
     pub const MANY: u32 = 1 << 30;
     /// The last of its conjunction.
     pub const LAST: u32 = 1 << 29;
@@ -56,8 +61,21 @@ pub(super) struct Tests {
 }
 
 impl Tests {
+    pub fn push_conjunction(&mut self, tests: impl ExactSizeIterator<Item = Test>) {
+        let is_empty = tests.len() == 0;
+        for mut test in tests.chain(is_empty.then_some(Test::ALWAYS)) {
+            if test.column & (Test::MANY | Test::SET) == Test::MANY {
+                let low = self.edges.len() as u32;
+                self.edges.extend([test.low, test.low + test.span + 1]);
+                test = Test { column: test.column | Test::SET, low, span: 2 };
+            }
+            self.tests.push(test);
+        }
+        self.tests.last_mut().into_iter().for_each(|last| last.column |= Test::LAST);
+    }
+
     #[inline]
-    fn passes(&self, test: Test, codes: &Codes) -> bool {
+    pub fn passes(&self, test: Test, codes: &Codes) -> bool {
         let column = test.column & Test::COLUMN;
         if test.column & Test::SET == 0 {
             return test.admits(codes.single[column as usize]);
@@ -99,7 +117,7 @@ impl Tests {
 }
 
 pub(super) struct Filed {
-    pub selectors: Box<[Selector]>,
+    pub selectors: Arc<[Selector]>,
     /// Covers what any of them needs.
     pub needs: Needs,
     pub readers: Readers,
@@ -107,8 +125,8 @@ pub(super) struct Filed {
     pub tests: Tests,
     /// Where each selector's tests start, and where the last one's end.
     pub first_tests: Vec<u32>,
-    /// For each column, the positions of the selectors that read it.
-    pub users: Vec<Vec<u32>>,
+    /// By column.
+    pub users: Vec<Users>,
 }
 
 impl Filed {
@@ -118,36 +136,47 @@ impl Filed {
         session: &Session<'_>,
         records: &[R],
         is_live: impl Fn(u32) -> bool,
+        extent: Extent,
         hits: &mut Hits,
     ) {
-        let mut workspace = session.workspace.borrow_mut();
-        self.find_candidates(session, &mut workspace);
-        workspace.tags.iter().filter_map(|tag| records.get(*tag as usize >> 1)).for_each(prefetch);
-        workspace.tags.sort_unstable();
-        let mut last = u32::MAX;
-        // Of two tags for one selector, the one that asks for confirming comes last, and counts.
-        for &tag in workspace.tags.iter().rev() {
+        let workspace = &mut *session.workspace.borrow_mut();
+        let is_readable = self.find_candidates(session, workspace);
+        let Workspace { codes, tags, order, .. } = workspace;
+        tags.iter().filter_map(|tag| records.get(*tag as usize >> 1)).for_each(prefetch);
+        if !codes.irregular.is_empty() {
+            let failures = (is_readable && extent == Extent::All).then_some(&mut hits.failures);
+            self.add_doubtful(session, codes, &is_live, tags, failures);
+        }
+        let shared_failures = hits.failures.len();
+        order.sort(tags, 2 * self.selectors.len());
+        for (at, &tag) in tags.iter().enumerate() {
             let position = tag >> 1;
-            if std::mem::replace(&mut last, position) != position && is_live(position) {
-                if tag & 1 == 0 {
-                    hits.matches.push(position)
-                } else {
-                    hits.decide(session, position, &self.selectors[position as usize])
-                }
+            // Of two tags for one selector, the one that asks for confirming comes last, and counts.
+            if tags.get(at + 1).is_some_and(|next| next >> 1 == position) || !is_live(position) {
+                continue;
+            }
+            match tag & 1 {
+                0 => hits.matches.push(position),
+                _ => hits.decide(session, position, &self.selectors[position as usize]),
+            }
+            if hits.is_complete(extent) {
+                break;
             }
         }
-        hits.matches.reverse();
-        hits.failures.reverse();
+        if (1..hits.failures.len()).contains(&shared_failures) {
+            hits.failures.sort_by_key(|failure| failure.0);
+        }
     }
 
-    /// Leaves the tags of the candidates in the workspace.
-    fn find_candidates(&self, session: &Session<'_>, workspace: &mut Workspace) {
-        let Workspace { codes, walk, unfinished, tags } = workspace;
+    /// Leaves the tags of the candidates in the workspace. False if a part of the message is broken.
+    fn find_candidates(&self, session: &Session<'_>, workspace: &mut Workspace) -> bool {
+        let Workspace { codes, walk, unfinished, tags, .. } = workspace;
         tags.clear_and_shrink();
         unfinished.clear();
-        if session.view().check(&self.needs).is_err() {
+        let is_readable = session.view().check(&self.needs).is_ok();
+        if !is_readable {
             let broken = (0..)
-                .zip(&self.selectors)
+                .zip(&*self.selectors)
                 .filter(|(_, selector)| session.view().check(selector.needs()).is_err());
             tags.extend(broken.map(|(position, _)| tag(position, true)));
         }
@@ -171,40 +200,6 @@ impl Filed {
         });
         let passing = unfinished.iter().filter(|(first, _)| self.tests.sets_pass(*first, codes));
         tags.extend(passing.map(|(_, tag)| tag));
-        if !codes.irregular.is_empty() {
-            self.add_doubtful(codes, tags);
-        }
-    }
-
-    /// Adds the selectors that read an irregular value, if they would pass with it counted as
-    /// passing. That covers all that are true or undecided, and all that the tree wrongly found.
-    #[cold]
-    fn add_doubtful(&self, codes: &mut Codes, tags: &mut Vec<u32>) {
-        codes.irregular.sort_unstable();
-        codes.irregular.dedup();
-        let mut doubtful: Vec<u32> = codes
-            .irregular
-            .iter()
-            .flat_map(|&column| &self.users[column as usize])
-            .copied()
-            .collect();
-        if codes.irregular.len() > 1 {
-            doubtful.sort_unstable();
-            doubtful.dedup();
-        }
-        let may_pass = |test: &Test| {
-            self.tests.passes(*test, codes)
-                || codes.irregular.binary_search(&(test.column & Test::COLUMN)).is_ok()
-        };
-        for position in doubtful {
-            let tests = &self.tests.tests[self.first_tests[position as usize] as usize
-                ..self.first_tests[position as usize + 1] as usize];
-            if tests
-                .split_inclusive(|test| test.column & Test::LAST != 0)
-                .any(|conjunction| conjunction.iter().all(may_pass))
-            {
-                tags.push(tag(position, true));
-            }
-        }
+        is_readable
     }
 }

@@ -40,7 +40,26 @@ impl Bucket {
 pub(super) struct Crowd {
     /// The other columns that it is split by, ascending, and whether each has many codes.
     pub columns: Vec<(u32, bool)>,
+    /// The sizes of cell in which it has narrow ranges.
+    pub cells: Vec<Cells>,
     pub bands: Vec<Band>,
+}
+
+/// A column's codes, cut into cells of one size.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Cells {
+    pub column: u32,
+    pub has_many_codes: bool,
+    /// A cell has two to this power of codes.
+    pub shift: u32,
+}
+
+impl Cells {
+    /// It is that of no equality.
+    #[inline]
+    pub fn key(self, crowd: u32, cell: u32) -> [u32; 3] {
+        [crowd, self.column | 1 << 31, cell << 5 | self.shift]
+    }
 }
 
 #[repr(align(32))]
@@ -128,13 +147,15 @@ impl Tree {
 
     #[inline]
     fn probe_below(&self, bucket: Bucket, codes: &Codes, walk: &mut Walk) {
+        let mut look_up = |key: [u32; 3]| {
+            for place in self.edges.iter_hash_buckets(hash(key)) {
+                self.edges.get_bucket(place).inspect(|edge| prefetch(*edge));
+                walk.probes.push((key, place));
+            }
+        };
         let mut probe = |column: u32, code: u32| {
-            let key = [bucket.crowd, column, code];
             if is_constant(code) {
-                for place in self.edges.iter_hash_buckets(hash(key)) {
-                    self.edges.get_bucket(place).inspect(|edge| prefetch(*edge));
-                    walk.probes.push((key, place));
-                }
+                look_up([bucket.crowd, column, code]);
             }
         };
         let mut low_columns = bucket.low_columns & !Bucket::HAS_MORE;
@@ -146,7 +167,7 @@ impl Tree {
         if bucket.low_columns & Bucket::HAS_MORE == 0 {
             return;
         }
-        let Crowd { columns, bands } = &self.crowds[bucket.crowd as usize];
+        let Crowd { columns, cells, bands } = &self.crowds[bucket.crowd as usize];
         if columns.len() > codes.found.len() {
             let is_done = |column| (bucket.low_columns).checked_shr(column).unwrap_or(0) & 1 == 1;
             let others = codes.found.iter().filter(|found| !is_done(found.0));
@@ -157,6 +178,19 @@ impl Tree {
                     true => codes.many(column).for_each(|code| probe(column, code)),
                     false => probe(column, codes.single[column as usize]),
                 }
+            }
+        }
+        for cells in cells {
+            let mut last = None;
+            let mut probe = |code: u32| {
+                let cell = code >> cells.shift;
+                if last.replace(cell) != Some(cell) {
+                    look_up(cells.key(bucket.crowd, cell));
+                }
+            };
+            match cells.has_many_codes {
+                true => codes.many(cells.column).for_each(probe),
+                false => probe(codes.single[cells.column as usize]),
             }
         }
         for band in bands {

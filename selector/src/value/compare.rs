@@ -57,7 +57,7 @@ impl Comparison {
 
     /// There is no order where one side is NaN.
     #[inline]
-    fn holds(self, order: Option<Ordering>) -> bool {
+    pub fn holds(self, order: Option<Ordering>) -> bool {
         order.map_or(self == Self::NotEqual, |order| match self {
             Self::Equal => order.is_eq(),
             Self::NotEqual => order.is_ne(),

@@ -2,12 +2,12 @@
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
+use std::ops::Range;
 
 use ahash::AHashSet;
 use trommel_definitions::internal::error;
-use trommel_message::internal::{Quoted, Shrink, View, prefetch};
+use trommel_message::internal::{Quoted, Shrink, View};
 use trommel_message::{ContentError, Reason};
-use trommel_selector::MatchError;
 use trommel_selector::internal::{Hits, Index, Part, Session};
 
 use crate::matching::pattern::{check_length, join};
@@ -15,7 +15,7 @@ use crate::matching::segment::{Record, SubscriptionSegment};
 use crate::matching::trie::{Key, Syntax, Walk};
 use crate::objects::inherited::Attributes;
 use crate::options::Source;
-use crate::outcome::publication::Weight;
+use crate::outcome::publication::{Listed, Weight};
 use crate::provider::NO_PROVIDER;
 use crate::psc::{Publish, Recipient};
 use crate::state::snapshot::Snapshot;
@@ -233,7 +233,8 @@ impl Snapshot {
         for part in self.subscriptions.parts() {
             let table = part.segment();
             let is_choosy = table.has_conditions || address.is_choosy();
-            let search = Search { state: self, address, part, table, now: &now, is_choosy };
+            let roster = out.enrol(&table.roster);
+            let search = Search { state: self, address, part, table, roster, now: &now, is_choosy };
             work.plain.clear_and_shrink();
             table.find(&mut key, |group| {
                 table.list_without_selector(group, &mut work.plain);
@@ -241,8 +242,11 @@ impl Snapshot {
                     search.select(index, records, session, &mut work.hits, out);
                 }
             });
-            for record in table.in_order(&mut work.plain).filter(|record| search.admits(record)) {
-                out.add_subscriber(record, &table.labels);
+            let plain = table.in_order(&mut work.plain);
+            match search.admits_all() {
+                true => out.add_subscribers(roster, plain),
+                false => out
+                    .add_subscribers(roster, plain.filter(|&at| search.admits(search.record(at)))),
             }
         }
         let may_leave = attributes.pub_scope == Scope::All && !address.options.is_local_only;
@@ -259,11 +263,28 @@ struct Search<'a> {
     address: &'a Address<'a>,
     part: &'a Part<SubscriptionSegment>,
     table: &'a SubscriptionSegment,
+    /// The table's, as the publication knows it.
+    roster: u32,
     now: &'a OnceCell<u64>,
     is_choosy: bool,
 }
 
 impl Search<'_> {
+    #[inline]
+    fn record(&self, place: u32) -> &Record {
+        &self.table.roster.records[place as usize]
+    }
+
+    #[inline]
+    fn listed(&self, record: u32) -> Listed {
+        Listed { roster: self.roster, record }
+    }
+
+    #[inline]
+    fn admits_all(&self) -> bool {
+        self.part.is_whole() && !self.is_choosy
+    }
+
     #[inline]
     fn admits(&self, record: &Record) -> bool {
         self.part.is_live(record.position) && !(self.is_choosy && self.excludes(record))
@@ -278,76 +299,82 @@ impl Search<'_> {
         self.table.entry(record).is_content_filter() && self.admits(record)
     }
 
+    /// `places` has one for each position of the index.
     fn select(
         &self,
         index: &Index,
-        records: &[Record],
+        places: Range<u32>,
         session: &Session<'_>,
         hits: &mut Hits,
         out: &mut Publication,
     ) {
-        let (labels, has_content_filters) = (&*self.table.labels, self.table.has_content_filters);
+        let has_content_filters = self.table.has_content_filters;
         if has_content_filters
             && self.state.providers.active().is_none()
-            && let Some(record) = records.iter().find(|record| self.is_live_content_filter(record))
+            && let Some(place) =
+                places.clone().find(|&at| self.is_live_content_filter(self.record(at)))
         {
-            let reason = Reason::SELECTION_NOT_AVAILABLE;
-            return out.add_failure((record, labels), reason, NO_PROVIDER, Weight::FatalOnce);
+            return out.add_failure(
+                self.listed(place),
+                Reason::SELECTION_NOT_AVAILABLE,
+                NO_PROVIDER,
+            );
         }
-        let admits_all = self.part.is_whole() && !self.is_choosy;
+        let (admits_all, records) = (self.admits_all(), self.table.run(places.clone()));
         let admits = |position| admits_all || self.admits(&records[position as usize]);
         index.find_among(session, records, admits, hits);
-        for &position in &hits.matches {
-            prefetch(&labels.as_bytes()[records[position as usize].start]);
-        }
-        for &position in &hits.matches {
-            out.add_subscriber(&records[position as usize], labels);
+        out.add_subscribers(
+            self.roster,
+            hits.matches.iter().map(|position| places.start + position),
+        );
+        if has_content_filters && self.state.options.strict {
+            self.demand_matches(places.clone(), hits, out);
         }
         if !hits.failures.is_empty() {
-            self.report(records, &hits.failures, out);
-        }
-        if has_content_filters && self.state.options.strict {
-            self.demand_matches(records, hits, out);
+            self.report(places.start, hits, out);
         }
     }
 
     #[cold]
-    fn report(&self, records: &[Record], failures: &[(u32, MatchError)], out: &mut Publication) {
+    fn report(&self, first: u32, hits: &mut Hits, out: &mut Publication) {
         let (options, mut is_broken) = (&self.state.options, false);
-        for (position, cause) in failures {
-            let record = &records[*position as usize];
+        for (position, cause) in hits.failures.drain(..) {
+            let place = first + position;
             let weight =
                 match (cause.is_content_error(), options.on_content_error, options.on_eval_error) {
-                    _ if self.table.entry(record).is_isolated() => Weight::Skipped,
+                    _ if self.table.has_isolated
+                        && self.table.entry(self.record(place)).is_isolated() =>
+                    {
+                        Weight::Skipped
+                    }
                     (true, ErrorPolicy::Skip, _) | (false, _, ErrorPolicy::Skip) => Weight::Skipped,
                     (false, ..) => Weight::Fatal,
                     (true, ..) if is_broken => continue,
                     (true, ..) => Weight::FatalOnce,
                 };
             is_broken |= weight == Weight::FatalOnce;
-            let subscriber = (record, &*self.table.labels);
-            out.add_failure(subscriber, cause.reason(), cause.text(), weight);
+            out.add_unanswered(self.listed(place), cause, weight);
         }
     }
 
     /// In strict mode a content filter that does not match counts as a failed delivery.
     #[cold]
-    fn demand_matches(&self, records: &[Record], hits: &Hits, out: &mut Publication) {
+    fn demand_matches(&self, places: Range<u32>, hits: &Hits, out: &mut Publication) {
         let is_answered = |position: &u32| {
             hits.matches.binary_search(position).is_ok()
                 || hits.failures.binary_search_by_key(position, |failure| failure.0).is_ok()
         };
-        let missed = records.iter().zip(0..).find(|(record, position)| {
+        let missed = places.zip(0..).find(|&(place, position)| {
+            let record = self.record(place);
             out.terms.requires(record.shape.is_durable)
-                && !is_answered(position)
+                && !is_answered(&position)
                 && self.is_live_content_filter(record)
                 && !self.table.entry(record).is_isolated()
         });
-        if let Some((record, _)) = missed {
+        if let Some((place, _)) = missed {
             let text =
                 "the content filter does not match, which `strict` counts as a failed delivery";
-            let subscriber = (record, &*self.table.labels);
-            out.add_failure(subscriber, Reason::PUBLICATION_FAILURE, text, Weight::FatalOnce);
+            out.add_failure(self.listed(place), Reason::PUBLICATION_FAILURE, text);
         }
     }
 }

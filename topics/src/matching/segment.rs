@@ -1,29 +1,37 @@
 //! One immutable segment of subscriptions, laid out for matching.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use ahash::AHashMap;
-use trommel_message::internal::{prefetch, prefetch_all};
-use trommel_selector::internal::{Index, Segment, Wildcard};
+use trommel_message::internal::prefetch_all;
+use trommel_selector::internal::{Index, Segment, WildcardSet};
 
 use crate::matching::trie::{Key, Trie, TrieBuilder};
 use crate::subscriptions::stored::{Label, LiveSubscription, Shape};
 
-/// What a match needs of a subscription. `start` is where its label is in the owner's text.
+/// What a result shows of a subscription. `start` is where its label is in the roster.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Record {
     pub id: u64,
     pub user_data: u64,
-    pub start: usize,
+    start: usize,
     /// Of its entry in the segment.
     pub position: u32,
     pub shape: Shape,
 }
 
-impl Record {
+/// The part of a segment that results share, so that a match copies nothing.
+#[derive(Debug, Default)]
+pub(crate) struct Roster {
+    pub records: Vec<Record>,
+    labels: String,
+}
+
+impl Roster {
     #[inline]
-    pub fn label<'a>(&'a self, texts: &'a str) -> Label<'a> {
-        Label { shape: &self.shape, text: &texts[self.start..] }
+    pub fn label<'a>(&'a self, record: &'a Record) -> Label<'a> {
+        Label { shape: &record.shape, text: &self.labels[record.start..] }
     }
 }
 
@@ -43,12 +51,12 @@ pub(crate) struct SubscriptionSegment {
     /// One for each end of the trie.
     groups: Vec<Group>,
     /// Character patterns, under the end of their literal prefix.
-    wildcards: AHashMap<u32, Vec<(Wildcard, Group)>>,
+    wildcards: AHashMap<u32, (WildcardSet, Vec<Group>)>,
     indexes: Vec<Index>,
-    records: Vec<Record>,
-    pub labels: String,
+    pub roster: Arc<Roster>,
     pub has_conditions: bool,
     pub has_content_filters: bool,
+    pub has_isolated: bool,
 }
 
 /// Sorting these brings each group together, in the order of its records.
@@ -76,28 +84,34 @@ impl Segment for SubscriptionSegment {
         entries.shrink_to_fit();
         let mut trie = TrieBuilder::default();
         let filings = file(&entries, &mut trie);
-        let mut table = SubscriptionSegment {
-            groups: vec![Group::default(); trie.end_count()],
-            trie: trie.finish(),
-            wildcards: AHashMap::new(),
-            indexes: Vec::new(),
+        let mut roster = Roster {
             records: Vec::with_capacity(entries.len()),
             labels: String::with_capacity(entries.iter().map(|e| e.shape.label_length()).sum()),
-            has_conditions: entries.iter().any(LiveSubscription::is_conditional),
-            has_content_filters: entries.iter().any(LiveSubscription::is_content_filter),
-            entries,
         };
+        let (mut groups, mut indexes) = (vec![Group::default(); trie.end_count()], Vec::new());
+        let mut wildcards = AHashMap::<u32, (Vec<_>, Vec<_>)>::new();
         for members in filings.chunk_by(|a, b| (a.end, a.wildcard) == (b.end, b.wildcard)) {
-            let (first, group) = (&members[0], table.add_group(members));
+            let (first, group) = (&members[0], roster.add_group(members, &entries, &mut indexes));
             if first.wildcard == 0 {
-                table.groups[first.end as usize] = group;
+                groups[first.end as usize] = group;
             } else {
-                let wildcard = table.entries[first.position as usize].pattern().wildcard();
-                table.wildcards.entry(first.end).or_default().push((wildcard, group));
+                let wildcard = entries[first.position as usize].pattern().wildcard();
+                wildcards.entry(first.end).or_default().extend([(wildcard, group)]);
             }
         }
-        table.indexes.shrink_to_fit();
-        table
+        indexes.shrink_to_fit();
+        let as_set = |(end, (patterns, groups))| (end, (WildcardSet::new(patterns), groups));
+        SubscriptionSegment {
+            trie: trie.finish(),
+            groups,
+            wildcards: wildcards.into_iter().map(as_set).collect(),
+            indexes,
+            roster: Arc::new(roster),
+            has_conditions: entries.iter().any(LiveSubscription::is_conditional),
+            has_content_filters: entries.iter().any(LiveSubscription::is_content_filter),
+            has_isolated: entries.iter().any(LiveSubscription::is_isolated),
+            entries,
+        }
     }
 }
 
@@ -117,12 +131,17 @@ fn file(entries: &[LiveSubscription], trie: &mut TrieBuilder) -> Vec<Filing> {
     filings
 }
 
-impl SubscriptionSegment {
-    fn add_group(&mut self, members: &[Filing]) -> Group {
+impl Roster {
+    fn add_group(
+        &mut self,
+        members: &[Filing],
+        entries: &[LiveSubscription],
+        indexes: &mut Vec<Index>,
+    ) -> Group {
         let start = self.records.len() as u32;
         let mut selectors = Vec::new();
         for &Filing { position, .. } in members {
-            let entry = &self.entries[position as usize];
+            let entry = &entries[position as usize];
             let LiveSubscription { id, user_data, shape, .. } = *entry;
             self.records.push(Record { id, user_data, start: self.labels.len(), position, shape });
             self.labels.push_str(entry.label().whole());
@@ -130,25 +149,28 @@ impl SubscriptionSegment {
         }
         let end = self.records.len() as u32;
         let plain_end = end - selectors.len() as u32;
-        let group = Group { start, plain_end, end, index: self.indexes.len() as u32 };
+        let group = Group { start, plain_end, end, index: indexes.len() as u32 };
         if !selectors.is_empty() {
-            self.indexes.push(Index::build(selectors));
+            indexes.push(Index::build(selectors));
         }
         group
     }
+}
 
+impl SubscriptionSegment {
     /// Visits the groups whose pattern matches.
     #[inline]
     pub fn find(&self, key: &mut Key<'_>, mut visit: impl FnMut(&Group)) {
         let topic = key.text();
-        let ends = self.trie.find(key);
+        let (ends, work) = self.trie.find_with_storage(key);
         if ends.len() > 1 {
             self.prefetch_groups(ends);
         }
         ends.iter().for_each(|&end| visit(&self.groups[end as usize]));
         if !self.wildcards.is_empty() {
-            let candidates = ends.iter().filter_map(|end| self.wildcards.get(end)).flatten();
-            candidates.filter(|found| found.0.matches(topic)).for_each(|found| visit(&found.1));
+            for (patterns, groups) in ends.iter().filter_map(|end| self.wildcards.get(end)) {
+                patterns.find(topic, work).for_each(|at| visit(&groups[at]));
+            }
         }
     }
 
@@ -160,12 +182,13 @@ impl SubscriptionSegment {
     }
 
     #[inline]
-    fn run(&self, range: Range<u32>) -> &[Record] {
-        &self.records[range.start as usize..range.end as usize]
+    pub fn run(&self, range: Range<u32>) -> &[Record] {
+        &self.roster.records[range.start as usize..range.end as usize]
     }
 
-    pub fn members(&self, group: &Group) -> &[Record] {
-        self.run(group.start..group.end)
+    /// With the place of each in the roster.
+    pub fn members(&self, group: &Group) -> impl Iterator<Item = (u32, &Record)> {
+        (group.start..).zip(self.run(group.start..group.end))
     }
 
     #[inline]
@@ -176,24 +199,22 @@ impl SubscriptionSegment {
     /// Adds the members that have no selector to a list for [`in_order`](Self::in_order).
     #[inline]
     pub fn list_without_selector(&self, group: &Group, list: &mut Vec<u64>) {
-        list.extend(self.without_selector(group).iter().zip(group.start..).map(|(record, at)| {
-            prefetch(&self.labels.as_bytes()[record.start]);
-            u64::from(record.position) << 32 | u64::from(at)
-        }));
+        let records = self.without_selector(group).iter().zip(group.start..);
+        list.extend(records.map(|(record, at)| u64::from(record.position) << 32 | u64::from(at)));
     }
 
-    /// In the order they subscribed. Integers sort far faster than the copies of records would.
+    /// Their places in the roster, in the order they subscribed.
     #[inline]
-    pub fn in_order(&self, list: &mut [u64]) -> impl Iterator<Item = &Record> {
+    pub fn in_order(&self, list: &mut [u64]) -> impl Iterator<Item = u32> {
         list.sort_unstable();
-        list.iter().map(|&listed| &self.records[listed as u32 as usize])
+        list.iter().map(|&listed| listed as u32)
     }
 
-    /// The index, and a record for each of its positions.
+    /// The index, and the places in the roster of its positions.
     #[inline]
-    pub fn with_selector(&self, group: &Group) -> Option<(&Index, &[Record])> {
+    pub fn with_selector(&self, group: &Group) -> Option<(&Index, Range<u32>)> {
         (group.plain_end < group.end)
-            .then(|| (&self.indexes[group.index as usize], self.run(group.plain_end..group.end)))
+            .then(|| (&self.indexes[group.index as usize], group.plain_end..group.end))
     }
 
     #[inline]

@@ -239,7 +239,16 @@ pub struct Trie {
 impl Trie {
     /// The ends of the patterns that match, each once, in no particular order.
     pub fn find<'k>(&self, key: &'k mut Key<'_>) -> &'k [u32] {
-        let Walk { levels, active, next, entered, ends } = &mut *key.walk;
+        self.find_with_storage(key).0
+    }
+
+    /// Also lends the caller a list to work in.
+    #[inline]
+    pub(crate) fn find_with_storage<'k>(
+        &self,
+        key: &'k mut Key<'_>,
+    ) -> (&'k [u32], &'k mut Vec<u32>) {
+        let Walk { levels, active, next, entered, ends, spare } = &mut *key.walk;
         let (mut active, mut next) = (active, next);
         active.clear();
         ends.clear();
@@ -273,7 +282,7 @@ impl Trie {
             (active, next) = (next, active);
             depth += 1;
         }
-        ends
+        (ends, spare)
     }
 
     /// Arrives at a node, and at its `Many` child, which may take no level at all.
@@ -326,6 +335,7 @@ pub struct Walk {
     next: Vec<TrieNode>,
     entered: AHashSet<u32>,
     ends: Vec<u32>,
+    spare: Vec<u32>,
 }
 
 /// A key to look up in any number of tries. Every word is literal; the empty key has none.

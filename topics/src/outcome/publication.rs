@@ -1,13 +1,15 @@
-//! The result of one publication. It owns all it shows, and so outlives any later change.
+//! The result of one publication. It holds all it shows, and so outlives any later change.
 
 use std::fmt;
+use std::sync::Arc;
 
 use trommel_definitions::internal::error;
 use trommel_message::internal::{Quoted, Shrink, Span, Texts};
 use trommel_message::{Mqmd, Reason};
+use trommel_selector::MatchError;
 
 use super::subscriber::{Forward, Subscriber};
-use crate::matching::segment::Record;
+use crate::matching::segment::Roster;
 use crate::objects::inherited::Attributes;
 use crate::{DeliveryRule, Error, SubscriptionId};
 
@@ -20,12 +22,25 @@ pub(crate) enum Weight {
     FatalOnce,
 }
 
+/// A subscription: one of the publication's rosters, and a place in that.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Listed {
+    pub roster: u32,
+    pub record: u32,
+}
+
 #[derive(Clone, Debug)]
 struct Fault {
-    subscriber: Option<Record>,
+    subscriber: Option<Listed>,
     reason: Reason,
-    text: Span,
+    cause: Cause,
     weight: Weight,
+}
+
+#[derive(Clone, Debug)]
+enum Cause {
+    Text(Span),
+    Selector(MatchError),
 }
 
 /// What the topic's attributes make of this message.
@@ -62,15 +77,19 @@ impl Terms {
 /// Who gets a message, or why nobody does.
 ///
 /// Every text that it returns is followed by a NUL in its storage.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Publication {
     reason: Reason,
     pub(crate) warning: Reason,
     pub(crate) terms: Terms,
-    subscribers: Vec<Record>,
-    pub(super) texts: Texts,
+    /// Those past `enrolled` are the last message's. The next one nearly always has the same, so
+    /// threads need not write to their shared counts.
+    rosters: Vec<Arc<Roster>>,
+    enrolled: usize,
+    subscribers: Vec<Listed>,
+    texts: Texts,
     faults: Vec<Fault>,
-    forwards: Vec<Record>,
+    forwards: Vec<Listed>,
     clusters: Vec<(Span, Span)>,
 }
 
@@ -89,13 +108,13 @@ impl Publication {
     /// The subscriptions that get a copy, in the order they subscribed.
     #[inline]
     pub fn subscribers(&self) -> impl ExactSizeIterator<Item = Subscriber<'_>> + Clone {
-        self.subscribers.iter().map(|record| Subscriber { record, publication: self })
+        self.subscribers.iter().map(|&listed| self.show(listed))
     }
 
     /// One of [`subscribers`](Publication::subscribers).
     #[inline]
     pub fn subscriber(&self, index: usize) -> Option<Subscriber<'_>> {
-        self.subscribers.get(index).map(|record| Subscriber { record, publication: self })
+        self.subscribers.get(index).map(|&listed| self.show(listed))
     }
 
     /// What went wrong, whether or not it failed the publication, in the order of subscribing.
@@ -105,18 +124,19 @@ impl Publication {
     }
 
     /// One of [`failures`](Publication::failures).
+    #[inline]
     pub fn failure(&self, index: usize) -> Option<Failure<'_>> {
         self.faults.get(index).map(|fault| Failure { fault, publication: self })
     }
 
     /// The nodes that get one copy each, because a proxy subscription of theirs matches.
     pub fn forwards(&self) -> impl ExactSizeIterator<Item = Forward<'_>> + Clone {
-        self.forwards.iter().map(|record| Forward(Subscriber { record, publication: self }))
+        self.forwards.iter().map(|&listed| Forward(self.show(listed)))
     }
 
     /// One of [`forwards`](Publication::forwards).
     pub fn forward(&self, index: usize) -> Option<Forward<'_>> {
-        self.forwards.get(index).map(|record| Forward(Subscriber { record, publication: self }))
+        self.forwards.get(index).map(|&listed| Forward(self.show(listed)))
     }
 
     /// Pairs of cluster and topic string under which the message may leave this node.
@@ -145,7 +165,10 @@ impl Publication {
             return Err(error(self.reason, text));
         }
         for id in failed {
-            let found = self.subscribers.binary_search_by_key(&id.0, |record| record.id).ok();
+            let found = self
+                .subscribers
+                .binary_search_by_key(&id.0, |&listed| id_of(&self.rosters, listed))
+                .ok();
             let subscriber = found
                 .and_then(|index| self.subscriber(index))
                 .or_else(|| self.forwards().map(|forward| forward.0).find(|to| to.id() == *id))
@@ -167,6 +190,7 @@ impl Publication {
     #[inline]
     pub fn clear(&mut self) {
         (self.reason, self.warning, self.terms) = (Reason::NONE, Reason::NONE, Terms::default());
+        self.enrolled = 0;
         self.subscribers.clear_and_shrink();
         self.faults.clear_and_shrink();
         self.texts.clear();
@@ -190,28 +214,39 @@ impl Publication {
     #[cold]
     pub(crate) fn refuse(&mut self, reason: Reason, text: &str) {
         self.clear();
-        let text = self.texts.add(text);
-        self.faults.push(Fault { subscriber: None, reason, text, weight: Weight::Fatal });
+        let cause = Cause::Text(self.texts.add(text));
+        self.faults.push(Fault { subscriber: None, reason, cause, weight: Weight::Fatal });
         self.reason = reason;
     }
 
+    /// Gives the number by which its subscriptions are listed.
     #[inline]
-    fn copy(&mut self, record: &Record, labels: &str) -> Record {
-        let label = &labels[record.start..record.start + record.shape.label_length()];
-        Record { start: self.texts.add_terminated(label), ..*record }
+    pub(crate) fn enrol(&mut self, roster: &Arc<Roster>) -> u32 {
+        let is_it = |known: &Arc<Roster>| Arc::ptr_eq(known, roster);
+        if !self.rosters.get(self.enrolled).is_some_and(is_it) {
+            if let Some(number) = self.rosters[..self.enrolled].iter().position(is_it) {
+                return number as u32;
+            }
+            self.rosters.insert(self.enrolled, roster.clone());
+        }
+        self.enrolled += 1;
+        self.enrolled as u32 - 1
     }
 
     #[inline]
-    pub(crate) fn add_subscriber(&mut self, record: &Record, labels: &str) {
-        let copy = self.copy(record, labels);
-        self.subscribers.push(copy);
+    fn show(&self, Listed { roster, record }: Listed) -> Subscriber<'_> {
+        let roster = &*self.rosters[roster as usize];
+        Subscriber { record: &roster.records[record as usize], roster, publication: self }
     }
 
-    pub(crate) fn add_forward(&mut self, record: &Record, labels: &str) {
-        let node = record.label(labels).name();
-        if !self.forwards().any(|known| known.node() == node) {
-            let copy = self.copy(record, labels);
-            self.forwards.push(copy);
+    #[inline]
+    pub(crate) fn add_subscribers(&mut self, roster: u32, records: impl Iterator<Item = u32>) {
+        self.subscribers.extend(records.map(|record| Listed { roster, record }));
+    }
+
+    pub(crate) fn add_forward(&mut self, listed: Listed) {
+        if !self.forwards().any(|known| known.node() == self.show(listed).name()) {
+            self.forwards.push(listed);
         }
     }
 
@@ -219,27 +254,23 @@ impl Publication {
         self.clusters.push((self.texts.add(cluster), self.texts.add(topic)));
     }
 
+    /// For a cause that many subscriptions share, and that fails the publication.
     #[cold]
-    pub(crate) fn add_failure(
-        &mut self,
-        (record, labels): (&Record, &str),
-        reason: Reason,
-        text: &str,
-        weight: Weight,
-    ) {
-        // One broken body gives every subscription the same text.
-        let last = self.faults.last().map(|fault| fault.text.clone());
-        let text = last
-            .filter(|last| self.texts.get(last) == text)
-            .unwrap_or_else(|| self.texts.add(text));
-        let subscriber = Some(self.copy(record, labels));
-        self.faults.push(Fault { subscriber, reason, text, weight });
+    pub(crate) fn add_failure(&mut self, listed: Listed, reason: Reason, text: &str) {
+        let (cause, weight) = (Cause::Text(self.texts.add(text)), Weight::FatalOnce);
+        self.faults.push(Fault { subscriber: Some(listed), reason, cause, weight });
+    }
+
+    #[inline]
+    pub(crate) fn add_unanswered(&mut self, listed: Listed, cause: MatchError, weight: Weight) {
+        let (reason, cause) = (cause.reason(), Cause::Selector(cause));
+        self.faults.push(Fault { subscriber: Some(listed), reason, cause, weight });
     }
 
     /// The subscriptions that have had their answer.
     pub(crate) fn answered(&self) -> impl Iterator<Item = u64> {
         let failed = self.faults.iter().filter_map(|fault| fault.subscriber.as_ref());
-        self.subscribers.iter().chain(failed).map(|record| record.id)
+        self.subscribers.iter().chain(failed).map(|&listed| id_of(&self.rosters, listed))
     }
 
     #[inline]
@@ -250,21 +281,27 @@ impl Publication {
     /// Puts what was found in order, and gives the verdict.
     #[inline]
     pub(crate) fn finish(&mut self) {
+        self.rosters.truncate(self.enrolled);
         if !self.faults.is_empty() {
             self.weigh_faults();
         }
-        if !self.subscribers.is_sorted_by_key(|record| record.id) {
-            self.subscribers.sort_unstable_by_key(|record| record.id);
+        let id = |listed: &Listed| id_of(&self.rosters, *listed);
+        if !self.subscribers.is_sorted_by_key(id) {
+            self.subscribers.sort_unstable_by_key(id);
         }
         if self.forwards.len() > 1 {
-            let texts = self.texts.all();
-            self.forwards.sort_unstable_by(|a, b| a.label(texts).name().cmp(b.label(texts).name()));
+            let mut forwards = std::mem::take(&mut self.forwards);
+            forwards.sort_unstable_by_key(|&listed| self.show(listed).name());
+            self.forwards = forwards;
         }
     }
 
     #[cold]
     fn weigh_faults(&mut self) {
-        self.faults.sort_unstable_by_key(|fault| fault.subscriber.map(|record| record.id));
+        let id = |fault: &Fault| fault.subscriber.map(|listed| id_of(&self.rosters, listed));
+        if !self.faults.is_sorted_by_key(id) {
+            self.faults.sort_unstable_by_key(id);
+        }
         let mut listed = Vec::new();
         self.faults.retain(|fault| {
             let is_repeat = fault.weight == Weight::FatalOnce && listed.contains(&fault.reason);
@@ -283,6 +320,22 @@ impl Publication {
     }
 }
 
+#[inline]
+fn id_of(rosters: &[Arc<Roster>], Listed { roster, record }: Listed) -> u64 {
+    rosters[roster as usize].records[record as usize].id
+}
+
+impl fmt::Debug for Publication {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Publication")
+            .field("reason", &self.reason)
+            .field("subscribers", &Vec::from_iter(self.subscribers()))
+            .field("forwards", &Vec::from_iter(self.forwards()))
+            .field("failures", &Vec::from_iter(self.failures()))
+            .finish_non_exhaustive()
+    }
+}
+
 /// Something that went wrong with a publication.
 #[derive(Clone, Copy)]
 pub struct Failure<'a> {
@@ -293,8 +346,7 @@ pub struct Failure<'a> {
 impl<'a> Failure<'a> {
     /// The subscription concerned, unless the cause is the message's alone.
     pub fn subscriber(&self) -> Option<Subscriber<'a>> {
-        let publication = self.publication;
-        self.fault.subscriber.as_ref().map(|record| Subscriber { record, publication })
+        self.fault.subscriber.map(|listed| self.publication.show(listed))
     }
 
     /// The MQ reason code.
@@ -304,7 +356,17 @@ impl<'a> Failure<'a> {
 
     /// The cause. It names paths and positions, never the message's content.
     pub fn text(&self) -> &'a str {
-        self.publication.texts.get(&self.fault.text)
+        match &self.fault.cause {
+            Cause::Text(text) => self.publication.texts.get(text),
+            Cause::Selector(cause) => cause.text(),
+        }
+    }
+
+    /// The selector's own error, if that is the cause.
+    #[doc(hidden)]
+    #[inline]
+    pub fn selector_error(&self) -> Option<&'a MatchError> {
+        if let Cause::Selector(cause) = &self.fault.cause { Some(cause) } else { None }
     }
 
     /// Whether it failed the whole publication.

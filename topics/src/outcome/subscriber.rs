@@ -4,7 +4,7 @@ use std::fmt;
 
 use trommel_message::Mqmd;
 
-use crate::matching::segment::Record;
+use crate::matching::segment::{Record, Roster};
 use crate::subscriptions::stored::Label;
 use crate::{Persistence, Priority, Publication, SubscriptionId};
 
@@ -12,13 +12,14 @@ use crate::{Persistence, Priority, Publication, SubscriptionId};
 #[derive(Clone, Copy)]
 pub struct Subscriber<'a> {
     pub(super) record: &'a Record,
+    pub(super) roster: &'a Roster,
     pub(super) publication: &'a Publication,
 }
 
 impl<'a> Subscriber<'a> {
     #[inline]
     fn label(&self) -> Label<'a> {
-        self.record.label(self.publication.texts.all())
+        self.roster.label(self.record)
     }
 
     /// The subscription's id.

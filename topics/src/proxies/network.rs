@@ -13,6 +13,7 @@ use crate::matching::trie::Key;
 use crate::objects::definition::check_object_name;
 use crate::objects::inherited::Attributes;
 use crate::options::Source;
+use crate::outcome::publication::Listed;
 use crate::proxies::demand::{Demand, count};
 use crate::state::change::Change;
 use crate::state::snapshot::Snapshot;
@@ -154,16 +155,17 @@ impl Snapshot {
         let stream = attributes.stream.as_deref().unwrap_or("");
         cluster.iter().for_each(|cluster| out.add_cluster(cluster, topic));
         for part in self.proxies.parts() {
-            let table = part.segment();
+            let (table, roster) = (part.segment(), out.enrol(&part.segment().roster));
             table.find(key, |group| {
-                for record in table.members(group).iter().filter(|r| part.is_live(r.position)) {
-                    let label = record.label(&table.labels);
+                for (record, held) in table.members(group).filter(|(_, r)| part.is_live(r.position))
+                {
+                    let label = table.roster.label(held);
                     let is_in_reach = match label.queue() {
                         "" => label.manager() == stream,
                         name => Some(name) == cluster,
                     };
                     if is_in_reach && source != Source::Neighbour(label.name()) {
-                        out.add_forward(record, &table.labels);
+                        out.add_forward(Listed { roster, record });
                     }
                 }
             });

@@ -107,8 +107,8 @@ fn errors_and_warnings_keep_their_released_paths_and_methods() {
     assert!(refusal.text().contains("NONE") && refusal.reason() == Reason::UNKNOWN_OBJECT_NAME);
     assert_eq!((refusal.file(), refusal.line(), refusal.carets()), (None, None, None));
     assert!(refusal.compile_error().is_none());
-    let nested =
-        [("A", "a"), ("B", "a/b")].map(|(name, at)| TopicObject::new(name, at).cluster(name));
+    let forcing = TopicObject::new("A", "a").proxy_sub(trommel_topics::ProxySub::Force);
+    let nested = [forcing.cluster("EAST"), TopicObject::new("B", "a/b").cluster("WEST")];
     let warnings: Vec<Warning> = Topics::new().define(nested).unwrap();
     assert!(warnings[0].to_string().contains(warnings[0].text()) && !warnings[0].code().is_empty());
     assert_eq!((warnings[0].file(), warnings[0].line(), warnings[0].carets()), (None, None, None));

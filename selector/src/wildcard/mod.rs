@@ -1,7 +1,10 @@
 //! The one wildcard matcher: LIKE, character-based topics and queue-name patterns.
 
+mod set;
+
 use memchr::memmem;
 
+pub use self::set::WildcardSet;
 use crate::value::StringKind::Character;
 
 /// One element of a pattern.

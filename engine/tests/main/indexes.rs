@@ -1,0 +1,111 @@
+//! The indexes give what plain walks give, and do not go through the rules one by one.
+
+use proptest::prelude::*;
+use proptest::test_runner::{RngSeed, TestRunner};
+use trommel_engine::{Config, Engine, Message, Scratch, Subscription};
+
+use crate::walks::compare;
+
+fn assert_equals_its_walk(part: usize, cases: u32, most_rules: usize) {
+    let (rng_seed, max_shrink_iters) = (RngSeed::Fixed(7), 0);
+    let config = ProptestConfig {
+        cases,
+        rng_seed,
+        max_shrink_iters,
+        failure_persistence: None,
+        ..Default::default()
+    };
+    let tally = std::cell::Cell::new([0; 2]);
+    let result = TestRunner::new(proptest::test_runner::contextualize_config(config)).run(
+        &prop::collection::vec(any::<u8>(), 2000),
+        |bytes| {
+            let ([applied, failed], so_far) = (compare(part, &bytes, most_rules), tally.get());
+            tally.set([so_far[0] + applied, so_far[1] + failed]);
+            Ok(())
+        },
+    );
+    assert!(result.is_ok() && tally.get().iter().all(|&count| count > 20), "{tally:?}");
+}
+
+#[test]
+fn subscriptions_equal_their_walk() {
+    assert_equals_its_walk(0, 200, 800);
+}
+
+#[test]
+fn priority_filters_equal_their_walk() {
+    assert_equals_its_walk(1, 60, 200);
+}
+
+#[test]
+fn routers_equal_their_walk() {
+    assert_equals_its_walk(2, 40, 200);
+}
+
+#[test]
+fn replication_rules_equal_their_walk() {
+    assert_equals_its_walk(3, 40, 200);
+}
+
+/// The limit on a message's work lets about a hundred selectors be evaluated.
+fn frugal_engine(form: &str) -> Engine {
+    let mut config = Config::new();
+    config.set_content_filtering(true);
+    for (limit, value) in [("steps", 100), ("steps_per_node", 0), ("message_steps_factor", 3)] {
+        config.set_limit(limit, value).unwrap();
+    }
+    for number in 1..=2000 {
+        let selector = form.replace('#', &number.to_string());
+        config.add_subscription(Subscription::new(number.to_string()).selector(selector));
+    }
+    Engine::new(config).unwrap()
+}
+
+fn order(amount: &str) -> Message<'static> {
+    let body = format!(
+        "<o><a>{amount}</a><b>1</b><l><q>5000</q><s>x</s></l><l><q>701</q><s>700</s></l></o>"
+    );
+    Message::from_mq(Default::default(), body.into_bytes())
+}
+
+#[test]
+fn these_shapes_are_filed_and_check_does_not_warn_of_them() {
+    for form in [
+        "FOR ANY Body.o.l[] AS L (L.q > # AND L.q < # + 2)",
+        "EXISTS(SELECT * FROM Body.o.l[] AS L WHERE L.s = '#')",
+        "EXISTS(SELECT L.q FROM Body.o.l[] AS L WHERE L.q > 1 AND L.s = '#')",
+        "(SELECT COUNT(*) FROM Body.o.l[] AS L WHERE L.s = '#') > 0",
+        "Body.o.a * # BETWEEN 491400 AND 491401",
+        "(Body.o.a - #) * 2.5 = 5",
+        "Body.o.a > Body.o.b + # AND Body.o.a < Body.o.b + # + 2",
+        "Body.o.a - # BETWEEN Body.o.b + 0.5 AND 1.5 + Body.o.b",
+        "Body.o.a + 0 > Body.o.b + 0 AND Body.o.a = # + 2",
+    ] {
+        let outcome = frugal_engine(form).process(&order("702"), &mut Scratch::new()).clone();
+        assert_eq!(crate::support::listed(&outcome), "700", "{form} {:?}", outcome.error(0));
+        let selector = trommel_selector::Selector::compile(&form.replace('#', "7")).unwrap();
+        assert!(selector.warnings().iter().all(|it| it.code() != "not-indexed"), "{form}");
+    }
+    let form = "Body.o.a * # > Body.o.b * Body.o.a * Body.o.b + MOD(Body.o.a, #)";
+    let outcome = frugal_engine(form).process(&order("702"), &mut Scratch::new()).clone();
+    assert!(outcome.error(0).unwrap().text().contains("message_steps_factor"));
+}
+
+#[test]
+fn a_test_that_many_share_is_made_once() {
+    let engine = frugal_engine("Body.o.a + 0 <> Body.o.b * 1 AND Body.o.b < # + 1");
+    assert_eq!(engine.process(&order("702"), &mut Scratch::new()).subscribers().len(), 2000);
+}
+
+#[test]
+fn one_dirty_value_is_one_cause_with_a_text_for_each_selector() {
+    for form in ["Body.o.a + 0 > #", "FOR ANY Body.o.a[] AS A (A > #)"] {
+        let (engine, mut scratch) = (frugal_engine(form), Scratch::new());
+        let outcome = engine.process(&order("99999,5"), &mut scratch);
+        let [cause] = outcome.causes()[..] else { panic!("{:?}", outcome.error(0)) };
+        assert_eq!((cause.count, outcome.errors().len()), (2000, 2000), "{form}");
+        let quote = if form.starts_with("FOR") { "A > 700" } else { "Body.o.a + 0" };
+        let text = format!("a CHARACTER value cannot be cast to a number, in `{quote}`");
+        assert_eq!(outcome.error(699).unwrap().text(), text);
+    }
+}

@@ -1,0 +1,211 @@
+//! The selectors that read an irregular value, such as text where a number should be.
+//!
+//! The evaluator decides each, unless it is certain to fail in the same way as another did. So one
+//! decimal comma costs one evaluation, however many selectors it leaves undecided.
+
+use std::ops::ControlFlow::{Break, Continue};
+use std::sync::Arc;
+
+use super::build::DROPPED;
+use super::key::{self, Aspect, Key};
+use super::leaves::subject_of;
+use super::plan::Plan;
+use super::read::Codes;
+use super::search::{Filed, Test, tag};
+use crate::expr::{Expr, ExprNode, Source, Span};
+use crate::failure::{Blame, Culprit};
+use crate::session::Session;
+use crate::value::Rules;
+use crate::value::cast::text_to_number;
+use crate::{MatchError, Selector};
+
+/// The selectors that read one column.
+#[derive(Clone, Default)]
+pub(super) struct Users {
+    positions: Vec<u32>,
+    /// One for each position, or none under strict rules, where nothing fails.
+    roles: Vec<Role>,
+}
+
+/// What a selector does with a column.
+#[derive(Clone, Copy, Default)]
+struct Role {
+    /// The number of its first atom on the column.
+    atom: u8,
+    /// That atom's manner, if the selector can fail on the column only there. Else 0.
+    manner: u8,
+    /// Whether it reads no other column.
+    is_alone: bool,
+    is_conjunction: bool,
+}
+
+impl Users {
+    /// `columns` has one for each atom of the plan, which may be exact in this index.
+    pub fn note(
+        all: &mut [Users],
+        position: u32,
+        (plan, is_exact): (&Plan, bool),
+        columns: &[u32],
+    ) {
+        const MOST_ATOMS: usize = 64;
+        for (number, (atom, &column)) in plan.atoms.iter().zip(columns).enumerate() {
+            let users = &mut all[column as usize];
+            if column == DROPPED || users.positions.last() == Some(&position) {
+                continue;
+            }
+            users.positions.push(position);
+            if atom.rules() == Rules::Strict {
+                continue;
+            }
+            let mut role = Role::default();
+            if is_exact && columns.len() <= MOST_ATOMS {
+                let atoms = columns.iter().filter(|&&other| other == column).count();
+                let is_single = !atom.field.has_many_values();
+                let is_conjunction = is_single && plan.conjunctions.is_none();
+                let is_reached_first = atoms == 1 || is_conjunction || (is_single && number == 0);
+                let manner = if is_reached_first { atom.manner } else { 0 };
+                let is_alone = is_conjunction && atoms == columns.len();
+                role = Role { atom: number as u8, manner, is_alone, is_conjunction };
+            }
+            users.roles.push(role);
+        }
+    }
+
+    pub fn shrink_to_fit(&mut self) {
+        self.positions.shrink_to_fit();
+        self.roles.shrink_to_fit();
+    }
+
+    fn iter(&self) -> impl Iterator<Item = (u32, Role)> {
+        let role = |at: usize| self.roles.get(at).copied().unwrap_or_default();
+        self.positions.iter().enumerate().map(move |(at, &position)| (position, role(at)))
+    }
+}
+
+/// For one irregular column and each manner: not yet tried, not certain to fail, or its failure.
+type Blames = [Option<Option<Arc<Blame>>>; 8];
+
+impl Filed {
+    /// Adds the selectors that read an irregular value, if they would pass with it counted as
+    /// passing. That covers all that are true or undecided, and all that the tree wrongly found.
+    /// Those that are certainly undecided go to `failures`, if there is that list.
+    #[cold]
+    pub fn add_doubtful(
+        &self,
+        session: &Session<'_>,
+        codes: &mut Codes,
+        is_live: &impl Fn(u32) -> bool,
+        tags: &mut Vec<u32>,
+        mut failures: Option<&mut Vec<(u32, MatchError)>>,
+    ) {
+        codes.irregular.sort_unstable();
+        codes.irregular.dedup();
+        let (codes, mut blames) = (&*codes, vec![Blames::default(); codes.irregular.len()]);
+        // Each use is a position, a role and a place among the irregular columns.
+        let mut judge = |uses: &[(u32, Role, usize)]| {
+            let (position, role, column) = uses[0];
+            let (could_pass, passes) =
+                if role.is_alone { (true, false) } else { self.prospects(position, codes) };
+            if !could_pass || !is_live(position) {
+                return;
+            }
+            let mut fails = |&(_, role, column): &(u32, Role, usize)| {
+                let tried = &mut blames[column][usize::from(role.manner)];
+                role.manner != 0
+                    && tried.get_or_insert_with(|| self.blame(session, position, role)).is_some()
+            };
+            let is_certain = failures.is_some()
+                && !passes
+                && (uses.len() == 1 || uses.iter().all(|(_, role, _)| role.is_conjunction))
+                && uses.iter().all(&mut fails);
+            match (&mut failures, &blames[column][usize::from(role.manner)]) {
+                (Some(failures), Some(Some(blame))) if is_certain => {
+                    failures
+                        .push((position, MatchError::shared(blame.clone(), position, role.atom)));
+                }
+                _ => tags.push(tag(position, true)),
+            }
+        };
+        let uses = codes.irregular.iter().enumerate().flat_map(|(at, &column)| {
+            self.users[column as usize].iter().map(move |(position, role)| (position, role, at))
+        });
+        if codes.irregular.len() == 1 {
+            return uses.for_each(|only| judge(&[only]));
+        }
+        let mut uses: Vec<_> = uses.collect();
+        uses.sort_by_key(|(position, role, _)| (*position, role.atom));
+        uses.chunk_by(|a, b| a.0 == b.0).for_each(judge);
+    }
+
+    /// Whether some conjunction passes with the irregular columns counted as passing, and without.
+    fn prospects(&self, position: u32, codes: &Codes) -> (bool, bool) {
+        let [first, end] =
+            [position, position + 1].map(|at| self.first_tests[at as usize] as usize);
+        let is_irregular =
+            |test: &Test| codes.irregular.binary_search(&(test.column & Test::COLUMN)).is_ok();
+        let conjunctions =
+            self.tests.tests[first..end].split_inclusive(|test| test.column & Test::LAST != 0);
+        conjunctions.fold((false, false), |(could_pass, passes), tests| {
+            let mut failing =
+                tests.iter().filter(|test| !self.tests.passes(**test, codes)).peekable();
+            let passes = passes || failing.peek().is_none();
+            (could_pass || failing.all(is_irregular), passes)
+        })
+    }
+
+    /// Makes one selector's test. Gives its failure if every test in that manner must share it.
+    fn blame(&self, session: &Session<'_>, position: u32, role: Role) -> Option<Arc<Blame>> {
+        let selector = &self.selectors[position as usize];
+        let site = Plan::site_of(selector.tree(), selector.dialect(), role.atom.into())?;
+        let (aspect, (subject, _)) =
+            (selector.plan().atoms[usize::from(role.atom)].aspect, subject_of(site.test)?);
+        let loops: Vec<Source> = site.loops.into_iter().cloned().collect();
+        let (evaluator, mut is_in_subject) = (session.evaluator(selector.needs()), true);
+        let walked = evaluator.combinations(&loops, None, &mut |scope| {
+            let value = evaluator.value(subject, scope)?;
+            match key::of_value(&value, aspect, Rules::Casting, &evaluator.env) {
+                Key::Irregular | Key::RoundedNumber(_) => {}
+                _ => return Ok(Continue(())),
+            }
+            // A constant that is text is cast itself, and a huge number fails only beside a FLOAT.
+            let depends_on_constant = !aspect.has_numeric_keys()
+                || (aspect == Aspect::Number
+                    && value.as_text().is_some_and(|text| text_to_number(text).is_ok()));
+            is_in_subject = false;
+            if depends_on_constant {
+                Ok(Break(()))
+            } else {
+                evaluator.truth(site.test, scope).map(|_| Break(()))
+            }
+        });
+        let fault = walked.err()?;
+        let is_it = |span: &Span| fault.span.is_some_and(|failed| failed.range() == span.range());
+        let node = match is_in_subject {
+            true => Some(spans_in(subject).iter().rposition(is_it)?),
+            false => is_it(&span_of_comparing(site.test)).then_some(None)?,
+        };
+        let culprit = Culprit::Among { selectors: self.selectors.clone(), node };
+        Some(Arc::new(Blame { text: fault.text, culprit }))
+    }
+}
+
+/// IN compares while it goes through its list.
+fn span_of_comparing(test: &ExprNode) -> Span {
+    if let Expr::In { operands, .. } = &test.expr { operands[1].span } else { test.span }
+}
+
+fn spans_in(subject: &ExprNode) -> Vec<Span> {
+    let mut spans = Vec::new();
+    subject.walk(&mut |node| spans.push(node.span));
+    spans
+}
+
+/// Where a selector failed: in this atom's test or, with a `node`, at that place in its subject.
+pub(crate) fn failing_span(selector: &Selector, atom: u8, node: Option<usize>) -> Option<Span> {
+    selector.with_tree(|tree| {
+        let test = Plan::site_of(tree, selector.dialect(), atom.into())?.test;
+        node.map_or(Some(span_of_comparing(test)), |node| {
+            spans_in(subject_of(test)?.0).get(node).copied()
+        })
+    })
+}

@@ -1,0 +1,52 @@
+//! Which fields are worth reading for every message.
+//!
+//! A field that takes evaluating costs every message, so one that few selectors share is better
+//! evaluated for the candidates alone.
+
+use ahash::{AHashMap, AHashSet};
+
+use super::field::Field;
+use super::plan::Flags;
+use crate::Selector;
+
+#[derive(Default)]
+struct Uses {
+    plain: usize,
+    with_hints: usize,
+    opaque: usize,
+    /// Opaque ones in selectors that every message would have to evaluate.
+    unfiled: usize,
+}
+
+const ALWAYS_KEPT: usize = 32;
+const ENOUGH_USES: usize = 16;
+
+pub(super) fn unprofitable_fields(selectors: &[Selector]) -> AHashSet<&Field> {
+    let mut uses = AHashMap::<&Field, Uses>::new();
+    for plan in selectors.iter().map(Selector::plan) {
+        let mut is_unfiled = None;
+        for atom in plan.atoms.iter().filter(|atom| atom.field.is_evaluated()) {
+            let uses = uses.entry(&atom.field).or_default();
+            if atom.flags.has(Flags::HAS_HINTS) {
+                uses.with_hints += 1;
+            } else if atom.flags.has(Flags::OPAQUE) {
+                uses.opaque += 1;
+                uses.unfiled += usize::from(*is_unfiled.get_or_insert_with(|| plan.is_unfiled()));
+            } else {
+                uses.plain += 1;
+            }
+        }
+    }
+    let mut counts: Vec<_> = uses.values().map(|uses| uses.plain).collect();
+    counts.sort_unstable_by(|a, b| b.cmp(a));
+    let too_few = counts.get(ALWAYS_KEPT).map_or(0, |&count| count.min(ENOUGH_USES - 1));
+    let with_hints: usize = uses.values().map(|uses| uses.with_hints).sum();
+    let is_worth_it = |uses: &Uses| {
+        uses.plain > too_few
+            // Computing n such fields costs what confirming the n selectors of one of them does.
+            || uses.with_hints > with_hints.isqrt()
+            || uses.unfiled > 1
+            || uses.opaque >= ENOUGH_USES.max(selectors.len() / 8)
+    };
+    uses.into_iter().filter(|(_, uses)| !is_worth_it(uses)).map(|(field, _)| field).collect()
+}

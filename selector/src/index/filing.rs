@@ -20,6 +20,8 @@ const MOST_COPIES: usize = 24;
 const WORTH_BITSETS: usize = 64;
 /// A range is narrow if its column has room for so many of it.
 const NARROW: u32 = 128;
+/// The same for a column with many codes, on which bitsets can test only one end of a range.
+const NARROW_AMONG_MANY: u32 = 8;
 
 pub(super) struct Conjunction {
     /// Its tests are in the order of their chances, the rarest first.
@@ -113,7 +115,8 @@ impl<'b> Builder<'b> {
         let Statistics { highest_code, has_many_codes, .. } = self.statistics[column as usize];
         // In steps, so that a message has few sizes to look up.
         let shift = (u32::BITS - (high - low).leading_zeros()).max(1).next_multiple_of(3);
-        (highest_code.checked_shr(shift)? >= NARROW).then_some((
+        let room = if has_many_codes { NARROW_AMONG_MANY } else { NARROW };
+        (highest_code.checked_shr(shift)? >= room).then_some((
             Cells { column, has_many_codes, shift },
             low >> shift,
             high >> shift,

@@ -47,7 +47,7 @@ pub struct Wildcard {
 }
 
 /// Where in a text a literal must stand.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Placement {
     Whole,
     Start,
@@ -147,10 +147,9 @@ impl Wildcard {
         Ok(true)
     }
 
-    /// The longest literal that every match holds, and whether holding it is all it takes.
-    pub(crate) fn best_literal(&self) -> (Placement, &[u8], bool) {
+    fn placed_parts(&self) -> impl DoubleEndedIterator<Item = (Placement, &Part)> + Clone {
         let last_piece = self.pieces.len() - 1;
-        let parts = self.pieces.iter().enumerate().flat_map(|(index, piece)| {
+        self.pieces.iter().enumerate().flat_map(move |(index, piece)| {
             piece.iter().enumerate().map(move |(position, part)| {
                 let starts = index == 0 && position == 0 && part.skipped == 0;
                 let placement = match (starts, index == last_piece && position == piece.len() - 1) {
@@ -161,7 +160,12 @@ impl Wildcard {
                 };
                 (placement, part)
             })
-        });
+        })
+    }
+
+    /// The longest literal that every match holds, and whether holding it is all it takes.
+    pub(crate) fn best_literal(&self) -> (Placement, &[u8], bool) {
+        let parts = self.placed_parts();
         let demands = parts
             .clone()
             .map(|(_, part)| part.skipped + usize::from(!part.literal.is_empty()))

@@ -87,6 +87,8 @@ pub struct Publication {
     rosters: Vec<Arc<Roster>>,
     enrolled: usize,
     subscribers: Vec<Listed>,
+    /// Whether some run of `subscribers` starts before the one before it ends.
+    has_overlapping_runs: bool,
     texts: Texts,
     faults: Vec<Fault>,
     forwards: Vec<Listed>,
@@ -190,7 +192,7 @@ impl Publication {
     #[inline]
     pub fn clear(&mut self) {
         (self.reason, self.warning, self.terms) = (Reason::NONE, Reason::NONE, Terms::default());
-        self.enrolled = 0;
+        (self.enrolled, self.has_overlapping_runs) = (0, false);
         self.subscribers.clear_and_shrink();
         self.faults.clear_and_shrink();
         self.texts.clear();
@@ -239,9 +241,14 @@ impl Publication {
         Subscriber { record: &roster.records[record as usize], roster, publication: self }
     }
 
+    /// Adds a run, which is in the order of subscribing.
     #[inline]
     pub(crate) fn add_subscribers(&mut self, roster: u32, records: impl Iterator<Item = u32>) {
+        let start = self.subscribers.len();
         self.subscribers.extend(records.map(|record| Listed { roster, record }));
+        if let Some(&[before, first]) = self.subscribers.get(start.wrapping_sub(1)..=start) {
+            self.has_overlapping_runs |= id_of(&self.rosters, before) > id_of(&self.rosters, first);
+        }
     }
 
     pub(crate) fn add_forward(&mut self, listed: Listed) {
@@ -285,9 +292,8 @@ impl Publication {
         if !self.faults.is_empty() {
             self.weigh_faults();
         }
-        let id = |listed: &Listed| id_of(&self.rosters, *listed);
-        if !self.subscribers.is_sorted_by_key(id) {
-            self.subscribers.sort_unstable_by_key(id);
+        if self.has_overlapping_runs {
+            self.subscribers.sort_unstable_by_key(|&listed| id_of(&self.rosters, listed));
         }
         if self.forwards.len() > 1 {
             let mut forwards = std::mem::take(&mut self.forwards);

@@ -82,8 +82,18 @@ impl Users {
     }
 }
 
-/// For one irregular column and each manner: not yet tried, not certain to fail, or its failure.
-type Blames = [Option<Option<Arc<Blame>>>; 8];
+/// A selector that reads an irregular column.
+#[derive(Clone, Copy)]
+struct Use {
+    position: u32,
+    role: Role,
+    /// The column's place among the irregular ones.
+    irregular: u32,
+}
+
+/// For one irregular column and each manner: not yet tried, not certain to fail, or the number of
+/// its failure.
+type Trials = [Option<Option<u32>>; 8];
 
 impl Filed {
     /// Adds the selectors that read an irregular value, if they would pass with it counted as
@@ -96,45 +106,49 @@ impl Filed {
         codes: &mut Codes,
         is_live: &impl Fn(u32) -> bool,
         tags: &mut Vec<u32>,
-        mut failures: Option<&mut Vec<(u32, MatchError)>>,
+        failures: Option<&mut Vec<(u32, MatchError)>>,
     ) {
         codes.irregular.sort_unstable();
         codes.irregular.dedup();
-        let (codes, mut blames) = (&*codes, vec![Blames::default(); codes.irregular.len()]);
-        // Each use is a position, a role and a place among the irregular columns.
-        let mut judge = |uses: &[(u32, Role, usize)]| {
-            let (position, role, column) = uses[0];
+        let (codes, mut trials) = (&*codes, vec![Trials::default(); codes.irregular.len()]);
+        let (mut blames, mut certain) = (Vec::new(), Vec::new());
+        let judge = |uses: &[Use]| {
+            let Use { position, role, .. } = uses[0];
             let (could_pass, passes) =
                 if role.is_alone { (true, false) } else { self.prospects(position, codes) };
             if !could_pass || !is_live(position) {
                 return;
             }
-            let mut fails = |&(_, role, column): &(u32, Role, usize)| {
-                let tried = &mut blames[column][usize::from(role.manner)];
-                role.manner != 0
-                    && tried.get_or_insert_with(|| self.blame(session, position, role)).is_some()
+            let mut blame_of = |&Use { role, irregular, .. }: &Use| {
+                (role.manner != 0).then_some(())?;
+                *trials[irregular as usize][usize::from(role.manner)].get_or_insert_with(|| {
+                    blames.push(self.blame(session, position, role)?);
+                    Some(blames.len() as u32 - 1)
+                })
             };
-            let is_certain = failures.is_some()
+            let may_be_certain = failures.is_some()
                 && !passes
-                && (uses.len() == 1 || uses.iter().all(|(_, role, _)| role.is_conjunction))
-                && uses.iter().all(&mut fails);
-            match (&mut failures, &blames[column][usize::from(role.manner)]) {
-                (Some(failures), Some(Some(blame))) if is_certain => {
-                    failures
-                        .push((position, MatchError::shared(blame.clone(), position, role.atom)));
-                }
-                _ => tags.push(tag(position, true)),
+                && (uses.len() == 1
+                    || uses.iter().all(|it| it.role.is_conjunction && blame_of(it).is_some()));
+            match may_be_certain.then(|| blame_of(&uses[0])).flatten() {
+                Some(blame) => certain.push((position, role.atom, blame)),
+                None => tags.push(tag(position, true)),
             }
         };
-        let uses = codes.irregular.iter().enumerate().flat_map(|(at, &column)| {
-            self.users[column as usize].iter().map(move |(position, role)| (position, role, at))
-        });
-        if codes.irregular.len() == 1 {
-            return uses.for_each(|only| judge(&[only]));
+        let mut uses = Vec::new();
+        for (irregular, &column) in (0..).zip(&codes.irregular) {
+            let users = self.users[column as usize].iter();
+            uses.extend(users.map(|(position, role)| Use { position, role, irregular }));
         }
-        let mut uses: Vec<_> = uses.collect();
-        uses.sort_by_key(|(position, role, _)| (*position, role.atom));
-        uses.chunk_by(|a, b| a.0 == b.0).for_each(judge);
+        if codes.irregular.len() > 1 {
+            uses.sort_by_key(|it| (it.position, it.role.atom));
+        }
+        uses.chunk_by(|a, b| a.position == b.position).for_each(judge);
+        if let Some(failures) = failures {
+            failures.extend(certain.iter().map(|&(position, atom, blame)| {
+                (position, MatchError::shared(blames[blame as usize].clone(), position, atom))
+            }));
+        }
     }
 
     /// Whether some conjunction passes with the irregular columns counted as passing, and without.

@@ -36,6 +36,7 @@ pub(super) enum Origin {
     Sum {
         loops: Box<[Source]>,
         terms: Box<[(ExprNode, f64)]>,
+        has_sharp_bounds: bool,
     },
 }
 
@@ -153,14 +154,17 @@ impl Field {
     pub fn sum<'t>(
         loops: &[&Source],
         terms: impl Iterator<Item = (&'t Field, &'t ExprNode, f64)> + Clone,
+        has_sharp_bounds: bool,
     ) -> Arc<Field> {
         let spelt = |(field, _, factor): (&Field, _, f64)| {
             format!("+{factor}*{}:{}", field.key.len(), field.key)
         };
-        let key: String = terms.clone().map(spelt).collect();
+        let mut key: String = terms.clone().map(spelt).collect();
+        key.extend(has_sharp_bounds.then_some('='));
         let origin = || Origin::Sum {
             loops: loops.iter().copied().cloned().collect(),
             terms: terms.clone().map(|(_, term, factor)| (term.clone(), factor)).collect(),
+            has_sharp_bounds,
         };
         let shared =
             RECENT.try_with(|recent| Field::shared(&mut recent.borrow_mut().fields, &key, origin));

@@ -184,7 +184,8 @@ impl<'t> Planner<'t> {
                     return Bound::Open;
                 }
                 push_constant(&mut self.constants, key::float_key(bound));
-                Bound::Inclusive
+                let is_exclusive = solved.is_sharp && !passes(Ordering::Equal);
+                if is_exclusive { Bound::Exclusive } else { Bound::Inclusive }
             });
         let aspect = Aspect::Bounded(solved.bits);
         Some(self.push_atom(

@@ -170,8 +170,16 @@ pub(super) fn of_scalar(scalar: Scalar<'_>, aspect: Aspect, rules: Rules) -> Opt
     })
 }
 
+/// A number on which arithmetic cannot overflow.
+#[derive(Clone, Copy)]
+pub(super) struct Bounded {
+    pub number: f64,
+    /// Its decimal places. A FLOAT has the most.
+    pub places: u8,
+}
+
 /// The number that arithmetic would make of a value, or else the value's key.
-pub(super) fn bounded(value: &Value<'_>, bits: u8, rules: Rules) -> Result<f64, Key<'static>> {
+pub(super) fn bounded(value: &Value<'_>, bits: u8, rules: Rules) -> Result<Bounded, Key<'static>> {
     const SMALLEST: f64 = 1e-60;
     if let Some(text) = value.as_text().filter(|_| rules == Rules::Casting) {
         return bounded(&exact_number(text.trim_ascii()).ok_or(Key::Irregular)?, bits, rules);
@@ -179,7 +187,12 @@ pub(super) fn bounded(value: &Value<'_>, bits: u8, rules: Rules) -> Result<f64, 
     let number =
         value.as_float().ok_or(if value.is_null() { Key::Null } else { other_type(rules) })?;
     let is_tame = (SMALLEST..(1_u64 << bits) as f64).contains(&number.abs()) || is_zero(value);
-    is_tame.then_some(number).ok_or(Key::Irregular)
+    let places = match value {
+        Value::Integer(_) => 0,
+        Value::Decimal(number) => (-number.parts().1).clamp(0, u8::MAX.into()) as u8,
+        _ => u8::MAX,
+    };
+    is_tame.then_some(Bounded { number, places }).ok_or(Key::Irregular)
 }
 
 pub(super) fn of_value<'k>(
@@ -199,7 +212,9 @@ pub(super) fn of_value<'k>(
     match (value, aspect) {
         (Value::Null, _) => Key::Null,
         (_, Aspect::Presence) => PRESENT,
-        (_, Aspect::Bounded(bits)) => bounded(value, bits, rules).map_or_else(|key| key, float_key),
+        (_, Aspect::Bounded(bits)) => {
+            bounded(value, bits, rules).map_or_else(|key| key, |it| float_key(it.number))
+        }
         (Value::String(StringKind::Character, text), Aspect::Boolean)
             if rules == Rules::Casting =>
         {

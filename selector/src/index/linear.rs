@@ -2,11 +2,15 @@
 //!
 //! The bound is widened by all that rounding and integer division could add. Values so large that
 //! the arithmetic might overflow are irregular, and so go to the evaluator.
+//!
+//! With only small integers for constants, as in `a > b + 6`, the bound stays *sharp*, and the sum
+//! of the terms allows for rounding instead. Values often lie right on such a bound.
 
 use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::field::Field;
+use super::key::Bounded;
 use super::planner::constant;
 use crate::Dialect;
 use crate::expr::{Class, Expr, ExprNode, Source};
@@ -14,10 +18,41 @@ use crate::value::Value;
 use crate::value::arithmetic::Operator;
 
 /// The share of the operands' sizes that rounding can reach in [`MOST_OPERATIONS`].
-pub(super) const ROUNDING: f64 = 1.0 / (1_u64 << 47) as f64;
+const ROUNDING: f64 = 1.0 / (1_u64 << 47) as f64;
 const MOST_OPERATIONS: usize = 8;
 /// Two numbers below this add up to an INTEGER.
 const LARGEST: f64 = (1_u64 << 61) as f64;
+/// Factors and offsets below this leave a bound sharp.
+const SMALL: f64 = (1_u64 << 31) as f64;
+
+/// A sum of terms as one message has them.
+#[derive(Default)]
+pub(super) struct Total {
+    sum: f64,
+    size: f64,
+    places: u8,
+}
+
+impl Total {
+    pub fn add(&mut self, factor: f64, term: Bounded) {
+        self.sum += factor * term.number;
+        self.size += (factor * term.number).abs();
+        self.places = self.places.max(term.places);
+    }
+
+    /// The sum, and how far from it the evaluator's arithmetic might come out.
+    pub fn with_error(&self, has_sharp_bounds: bool) -> (f64, f64) {
+        let error = ROUNDING * self.size;
+        if !has_sharp_bounds {
+            return (self.sum, error);
+        }
+        // Integers and decimals add up exactly, to a multiple of their last place.
+        match 10_u32.checked_pow(self.places.into()).map(f64::from) {
+            Some(scale) if error * scale < 0.25 => ((self.sum * scale).round() / scale, 0.0),
+            _ => (self.sum, error + 4.0 * ROUNDING * SMALL),
+        }
+    }
+}
 
 /// Terms with their factors, plus an offset.
 #[derive(Default)]
@@ -31,6 +66,8 @@ pub(super) struct Linear<'t> {
     /// The most that any step so far makes of a term of 1.
     peak_gain: f64,
     operations: usize,
+    /// Whether it divides, or has a constant that is no INTEGER.
+    has_fraction: bool,
 }
 
 /// The two sides compare as the field does with some number from `low` to `high`.
@@ -40,6 +77,7 @@ pub(super) struct Solved {
     pub high: f64,
     /// Whether it compares the other way round.
     pub is_mirrored: bool,
+    pub is_sharp: bool,
     /// Terms below two to this power cannot overflow.
     pub bits: u8,
 }
@@ -64,15 +102,25 @@ impl<'t> Linear<'t> {
         terms.sort_by(|a, b| a.0.key().cmp(b.0.key()));
         let scale = terms.first()?.2;
         let bound = -difference.offset / scale;
-        let slack = (4.0 * ROUNDING * difference.reach + difference.truncation) / scale.abs();
+        let is_sharp = terms.len() > 1
+            && !difference.has_fraction
+            && scale.abs() == 1.0
+            && difference.reach.max(difference.peak_gain) < SMALL;
+        let slack = match is_sharp {
+            true => 0.0,
+            false => (4.0 * ROUNDING * difference.reach + difference.truncation) / scale.abs(),
+        };
         // In steps, so that few columns serve all selectors.
         let bits = (LARGEST / difference.peak_gain).log2() as u8 / 4 * 4;
         let field = match terms.len() {
             1 => terms.pop()?.0,
-            _ => Field::sum(loops, terms.iter().map(|term| (&*term.0, term.1, term.2 / scale))),
+            _ => {
+                let scaled = terms.iter().map(|term| (&*term.0, term.1, term.2 / scale));
+                Field::sum(loops, scaled, is_sharp)
+            }
         };
         let (low, high, is_mirrored) = (bound - slack, bound + slack, scale < 0.0);
-        (bits >= 16).then_some(Solved { field, low, high, is_mirrored, bits })
+        (bits >= 16).then_some(Solved { field, low, high, is_mirrored, is_sharp, bits })
     }
 
     fn term(node: Cow<'t, ExprNode>) -> Option<Linear<'t>> {
@@ -88,7 +136,8 @@ impl<'t> Linear<'t> {
         if let Some(value) = constant(node) {
             let offset =
                 value.as_float().filter(|&number| is_moderate(number) || is_zero(&value))?;
-            return Some(Linear { offset, reach: offset.abs(), ..Linear::default() });
+            let has_fraction = !matches!(*value, Value::Integer(_));
+            return Some(Linear { offset, reach: offset.abs(), has_fraction, ..Linear::default() });
         }
         match &node.expr {
             Expr::Sign { is_minus, operand, .. } => {
@@ -112,8 +161,10 @@ impl<'t> Linear<'t> {
         }
     }
 
-    fn apply(self, operator: Operator, operand: &'t ExprNode) -> Option<Linear<'t>> {
-        let other = Linear::of(operand)?;
+    fn apply(mut self, operator: Operator, operand: &'t ExprNode) -> Option<Linear<'t>> {
+        let mut other = Linear::of(operand)?;
+        self.has_fraction |= other.has_fraction || operator == Operator::Divide;
+        other.has_fraction = self.has_fraction;
         match operator {
             Operator::Add => self.plus(other, 1.0),
             Operator::Subtract => self.plus(other, -1.0),
@@ -162,6 +213,7 @@ impl<'t> Linear<'t> {
         self.truncation += other.truncation;
         self.peak_gain = self.peak_gain.max(other.peak_gain);
         self.operations += other.operations;
+        self.has_fraction |= other.has_fraction;
         self.counted()
     }
 

@@ -11,7 +11,7 @@ use super::columns::{Column, MISMATCH, NULL, code_of_rank};
 use super::dictionary::Dictionary;
 use super::field::{Field, Origin, PlainStep};
 use super::key::{self, Aspect, Key};
-use super::linear::ROUNDING;
+use super::linear::Total;
 use crate::error::Evaluated;
 use crate::expr::ExprNode;
 use crate::session::Session;
@@ -100,7 +100,7 @@ impl Codes {
     }
 
     /// For a number that is known only within its rounding.
-    fn record_near(&mut self, column: &Column, number: f64, error: f64) {
+    fn record_near(&mut self, column: &Column, (number, error): (f64, f64)) {
         const MOST_CODES: u32 = 1024;
         match [number - error, number + error].map(|end| column.code(key::float_key(end))) {
             _ if self.has_ended(column) => {}
@@ -278,15 +278,14 @@ impl Reading<'_, '_> {
         &mut self,
         column: &Column,
         terms: &'v [(ExprNode, f64)],
+        has_sharp_bounds: bool,
         value_of: impl Fn(&'v ExprNode) -> Evaluated<Value<'v>>,
     ) -> Evaluated<()> {
         let Aspect::Bounded(bits) = column.aspect else { return Ok(()) };
-        let (mut sum, mut size, mut other) = (0.0, 0.0, None);
+        let (mut total, mut other) = (Total::default(), None);
         for (term, factor) in terms {
             match (key::bounded(&value_of(term)?, bits, column.rules), other) {
-                (Ok(number), _) => {
-                    (sum, size) = (sum + factor * number, size + (factor * number).abs())
-                }
+                (Ok(term), _) => total.add(*factor, term),
                 // Failing comes before NULL, and that before a mismatch.
                 (Err(key @ Key::Irregular), _) | (Err(key), None | Some(Key::Mismatch)) => {
                     other = Some(key)
@@ -296,7 +295,7 @@ impl Reading<'_, '_> {
         }
         match other {
             Some(key) => self.codes.record(column, key, self.session),
-            None => self.codes.record_near(column, sum, ROUNDING * size),
+            None => self.codes.record_near(column, total.with_error(has_sharp_bounds)),
         }
         Ok(())
     }
@@ -412,13 +411,17 @@ impl Readers {
                         Ok(Continue(()))
                     })
                 }
-                Origin::Sum { loops, terms } => evaluator.combinations(loops, None, &mut |scope| {
-                    let value = |term| evaluator.value(term, scope);
-                    columns
-                        .iter()
-                        .try_for_each(|column| reading.sum(column, terms, value))
-                        .map(Continue)
-                }),
+                Origin::Sum { loops, terms, has_sharp_bounds } => {
+                    evaluator.combinations(loops, None, &mut |scope| {
+                        let value = |term| evaluator.value(term, scope);
+                        columns
+                            .iter()
+                            .try_for_each(|column| {
+                                reading.sum(column, terms, *has_sharp_bounds, value)
+                            })
+                            .map(Continue)
+                    })
+                }
                 Origin::Property(_) | Origin::Body { .. } => Ok(()),
             };
             if walked.is_err() {

@@ -337,8 +337,8 @@ impl Search<'_> {
 
     #[cold]
     fn report(&self, first: u32, hits: &mut Hits, out: &mut Publication) {
-        let (options, mut is_broken) = (&self.state.options, false);
-        for (position, cause) in hits.failures.drain(..) {
+        let options = &self.state.options;
+        out.add_unanswered(hits.failures.drain(..).map(|(position, cause)| {
             let place = first + position;
             let weight =
                 match (cause.is_content_error(), options.on_content_error, options.on_eval_error) {
@@ -349,12 +349,10 @@ impl Search<'_> {
                     }
                     (true, ErrorPolicy::Skip, _) | (false, _, ErrorPolicy::Skip) => Weight::Skipped,
                     (false, ..) => Weight::Fatal,
-                    (true, ..) if is_broken => continue,
                     (true, ..) => Weight::FatalOnce,
                 };
-            is_broken |= weight == Weight::FatalOnce;
-            out.add_unanswered(self.listed(place), cause, weight);
-        }
+            (self.listed(place), cause, weight)
+        }));
     }
 
     /// In strict mode a content filter that does not match counts as a failed delivery.

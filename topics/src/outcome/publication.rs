@@ -269,9 +269,14 @@ impl Publication {
     }
 
     #[inline]
-    pub(crate) fn add_unanswered(&mut self, listed: Listed, cause: MatchError, weight: Weight) {
-        let (reason, cause) = (cause.reason(), Cause::Selector(cause));
-        self.faults.push(Fault { subscriber: Some(listed), reason, cause, weight });
+    pub(crate) fn add_unanswered(
+        &mut self,
+        all: impl Iterator<Item = (Listed, MatchError, Weight)>,
+    ) {
+        self.faults.extend(all.map(|(listed, cause, weight)| {
+            let (reason, cause) = (cause.reason(), Cause::Selector(cause));
+            Fault { subscriber: Some(listed), reason, cause, weight }
+        }));
     }
 
     /// The subscriptions that have had their answer.
@@ -307,6 +312,11 @@ impl Publication {
         let id = |fault: &Fault| fault.subscriber.map(|listed| id_of(&self.rosters, listed));
         if !self.faults.is_sorted_by_key(id) {
             self.faults.sort_unstable_by_key(id);
+        }
+        let is_mild =
+            |it: &Fault| it.weight == Weight::Skipped && it.reason != Reason::CONTENT_ERROR;
+        if self.faults.iter().all(is_mild) {
+            return;
         }
         let mut listed = Vec::new();
         self.faults.retain(|fault| {

@@ -377,7 +377,7 @@ impl<'a> Tree<'a> {
         self.tape.resolve(self.source, span)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn scalar(self, Stored { kind, span }: Stored) -> Scalar<'a> {
         let bits = i64::from(span.start) | i64::from(span.length) << 32;
         match kind {

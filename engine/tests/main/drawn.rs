@@ -45,6 +45,8 @@ const ESQL: &[&str] = &[
     "$ / # = ~",
     "$ > $",
     "FOR ANY Body.o.l[] AS L (L.q > #)",
+    "FOR ANY Body.o.l[] AS L (L.q IS NULL OR L.q = #)",
+    "FOR ANY Root.XMLNSC.o.l[] AS L, L.q[] AS Q (Q = # OR L.s[1] = #) OR Body.o.l[2].q = #",
     "FOR ANY Body.o.l[] AS L (L.q > # AND L.q < # + 2)",
     "FOR ANY Body.o.l[] AS L (L.q > #) AND FOR ANY Body.o.l[] AS L (L.q < # + 2)",
     "FOR ANY Body.o.l[] AS L (L.q <= # AND L.s >= #)",

@@ -73,7 +73,13 @@ impl Dictionary {
                 & (term.length as usize == text.len())
                 && (text.len() <= SHORT || term.text(&self.pool) == text)
         };
-        self.terms.find(hash(self.seeds, ends, text), is_it).map(|term| term.value)
+        // `find` would not be inlined.
+        for term in self.terms.iter_hash(hash(self.seeds, ends, text)) {
+            if is_it(term) {
+                return Some(term.value);
+            }
+        }
+        None
     }
 
     /// The value of `text`, which is `value` if the text is new.

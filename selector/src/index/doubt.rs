@@ -7,10 +7,10 @@ use std::ops::ControlFlow::{Break, Continue};
 use std::sync::Arc;
 
 use super::build::DROPPED;
+use super::codes::Codes;
 use super::key::{self, Aspect, Key};
 use super::leaves::subject_of;
 use super::plan::Plan;
-use super::read::Codes;
 use super::search::{Filed, Test, tag};
 use crate::expr::{Expr, ExprNode, Source, Span};
 use crate::failure::{Blame, Culprit};

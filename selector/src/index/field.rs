@@ -21,11 +21,7 @@ pub(super) struct Field {
 
 pub(super) enum Origin {
     Property(Box<[u8]>),
-    /// A path of plain names into the body, if the body answers to `domain`.
-    Body {
-        domain: Option<Box<[u8]>>,
-        steps: Box<[PlainStep]>,
-    },
+    Body(PlainPath),
     /// Left to the evaluator. With `loops` it has a value for each combination of their members.
     Evaluated {
         loops: Box<[Source]>,
@@ -40,17 +36,34 @@ pub(super) enum Origin {
     },
 }
 
+/// A path of plain names into the body, if the body answers to `domain`.
+#[derive(Clone)]
+pub(super) struct PlainPath {
+    pub domain: Option<Box<[u8]>>,
+    pub steps: Vec<PlainStep>,
+}
+
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct PlainStep {
     pub name: Box<[u8]>,
     /// `None` for any.
     space: Option<Box<[u8]>>,
     field_type: Option<&'static TypeName>,
-    /// Which of the children that it selects, from 1.
+    /// Which of the children that it selects, from 1, or [`PlainStep::EVERY`].
     pub position: u32,
 }
 
 impl PlainStep {
+    pub const EVERY: u32 = 0;
+
+    /// The steps of a path, or of a list, whose last step takes every member.
+    fn all_of(path: &Path, is_list: bool) -> Option<Vec<PlainStep>> {
+        let steps: Vec<_> = path.steps.iter().map(PlainStep::of).collect::<Option<_>>()?;
+        let first_list = steps.iter().position(|step| step.position == PlainStep::EVERY);
+        let wanted = if is_list { Some(steps.len().checked_sub(1)?) } else { None };
+        (first_list == wanted).then_some(steps)
+    }
+
     fn of(step: &Step) -> Option<PlainStep> {
         let space = match &step.space {
             Space::Unstated => Some(Box::default()),
@@ -59,6 +72,7 @@ impl PlainStep {
         };
         let position = match &step.index {
             Index::Unstated => 1,
+            Index::All => PlainStep::EVERY,
             Index::Nth { from_end: false, position }
                 if let Some(&Value::Integer(position @ 1..)) = position.literal() =>
             {
@@ -80,25 +94,30 @@ impl PlainStep {
     }
 }
 
-impl Origin {
-    /// Reading a plain path recurses once a step.
-    const LONGEST_PLAIN_PATH: usize = 24;
+impl PlainPath {
+    /// Reading one recurses once a step.
+    const LONGEST: usize = 24;
 
-    fn in_body(path: &Path) -> Option<Origin> {
-        let mut steps = path.steps.iter().map(PlainStep::of);
-        let domain = match path.start {
-            Start::Body => None,
-            Start::Alias { .. } => return None,
-            Start::Root => {
-                let top = steps.next()??;
-                let is_plain = top.position == 1
-                    && top.field_type.is_none()
-                    && top.space.as_ref().is_none_or(|space| space.is_empty());
-                Some(Some(top.name).filter(|name| is_plain && is_body_name(name))?)
+    /// If each loop but the first, and then the value, starts from the member of the loop before.
+    pub fn of(loops: &[Source], value: &ExprNode) -> Option<PlainPath> {
+        let mut plain = PlainPath { domain: None, steps: Vec::new() };
+        for (number, node) in loops.iter().map(|source| &source.list).chain([value]).enumerate() {
+            let Expr::Path(path) = &node.expr else { return None };
+            let mut steps = PlainStep::all_of(path, number < loops.len())?.into_iter();
+            match (number, &path.start) {
+                (0, Start::Body) | (1.., Start::Alias { depth: 0, .. }) => {}
+                (0, Start::Root) => {
+                    let top = steps.next()?;
+                    let is_plain = top.position == 1
+                        && top.field_type.is_none()
+                        && top.space.as_ref().is_none_or(|space| space.is_empty());
+                    plain.domain = Some(Some(top.name).filter(|it| is_plain && is_body_name(it))?);
+                }
+                _ => return None,
             }
-        };
-        let steps: Box<[_]> = steps.collect::<Option<_>>()?;
-        (steps.len() <= Origin::LONGEST_PLAIN_PATH).then_some(Origin::Body { domain, steps })
+            plain.steps.extend(steps);
+        }
+        (plain.steps.len() <= PlainPath::LONGEST).then_some(plain)
     }
 }
 
@@ -141,7 +160,7 @@ impl Field {
             Expr::Property(name) if loops.is_empty() => {
                 Some(Origin::Property(name.as_bytes().into()))
             }
-            Expr::Path(path) if loops.is_empty() => Origin::in_body(path),
+            Expr::Path(_) if loops.is_empty() => PlainPath::of(&[], value).map(Origin::Body),
             _ => None,
         };
         plain.unwrap_or_else(|| Origin::Evaluated {

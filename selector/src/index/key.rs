@@ -91,7 +91,7 @@ fn decimal_key(number: Decimal) -> Key<'static> {
 }
 
 #[inline]
-fn text_number_key(text: &[u8]) -> Key<'static> {
+pub(super) fn text_number_key(text: &[u8]) -> Key<'static> {
     short_decimal(text).map_or_else(
         || Decimal::parse(text.trim_ascii()).map_or(Key::Irregular, decimal_key),
         float_key,

@@ -10,6 +10,7 @@
 
 mod bands;
 mod build;
+mod codes;
 mod columns;
 mod dictionary;
 mod doubt;
@@ -18,6 +19,7 @@ mod filing;
 mod hints;
 mod key;
 mod leaves;
+mod levels;
 mod linear;
 mod order;
 mod plan;

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use trommel_message::internal::{Needs, Shrink, prefetch};
 
+use super::codes::Codes;
 use super::doubt::Users;
 use super::order::Order;
-use super::read::{Codes, Readers};
+use super::read::Readers;
 use super::tree::{Tree, Walk};
 use super::{Extent, Hits};
 use crate::Selector;

@@ -8,7 +8,7 @@ use trommel_message::internal::{prefetch, prefetch_all};
 
 use super::bands::{Band, BandWork};
 use super::build::is_constant;
-use super::read::Codes;
+use super::codes::Codes;
 use super::search::Test;
 
 /// Carries two tests, so that most are turned away without a second look into memory.
@@ -168,10 +168,10 @@ impl Tree {
             return;
         }
         let Crowd { columns, cells, bands } = &self.crowds[bucket.crowd as usize];
-        if columns.len() > codes.found.len() {
+        if columns.len() > codes.count() {
             let is_done = |column| (bucket.low_columns).checked_shr(column).unwrap_or(0) & 1 == 1;
-            let others = codes.found.iter().filter(|found| !is_done(found.0));
-            others.for_each(|&(column, code)| probe(column, code));
+            let others = codes.found().filter(|found| !is_done(found.0));
+            others.for_each(|(column, code)| probe(column, code));
         } else {
             for &(column, has_many) in columns {
                 match has_many {

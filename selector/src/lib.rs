@@ -33,11 +33,13 @@ pub use truth::Truth;
 
 /// Plumbing for the other trommel crates. It may change in any release.
 #[doc(hidden)]
+#[allow(missing_docs)]
 pub mod internal {
     pub use crate::index::{Hits, Index};
     pub use crate::pool::Pool;
     pub use crate::segments::{Part, Segment, Segments};
     pub use crate::selector::compact;
     pub use crate::session::Session;
+    pub use crate::wildcard::trie::{Key, Level, Syntax, Trie, TrieBuilder, Walk};
     pub use crate::wildcard::{Token, Wildcard, WildcardSet};
 }

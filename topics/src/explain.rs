@@ -7,11 +7,10 @@ use std::fmt;
 use ahash::AHashMap;
 use trommel_message::Message;
 use trommel_message::internal::{Quoted, View};
-use trommel_selector::internal::Session;
+use trommel_selector::internal::{Key, Session, Syntax, Walk};
 use trommel_selector::{Scratch, Truth};
 
 use crate::matching::publish::{Address, Exclusion, topics_of};
-use crate::matching::trie::{Key, Syntax, Walk};
 use crate::provider::NO_PROVIDER;
 use crate::state::snapshot::Snapshot;
 use crate::subscriptions::stored::LiveSubscription;

@@ -35,7 +35,6 @@ pub use trommel_selector::Dialect;
 #[doc(hidden)]
 pub mod internal {
     pub use crate::matching::publish::PublishWork;
-    pub use crate::matching::trie::{Key, Level, Syntax, Trie, TrieBuilder, Walk};
     pub use crate::mqsc::{Import, Imported};
     pub use crate::proxies::demand::unexpired_proxies;
     pub use crate::state::change::{follow, while_unchanged};

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use ahash::AHashMap;
 use hashbrown::HashTable;
 use trommel_message::internal::hash_value;
-use trommel_selector::internal::{Hits, Index, Part, Segment, Session};
+use trommel_selector::internal::{
+    Hits, Index, Key, Part, Segment, Session, Syntax, Trie, TrieBuilder, Walk,
+};
 use trommel_selector::{MatchError, Selector};
-use trommel_topics::internal::{Key, Syntax, Trie, TrieBuilder, Walk};
 
 use super::headers::{HeaderIndex, HeaderWork};
 use crate::{Binding, ExchangeType};

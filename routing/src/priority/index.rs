@@ -7,9 +7,10 @@ use std::sync::Arc;
 
 use ahash::AHashMap;
 use trommel_message::{MessageType, UsageSite};
-use trommel_selector::internal::{Hits, Index, Segment, Segments};
+use trommel_selector::internal::{
+    Hits, Index, Key, Level, Segment, Segments, Syntax, Trie, TrieBuilder, Walk,
+};
 use trommel_selector::{MatchError, Truth};
-use trommel_topics::internal::{Key, Level, Syntax, Trie, TrieBuilder, Walk};
 
 use super::address::{FIELD_COUNT, field_of};
 use super::filter::{Compiled, Subject};

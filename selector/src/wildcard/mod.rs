@@ -1,6 +1,7 @@
 //! The one wildcard matcher: LIKE, character-based topics and queue-name patterns.
 
 mod set;
+pub(crate) mod trie;
 
 use memchr::memmem;
 

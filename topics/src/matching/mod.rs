@@ -3,4 +3,3 @@
 pub(crate) mod pattern;
 pub(crate) mod publish;
 pub(crate) mod segment;
-pub(crate) mod trie;

@@ -4,9 +4,8 @@ use std::borrow::Cow;
 
 use trommel_definitions::internal::error;
 use trommel_message::Reason;
-use trommel_selector::internal::{Token, Wildcard};
+use trommel_selector::internal::{Level, Syntax, Token, TrieBuilder, Wildcard};
 
-use crate::matching::trie::{Level, Syntax, TrieBuilder};
 use crate::{Error, Scheme};
 
 /// For topic strings and subscription names.

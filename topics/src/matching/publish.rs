@@ -8,11 +8,10 @@ use ahash::AHashSet;
 use trommel_definitions::internal::error;
 use trommel_message::internal::{Quoted, Shrink, View};
 use trommel_message::{ContentError, Reason};
-use trommel_selector::internal::{Hits, Index, Part, Session};
+use trommel_selector::internal::{Hits, Index, Key, Part, Session, Syntax, Walk};
 
 use crate::matching::pattern::{check_length, join};
 use crate::matching::segment::{Record, SubscriptionSegment};
-use crate::matching::trie::{Key, Syntax, Walk};
 use crate::objects::inherited::Attributes;
 use crate::options::Source;
 use crate::outcome::publication::{Listed, Weight};

@@ -5,9 +5,8 @@ use std::sync::Arc;
 
 use ahash::AHashMap;
 use trommel_message::internal::prefetch_all;
-use trommel_selector::internal::{Index, Segment, WildcardSet};
+use trommel_selector::internal::{Index, Key, Segment, Trie, TrieBuilder, WildcardSet};
 
-use crate::matching::trie::{Key, Trie, TrieBuilder};
 use crate::subscriptions::stored::{Label, LiveSubscription, Shape};
 
 /// What a result shows of a subscription. `start` is where its label is in the roster.

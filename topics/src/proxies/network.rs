@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 use trommel_definitions::internal::error;
 use trommel_message::Reason;
 use trommel_message::internal::Quoted;
+use trommel_selector::internal::Key;
 
 use crate::matching::pattern::check_length;
-use crate::matching::trie::Key;
 use crate::objects::definition::check_object_name;
 use crate::objects::inherited::Attributes;
 use crate::options::Source;

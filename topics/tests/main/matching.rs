@@ -5,8 +5,8 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use serde::Deserialize;
 use trommel_message::Rfh2;
+use trommel_selector::internal::{Key, Syntax, TrieBuilder, Walk};
 use trommel_selector::{Selector, Truth};
-use trommel_topics::internal::{Key, Syntax, TrieBuilder, Walk};
 use trommel_topics::{Batch, Message, Mqmd, Scheme, Scratch, Subscription, Topics};
 
 use crate::support::*;

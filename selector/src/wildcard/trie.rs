@@ -238,16 +238,14 @@ pub struct Trie {
 
 impl Trie {
     /// The ends of the patterns that match, each once, in no particular order.
+    #[inline]
     pub fn find<'k>(&self, key: &'k mut Key<'_>) -> &'k [u32] {
         self.find_with_storage(key).0
     }
 
     /// Also lends the caller a list to work in.
     #[inline]
-    pub(crate) fn find_with_storage<'k>(
-        &self,
-        key: &'k mut Key<'_>,
-    ) -> (&'k [u32], &'k mut Vec<u32>) {
+    pub fn find_with_storage<'k>(&self, key: &'k mut Key<'_>) -> (&'k [u32], &'k mut Vec<u32>) {
         let Walk { levels, active, next, entered, ends, spare } = &mut *key.walk;
         let (mut active, mut next) = (active, next);
         active.clear();

@@ -19,6 +19,7 @@ mod vector;
 mod view;
 mod xi;
 
+pub use body::model::Models;
 pub use descriptor::mqmd::Mqmd;
 pub use error::{ContentError, FieldError, FileError};
 pub use files::{DumpWriter, FileFormat, MessageReader};
@@ -34,6 +35,7 @@ pub use xi::{Address, MessageType, QualityOfService, UsageSite, Xi};
 #[allow(missing_docs)]
 pub mod internal {
     pub use crate::body::is_body_name;
+    pub use crate::body::model::{Outline, may_be_alias};
     pub use crate::charset::Charset;
     pub use crate::descriptor::mqmd::{ChangedFields, FIELDS, Field, FieldKind};
     pub use crate::files::{
@@ -44,11 +46,20 @@ pub mod internal {
     pub use crate::needs::Needs;
     pub use crate::prefetch::{prefetch, prefetch_all};
     pub use crate::properties::canonical_name;
-    pub use crate::tape::{Children, FieldType, Node, Scalar, Shrink};
+    pub use crate::tape::{Children, FieldType, NO_OFFSET, Node, Scalar, Shrink, TextType};
     pub use crate::text::{
         Escaped, FloatText, Quoted, Span, StableHasher, Texts, closest, decode_hex, did_you_mean,
         encode_hex, hash_bytes, hash_value, line_and_column, same_bytes, short_decimal,
         trim_blanks_end,
     };
     pub use crate::view::{Storage, View, root_names};
+
+    /// What a message model is written against.
+    pub mod model {
+        pub use crate::body::invalid_byte;
+        pub use crate::body::model::{
+            BodyModel, Form, ModelInput, ModelLabel, ModelReader, ModelSet, ModelWork, broken_body,
+        };
+        pub use crate::tape::{Encoded, Span, Stamp, Stored, Writer};
+    }
 }

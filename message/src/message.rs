@@ -49,7 +49,10 @@ pub struct Message<'a> {
     topic: Slot,
     pub(crate) properties: PropertyList,
     domain: Option<Domain>,
+    /// Whether a model that fits the message comes before `domain`.
+    domain_is_fallback: bool,
     has_xi: bool,
+    model: Slot,
     md: Mqmd,
     id: Slot,
     queue: Slot,
@@ -107,7 +110,7 @@ impl<'a> Message<'a> {
         self.buffer = Cow::Borrowed(&[]);
         self.properties.clear();
         self.md = Mqmd::new();
-        self.domain = None;
+        self.set_domain(None);
         if std::mem::take(&mut self.has_xi)
             && let Some(xi) = &mut self.xi
         {
@@ -115,6 +118,7 @@ impl<'a> Message<'a> {
         }
         for slot in [
             &mut self.id,
+            &mut self.model,
             &mut self.topic,
             &mut self.queue,
             &mut self.exchange,
@@ -147,7 +151,9 @@ impl<'a> Message<'a> {
             topic,
             properties,
             domain,
+            domain_is_fallback: false,
             has_xi,
+            model: self.model,
             md,
             id,
             queue,
@@ -208,8 +214,20 @@ impl<'a> Message<'a> {
 
     /// Sets [`domain`](Message::domain).
     pub fn set_domain(&mut self, domain: impl Into<Option<Domain>>) -> &mut Self {
-        self.domain = domain.into();
+        (self.domain, self.domain_is_fallback) = (domain.into(), false);
         self
+    }
+
+    /// As [`set_domain`](Message::set_domain), unless a model is configured for the message.
+    #[doc(hidden)]
+    pub fn set_fallback_domain(&mut self, domain: Domain) -> &mut Self {
+        (self.domain, self.domain_is_fallback) = (Some(domain), true);
+        self
+    }
+
+    #[inline]
+    pub(crate) fn domain_is_fallback(&self) -> bool {
+        self.domain_is_fallback
     }
 
     /// What priority filters match.
@@ -227,6 +245,8 @@ impl<'a> Message<'a> {
     text_accessors! {
         /// The caller's label, which reports repeat.
         id set_id;
+        /// The name of the model that reads the body. It overrides the domain and the `mcd` folder.
+        model set_model;
         /// The topic that the caller set. Without one, the buffer's is used.
         topic set_topic;
         /// The queue it was put to, which replication rules and routers match.

@@ -12,6 +12,8 @@ pub struct Needs {
 const HEADERS: u8 = 1;
 const BODY: u8 = 2;
 const EVERY_FOLDER: u8 = 4;
+/// More of the body than its bytes.
+const TREE: u8 = 128;
 
 fn flag_of(folder: &[u8]) -> Option<u8> {
     match folder {
@@ -29,7 +31,16 @@ impl Needs {
     }
 
     pub fn add_body(&mut self) {
+        self.flags |= HEADERS | BODY | TREE;
+    }
+
+    /// For a path that goes to `BLOB`.
+    pub fn add_bytes_of_body(&mut self) {
         self.flags |= HEADERS | BODY;
+    }
+
+    pub(crate) fn tree(&self) -> bool {
+        self.flags & TREE != 0
     }
 
     pub fn add_every_folder(&mut self) {

@@ -2,6 +2,8 @@
 
 use serde::Deserialize;
 
+use crate::Models;
+
 /// The parser for a body whose message names none.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -14,6 +16,8 @@ pub enum DefaultDomain {
     Json,
     /// JSON if the first character that is not white space is `{` or `[`, else XML.
     Auto,
+    /// Plain bytes, as `Root.BLOB.BLOB`. It also takes `jms_text` and `jms_bytes` bodies.
+    Blob,
 }
 
 /// When a body is inflated before it is parsed. Headers and `Root.BLOB` never are.
@@ -84,6 +88,8 @@ pub struct ReadOptions {
     pub limits: Limits,
     /// When a body is inflated.
     pub gzip: Gzip,
+    /// For bodies that are neither XML nor JSON.
+    pub models: Models,
 }
 
 impl ReadOptions {
@@ -93,6 +99,7 @@ impl ReadOptions {
         default_ccsid: 1208,
         limits: Limits::DEFAULT,
         gzip: Gzip::Auto,
+        models: Models::NONE,
     };
 }
 

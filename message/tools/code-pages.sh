@@ -2,9 +2,9 @@
 # Prints src/charset/code_pages.rs from glibc's iconv:  tools/code-pages.sh > src/charset/code_pages.rs
 set -euo pipefail
 
-pages=(367:ASCII 819:ISO-8859-1 912:ISO-8859-2 915:ISO-8859-5 923:ISO-8859-15
+pages=(367:ASCII 819:ISO-8859-1 912:ISO-8859-2 915:ISO-8859-5 920:ISO-8859-9 923:ISO-8859-15
     1250:CP1250 1251:CP1251 1252:CP1252 37:IBM037)
-for ccsid in 437 850 852 858 866 273 277 278 280 284 285 297 500 871 1047 {1140..1149}; do
+for ccsid in 437 850 852 858 866 273 277 278 280 284 285 297 500 870 871 875 939 1026 1047 1399 {1140..1149}; do
     pages+=("$ccsid:IBM$ccsid")
 done
 

@@ -158,12 +158,15 @@ impl<'a> Replica<'a> {
     }
 
     /// The copy as a message on its target queue. It borrows the buffer of `original`, and has
-    /// its properties, topic and domain.
+    /// its properties, topic, domain and model.
     pub fn to_message<'m>(&self, original: &'m Message<'_>) -> Message<'m> {
         let mut copy = Message::from_mq(self.md().clone(), original.buffer());
         copy.set_queue(self.queue).set_domain(original.domain());
         if let Some(topic) = original.topic() {
             copy.set_topic(topic);
+        }
+        if let Some(model) = original.model() {
+            copy.set_model(model);
         }
         for (name, value) in original.properties() {
             copy.set_property(name, value).expect("the original took the same property");

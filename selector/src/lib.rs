@@ -33,7 +33,6 @@ pub use truth::Truth;
 
 /// Plumbing for the other trommel crates. It may change in any release.
 #[doc(hidden)]
-#[allow(missing_docs)]
 pub mod internal {
     pub use crate::index::{Hits, Index};
     pub use crate::pool::Pool;

@@ -160,7 +160,7 @@ pub(crate) struct Filter<'f> {
 impl Filter<'_> {
     #[inline]
     pub fn selects(&self, node: message::Node<'_>) -> bool {
-        self.name.is_none_or(|name| node.is_named(name)) && self.selects_whatever_its_name(node)
+        self.name.is_none_or(|name| node.answers_to(name)) && self.selects_whatever_its_name(node)
     }
 
     #[inline]

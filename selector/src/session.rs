@@ -56,11 +56,13 @@ impl<'a> Session<'a> {
         settings: &'a Settings,
         work: &'a mut SessionWork,
     ) -> Session<'a> {
-        Session {
+        let mut session = Session {
             view: View::new(message, &settings.read, &mut work.storage),
             meter: Meter::new(settings),
             workspace: &work.workspace,
-        }
+        };
+        session.view.limit_work(settings.steps, settings.steps_per_node);
+        session
     }
 
     /// The message's tree and properties.

@@ -1,5 +1,6 @@
 //! A body's text in UTF-8.
 
+use super::model::Form;
 use crate::charset::Charset;
 use crate::headers::chain::Payload;
 use crate::{ContentError, Reason};
@@ -10,16 +11,13 @@ pub(super) fn to_utf8<'a>(
     payload: &Payload,
     transcoded: &'a mut Vec<u8>,
 ) -> Result<&'a [u8], ContentError> {
-    let ccsid = payload.ccsid;
-    let charset = match (Charset::of(ccsid, payload.encoding), bytes) {
+    let Payload { ccsid, encoding, .. } = *payload;
+    let form = Form { ccsid, charset: Charset::of(ccsid, encoding), encoding };
+    let charset = match (form.charset, bytes) {
         (_, []) => return Ok(bytes),
         (Some(Charset::Utf16 { .. }), [0xFF, 0xFE, ..]) => Charset::Utf16 { little_endian: true },
         (Some(Charset::Utf16 { .. }), [0xFE, 0xFF, ..]) => Charset::Utf16 { little_endian: false },
-        (Some(charset), _) => charset,
-        (None, _) => {
-            let text = format!("the body's CCSID {ccsid} is not supported");
-            return Err(ContentError::new(Reason::SOURCE_CCSID_ERROR, text));
-        }
+        _ => form.known_charset()?,
     };
     let text = if charset.leaves_unchanged(bytes) {
         bytes
@@ -28,15 +26,34 @@ pub(super) fn to_utf8<'a>(
         let piece = if matches!(charset, Charset::SingleByte(_)) { 1 << 16 } else { bytes.len() };
         for (index, chunk) in bytes.chunks(piece).enumerate() {
             transcoded.try_reserve(3 * chunk.len()).map_err(|_| ContentError::out_of_memory())?;
-            charset.decode(chunk, transcoded).map_err(|offset| {
-                let text = format!(
-                    "byte {} of the body is invalid in CCSID {ccsid}",
-                    index * piece + offset
-                );
-                ContentError::new(Reason::NOT_CONVERTED, text)
-            })?;
+            charset
+                .decode(chunk, transcoded)
+                .map_err(|at| invalid_byte(index * piece + at, ccsid))?;
         }
         transcoded
     };
     Ok(text.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(text))
+}
+
+/// As [`to_utf8`], for a reader that does not validate.
+pub(super) fn to_checked_utf8<'a>(
+    bytes: &'a [u8],
+    mut payload: Payload,
+    transcoded: &'a mut Vec<u8>,
+) -> Result<&'a [u8], ContentError> {
+    // A spreadsheet's "Unicode text". No UTF-8 starts so.
+    if payload.ccsid == 1208 && matches!(bytes, [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..]) {
+        payload.ccsid = 1200;
+    }
+    if payload.ccsid == 1208 {
+        simdutf8::compat::from_utf8(bytes).map_err(|at| invalid_byte(at.valid_up_to(), 1208))?;
+    }
+    to_utf8(bytes, &payload, transcoded)
+}
+
+#[cold]
+#[doc(hidden)]
+pub fn invalid_byte(offset: usize, ccsid: i32) -> ContentError {
+    let text = format!("byte {offset} of the body is invalid in CCSID {ccsid}");
+    ContentError::new(Reason::NOT_CONVERTED, text)
 }

@@ -1,5 +1,6 @@
 //! The table of body formats. A new format is one more entry, and a reader.
 
+use super::model::BodyModel;
 use super::{ReaderStorage, json, xml};
 use crate::tape::{Scalar, Writer};
 use crate::{ContentError, DefaultDomain, Domain, Limits};
@@ -14,6 +15,8 @@ pub(super) enum Input {
     Text,
     /// The body as it came.
     Bytes,
+    /// The body in UTF-8. The tree also has it as it came, in `BLOB`, even if the reader fails.
+    TextAndBytes,
 }
 
 pub(crate) struct BodyFormat {
@@ -57,15 +60,18 @@ pub(super) static BLOB: BodyFormat = BodyFormat {
     ..unread(&["BLOB"], &[])
 };
 
-static FORMATS: [&BodyFormat; 7] = [
-    &XML,
-    &JSON,
-    &BLOB,
-    &unread(&["MRM"], &["mrm"]),
-    &unread(&["DFDL"], &["dfdl"]),
-    &unread(&["IDOC"], &["idoc"]),
-    &unread(&["MIME"], &[]),
-];
+/// JMS maps and streams are XML on the wire.
+static JMS: BodyFormat = BodyFormat {
+    input: Input::TextAndBytes,
+    read: Some(|out, storage, limits| xml::read_jms(out, &mut storage.xml, limits)),
+    ..unread(&["XMLNSC", "XMLNS", "XML", "BLOB"], &["jms_map", "jms_stream"])
+};
+
+/// Its readers come with the models.
+pub(super) static MODELLED: BodyFormat = unread(&["DFDL", "MRM"], &["dfdl", "mrm"]);
+
+static FORMATS: [&BodyFormat; 7] =
+    [&XML, &JSON, &BLOB, &JMS, &MODELLED, &unread(&["IDOC"], &["idoc"]), &unread(&["MIME"], &[])];
 
 const fn unread(roots: &'static [&'static str], msds: &'static [&'static str]) -> BodyFormat {
     BodyFormat { roots, msds, input: Input::Bytes, openers: b"", setting: "", read: None }
@@ -90,25 +96,23 @@ pub fn is_body_name(name: &[u8]) -> bool {
 
 /// The names under `Root` that some message's body answers to.
 pub(crate) fn body_names() -> impl Iterator<Item = &'static str> + Clone {
-    let readable = FORMATS.iter().filter(|format| format.read.is_some());
-    readable.flat_map(|format| format.roots).copied()
-}
-
-/// Whether the body whose top node is called `top` is also found under `name`.
-pub(crate) fn is_same_body(top: &[u8], name: &[u8]) -> bool {
-    top == name || FORMATS.iter().any(|format| format.answers_to(top) && format.answers_to(name))
+    [&XML, &JSON, &BLOB, &MODELLED].into_iter().flat_map(|format| format.roots).copied()
 }
 
 /// How a body's format was chosen.
 #[derive(Clone, Copy)]
-pub(crate) enum FormatChoice {
+pub(crate) enum FormatChoice<'a> {
     /// By the caller or the `mcd` folder.
     Named(&'static BodyFormat),
     Default(DefaultDomain),
+    Model {
+        model: &'a BodyModel,
+        is_mrm: bool,
+    },
 }
 
-impl FormatChoice {
-    pub fn of_domain(domain: Domain) -> FormatChoice {
+impl<'a> FormatChoice<'a> {
+    pub fn of_domain(domain: Domain) -> FormatChoice<'a> {
         FormatChoice::Named(match domain {
             Domain::Xml => &XML,
             Domain::Json => &JSON,
@@ -116,16 +120,26 @@ impl FormatChoice {
         })
     }
 
-    pub fn of_msd(msd: &[u8]) -> FormatChoice {
+    pub fn of_msd(msd: &[u8], default: DefaultDomain) -> FormatChoice<'a> {
         let is_one_of =
             |names: &[&str]| names.iter().any(|name| name.as_bytes().eq_ignore_ascii_case(msd));
         match FORMATS.into_iter().find(|format| is_one_of(format.msds)) {
             Some(format) => FormatChoice::Named(format),
-            None if is_one_of(&["jms_text", "jms_bytes"]) => {
+            None if is_one_of(&["jms_text", "jms_bytes"]) && default != DefaultDomain::Blob => {
                 FormatChoice::Default(DefaultDomain::Auto)
             }
             None => FormatChoice::Named(&BLOB),
         }
+    }
+
+    /// Whether `mcd.Msd` leaves no room for a model.
+    pub fn is_xml_or_json(self) -> bool {
+        matches!(self, FormatChoice::Named(format) if format.input == Input::Text)
+    }
+
+    /// Whether `mcd.Msd` asks for a model.
+    pub fn wants_model(self) -> bool {
+        matches!(self, FormatChoice::Named(format) if std::ptr::eq(format, &MODELLED))
     }
 
     /// `None` if the text must be looked at.
@@ -134,7 +148,9 @@ impl FormatChoice {
             FormatChoice::Named(format) => Some(format),
             FormatChoice::Default(DefaultDomain::Xml) => Some(&XML),
             FormatChoice::Default(DefaultDomain::Json) => Some(&JSON),
+            FormatChoice::Default(DefaultDomain::Blob) => Some(&BLOB),
             FormatChoice::Default(DefaultDomain::Auto) => None,
+            FormatChoice::Model { .. } => Some(&MODELLED),
         }
     }
 

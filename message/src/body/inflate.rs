@@ -4,7 +4,7 @@ use std::io::{ErrorKind, Read};
 
 use flate2::bufread::MultiGzDecoder;
 
-use crate::{ContentError, Gzip, ReadOptions, Reason};
+use crate::{ContentError, Gzip, Reason};
 
 /// How every gzip member starts.
 pub(crate) const GZIP_MAGIC: &[u8] = b"\x1F\x8B\x08";
@@ -12,15 +12,16 @@ pub(crate) const GZIP_MAGIC: &[u8] = b"\x1F\x8B\x08";
 #[inline]
 pub(super) fn inflated<'a>(
     bytes: &'a [u8],
-    options: &ReadOptions,
+    gzip: Gzip,
+    most: usize,
     storage: &'a mut Vec<u8>,
 ) -> Result<&'a [u8], ContentError> {
-    let is_compressed = match options.gzip {
+    let is_compressed = match gzip {
         Gzip::Auto => bytes.starts_with(GZIP_MAGIC),
         Gzip::Always => !bytes.is_empty(),
         Gzip::Never => false,
     };
-    if is_compressed { inflate(bytes, options.limits.inflated_bytes, storage) } else { Ok(bytes) }
+    if is_compressed { inflate(bytes, most, storage) } else { Ok(bytes) }
 }
 
 fn inflate<'a>(bytes: &[u8], most: usize, out: &'a mut Vec<u8>) -> Result<&'a [u8], ContentError> {

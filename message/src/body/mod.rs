@@ -4,17 +4,22 @@ mod decode;
 mod format;
 mod inflate;
 mod json;
+pub(crate) mod model;
 pub(crate) mod xml;
 
+pub use self::decode::invalid_byte;
 pub use self::format::is_body_name;
-use self::format::{BLOB, BodyFormat, Input};
-pub(crate) use self::format::{FormatChoice, body_names, is_same_body};
+use self::format::{BLOB, BodyFormat, Input, MODELLED};
+pub(crate) use self::format::{FormatChoice, body_names};
 pub(crate) use self::inflate::GZIP_MAGIC;
+use self::model::{BodyModel, Form, ModelInput, ModelWork};
 use self::xml::XmlStorage;
+use crate::charset::Charset;
 use crate::headers::chain::Payload;
 use crate::layout::Layouts;
 use crate::prefetch::prefetch_all;
-use crate::tape::{Shrink, Tape, Tree, Writer};
+use crate::tape::{Node, Scalar, Shrink, Tape, Tree, Writer};
+use crate::text::Quoted;
 use crate::{ContentError, ReadOptions, Reason};
 
 /// What the readers keep from message to message.
@@ -23,6 +28,7 @@ struct ReaderStorage {
     xml: XmlStorage,
     open_json: Vec<u32>,
     layouts: Layouts,
+    model: ModelWork,
 }
 
 #[derive(Debug, Default)]
@@ -33,12 +39,52 @@ pub(crate) struct BodyStorage {
     readers: ReaderStorage,
 }
 
+/// The work that reading a body may take: so many steps, and so many more for each byte.
+pub(crate) type Allowance = [u64; 2];
+
+pub(crate) struct ParsedBody<'a> {
+    /// Its one top node is named for the format.
+    pub tree: Tree<'a>,
+    /// What that node answers to under `Root`.
+    roots: &'static [&'static str],
+    /// Whether `Body` is `Root.MRM`.
+    is_mrm: bool,
+    /// Why the tree has only `BLOB`, where it should have more.
+    pub unparsed: Option<ContentError>,
+}
+
+impl<'a> ParsedBody<'a> {
+    fn new(tree: Tree<'a>, format: &BodyFormat) -> ParsedBody<'a> {
+        ParsedBody { tree, roots: format.roots, is_mrm: false, unparsed: None }
+    }
+
+    /// Where `Body` leads.
+    #[inline]
+    pub fn body(&self) -> Option<Node<'_>> {
+        if self.is_mrm { self.named(Some(b"MRM")) } else { self.tree.top().next() }
+    }
+
+    /// As a child of `Root`.
+    #[inline]
+    pub fn named(&self, name: Option<&[u8]>) -> Option<Node<'_>> {
+        let top = self.tree.top().next();
+        match name {
+            None => top,
+            Some(name) if !self.roots.iter().any(|root| root.as_bytes() == name) => None,
+            // MRM paths leave out the message's own name.
+            Some(b"MRM") => top?.children().next(),
+            Some(_) => top,
+        }
+    }
+}
+
 impl BodyStorage {
     pub fn clear(&mut self) {
         self.tape.clear();
         self.inflated.clear_and_shrink();
         self.transcoded.clear_and_shrink();
         self.readers.xml.clear();
+        self.readers.model.clear();
     }
 
     pub fn layouts(&mut self) -> &mut Layouts {
@@ -50,43 +96,97 @@ impl BodyStorage {
         self.inflated.len()
     }
 
-    /// The tree's one top node is named for the format.
     pub fn read<'a>(
         &'a mut self,
         bytes: &'a [u8],
         payload: &Payload,
-        choice: FormatChoice,
+        choice: FormatChoice<'a>,
         options: &ReadOptions,
-    ) -> Result<Tree<'a>, ContentError> {
+        allowance: Allowance,
+    ) -> Result<ParsedBody<'a>, ContentError> {
         prefetch_all(bytes);
         let limits = &options.limits;
         self.inflated.clear_and_shrink();
         self.transcoded.clear_and_shrink();
-        let source = match choice.known().map_or(Input::Text, |format| format.input) {
-            Input::Bytes => bytes,
-            Input::Text => {
-                let bytes = inflate::inflated(bytes, options, &mut self.inflated)?;
-                decode::to_utf8(bytes, payload, &mut self.transcoded)?
+        if let FormatChoice::Model { model, is_mrm } = choice {
+            let named = |cause: ContentError| {
+                ContentError::new(cause.detail(), format!("model {}: {cause}", Quoted(&model.name)))
+            };
+            let tree =
+                self.read_modelled(bytes, payload, model, options, allowance).map_err(named)?;
+            return Ok(ParsedBody { is_mrm, ..ParsedBody::new(tree, &MODELLED) });
+        }
+        let input = choice.known().map_or(Input::Text, |format| format.input);
+        let source = match input {
+            Input::Bytes => Ok(bytes),
+            Input::Text | Input::TextAndBytes => {
+                inflate::inflated(bytes, options.gzip, limits.inflated_bytes, &mut self.inflated)
+                    .and_then(|bytes| decode::to_utf8(bytes, payload, &mut self.transcoded))
             }
+        };
+        let (source, mut unparsed) = match source {
+            Err(cause) if input == Input::TextAndBytes => (&[][..], Some(cause)),
+            other => (other?, None),
         };
         let format = choice.for_text(source);
         let mut out = Writer::new(&mut self.tape, source, limits.nodes);
-        let root = if format.read.is_some() { format.roots[0] } else { BLOB.roots[0] };
-        let top = out.open_uncounted(root.as_bytes())?;
+        let shown = if format.read.is_some() { format } else { &BLOB };
+        let top = out.open_uncounted(shown.roots[0].as_bytes())?;
         if !source.is_empty() {
-            let read = format.read.ok_or_else(needs_a_model)?;
-            read(&mut out, &mut self.readers, limits)
-                .map_err(|error| with_cure(error, format, source, choice))?;
+            let (read, before) = (format.read.ok_or_else(needs_a_model)?, out.checkpoint());
+            match read(&mut out, &mut self.readers, limits) {
+                Ok(()) => {}
+                Err(cause) if input == Input::TextAndBytes => {
+                    out.rewind(before);
+                    unparsed = Some(cause);
+                }
+                Err(cause) => return Err(with_cure(cause, format, source, choice)),
+            }
+        }
+        if input == Input::TextAndBytes && !bytes.is_empty() {
+            out.leaf(b"BLOB", Scalar::Bytes(bytes))?;
         }
         out.close(top);
-        Ok(Tree { tape: &self.tape, source })
+        Ok(ParsedBody { unparsed, ..ParsedBody::new(Tree::new(&self.tape, source), shown) })
+    }
+
+    #[inline(never)]
+    fn read_modelled<'a>(
+        &'a mut self,
+        bytes: &'a [u8],
+        payload: &Payload,
+        model: &'a BodyModel,
+        options: &ReadOptions,
+        [steps, steps_a_byte]: Allowance,
+    ) -> Result<Tree<'a>, ContentError> {
+        let (limits, mut payload) = (&options.limits, *payload);
+        payload.ccsid = model.ccsid.unwrap_or(payload.ccsid);
+        payload.encoding = model.encoding.unwrap_or(payload.encoding);
+        let Payload { ccsid, encoding, .. } = payload;
+        let mut form = Form { ccsid, charset: Charset::of(ccsid, encoding), encoding };
+        let most = model.inflated_bytes.unwrap_or(limits.inflated_bytes);
+        let mut source = inflate::inflated(bytes, model.gzip, most, &mut self.inflated)?;
+        if model.reader.takes_text(&form) {
+            source = decode::to_checked_utf8(source, payload, &mut self.transcoded)?;
+            form = Form { ccsid: 1208, charset: Some(Charset::Utf8), encoding };
+        }
+        let mut out = Writer::new(&mut self.tape, source, limits.nodes);
+        let top = out.open_uncounted(MODELLED.roots[0].as_bytes())?;
+        if !source.is_empty() {
+            let steps = steps.saturating_add(steps_a_byte.saturating_mul(source.len() as u64));
+            let work = &mut self.readers.model;
+            model.reader.read(&mut out, ModelInput { form, depth: limits.depth, steps, work })?;
+        }
+        out.close(top);
+        self.tape.finish_modelled(form)?;
+        Ok(Tree { model: Some(model), ..Tree::new(&self.tape, source) })
     }
 }
 
 #[cold]
 fn needs_a_model() -> ContentError {
-    let text = "the body's mcd.Msd names a parser that needs a message model; \
-                set the message's domain to read it as XML, JSON or BLOB";
+    let text = "the body's mcd.Msd names a parser that needs a message model, and no `[[model]]` \
+                fits it; add one, or set the message's domain to read it as XML, JSON or BLOB";
     ContentError::new(Reason::FORMAT_ERROR, text)
 }
 
@@ -96,18 +196,24 @@ fn with_cure(
     error: ContentError,
     tried: &BodyFormat,
     source: &[u8],
-    choice: FormatChoice,
+    choice: FormatChoice<'_>,
 ) -> ContentError {
-    let is_another = |other: &&BodyFormat| tried.input == Input::Text && other.roots != tried.roots;
-    let Some(BodyFormat { setting, .. }) = BodyFormat::like(source).filter(is_another) else {
-        return error;
-    };
-    let cure = match choice {
-        FormatChoice::Named(_) => "its domain or mcd.Msd says otherwise".to_owned(),
-        FormatChoice::Default(_) => format!(
-            "set `default_domain` to \"{setting}\" or \"auto\", or give the message a domain"
+    let advice = match (BodyFormat::like(source), choice) {
+        (Some(seen), _) if tried.input != Input::Text || seen.roots == tried.roots => return error,
+        (Some(BodyFormat { setting, .. }), FormatChoice::Default(_)) => format!(
+            "it looks like {}: set `default_domain` to \"{setting}\" or \"auto\", or give the \
+             message a domain",
+            setting.to_uppercase()
         ),
+        (Some(BodyFormat { setting, .. }), _) => format!(
+            "it looks like {}: its domain or mcd.Msd says otherwise",
+            setting.to_uppercase()
+        ),
+        (None, FormatChoice::Default(_)) => {
+            "it is neither XML nor JSON: give it a model, or set `default_domain` to \"blob\""
+                .into()
+        }
+        (None, _) => return error,
     };
-    let looks_like = setting.to_uppercase();
-    ContentError::new(error.detail(), format!("{error} (it looks like {looks_like}: {cure})"))
+    ContentError::new(error.detail(), format!("{error} ({advice})"))
 }

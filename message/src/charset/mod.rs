@@ -1,10 +1,12 @@
 //! Conversion between CCSIDs and UTF-8.
 
 pub(crate) mod code_pages;
+mod shifted;
 
 use encoding_rs::{DecoderResult, Encoding};
 
 use crate::charset::code_pages::{CODE_PAGES, UNDEFINED};
+use crate::charset::shifted::{PAGE_939, PAGE_1399, ShiftedPage};
 
 #[derive(Clone, Copy, Debug)]
 #[doc(hidden)]
@@ -13,13 +15,22 @@ pub enum Charset {
     Utf16 { little_endian: bool },
     SingleByte(&'static [u16; 256]),
     MultiByte(&'static Encoding),
+    Shifted(&'static ShiftedPage),
+}
+
+fn single_byte_page(ccsid: i32) -> Option<&'static [u16; 256]> {
+    CODE_PAGES.iter().find(|page| page.0 == ccsid).map(|page| &page.1)
+}
+
+fn byte_of(table: &[u16; 256], c: char) -> Option<u8> {
+    let unit = u16::try_from(u32::from(c)).ok().filter(|&unit| unit != UNDEFINED)?;
+    table.iter().position(|&entry| entry == unit).map(|byte| byte as u8)
 }
 
 impl Charset {
     /// `encoding` is an MQ encoding, which gives UTF-16 its byte order.
     #[inline]
     pub fn of(ccsid: i32, encoding: i32) -> Option<Charset> {
-        let page = |ccsid: i32| CODE_PAGES.iter().find(|page| page.0 == ccsid);
         Some(match ccsid {
             1208 => Charset::Utf8,
             1200 | 13488 | 17584 => Charset::Utf16 { little_endian: encoding & 0xF == 2 },
@@ -30,18 +41,39 @@ impl Charset {
             5488 => Charset::MultiByte(encoding_rs::GB18030),
             950 => Charset::MultiByte(encoding_rs::BIG5),
             1363 => Charset::MultiByte(encoding_rs::EUC_KR),
+            939 => Charset::Shifted(&PAGE_939),
+            1399 => Charset::Shifted(&PAGE_1399),
             // The Windows pages again, since they gained the euro sign.
-            5346..=5348 => Charset::SingleByte(&page(ccsid - 4096)?.1),
-            _ => Charset::SingleByte(&page(ccsid)?.1),
+            5346..=5348 => Charset::SingleByte(single_byte_page(ccsid - 4096)?),
+            _ => Charset::SingleByte(single_byte_page(ccsid)?),
         })
     }
 
+    #[inline]
     pub fn is_ebcdic(self) -> bool {
-        matches!(self, Charset::SingleByte(table) if table[0x40] == 0x20)
+        match self {
+            Charset::SingleByte(table) => table[0x40] == 0x20,
+            other => matches!(other, Charset::Shifted(_)),
+        }
+    }
+
+    /// What each byte means by itself, where a table says so. 0xFFFF is nothing.
+    pub fn single_bytes(self) -> Option<&'static [u16; 256]> {
+        match self {
+            Charset::SingleByte(table) => Some(table),
+            Charset::Shifted(page) => Some(page.single_bytes()),
+            _ => None,
+        }
+    }
+
+    /// The byte for `c`, in a set that has [`single_bytes`](Charset::single_bytes).
+    pub fn single_byte(self, c: char) -> Option<u8> {
+        byte_of(self.single_bytes()?, c)
     }
 
     /// Whether these bytes mean the same in UTF-8, which saves copying them.
-    pub(crate) fn leaves_unchanged(self, bytes: &[u8]) -> bool {
+    #[inline]
+    pub fn leaves_unchanged(self, bytes: &[u8]) -> bool {
         match self {
             Charset::Utf8 => true,
             Charset::SingleByte(_) => !self.is_ebcdic() && bytes.is_ascii(),
@@ -72,6 +104,7 @@ impl Charset {
             Charset::SingleByte(table) => {
                 return decode_single_bytes(table, self.is_ebcdic(), bytes, out);
             }
+            Charset::Shifted(page) => return page.decode(bytes, out),
             Charset::MultiByte(encoding) => {
                 let mut decoder = encoding.new_decoder_without_bom_handling();
                 let (mut offset, mut chunk) = (0, [0; 1024]);
@@ -104,14 +137,8 @@ impl Charset {
                 let bytes = if little_endian { u16::to_le_bytes } else { u16::to_be_bytes };
                 Some(text.encode_utf16().flat_map(bytes).collect())
             }
-            Charset::SingleByte(table) => {
-                let byte = |c: char| {
-                    let unit =
-                        u16::try_from(u32::from(c)).ok().filter(|&unit| unit != UNDEFINED)?;
-                    table.iter().position(|&entry| entry == unit).map(|byte| byte as u8)
-                };
-                text.chars().map(byte).collect()
-            }
+            Charset::SingleByte(table) => text.chars().map(|c| byte_of(table, c)).collect(),
+            Charset::Shifted(page) => page.encode(text),
             Charset::MultiByte(encoding) => {
                 let (bytes, _, lacking) = encoding.encode(text);
                 (!lacking).then(|| bytes.into_owned())

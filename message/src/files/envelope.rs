@@ -11,7 +11,7 @@ use crate::descriptor::mqmd::{FIELDS, Field, FieldKind};
 use crate::text::{Escaped, decode_hex, did_you_mean};
 use crate::{Domain, FileError, Message, Mqmd, Property};
 
-pub(super) const KEYS: [&str; 11] = [
+pub(super) const KEYS: [&str; 12] = [
     "id",
     "topic",
     "md",
@@ -19,6 +19,7 @@ pub(super) const KEYS: [&str; 11] = [
     "body",
     "body_base64",
     "domain",
+    "model",
     "queue",
     "exchange",
     "routing_key",
@@ -47,6 +48,7 @@ pub fn envelope_from_value(envelope: Value) -> Result<Message<'static>, String> 
             "id" if value.is_number() => _ = message.set_id(&value.to_string()),
             "id" => _ = message.set_id(&text(&key, value)?),
             "topic" => _ = message.set_topic(&text(&key, value)?),
+            "model" => _ = message.set_model(&text(&key, value)?),
             "queue" => _ = message.set_queue(&text(&key, value)?),
             "exchange" => _ = message.set_exchange(&text(&key, value)?),
             "routing_key" => _ = message.set_routing_key(&text(&key, value)?),

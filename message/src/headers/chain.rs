@@ -189,9 +189,13 @@ impl<'a> Header<'a> {
         buffer: &'a [u8],
         payload: &mut Payload,
     ) -> Result<Header<'a>, ContentError> {
-        let charset = Charset::of(payload.ccsid, payload.encoding)
-            .filter(|charset| !matches!(charset, Charset::Utf16 { .. }));
         let bytes = &buffer[payload.start..];
+        let charset = match Charset::of(payload.ccsid, payload.encoding) {
+            Some(Charset::Utf16 { .. }) => None,
+            // The capitals and digits of a header's fields are the same in every EBCDIC page.
+            None if bytes.first().is_some_and(|byte| !byte.is_ascii()) => Charset::of(500, 0),
+            other => other,
+        };
         let mut header =
             Header { layout, bytes, start: payload.start, little_endian: false, charset };
         if bytes.len() < layout.length {
@@ -239,10 +243,9 @@ impl<'a> Header<'a> {
     }
 
     fn ascii<const N: usize>(&self, at: usize) -> [u8; N] {
-        std::array::from_fn(|index| match self.charset {
-            Some(Charset::SingleByte(table)) => {
-                u8::try_from(table[usize::from(self.bytes[at + index])]).unwrap_or(b'?')
-            }
+        let table = self.charset.and_then(Charset::single_bytes);
+        std::array::from_fn(|index| match table {
+            Some(table) => u8::try_from(table[usize::from(self.bytes[at + index])]).unwrap_or(b'?'),
             _ => self.bytes[at + index],
         })
     }

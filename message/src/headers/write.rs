@@ -127,7 +127,7 @@ fn escaped(text: &[u8]) -> Vec<u8> {
 }
 
 impl Message<'_> {
-    /// The buffer to put, with the properties, topic and domain that were set beside it in an
+    /// The buffer to put, with the properties, topic, domain and model that were set beside it in an
     /// MQRFH2. `md` is this message's descriptor, or a copy's, and is made to describe the result.
     ///
     /// The new header goes before any that the buffer has. Fails if [`Rfh2::add`] refuses a
@@ -139,9 +139,11 @@ impl Message<'_> {
             Domain::Json => Some("json"),
             Domain::Blob => Some("none"),
         });
-        let mut header = Rfh2::new();
-        // Of a repeated name the first counts, and these two beat properties.
-        for (name, text) in [("mcd.Msd", msd), ("mqps.Top", self.topic())] {
+        let (msd, mut header) = (self.model().map(|_| "dfdl").or(msd), Rfh2::new());
+        // Of a repeated name the first counts, and these beat properties.
+        for (name, text) in
+            [("mcd.Msd", msd), ("mcd.Set", self.model()), ("mqps.Top", self.topic())]
+        {
             text.map(|text| header.add(name, text)).transpose()?;
         }
         for (name, value) in self.properties() {

@@ -320,7 +320,7 @@ impl<'v> Explainer<'_, 'v, '_> {
             if count <= 5 {
                 shown.extend(
                     member
-                        .into_value()
+                        .into_value(&self.evaluator.env)
                         .ok()
                         .filter(|value| !value.is_null())
                         .map(|value| shortened(&value)),

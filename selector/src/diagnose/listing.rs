@@ -8,6 +8,7 @@ use trommel_message::internal::{
     self as message, Escaped, FieldType, Needs, Scalar, Storage, View, encode_hex,
 };
 
+use crate::eval::Meter;
 use crate::expr::{Expr, ExprNode, Span};
 use crate::syntax::print::{Identifier, to_text};
 use crate::value::Value;
@@ -15,7 +16,7 @@ use crate::{Dialect, MatchError, Settings};
 
 /// Calls `visit` with each path of a message and its value, both as a filter would write them:
 /// the properties, then the descriptor, the headers and the body. A control character is spelt as a
-/// cast in a value, and escaped in a name.
+/// cast in a value, and escaped in a name. A field that cannot be read has a comment for a value.
 ///
 /// If a part of the message is broken, the rest is still visited, and then the error is returned.
 pub fn paths(
@@ -25,10 +26,15 @@ pub fn paths(
 ) -> Result<(), MatchError> {
     View::admit(message, &settings.read)?;
     let mut storage = Box::<Storage>::default();
-    let view = View::new(message, &settings.read, &mut storage);
+    let mut view = View::new(message, &settings.read, &mut storage);
+    view.limit_work(settings.steps, settings.steps_per_node);
+    let meter = Meter::new(settings);
     let mut emit = |path: &str, value: Scalar<'_>| {
-        let literal = Value::from_scalar(value).unwrap_or(Value::Null).to_string();
-        visit(&Escaped(path).to_string(), &printable(&literal))
+        let literal = match Value::from_field(value, &meter.allowance(0, 0)) {
+            Ok(value) => printable(&value.to_string()),
+            Err(fault) => format!("/* {} */", fault.text),
+        };
+        visit(&Escaped(path).to_string(), &literal)
     };
     let (mut seen, mut flow) = (HashSet::new(), ControlFlow::Continue(()));
     view.for_each_property(|name, value| {
@@ -125,7 +131,8 @@ fn tree<'v>(
             level.counts[&(node.name(), !node.has_namespace(), node.field_type().is_attribute())];
         path.truncate(level.path_length);
         let is_body = path.is_empty() && message::is_body_name(node.name());
-        path += &if is_body {
+        // Where `Body` is `Root.MRM`, it starts one level down.
+        path += &if is_body && view.body().is_some_and(|body| body.is_named(node.name())) {
             "Body".to_owned()
         } else {
             format!("{}.{}", if path.is_empty() { "Root" } else { "" }, step_to(node))

@@ -70,8 +70,8 @@ impl<'v> Evaluator<'v, '_> {
             _ => compare(
                 Rules::Casting,
                 Comparison::Equal,
-                &left.clone().into_value()?,
-                &right.clone().into_value()?,
+                &left.clone().into_value(&self.env)?,
+                &right.clone().into_value(&self.env)?,
                 &self.env,
             ),
         }

@@ -5,8 +5,8 @@ use std::rc::Rc;
 
 use trommel_message::internal as message;
 
-use super::Evaluator;
 use super::walk::until_break;
+use super::{Env, Evaluator};
 use crate::error::{Evaluated, Fault};
 use crate::expr::{Aggregate, Column, Expr, ExprNode, Select, Source, Special, What, with_stack};
 use crate::path::{Filter, Name};
@@ -26,19 +26,19 @@ pub(crate) enum Item<'v> {
 impl<'v> Item<'v> {
     /// A row of one column is that column.
     #[inline]
-    pub fn into_value(self) -> Evaluated<Value<'v>> {
+    pub fn into_value(self, env: &Env<'_>) -> Evaluated<Value<'v>> {
         match self {
-            Item::Node(node) => Value::from_scalar(node.value()),
+            Item::Node(node) => Value::from_field(node.value(), env),
             Item::Value(value) => Ok(value),
             Item::Root => Ok(Value::Null),
-            Item::Row(columns) => only_column(&columns),
+            Item::Row(columns) => only_column(&columns, env),
         }
     }
 }
 
-fn only_column<'v>(columns: &[(&[u8], Item<'v>)]) -> Evaluated<Value<'v>> {
+fn only_column<'v>(columns: &[(&[u8], Item<'v>)], env: &Env<'_>) -> Evaluated<Value<'v>> {
     match columns {
-        [(_, only)] if !matches!(only, Item::Row(_)) => only.clone().into_value(),
+        [(_, only)] if !matches!(only, Item::Row(_)) => only.clone().into_value(env),
         _ => Err(Fault::wrong_type("a row stands where a single value is needed")),
     }
 }

@@ -205,7 +205,13 @@ impl<'v, 'a> Evaluator<'v, 'a> {
         let mut result = Truth::False;
         self.members(list, scope, &mut |member| {
             result = result.join(
-                compare(rules, Comparison::Equal, &value, &member.into_value()?, &self.env)?,
+                compare(
+                    rules,
+                    Comparison::Equal,
+                    &value,
+                    &member.into_value(&self.env)?,
+                    &self.env,
+                )?,
                 Truth::True,
             );
             Ok(if result.is_true() { Break(()) } else { Continue(()) })

@@ -34,7 +34,7 @@ impl<'v> Evaluator<'v, '_> {
             Expr::Jms(jms) => Ok(jms.read(self.view)),
             Expr::Descriptor(field) => Value::from_scalar(self.view.descriptor_field(field)),
             Expr::Path(path) if !path.is_list() => {
-                self.locate(path, scope)?.map_or(Ok(Value::Null), Item::into_value)
+                self.locate(path, scope)?.map_or(Ok(Value::Null), |item| item.into_value(&self.env))
             }
             Expr::Arithmetic { rules, first, rest } => self.chain(*rules, first, rest, scope),
             Expr::Sign { rules, is_minus, operand } => {
@@ -140,7 +140,7 @@ impl<'v> Evaluator<'v, '_> {
             Special::Exists => count_up_to(1).map(|count| Value::Boolean(count == 1)),
             Special::Singular => count_up_to(2).map(|count| Value::Boolean(count == 1)),
             Special::Cardinality => count_up_to(i64::MAX).map(Value::Integer),
-            Special::The => self.first_member(&arguments[0], scope)?.into_value(),
+            Special::The => self.first_member(&arguments[0], scope)?.into_value(&self.env),
             Special::FieldValue => self.value(&arguments[0], scope),
             _ => Ok(match (self.item(&arguments[0], scope)?, special) {
                 (Item::Node(node), Special::FieldName) => Value::text(node.name()),

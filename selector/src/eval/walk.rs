@@ -82,7 +82,7 @@ impl<'v> Evaluator<'v, '_> {
                     let found = node
                         .children()
                         .inspect(|_| passed += 1)
-                        .find(|child| child.is_named(name.as_bytes()) && !child.has_namespace());
+                        .find(|child| child.answers_to(name.as_bytes()) && !child.has_namespace());
                     self.env.work(passed / SIBLINGS_A_STEP)?;
                     found.map(Item::Node)
                 }

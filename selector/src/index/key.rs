@@ -1,6 +1,6 @@
 //! Turning a value into a key that compares with constants just as the evaluator would.
 
-use trommel_message::internal::{Scalar, short_decimal, trim_blanks_end};
+use trommel_message::internal::{Scalar, TextType, short_decimal, trim_blanks_end};
 
 use super::linear::is_zero;
 use crate::eval::Env;
@@ -164,6 +164,12 @@ pub(super) fn of_scalar(scalar: Scalar<'_>, aspect: Aspect, rules: Rules) -> Opt
         (Scalar::Integer(number), Aspect::Number) => Key::Number(ordered_bits(number as f64)),
         (Scalar::Float(number), Aspect::Number) => float_key(number),
         (Scalar::Number(digits), Aspect::Number) => text_number_key(digits),
+        (Scalar::Decimal(digits, places), Aspect::Number) => {
+            decimal_key(Decimal::scaled(digits, places))
+        }
+        (Scalar::Typed { to: TextType::Decimal, text, .. }, Aspect::Number) => {
+            text_number_key(text)
+        }
         (Scalar::Boolean(value), Aspect::Boolean) => float_key(u8::from(value).into()),
         (Scalar::Null, _) => Key::Null,
         _ => return None,

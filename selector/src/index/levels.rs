@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use hashbrown::HashTable;
-use trommel_message::internal::hash_bytes;
+use trommel_message::internal::{hash_bytes, may_be_alias};
 
 use super::columns::Column;
 use super::field::PlainStep;
@@ -19,6 +19,8 @@ pub(super) struct Branch {
 /// The steps that are wanted among the children of one node.
 pub(super) struct Level {
     pub branches: Vec<Branch>,
+    /// Whether some step might select a child by its second name.
+    pub has_aliases: bool,
     /// For each slot, a bit for each branch whose name has it. Among many, any bit.
     slots: [u16; SLOTS],
     /// Indexes into `branches`, if there are more than bits.
@@ -67,7 +69,9 @@ impl Level {
             (0..branches.len() as u32)
                 .for_each(|at| _ = by_name.insert_unique(hash(&at), at, hash));
         }
-        (ended, (!branches.is_empty()).then(|| Box::new(Level { branches, slots, by_name })))
+        let has_aliases = branches.iter().any(|branch| may_be_alias(&branch.step.name));
+        let level = Level { branches, has_aliases, slots, by_name };
+        (ended, (!level.branches.is_empty()).then(|| Box::new(level)))
     }
 
     /// The branches with this name, and perhaps a few others.

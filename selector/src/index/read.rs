@@ -70,8 +70,10 @@ impl Reading<'_, '_> {
         for column in columns {
             match key::of_scalar(scalar, column.aspect, column.rules) {
                 Some(key) => self.codes.record(column, key, self.session),
-                None => self
-                    .value(std::slice::from_ref(column), Value::from_scalar(scalar).ok().as_ref()),
+                None => {
+                    let value = Value::from_field(scalar, &self.session.meter().allowance(0, 0));
+                    self.value(std::slice::from_ref(column), value.ok().as_ref());
+                }
             }
         }
     }
@@ -117,30 +119,47 @@ impl Reading<'_, '_> {
     fn children(&mut self, level: &Level, parent: message::Node<'_>) {
         let (mut left, visit) = (level.branches.len(), self.codes.new_visit());
         for child in parent.children() {
-            let name = child.name();
-            for branch in level.candidates(name) {
-                let step = &branch.step;
-                if !(same_bytes(&step.name, name) && step.filter().selects_whatever_its_name(child))
-                {
-                    continue;
-                }
-                if step.position != PlainStep::EVERY {
-                    if self.codes.meet(branch.counter, visit) != step.position {
-                        continue;
-                    }
-                    left -= 1;
-                }
-                if !branch.columns.is_empty() {
-                    self.scalar(&branch.columns, child.value());
-                }
-                if let Some(below) = &branch.below {
-                    self.children(below, child);
-                }
+            left -= self.child(level, child, child.name(), visit);
+            if level.has_aliases {
+                left -= self.child_by_alias(level, child, visit);
             }
             if left == 0 {
                 return;
             }
         }
+    }
+
+    #[inline(never)]
+    fn child_by_alias(&mut self, level: &Level, child: message::Node<'_>, visit: u64) -> usize {
+        match child.alias() {
+            [] => 0,
+            alias => self.child(level, child, alias, visit),
+        }
+    }
+
+    /// Gives the number of branches that need no further child.
+    #[inline(always)]
+    fn child(&mut self, level: &Level, child: message::Node<'_>, name: &[u8], visit: u64) -> usize {
+        let mut finished = 0;
+        for branch in level.candidates(name) {
+            let step = &branch.step;
+            if !(same_bytes(&step.name, name) && step.filter().selects_whatever_its_name(child)) {
+                continue;
+            }
+            if step.position != PlainStep::EVERY {
+                if self.codes.meet(branch.counter, visit) != step.position {
+                    continue;
+                }
+                finished += 1;
+            }
+            if !branch.columns.is_empty() {
+                self.scalar(&branch.columns, child.value());
+            }
+            if let Some(below) = &branch.below {
+                self.children(below, child);
+            }
+        }
+        finished
     }
 }
 
@@ -208,12 +227,9 @@ impl Readers {
             });
         }
         for Body { domain, columns, level } in &self.bodies {
-            let answers = |body: &message::Node<'_>| {
-                domain.as_ref().is_none_or(|name| {
-                    body.is_named(name) || view.root_children(Some(name)).next().is_some()
-                })
-            };
-            if let Some(body) = view.body().filter(answers) {
+            let body =
+                if domain.is_some() { view.body_named(domain.as_deref()) } else { view.body() };
+            if let Some(body) = body {
                 reading.scalar(columns, body.value());
                 level.iter().for_each(|level| reading.children(level, body));
             }

@@ -77,6 +77,11 @@ impl From<i64> for Decimal {
 }
 
 impl Decimal {
+    /// So many of the digits follow the point.
+    pub fn scaled(digits: i64, places: u8) -> Decimal {
+        Decimal { exponent: -i32::from(places), ..digits.into() }
+    }
+
     /// Rounds to 34 digits. `None` if the exponent is out of range.
     pub fn new(mut coefficient: i128, mut exponent: i64) -> Option<Decimal> {
         while let excess @ 1.. = i64::from(digit_count(coefficient)) - i64::from(DIGITS) {

@@ -12,12 +12,13 @@ mod number_format;
 use std::borrow::Cow;
 use std::fmt;
 
-use trommel_message::internal::{FloatText, Scalar, encode_hex};
+use trommel_message::internal::{FloatText, NO_OFFSET, Scalar, TextType, encode_hex};
 
 use self::datetime::{Datetime, DatetimeKind, MICROS_A_DAY};
 use self::decimal::Decimal;
 use self::interval::{Interval, Qualifier};
 use crate::error::{Evaluated, Fault};
+use crate::eval::Env;
 
 /// What to do with operands of unlike types: the main difference between the dialects.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -91,6 +92,14 @@ pub(crate) enum Type {
 
 pub(crate) const CHARACTER: Type = Type::String(StringKind::Character);
 
+#[cold]
+fn bad_field(offset: u32, cause: &str) -> Box<Fault> {
+    Fault::other(match offset {
+        NO_OFFSET => format!("the field {cause}"),
+        _ => format!("the field at byte {offset} of the body {cause}"),
+    })
+}
+
 impl<'a> Value<'a> {
     #[inline]
     pub fn text(bytes: impl Into<Cow<'a, [u8]>>) -> Value<'a> {
@@ -101,7 +110,22 @@ impl<'a> Value<'a> {
         Value::text(text.into_bytes())
     }
 
-    /// Fails only for a JSON number whose exponent no DECIMAL has.
+    /// As [`from_scalar`](Value::from_scalar), for a field that may be text with a type.
+    #[inline]
+    pub fn from_field(scalar: Scalar<'a>, env: &Env<'_>) -> Evaluated<Value<'a>> {
+        let Scalar::Typed { to, text, offset } = scalar else { return Value::from_scalar(scalar) };
+        let to = match to {
+            TextType::Integer => Type::Integer,
+            TextType::Decimal => Type::Decimal(None),
+            TextType::Float => Type::Float,
+            TextType::Boolean => Type::Boolean,
+            TextType::Date => Type::Datetime(DatetimeKind::Date),
+            TextType::Timestamp => Type::Datetime(DatetimeKind::Timestamp),
+        };
+        cast::from_text(text, to, env).ok_or_else(|| bad_field(offset, &format!("is no {to}")))
+    }
+
+    /// Fails for a bad field, and for a JSON number whose exponent no DECIMAL has.
     #[inline]
     pub fn from_scalar(scalar: Scalar<'a>) -> Evaluated<Value<'a>> {
         let datetime = |kind, micros| Value::Datetime(Datetime { kind, micros });
@@ -113,6 +137,9 @@ impl<'a> Value<'a> {
             Scalar::Float(value) => Value::Float(value),
             Scalar::Number(text) => cast::exact_number(text)
                 .ok_or_else(|| Fault::other("a JSON number is out of range"))?,
+            Scalar::Decimal(digits, places) => Value::Decimal(Decimal::scaled(digits, places)),
+            Scalar::Typed { text, .. } => Value::text(text),
+            Scalar::Bad { cause, offset } => return Err(bad_field(offset, cause)),
             Scalar::Bytes(bytes) => Value::String(StringKind::Blob, bytes.into()),
             Scalar::Date(days) => datetime(DatetimeKind::Date, days * MICROS_A_DAY),
             Scalar::GmtTime(micros) => datetime(DatetimeKind::GmtTime, micros),

@@ -33,6 +33,8 @@ pub(crate) struct XmlStorage {
     namespaces: Namespaces,
     prefixes: Vec<(u32, Span)>,
     order: Vec<u32>,
+    /// Whether the prefix `xsi` needs no declaration.
+    knows_xsi: bool,
 }
 
 impl XmlStorage {
@@ -131,9 +133,8 @@ pub(crate) fn read(
     layouts: &mut Layouts,
     limits: &Limits,
 ) -> Result<(), ContentError> {
-    // quick-xml stops for good at the end of its input, so it must never be asked to read there.
-    let length = out.source.iter().rposition(|&byte| !is_space(byte)).map_or(0, |last| last + 1);
-    let (source, before) = (&out.source[..length], out.checkpoint());
+    let (source, before) = (without_last_spaces(out.source), out.checkpoint());
+    let length = source.len();
     if layouts.readers != Readers::General
         && let Ok(text) = simdutf8::basic::from_utf8(source)
     {
@@ -150,6 +151,24 @@ pub(crate) fn read(
         }
     }
     read_generally(source, out, storage, limits)
+}
+
+/// A JMS map or stream, which marks a null with `xsi:nil` and may not declare that prefix.
+pub(crate) fn read_jms(
+    out: &mut Writer<'_>,
+    storage: &mut XmlStorage,
+    limits: &Limits,
+) -> Result<(), ContentError> {
+    storage.knows_xsi = true;
+    let read = read_generally(without_last_spaces(out.source), out, storage, limits);
+    storage.knows_xsi = false;
+    read
+}
+
+/// quick-xml stops for good at the end of its input, so it must never be asked to read there.
+#[inline]
+fn without_last_spaces(text: &[u8]) -> &[u8] {
+    &text[..text.iter().rposition(|&byte| !is_space(byte)).map_or(0, |last| last + 1)]
 }
 
 /// Of what stands before the end of a comment, unless the comment is faulty or odd.

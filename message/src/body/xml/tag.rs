@@ -156,6 +156,9 @@ impl Parser<'_, '_> {
             {
                 Some(namespace) => namespace,
                 None if self.out.resolve(prefix) == b"xml" => self.namespace_of(b"xml")?,
+                None if self.storage.knows_xsi && self.out.resolve(prefix) == b"xsi" => {
+                    self.storage.namespaces.well_known(XSI, self.out)?
+                }
                 None => return malformed("a namespace prefix is not declared"),
             };
             self.out.tape.entries[node as usize].namespace = namespace;

@@ -260,7 +260,10 @@ impl Parser<'_> {
             Start::Root => Place::Root,
             Start::Alias { depth, .. } => self.aliases[self.aliases.len() - 1 - depth].place,
             Start::Body => {
-                self.needs.add_body();
+                match path.steps.first().and_then(|step| step.name.fixed()) {
+                    Some("BLOB") => self.needs.add_bytes_of_body(),
+                    _ => self.needs.add_body(),
+                }
                 Place::Settled
             }
         };
@@ -275,6 +278,7 @@ impl Parser<'_> {
                     needs.add_headers();
                     return if name == "MQRFH2" { Place::Header } else { Place::Settled };
                 }
+                (Place::Root, Some("BLOB")) => needs.add_bytes_of_body(),
                 (Place::Root, Some(name)) if is_body_name(name.as_bytes()) => needs.add_body(),
                 (Place::Root, None) => {
                     needs.add_body();

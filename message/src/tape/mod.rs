@@ -1,8 +1,13 @@
 //! A tree stored flat, in document order, as offsets into the text it was parsed from.
 
+mod modelled;
+
 use std::fmt;
 use std::ops::Range;
 
+use self::modelled::Decoded;
+pub use self::modelled::{Encoded, NO_OFFSET, Stamp, TextType};
+use crate::body::model::BodyModel;
 use crate::text::same_bytes;
 use crate::{ContentError, Reason};
 
@@ -24,6 +29,19 @@ pub enum Scalar<'a> {
     GmtTime(i64),
     /// Microseconds since 1970.
     GmtTimestamp(i64),
+    /// A DECIMAL: these digits, of which so many follow the point.
+    Decimal(i64, u8),
+    /// Text that is to be cast. The field is bad if that fails.
+    Typed {
+        to: TextType,
+        text: &'a [u8],
+        offset: u32,
+    },
+    /// A field whose bytes do not fit its type. Reading it is an evaluation error.
+    Bad {
+        cause: &'static str,
+        offset: u32,
+    },
 }
 
 /// App Connect's field types, as far as these trees use them.
@@ -83,12 +101,16 @@ impl<T> Shrink for Vec<T> {
     }
 }
 
-/// A range of the source or, past the source's length, of the tape's own bytes.
+/// A range of the source or, past the source's length, of the tape's own bytes, and from
+/// [`MODEL_NAMES`] on, of a model's names.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Span {
+#[doc(hidden)]
+pub struct Span {
     pub start: u32,
     pub length: u32,
 }
+
+const MODEL_NAMES: u32 = 0xF000_0000;
 
 impl Span {
     #[inline(always)]
@@ -115,13 +137,18 @@ pub(crate) enum ValueKind {
     Date,
     GmtTime,
     GmtTimestamp,
+    /// As text.
+    Decimal,
+    /// See [`Node::decoded`].
+    Encoded,
 }
 
 /// A [`Scalar`] without a lifetime. Numbers are packed into the span.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Stored {
-    pub kind: ValueKind,
-    pub span: Span,
+#[doc(hidden)]
+pub struct Stored {
+    pub(crate) kind: ValueKind,
+    pub(crate) span: Span,
 }
 
 impl Stored {
@@ -131,7 +158,12 @@ impl Stored {
         Stored { kind: ValueKind::Text, span }
     }
 
-    pub fn packed(kind: ValueKind, bits: i64) -> Stored {
+    /// `span` holds a number as CAST reads it.
+    pub fn decimal(span: Span) -> Stored {
+        Stored { kind: ValueKind::Decimal, span }
+    }
+
+    pub(crate) fn packed(kind: ValueKind, bits: i64) -> Stored {
         Stored { kind, span: Span { start: bits as u32, length: (bits >> 32) as u32 } }
     }
 }
@@ -142,7 +174,8 @@ pub(crate) struct TapeEntry {
     pub value: Span,
     /// The index after the last descendant.
     pub end: u32,
-    /// 0 for none, one more than an index into [`Tape::namespaces`], or see [`LEARNT`].
+    /// 0 for none, one more than an index into [`Tape::namespaces`], or see [`LEARNT`] and
+    /// [`TAGGED`].
     pub namespace: u32,
     pub field_type: FieldType,
     pub value_kind: ValueKind,
@@ -150,6 +183,8 @@ pub(crate) struct TapeEntry {
 
 /// Marks the number of a namespace as an index into [`Tape::learnt_namespaces`].
 pub(crate) const LEARNT: u32 = 1 << 31;
+/// From here on the number is a model's tag.
+const TAGGED: u32 = 3 << 30;
 
 #[derive(Debug, Default)]
 pub(crate) struct Tape {
@@ -160,6 +195,7 @@ pub(crate) struct Tape {
     /// The namespaces of layouts, as places in `learnt_uris`. They outlast the message.
     pub learnt_namespaces: Vec<Span>,
     pub learnt_uris: Vec<u8>,
+    decoded: Decoded,
 }
 
 impl Tape {
@@ -167,6 +203,7 @@ impl Tape {
         self.entries.clear_and_shrink();
         self.bytes.clear_and_shrink();
         self.namespaces.clear_and_shrink();
+        self.decoded.clear();
     }
 
     #[inline]
@@ -184,9 +221,10 @@ impl Tape {
     }
 }
 
-/// Appends to a [`Tape`].
-pub(crate) struct Writer<'w> {
-    pub tape: &'w mut Tape,
+/// Appends to a tape.
+#[doc(hidden)]
+pub struct Writer<'w> {
+    pub(crate) tape: &'w mut Tape,
     pub source: &'w [u8],
     most_nodes: usize,
     /// Nodes that are ours and not the message's, which the limit leaves out.
@@ -196,9 +234,9 @@ pub(crate) struct Writer<'w> {
 }
 
 impl<'w> Writer<'w> {
-    pub fn new(tape: &'w mut Tape, source: &'w [u8], most_nodes: usize) -> Writer<'w> {
+    pub(crate) fn new(tape: &'w mut Tape, source: &'w [u8], most_nodes: usize) -> Writer<'w> {
         tape.clear();
-        let most_nodes = most_nodes.min(1 << 31);
+        let most_nodes = most_nodes.min(1 << 30);
         let room = tape.entries.capacity().min(most_nodes);
         Writer { tape, source, most_nodes, uncounted: 0, room }
     }
@@ -260,7 +298,7 @@ impl<'w> Writer<'w> {
 
     #[inline]
     fn reserve_bytes(&mut self, count: usize) -> Result<(), ContentError> {
-        let addressable = self.mark() as usize + count < u32::MAX as usize;
+        let addressable = self.mark() as usize + count < MODEL_NAMES as usize;
         match addressable && self.tape.bytes.try_reserve(count).is_ok() {
             true => Ok(()),
             false => Err(ContentError::out_of_memory()),
@@ -279,6 +317,9 @@ impl<'w> Writer<'w> {
             Scalar::GmtTimestamp(value) => Stored::packed(ValueKind::GmtTimestamp, value),
             Scalar::Number(text) => Stored { kind: ValueKind::Number, span: self.span(text)? },
             Scalar::Text(text) => Stored::text(self.span(text)?),
+            Scalar::Decimal(..) | Scalar::Typed { .. } | Scalar::Bad { .. } => {
+                unreachable!("only reading an encoded field gives these")
+            }
             Scalar::Bytes(bytes) => Stored { kind: ValueKind::Bytes, span: self.span(bytes)? },
         })
     }
@@ -291,6 +332,17 @@ impl<'w> Writer<'w> {
         name: Span,
         value: Stored,
     ) -> Result<u32, ContentError> {
+        self.push_numbered(field_type, name, value, 0)
+    }
+
+    #[inline(always)]
+    fn push_numbered(
+        &mut self,
+        field_type: FieldType,
+        name: Span,
+        value: Stored,
+        namespace: u32,
+    ) -> Result<u32, ContentError> {
         let index = self.tape.entries.len();
         if index >= self.room {
             self.grow()?;
@@ -299,7 +351,7 @@ impl<'w> Writer<'w> {
             name,
             value: value.span,
             end: index as u32 + 1,
-            namespace: 0,
+            namespace,
             field_type,
             value_kind: value.kind,
         });
@@ -308,7 +360,7 @@ impl<'w> Writer<'w> {
 
     /// The entries, to which `count` more may be pushed; `None` past a limit.
     #[inline(always)]
-    pub fn room_for(&mut self, count: usize) -> Option<&mut Vec<TapeEntry>> {
+    pub(crate) fn room_for(&mut self, count: usize) -> Option<&mut Vec<TapeEntry>> {
         if self.tape.entries.len() + count > self.room {
             std::hint::cold_path();
             self.tape.entries.try_reserve(count).ok()?;
@@ -369,11 +421,23 @@ impl<'w> Writer<'w> {
 pub(crate) struct Tree<'a> {
     pub tape: &'a Tape,
     pub source: &'a [u8],
+    pub model: Option<&'a BodyModel>,
 }
 
 impl<'a> Tree<'a> {
     #[inline]
+    pub fn new(tape: &'a Tape, source: &'a [u8]) -> Tree<'a> {
+        Tree { tape, source, model: None }
+    }
+
+    #[inline]
     pub fn bytes(self, span: Span) -> &'a [u8] {
+        if (span.start as usize) >= self.source.len()
+            && let Some(start) = span.start.checked_sub(MODEL_NAMES)
+            && let Some(model) = self.model
+        {
+            return &model.names[Span { start, ..span }.range()];
+        }
         self.tape.resolve(self.source, span)
     }
 
@@ -382,7 +446,10 @@ impl<'a> Tree<'a> {
         let bits = i64::from(span.start) | i64::from(span.length) << 32;
         match kind {
             ValueKind::Text => Scalar::Text(self.bytes(span)),
-            ValueKind::Null => Scalar::Null,
+            ValueKind::Null | ValueKind::Encoded => Scalar::Null,
+            ValueKind::Decimal => {
+                Scalar::Typed { to: TextType::Decimal, text: self.bytes(span), offset: NO_OFFSET }
+            }
             ValueKind::False => Scalar::Boolean(false),
             ValueKind::True => Scalar::Boolean(true),
             ValueKind::Integer => Scalar::Integer(bits),
@@ -435,9 +502,10 @@ impl<'a> Node<'a> {
         self.name_length() == name.len() && same_bytes(self.name(), name)
     }
 
+    /// Whether a name without a namespace passes it by.
     #[inline]
     pub fn has_namespace(self) -> bool {
-        self.entry().namespace != 0
+        (1..TAGGED).contains(&self.entry().namespace)
     }
 
     /// The URI; empty for none.
@@ -445,6 +513,7 @@ impl<'a> Node<'a> {
     pub fn namespace(self) -> &'a [u8] {
         match self.entry().namespace {
             0 => &[],
+            TAGGED.. => self.modelled_namespace(),
             number @ LEARNT.. => self.tree.tape.learnt_uri((number - LEARNT) as usize),
             number => self.tree.bytes(self.tree.tape.namespaces[number as usize - 1]),
         }
@@ -458,7 +527,10 @@ impl<'a> Node<'a> {
     #[inline]
     pub fn value(self) -> Scalar<'a> {
         let entry = self.entry();
-        self.tree.scalar(Stored { kind: entry.value_kind, span: entry.value })
+        match entry.value_kind {
+            ValueKind::Encoded => self.decoded(),
+            kind => self.tree.scalar(Stored { kind, span: entry.value }),
+        }
     }
 
     /// The value, if it is text.

@@ -1,10 +1,12 @@
 //! One message during one call. Each part is parsed when first asked for, and only once.
 
+mod choice;
+
 use std::cell::{Cell, OnceCell};
 
 use hashbrown::HashTable;
 
-use crate::body::{BodyStorage, FormatChoice, body_names, is_body_name, is_same_body};
+use crate::body::{Allowance, BodyStorage, ParsedBody, body_names, is_body_name};
 use crate::descriptor::mqmd::Field;
 use crate::descriptor::tree::{
     put_timestamp, write_loose_properties, write_mqmd, write_properties,
@@ -103,8 +105,9 @@ pub struct View<'a> {
     message: &'a Message<'a>,
     options: &'a ReadOptions,
     default_domain: Cell<DefaultDomain>,
+    allowance: Allowance,
     headers: Lazy<'a, HeaderStorage, Result<Headers<'a>, ContentError>>,
-    body: Lazy<'a, BodyStorage, Result<Tree<'a>, ContentError>>,
+    body: Lazy<'a, BodyStorage, Result<ParsedBody<'a>, ContentError>>,
     mqmd: Lazy<'a, Tape, Tree<'a>>,
     properties: Lazy<'a, Tape, Tree<'a>>,
     loose_properties: Lazy<'a, Tape, Tree<'a>>,
@@ -144,6 +147,7 @@ impl<'a> View<'a> {
             message,
             options,
             default_domain: Cell::new(options.default_domain),
+            allowance: [u64::MAX, 0],
             headers: Lazy::new(&mut storage.headers),
             body: Lazy::new(&mut storage.body),
             mqmd: Lazy::new(&mut storage.mqmd),
@@ -151,6 +155,12 @@ impl<'a> View<'a> {
             loose_properties: Lazy::new(&mut storage.loose_properties),
             positions: Lazy::new(&mut storage.positions),
         }
+    }
+
+    /// Bounds the work of a model that backtracks.
+    #[inline]
+    pub fn limit_work(&mut self, steps: u64, steps_a_byte: u64) {
+        self.allowance = [steps, steps_a_byte];
     }
 
     #[inline]
@@ -169,12 +179,11 @@ impl<'a> View<'a> {
         if needs.headers() {
             self.check_folders(|name| needs.includes_folder(name))?;
         }
-        if needs.body()
-            && let Some(Err(error)) = self.parsed_body()
-        {
-            return Err(error);
+        match needs.body().then(|| self.parsed_body()).flatten() {
+            Some(Err(error)) => Err(error),
+            Some(Ok(ParsedBody { unparsed: Some(error), .. })) if needs.tree() => Err(error),
+            _ => Ok(()),
         }
-        Ok(())
     }
 
     #[inline]
@@ -199,7 +208,7 @@ impl<'a> View<'a> {
             let (source, first) =
                 (self.message.buffer(), Payload::after_descriptor(self.message.md(), self.options));
             Some(storage.read(source, first, &self.options.limits).map(|payload| Headers {
-                tree: Tree { tape: &storage.tape, source },
+                tree: Tree::new(&storage.tape, source),
                 folders: &storage.folders,
                 payload,
             }))
@@ -226,33 +235,14 @@ impl<'a> View<'a> {
     }
 
     #[inline]
-    fn parsed_body(&self) -> Option<&Result<Tree<'a>, ContentError>> {
+    fn parsed_body(&self) -> Option<&Result<ParsedBody<'a>, ContentError>> {
         self.body.get(|storage| {
             let payload = self.payload();
             let bytes = &self.message.buffer()[payload.start..];
-            Some(
-                self.parser()
-                    .and_then(|choice| storage.read(bytes, &payload, choice, self.options)),
-            )
+            Some(self.parser().and_then(|choice| {
+                storage.read(bytes, &payload, choice, self.options, self.allowance)
+            }))
         })
-    }
-
-    fn parser(&self) -> Result<FormatChoice, ContentError> {
-        self.check_folders(|_| false).map_err(Clone::clone)?;
-        if let Some(domain) = self.message.domain() {
-            return Ok(FormatChoice::of_domain(domain));
-        }
-        let msd = match self.loose_dotted_property(b"mcd.Msd") {
-            Some(msd) => Some(msd),
-            None => {
-                self.check_folders(|name| name == b"mcd").map_err(Clone::clone)?;
-                self.good_headers().and_then(|headers| {
-                    headers.tree.node(headers.folders.last_mcd?).child(b"Msd")?.text()
-                })
-            }
-        };
-        let msd = msd.map(<[u8]>::trim_ascii).filter(|msd| !msd.is_empty());
-        Ok(msd.map_or(FormatChoice::Default(self.default_domain.get()), FormatChoice::of_msd))
     }
 
     #[inline]
@@ -265,10 +255,16 @@ impl<'a> View<'a> {
         }
     }
 
-    /// `Root.XMLNSC`, `Root.JSON` or `Root.BLOB`.
+    /// Where `Body` leads.
     #[inline]
     pub fn body(&self) -> Option<Node<'_>> {
-        self.parsed_body()?.as_ref().ok()?.top().next()
+        self.parsed_body()?.as_ref().ok()?.body()
+    }
+
+    /// The body as a child of `Root`, if it answers to `name`.
+    #[inline]
+    pub fn body_named(&self, name: Option<&[u8]>) -> Option<Node<'_>> {
+        self.parsed_body()?.as_ref().ok()?.named(name)
     }
 
     /// The headers that are in the buffer.
@@ -293,11 +289,7 @@ impl<'a> View<'a> {
                 write_loose_properties(view, depth, out)
             })
         });
-        let body = name
-            .is_none_or(is_body_name)
-            .then(|| self.body())
-            .flatten()
-            .filter(|body| name.is_none_or(|name| is_same_body(body.name(), name)));
+        let body = name.is_none_or(is_body_name).then(|| self.body_named(name)).flatten();
         let headers = headers.filter(move |header| name.is_none_or(|name| header.is_named(name)));
         properties
             .flatten()
@@ -315,7 +307,7 @@ impl<'a> View<'a> {
     ) -> Option<Node<'v>> {
         let tree = part.get(|tape| {
             write(self, &mut Writer::new(tape, &[], usize::MAX)).ok()?;
-            Some(Tree { tape, source: &[] })
+            Some(Tree::new(tape, &[]))
         });
         tree?.top().next()
     }
@@ -462,7 +454,7 @@ impl<'a> View<'a> {
     pub fn node_count(&self, needs: &Needs) -> usize {
         let headers =
             needs.headers().then(|| self.good_headers()).flatten().map(|headers| headers.tree);
-        let body = needs.body().then(|| self.parsed_body()?.as_ref().ok().copied()).flatten();
+        let body = needs.body().then(|| Some(self.parsed_body()?.as_ref().ok()?.tree)).flatten();
         self.message.properties.len()
             + headers.iter().chain(&body).map(|tree| tree.tape.entries.len()).sum::<usize>()
     }

@@ -1,0 +1,208 @@
+//! The seam for message models: bodies that only a description from outside can make sense of.
+
+use std::fmt;
+use std::panic::RefUnwindSafe;
+use std::sync::Arc;
+
+use crate::charset::Charset;
+use crate::tape::{Encoded, Scalar, Shrink, Span, Writer};
+use crate::{ContentError, Gzip, Reason};
+
+/// Compiled message models, which `trommel-models` makes. Cloning is cheap. The default has none.
+#[derive(Clone, Default)]
+pub struct Models(Option<Arc<dyn ModelSet>>);
+
+impl Models {
+    pub(crate) const NONE: Models = Models(None);
+
+    #[doc(hidden)]
+    pub fn of(set: impl ModelSet + 'static) -> Models {
+        Models(Some(Arc::new(set)))
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    pub fn set(&self) -> Option<&dyn ModelSet> {
+        self.0.as_deref()
+    }
+
+    #[doc(hidden)]
+    pub fn all(&self) -> &[BodyModel] {
+        self.set().map_or(&[], ModelSet::all)
+    }
+
+    /// The same for models with the same keys and schemas.
+    #[doc(hidden)]
+    pub fn fingerprint(&self) -> u64 {
+        self.set().map_or(0, ModelSet::fingerprint)
+    }
+
+    /// The model with this name, or why there is none.
+    #[doc(hidden)]
+    pub fn named(&self, name: &str) -> Result<&BodyModel, String> {
+        self.set().and_then(|set| set.named(name)).ok_or_else(|| {
+            let advice = match self.all() {
+                [] => "; no `[[model]]` is configured".to_owned(),
+                all => crate::text::did_you_mean(name, all.iter().map(|model| &model.name)),
+            };
+            format!("there is no model {}{advice}", crate::text::Quoted(name))
+        })
+    }
+}
+
+/// Equal to its clones only.
+impl PartialEq for Models {
+    fn eq(&self, other: &Models) -> bool {
+        let address = |models: &Models| models.0.as_ref().map(|set| Arc::as_ptr(set).addr());
+        address(self) == address(other)
+    }
+}
+
+impl Eq for Models {}
+
+impl fmt::Debug for Models {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.all().iter().map(|model| &model.name)).finish()
+    }
+}
+
+/// What an `mcd` folder says of a modelled body. An absent field is empty.
+#[doc(hidden)]
+pub struct ModelLabel<'a> {
+    pub set: &'a [u8],
+    pub type_name: &'a [u8],
+    pub format: &'a [u8],
+}
+
+/// The models of a configuration, and how a message finds its own.
+#[doc(hidden)]
+pub trait ModelSet: Send + Sync + RefUnwindSafe {
+    fn all(&self) -> &[BodyModel];
+    fn fingerprint(&self) -> u64;
+    fn named(&self, name: &str) -> Option<&BodyModel>;
+    fn by_label(&self, label: &ModelLabel<'_>) -> Option<&BodyModel>;
+    /// Whether `by_address` looks at the topic, which may take a header's parsing.
+    fn goes_by_topic(&self) -> bool;
+    fn by_address(
+        &self,
+        topic: Option<&[u8]>,
+        queue: Option<&str>,
+        format: &[u8],
+    ) -> Option<&BodyModel>;
+}
+
+/// One model. `None` leaves a setting to the message or to the options.
+#[doc(hidden)]
+pub struct BodyModel {
+    pub name: String,
+    /// The names of its nodes, end to end. See [`Span::in_model`].
+    pub names: Box<[u8]>,
+    pub ccsid: Option<i32>,
+    pub encoding: Option<i32>,
+    pub gzip: Gzip,
+    pub inflated_bytes: Option<usize>,
+    /// What may stand under `Root.DFDL`.
+    pub outline: Outline,
+    pub reader: Box<dyn ModelReader>,
+}
+
+/// A field that a model's trees may have, for listings and warnings.
+#[derive(Clone, Debug, Default)]
+#[doc(hidden)]
+pub struct Outline {
+    pub name: String,
+    /// See [`ModelReader::alias`].
+    pub alias: Option<String>,
+    /// As ESQL names it. Empty for a group.
+    pub type_name: &'static str,
+    pub repeats: bool,
+    /// What else a listing says, such as where the field lies.
+    pub note: String,
+    pub children: Vec<Outline>,
+    /// Tells the names of further children, of which nothing is known.
+    pub others: Option<fn(&str) -> bool>,
+}
+
+/// How a body's characters and numbers are written.
+#[derive(Clone, Copy, Debug)]
+#[doc(hidden)]
+pub struct Form {
+    pub ccsid: i32,
+    /// `None` if the CCSID is not supported.
+    pub charset: Option<Charset>,
+    /// As in the MQMD.
+    pub encoding: i32,
+}
+
+impl Form {
+    /// For readers that cannot do without one.
+    pub fn known_charset(&self) -> Result<Charset, ContentError> {
+        self.charset.ok_or_else(|| {
+            let text = format!("the body's CCSID {} is not supported", self.ccsid);
+            ContentError::new(Reason::SOURCE_CCSID_ERROR, text)
+        })
+    }
+}
+
+/// What a reader may keep from message to message. It finds there what any reader left.
+#[derive(Debug, Default)]
+#[doc(hidden)]
+pub struct ModelWork {
+    pub numbers: Vec<usize>,
+    pub spans: Vec<(Span, u32)>,
+    pub text: Vec<u8>,
+}
+
+impl ModelWork {
+    pub(super) fn clear(&mut self) {
+        self.numbers.clear_and_shrink();
+        self.spans.clear_and_shrink();
+        self.text.clear_and_shrink();
+    }
+}
+
+/// One body, for a reader.
+#[doc(hidden)]
+pub struct ModelInput<'a> {
+    pub form: Form,
+    /// How deep its tree may be.
+    pub depth: usize,
+    /// How much work a reader that backtracks may do.
+    pub steps: u64,
+    pub work: &'a mut ModelWork,
+}
+
+/// What is particular to one model. It gives each node a *tag*, which only it understands.
+#[doc(hidden)]
+pub trait ModelReader: Send + Sync + RefUnwindSafe {
+    /// Whether a body in this form is to be turned into UTF-8 first, and checked.
+    fn takes_text(&self, form: &Form) -> bool;
+
+    /// Writes what stands under `Root.DFDL`, from the writer's source, which is not empty.
+    fn read(&self, out: &mut Writer<'_>, input: ModelInput<'_>) -> Result<(), ContentError>;
+
+    /// The value of a field that `read` left encoded.
+    fn value<'a>(&self, field: Encoded<'a>) -> Scalar<'a>;
+
+    /// A name without a namespace matches the node all the same.
+    fn namespace(&self, _tag: u32) -> &[u8] {
+        &[]
+    }
+
+    /// A second name of the node, for which [`may_be_alias`] holds. Empty for none.
+    fn alias(&self, _tag: u32) -> &[u8] {
+        &[]
+    }
+}
+
+/// Aliases are `T` and a number, so that other names need never be tried as one.
+#[inline]
+pub fn may_be_alias(name: &[u8]) -> bool {
+    matches!(name, [b'T', b'0'..=b'9', ..])
+}
+
+/// The error for a body whose structure is broken.
+#[cold]
+pub fn broken_body(text: impl AsRef<str>) -> ContentError {
+    ContentError::new(Reason::FORMAT_ERROR, text)
+}

@@ -5,8 +5,11 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
 use serde::Serialize;
+use trommel_engine::Config;
 use trommel_message::internal::Escaped;
+use trommel_message::internal::model::BodyModel;
 use trommel_message::{FileFormat, Message, MessageReader, Reason};
+use trommel_selector::Settings;
 
 use crate::console::{Console, Flow, Status};
 use crate::files::{self, Listed, has_extension, shown};
@@ -43,6 +46,10 @@ pub struct MessageFiles {
     /// Read every file as this, whatever it looks like
     #[arg(long, value_enum)]
     format: Option<Format>,
+    /// Read bodies by this model of the configuration; a file is then one body, unless --format or
+    /// its extension says that it holds messages
+    #[arg(long, value_name = "NAME")]
+    model: Option<String>,
     /// Give every message this topic
     #[arg(long)]
     topic: Option<String>,
@@ -95,6 +102,22 @@ impl FileMessage {
 }
 
 impl MessageFiles {
+    /// The one that `--model` names. A name that is not there is refused.
+    pub fn model<'m>(
+        &self,
+        settings: &'m Settings,
+        console: &Console,
+    ) -> Flow<Option<&'m BodyModel>> {
+        let found = self.model.as_deref().map(|name| settings.read.models.named(name)).transpose();
+        found.map_err(|cause| console.refuse(format_args!("--model: {cause}")))
+    }
+
+    /// As [`model`](Self::model). What is wrong with the configuration is left to its user.
+    pub fn check_model<E>(&self, config: &Result<Config, E>, console: &Console) -> Flow {
+        let options = config.as_ref().ok().and_then(|config| config.options().ok());
+        options.map_or(Ok(()), |options| self.model(&options.settings, console).map(drop))
+    }
+
     /// Visits the messages in order. A file that cannot be opened is reported and passed over.
     pub fn for_each(
         &self,
@@ -164,6 +187,11 @@ impl MessageFiles {
         let input = files::open(&file.path, console).ok()?;
         match self.format {
             Some(format) => Some(MessageReader::with_format(input, format.into())),
+            None if self.model.is_some()
+                && !has_extension(&file.path, &["jsonl", "ndjson", "dmpmqmsg"]) =>
+            {
+                Some(MessageReader::with_format(input, FileFormat::Buffer))
+            }
             None if !file.is_from_folder => Some(MessageReader::new(input, Some(&file.path))),
             None => MessageReader::try_new(input, Some(&file.path))
                 .inspect_err(|error| {
@@ -182,6 +210,9 @@ impl MessageFiles {
             if let Some(topic) = &self.topic {
                 message.set_topic(topic);
             }
+            if let Some(model) = &self.model {
+                message.set_model(model);
+            }
             if let Some(queue) = &self.queue {
                 message.set_queue(queue);
             }
@@ -193,5 +224,5 @@ impl MessageFiles {
 
 /// Notes and configuration often stand beside messages, and may start as those do.
 fn may_hold_messages(path: &Path) -> bool {
-    !has_extension(path, &["md", "toml", "ini", "mqsc"])
+    !has_extension(path, &["md", "toml", "ini", "mqsc", "cpy", "xsd"])
 }

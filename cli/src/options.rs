@@ -1,12 +1,14 @@
 //! The options for compiling selectors and reading messages, which several commands share.
 
+use std::path::{Path, PathBuf};
+
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 use trommel_engine::Config;
 use trommel_message::DefaultDomain;
 use trommel_selector::{CompileOptions, Dialect, Settings};
 
-use crate::configuration::refuse;
+use crate::configuration::{load, refuse};
 use crate::console::{Console, Flow};
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -14,6 +16,7 @@ enum Domain {
     Xml,
     Json,
     Auto,
+    Blob,
 }
 
 /// Each is a key of the configuration, and overrides it.
@@ -40,7 +43,21 @@ pub struct Options {
     limit: Vec<(String, u64)>,
 }
 
+#[derive(Args)]
+pub struct SettingsFile {
+    /// Take the models and message settings of this configuration
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+}
+
+impl SettingsFile {
+    pub fn path(&self) -> Option<&Path> {
+        self.config.as_deref()
+    }
+}
+
 /// What the options come to where there is no engine.
+#[derive(Clone)]
 pub struct Setup {
     pub compile: CompileOptions,
     pub settings: Settings,
@@ -59,6 +76,7 @@ impl Options {
                 Domain::Xml => DefaultDomain::Xml,
                 Domain::Json => DefaultDomain::Json,
                 Domain::Auto => DefaultDomain::Auto,
+                Domain::Blob => DefaultDomain::Blob,
             });
         }
         if let Some(ccsid) = self.default_ccsid {
@@ -75,9 +93,22 @@ impl Options {
         Ok(config)
     }
 
-    pub fn setup(&self, dialect: Option<Dialect>, console: &Console) -> Flow<Setup> {
-        let config = self.apply_to(Config::new(), console)?;
-        let options = config.options().map_err(|error| refuse(&error, console))?;
+    /// With the models and message settings of `config`, and nothing else of it.
+    pub fn settings(&self, config: Option<&Path>, console: &Console) -> Flow<Config> {
+        let Some(path) = config else { return self.apply_to(Config::new(), console) };
+        load(path, self, console)?
+            .map(Config::into_settings)
+            .map_err(|error| refuse(&error, console))
+    }
+
+    pub fn setup(
+        &self,
+        config: Option<&Path>,
+        dialect: Option<Dialect>,
+        console: &Console,
+    ) -> Flow<Setup> {
+        let options =
+            self.settings(config, console)?.options().map_err(|error| refuse(&error, console))?;
         Ok(Setup { compile: options.compile.dialect(dialect), settings: options.settings })
     }
 }

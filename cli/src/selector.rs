@@ -1,10 +1,13 @@
 //! The selector that a command is given, as an argument or in a file.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
-use trommel_selector::{CompileError, CompileOptions, Dialect, MatchError, Selector, Truth};
+use trommel_message::internal::model::BodyModel;
+use trommel_selector::{
+    CompileError, CompileOptions, Dialect, MatchError, Selector, Settings, Truth, Warning,
+};
 
 use crate::console::{Console, Flow, Status, Stop};
 use crate::{files, options};
@@ -23,6 +26,23 @@ pub struct SelectorArgument {
 }
 
 impl SelectorArgument {
+    pub fn is_given(&self) -> bool {
+        self.selector.is_some() || self.selector_file.is_some()
+    }
+
+    /// For a command whose first argument may also be a message file.
+    pub fn is_meant(&self) -> bool {
+        let is_selector = |text: &OsString| {
+            let shown = text.to_string_lossy();
+            let is_test = shown.contains([' ', '\n', '=', '<', '>', '(']);
+            (is_test || shown.starts_with("Body.") || shown.starts_with("Root."))
+                && !Path::new(text).exists()
+        };
+        self.selector_file.is_some()
+            || self.dialect.is_some()
+            || self.selector.as_ref().is_some_and(is_selector)
+    }
+
     pub fn text(&self, console: &Console) -> Flow<String> {
         match (&self.selector_file, &self.selector) {
             (Some(path), _) => {
@@ -60,6 +80,19 @@ impl SelectorArgument {
 /// A selector may start with a minus sign, but no selector is one such word.
 fn is_option(text: &str) -> bool {
     text.starts_with('-') && text.chars().all(|c| c.is_ascii_alphabetic() || c == '-')
+}
+
+/// Without `settings` from a configuration, it is not known which models there are.
+pub fn warnings(
+    selector: &Selector,
+    settings: Option<&Settings>,
+    model: Option<&BodyModel>,
+) -> Vec<Warning> {
+    match (model, settings) {
+        (Some(model), _) => selector.warnings_under(model),
+        (None, Some(settings)) => selector.warnings_with(settings),
+        (None, None) => selector.warnings(),
+    }
 }
 
 /// The error with its carets, and its reason code at the end of the first line.

@@ -9,7 +9,7 @@ use trommel_engine::{Config, Engine, Error, ErrorPolicy, read_subscriptions};
 use crate::configuration::{error_text, refuse};
 use crate::console::{Console, Flow, Status, Stop};
 use crate::files::{self, shown};
-use crate::options::{self, Options};
+use crate::options;
 
 /// More would bury the first, which is usually the cause of the rest.
 const MOST_ERRORS_SHOWN: usize = 20;
@@ -49,8 +49,7 @@ pub struct Subscriptions {
 
 impl Subscriptions {
     /// The lines stream into one bulk call, so that the index is built once and no file is held.
-    pub fn engine(&self, options: &Options, console: &Console) -> Flow<Engine> {
-        let mut config = options.apply_to(Config::new(), console)?;
+    pub fn engine(&self, mut config: Config, console: &Console) -> Flow<Engine> {
         config
             .set_content_filtering(true)
             .set_evaluation_threads(self.threads)

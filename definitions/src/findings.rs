@@ -1,6 +1,6 @@
 //! All that is wrong with a set of definitions.
 
-use trommel_selector::Selector;
+use trommel_selector::{Selector, Settings};
 
 use crate::place::Place;
 use crate::warning::warning;
@@ -21,12 +21,17 @@ impl Findings {
     }
 
     /// The warnings about a selector, which belongs to what `owner` names.
-    pub fn lint(selector: &Selector, owner: &str, place: &Place) -> Vec<Warning> {
+    pub fn lint(
+        selector: &Selector,
+        settings: &Settings,
+        owner: &str,
+        place: &Place,
+    ) -> Vec<Warning> {
         let convert = |found: trommel_selector::Warning| {
             let mut warning = warning(found.code(), format!("{owner}: {found}"), place);
             warning.carets = Some(found.render(selector.text()));
             warning
         };
-        selector.warnings().into_iter().map(convert).collect()
+        selector.warnings_with(settings).into_iter().map(convert).collect()
     }
 }

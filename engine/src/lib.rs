@@ -20,6 +20,7 @@ pub use explain::Explanation;
 pub use load::Report;
 pub use outcome::{Outcome, Part, Problem, Put, PutKind};
 pub use trommel_message::{DefaultDomain, Gzip, Message, Mqmd, Reason};
+pub use trommel_models as models;
 pub use trommel_replication as replication;
 pub use trommel_routing as routing;
 pub use trommel_selector::{Clock, Dialect};

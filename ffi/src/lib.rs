@@ -15,6 +15,8 @@ mod selector;
 
 mod engine;
 
+mod models;
+
 mod outcome;
 
 mod topics;

@@ -366,7 +366,12 @@ impl Routers {
                     takes_all = Some(number);
                 }
                 if lints_selectors {
-                    warnings.extend(Findings::lint(selector, &owner, place));
+                    warnings.extend(Findings::lint(
+                        selector,
+                        &self.options.settings,
+                        &owner,
+                        place,
+                    ));
                 }
             }
         }

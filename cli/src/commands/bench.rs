@@ -66,11 +66,14 @@ impl Bench {
                 if let Ok(config) = &mut config {
                     config.set_evaluation_threads(self.subscriptions.threads);
                 }
+                self.messages.check_model(&config, console)?;
                 dry_run = self.state.dry_run(config, console)?;
                 &dry_run.engine
             }
             None => {
-                loaded = self.subscriptions.engine(&self.options, console)?;
+                let config = self.options.settings(None, console);
+                self.messages.check_model(&config, console)?;
+                loaded = self.subscriptions.engine(config?, console)?;
                 &loaded
             }
         };

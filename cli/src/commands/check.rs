@@ -12,7 +12,7 @@ use crate::console::{Console, Flow, Status};
 use crate::files::shown;
 use crate::messages::MessageFiles;
 use crate::options::Options;
-use crate::selector::{SelectorArgument, compile_error_text};
+use crate::selector::{SelectorArgument, compile_error_text, warnings};
 
 /// Find the errors and the likely mistakes in a selector or a configuration
 ///
@@ -22,21 +22,22 @@ use crate::selector::{SelectorArgument, compile_error_text};
     override_usage = "trommel check [OPTIONS] <SELECTOR>\n       \
                       trommel check [OPTIONS] --selector-file <FILE>\n       \
                       trommel check [OPTIONS] --config <FILE>",
-    group = clap::ArgGroup::new("subject").args(["selector", "selector_file", "config"]),
+    group = clap::ArgGroup::new("subject").args(["selector", "selector_file"]),
     after_help = "\
 Examples:
   trommel check \"region = 'EU' AND ship-to = 'Bergen'\"
   trommel check --sample payment.xml 'Body.Payment.Amount > 10000'
-  trommel check --config trommel.toml"
+  trommel check --config trommel.toml
+  trommel check --config bank.toml --model customer 'Body.CUSTOMER_REC.BALANCE > 1000'"
 )]
 pub struct Check {
     #[command(flatten)]
     selector: SelectorArgument,
-    /// Check this configuration instead of a selector
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["dialect", "sample"])]
+    /// Check this configuration or, beside a selector, take its models and message settings
+    #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     /// Also warn of paths that these messages lack or repeat; may be repeated
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", requires = "subject")]
     sample: Vec<PathBuf>,
     #[command(flatten)]
     options: Options,
@@ -47,13 +48,16 @@ pub struct Check {
 impl Check {
     pub fn run(self, console: &Console) -> Flow {
         match &self.config {
-            Some(config) => self.check_configuration(config, console),
-            None => self.check_selector(console),
+            Some(config) if !self.selector.is_given() && self.selector.dialect.is_none() => {
+                self.check_configuration(config, console)
+            }
+            _ => self.check_selector(console),
         }
     }
 
     fn check_selector(&self, console: &Console) -> Flow {
-        let setup = self.options.setup(self.selector.dialect, console)?;
+        let setup = self.options.setup(self.config.as_deref(), self.selector.dialect, console)?;
+        let model = self.messages.model(&setup.settings, console)?;
         let text = self.selector.text(console)?;
         let selector = match Selector::compile_with(&text, &setup.compile) {
             Ok(selector) => selector,
@@ -69,7 +73,9 @@ impl Check {
             let rendered = warning.render(&text);
             if seen.insert(rendered.clone()) { console.print(rendered) } else { Ok(()) }
         };
-        selector.warnings().into_iter().try_for_each(&mut show)?;
+        warnings(&selector, self.config.is_some().then_some(&setup.settings), model)
+            .into_iter()
+            .try_for_each(&mut show)?;
         if !self.sample.is_empty() {
             self.messages.for_each(&self.sample, console, |entry| {
                 let warnings = entry

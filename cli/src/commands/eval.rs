@@ -7,7 +7,7 @@ use trommel_selector::Scratch;
 
 use crate::console::{Console, Flow};
 use crate::messages::MessageFiles;
-use crate::options::Options;
+use crate::options::{Options, SettingsFile};
 use crate::selector::{SelectorArgument, result_name};
 
 /// Evaluate one selector on messages
@@ -21,6 +21,7 @@ use crate::selector::{SelectorArgument, result_name};
 Examples:
   trommel eval \"region = 'EU' AND amount > 1000\" queue.dmpmqmsg
   trommel eval --any-namespace 'Body.Document.CstmrCdtTrfInitn.GrpHdr.NbOfTxs > 2' payments/
+  trommel eval --config bank.toml --model customer 'Body.CUSTOMER_REC.BALANCE > 1000' record.bin
   trommel eval --selector-file filter.esql - < messages.jsonl"
 )]
 pub struct Eval {
@@ -30,6 +31,8 @@ pub struct Eval {
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
     #[command(flatten)]
+    config: SettingsFile,
+    #[command(flatten)]
     options: Options,
     #[command(flatten)]
     messages: MessageFiles,
@@ -37,8 +40,11 @@ pub struct Eval {
 
 impl Eval {
     pub fn run(self, console: &Console) -> Flow {
-        let (setup, mut scratch) =
-            (self.options.setup(self.selector.dialect, console)?, Scratch::new());
+        let (setup, mut scratch) = (
+            self.options.setup(self.config.path(), self.selector.dialect, console)?,
+            Scratch::new(),
+        );
+        self.messages.model(&setup.settings, console)?;
         let selector = self.selector.compile(&setup.compile, console)?;
         self.messages.for_each(&self.selector.files(&self.files, false), console, |entry| {
             let Some(message) = entry.readable(console) else {

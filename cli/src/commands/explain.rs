@@ -9,7 +9,7 @@ use crate::configuration::{self, State};
 use crate::console::{Console, Flow, Status};
 use crate::messages::MessageFiles;
 use crate::options::Options;
-use crate::selector::SelectorArgument;
+use crate::selector::{SelectorArgument, warnings};
 
 /// Show why a selector does or does not match, or why a message goes where it does
 ///
@@ -28,8 +28,8 @@ Examples:
 pub struct Explain {
     #[command(flatten)]
     selector: SelectorArgument,
-    /// Explain this configuration instead of a selector
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["selector_file", "dialect", "json"])]
+    /// Explain this configuration or, beside a selector, take its models and message settings
+    #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     #[command(flatten)]
     state: State,
@@ -47,18 +47,20 @@ pub struct Explain {
 
 impl Explain {
     pub fn run(self, console: &Console) -> Flow {
-        let files = self.selector.files(&self.files, self.config.is_some());
-        match &self.config {
+        let config = self.config.as_deref().filter(|_| !self.selector.is_meant());
+        let files = self.selector.files(&self.files, config.is_some());
+        match config {
+            Some(_) if self.json => Err(console.refuse("--json needs a selector")),
             Some(config) => self.explain_configuration(config, &files, console),
             None => self.explain_selector(&files, console),
         }
     }
 
     fn explain_selector(&self, files: &[PathBuf], console: &Console) -> Flow {
-        let setup = self.options.setup(self.selector.dialect, console)?;
+        let setup = self.options.setup(self.config.as_deref(), self.selector.dialect, console)?;
+        let model = self.messages.model(&setup.settings, console)?;
         let selector = self.selector.compile(&setup.compile, console)?;
-        selector
-            .warnings()
+        warnings(&selector, self.config.is_some().then_some(&setup.settings), model)
             .iter()
             .for_each(|warning| console.diagnose(warning.render(selector.text())));
         let explain = |message: &Message<'_>| {
@@ -80,8 +82,9 @@ impl Explain {
     }
 
     fn explain_configuration(&self, config: &Path, files: &[PathBuf], console: &Console) -> Flow {
-        let dry_run =
-            self.state.dry_run(configuration::load(config, &self.options, console)?, console)?;
+        let config = configuration::load(config, &self.options, console)?;
+        self.messages.check_model(&config, console)?;
+        let dry_run = self.state.dry_run(config, console)?;
         self.messages.for_each_headed(files, console, |_, message| {
             let explanation = dry_run.engine.explain(message);
             if explanation.outcome().reason() != Reason::NONE {

@@ -6,7 +6,7 @@ use clap::Args;
 
 use crate::console::{Console, Flow};
 use crate::messages::MessageFiles;
-use crate::options::Options;
+use crate::options::{Options, SettingsFile};
 use crate::outcomes;
 use crate::subscriptions::Subscriptions;
 
@@ -26,6 +26,8 @@ pub struct Match {
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
     #[command(flatten)]
+    config: SettingsFile,
+    #[command(flatten)]
     options: Options,
     #[command(flatten)]
     messages: MessageFiles,
@@ -33,7 +35,9 @@ pub struct Match {
 
 impl Match {
     pub fn run(self, console: &Console) -> Flow {
-        let engine = self.subscriptions.engine(&self.options, console)?;
+        let config = self.options.settings(self.config.path(), console);
+        self.messages.check_model(&config, console)?;
+        let engine = self.subscriptions.engine(config?, console)?;
         let (threads, input) = (self.subscriptions.threads, (&self.messages, &self.files[..]));
         outcomes::for_each(&engine, threads, input, console, |entry, outcome| {
             console.print_json(&entry.with_id(outcomes::line(entry, outcome)))

@@ -49,6 +49,7 @@ impl Run {
         if let Ok(config) = &mut config {
             config.set_evaluation_threads(self.threads);
         }
+        self.messages.check_model(&config, console)?;
         let dry_run = self.state.dry_run(config, console)?;
         let mut dumps = self
             .out

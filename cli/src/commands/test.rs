@@ -1,26 +1,29 @@
 //! `trommel test`
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use trommel_message::internal::{Escaped, JsonRecord, JsonRecords, closest, envelope_from_value};
+use trommel_engine::models::{self, Model};
+use trommel_message::internal::{
+    Escaped, JsonRecord, JsonRecords, closest, envelope_from_value, json_error_text,
+};
 use trommel_message::{FileError, Message};
 use trommel_selector::{
-    CompileError, Dialect, MatchError, Matches, Scratch, Selector, SelectorSet, Truth,
+    CompileError, Dialect, MatchError, Matches, Scratch, Selector, SelectorSet, Settings, Truth,
 };
 
 use crate::console::{Console, Flow, Status};
 use crate::files::{self, shown};
-use crate::options::{self, Options, Setup};
+use crate::options::{self, Options, SettingsFile, Setup};
 use crate::selector::result_name;
 
 /// Run selector cases through the plain evaluator and the index
 ///
 /// A case is a JSON line with `name`, `selector`, `message` (an envelope), `expect` and perhaps
-/// `dialect`. `expect` is true, false, unknown, no-match (false or unknown), syntax-error,
+/// `dialect` and `models`. `expect` is true, false, unknown, no-match (false or unknown), syntax-error,
 /// content-error or eval-error. Prints the cases that fail, and then the counts.
 #[derive(Args)]
 #[command(after_help = "\
@@ -35,6 +38,8 @@ pub struct Test {
     #[arg(long, ignore_case = true, value_parser = options::dialect())]
     dialect: Option<Dialect>,
     #[command(flatten)]
+    config: SettingsFile,
+    #[command(flatten)]
     options: Options,
 }
 
@@ -43,6 +48,8 @@ const RESULTS: [&str; 7] =
 
 /// How many cases share an index. One selector alone would leave most of the index untried.
 const CASES_AN_INDEX: usize = 128;
+/// Of a selector that cannot share one.
+const COPIES: usize = 16;
 
 #[derive(Deserialize)]
 struct WrittenCase {
@@ -51,6 +58,7 @@ struct WrittenCase {
     selector: String,
     message: Option<serde_json::Value>,
     expect: serde_json::Value,
+    models: Option<serde_json::Value>,
     /// Notes such as `source`.
     #[serde(flatten)]
     other: BTreeMap<String, IgnoredAny>,
@@ -62,16 +70,20 @@ struct Case {
     selector: Result<Selector, CompileError>,
     message: Message<'static>,
     expect: &'static str,
+    /// If it has models of its own.
+    settings: Option<Settings>,
 }
 
 impl Test {
     pub fn run(self, console: &Console) -> Flow {
-        let (setup, mut scratch) = (self.options.setup(self.dialect, console)?, Scratch::new());
+        let (setup, mut scratch) =
+            (self.options.setup(self.config.path(), self.dialect, console)?, Scratch::new());
         let (mut passed, mut failed, mut progress) = (0, 0, console.progress("cases"));
         for path in files::list_json_lines(&self.files, console) {
             let Ok(input) = files::open(&path, console) else { continue };
+            let folder = path.parent().unwrap_or(Path::new(""));
             let mut cases =
-                JsonRecords::new(input).map(|record| Case::read(record, &setup)).peekable();
+                JsonRecords::new(input).map(|record| Case::read(record, &setup, folder)).peekable();
             while cases.peek().is_some() {
                 let group: Vec<_> = cases.by_ref().take(CASES_AN_INDEX).collect();
                 let index = SelectorSet::with_settings(setup.settings.clone());
@@ -99,14 +111,19 @@ impl Test {
 }
 
 impl Case {
-    fn read(record: Result<JsonRecord, FileError>, setup: &Setup) -> Result<Case, String> {
+    /// The files of its models are relative to `folder`.
+    fn read(
+        record: Result<JsonRecord, FileError>,
+        setup: &Setup,
+        folder: &Path,
+    ) -> Result<Case, String> {
         let record = record.map_err(|error| error.to_string())?;
         let written: WrittenCase = record.parse().map_err(|error| error.to_string())?;
         let name = written.name.map_or(String::new(), |name| format!(" ({name})"));
         let label = format!("line {}{name}", record.line);
         // Other keys are free, but a slip in an optional one would test something else.
         for key in written.other.keys() {
-            if let Some(meant) = closest(key, ["dialect", "message"]) {
+            if let Some(meant) = closest(key, ["dialect", "message", "models"]) {
                 return Err(format!("{label}: unknown key `{key}`; did you mean `{meant}`?"));
             }
         }
@@ -122,7 +139,9 @@ impl Case {
             Some(dialect) => setup.compile.clone().dialect(dialect),
             None => setup.compile.clone(),
         };
+        let settings = written.models.map(|models| with_models(&setup.settings, models, folder));
         Ok(Case {
+            settings: settings.transpose().map_err(|cause| format!("{label}: {cause}"))?,
             label,
             selector: Selector::compile_with(&written.selector, &options),
             message,
@@ -146,7 +165,8 @@ impl Case {
                 return Err(format!("{label}: expected {expect}, got syntax-error: {error}"));
             }
         };
-        let result = selector.evaluate_with(message, &setup.settings, scratch);
+        let settings = self.settings.as_ref().unwrap_or(&setup.settings);
+        let result = selector.evaluate_with(message, settings, scratch);
         let got = result_name(&result);
         if got != *expect
             && !(*expect == "no-match" && result.as_ref().is_ok_and(|truth| *truth != Truth::True))
@@ -156,9 +176,11 @@ impl Case {
                 .map_or(String::new(), |error| format!(": {}: {}", error.reason(), error.text()));
             return Err(format!("{label}: expected {expect}, got {got}{cause}"));
         }
-        let alone = SelectorSet::with_settings(setup.settings.clone());
+        let [alone, own] = [(); 2].map(|()| SelectorSet::with_settings(settings.clone()));
         alone.add(selector.clone(), number);
-        for set in [&alone, index] {
+        // The shared index lacks this case's models.
+        own.add_all(self.settings.iter().flat_map(|_| vec![(selector.clone(), number); COPIES]));
+        for set in [&alone, if own.is_empty() { index } else { &own }] {
             let matches = set.matches(message, scratch);
             // The other cases' selectors may use up the work that one message is allowed.
             let is_crowded_out = set.len() > 1 && matches.error().is_some();
@@ -171,6 +193,19 @@ impl Case {
         }
         Ok(())
     }
+}
+
+fn with_models(
+    settings: &Settings,
+    written: serde_json::Value,
+    folder: &Path,
+) -> Result<Settings, String> {
+    let written: Vec<Model> = serde_json::from_value(written)
+        .map_err(|cause| format!("`models`: {}", json_error_text(&cause)))?;
+    let written: Vec<_> = written.into_iter().map(|model| model.relative_to(folder)).collect();
+    let mut settings = settings.clone();
+    settings.read.models = models::compile(&written).map_err(|cause| cause.to_string())?;
+    Ok(settings)
 }
 
 fn due_from_index(result: &Result<Truth, MatchError>) -> &'static str {

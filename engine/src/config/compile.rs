@@ -7,7 +7,6 @@ use trommel_message::internal::Quoted;
 use trommel_replication::Rule;
 use trommel_replication::internal::Table;
 use trommel_routing::{Exchanges, PriorityFilters, Router, Routers};
-use trommel_selector::CompileOptions;
 use trommel_topics::Options;
 
 use super::Config;
@@ -33,10 +32,11 @@ impl Config {
             filters: self.filters(routing.clone(), findings),
             exchanges: self.exchanges(routing.clone(), findings),
             routers: self.routers(routing, findings),
-            rules: Arc::new(self.rules(&options.compile, findings)),
+            rules: Arc::new(self.rules(options, findings)),
             ..Parts::default()
         };
         let lints = findings.lints_selectors;
+        findings.warnings.extend(self.models.warnings());
         findings.warnings.extend(parts.filters.warnings_with(lints));
         findings.warnings.extend(parts.exchanges.warnings_with(lints));
         findings.warnings.extend(parts.routers.warnings_with(lints));
@@ -94,10 +94,10 @@ impl Config {
         self.includes.rules.iter().chain(&self.rules)
     }
 
-    fn rules(&self, options: &CompileOptions, findings: &mut Findings) -> Table {
+    fn rules(&self, options: &Options, findings: &mut Findings) -> Table {
         let (rules, places): (Vec<Rule>, Vec<&Place>) =
             self.replication_rules().map(|rule| (rule.value.clone(), &rule.place)).unzip();
-        let table = Table::new(rules, options).unwrap_or_else(|errors| {
+        let table = Table::new(rules, &options.compile).unwrap_or_else(|errors| {
             findings.errors.extend(errors.iter().map(|(at, cause)| rule_error(cause, places[*at])));
             Table::default()
         });
@@ -108,7 +108,12 @@ impl Config {
         for (at, place) in places.iter().enumerate().take(table.len()) {
             if let Some(selector) = table.selector(at).filter(|_| findings.lints_selectors) {
                 let owner = format!("replication rule {}", Quoted(table.name(at)));
-                findings.warnings.extend(Findings::lint(selector, &owner, place));
+                findings.warnings.extend(Findings::lint(
+                    selector,
+                    &options.settings,
+                    &owner,
+                    place,
+                ));
             }
         }
         table

@@ -9,6 +9,7 @@ use serde::de::IgnoredAny;
 use trommel_definitions::internal::error;
 use trommel_message::internal::{Charset, Escaped};
 use trommel_message::{DefaultDomain, Gzip, Mqmd, ReadOptions, Reason};
+use trommel_models::Model;
 use trommel_replication::Rule;
 use trommel_routing::{Binding, Exchange, MessageFilter, PriorityConfig, Router};
 use trommel_selector::TimeZone;
@@ -28,6 +29,7 @@ pub(super) struct Document {
     pub limits: BTreeMap<String, u64>,
     pub node: NodeSettings,
     pub durable: Durable,
+    pub model: Vec<Model>,
     pub topic: Vec<TopicObject>,
     pub subscription: Vec<Subscription>,
     pub priority: Option<PriorityConfig>,

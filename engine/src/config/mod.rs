@@ -4,6 +4,7 @@ mod compile;
 mod document;
 mod include;
 mod limits;
+mod models;
 mod outline;
 mod source;
 
@@ -16,6 +17,7 @@ use serde::de::DeserializeOwned;
 use trommel_definitions::internal::Defined;
 use trommel_message::internal::StableHasher;
 use trommel_message::{DefaultDomain, Gzip};
+use trommel_models::{Model, Parser};
 use trommel_replication::Rule;
 use trommel_routing::{Binding, Exchange, PriorityConfig, Router};
 use trommel_selector::Clock;
@@ -24,6 +26,7 @@ use trommel_topics::Options;
 use self::document::Document;
 use self::include::Includes;
 pub use self::include::read_subscriptions;
+use self::models::DefinedModels;
 pub use self::outline::{Outline, SelectorSettings};
 use self::source::{Format, Source};
 use crate::{Error, ErrorPolicy, Report, Subscription, TopicObject, Warning};
@@ -40,13 +43,14 @@ use crate::{Error, ErrorPolicy, Report, Subscription, TopicObject, Warning};
 /// ```
 #[derive(Clone, Default)]
 pub struct Config {
-    /// Without its topics, subscriptions and replication rules, which move to the lists below.
+    /// Without its topics, subscriptions, replication rules and models, which move to the lists below.
     document: Document,
     source: Source,
     includes: Includes,
     topics: Vec<Defined<TopicObject>>,
     subscriptions: Vec<Defined<Subscription>>,
     rules: Vec<Defined<Rule>>,
+    models: DefinedModels,
     clock: Clock,
 }
 
@@ -91,7 +95,14 @@ impl Config {
             includes.add(&source.resolve(&path.value)).map_err(|cause| path.place.mark(cause))?;
         }
         document.durable.state_file = document.durable.state_file.map(|path| source.resolve(&path));
+        let mut models = DefinedModels::default();
+        for Defined { value, place, .. } in
+            source.locate(&["model"], std::mem::take(&mut document.model))
+        {
+            models.add(Defined::new(value.relative_to(source.resolve(Path::new(""))), place));
+        }
         let config = Config {
+            models,
             topics: source.locate(&["topic"], std::mem::take(&mut document.topic)),
             subscriptions: source
                 .locate(&["subscription"], std::mem::take(&mut document.subscription)),
@@ -166,6 +177,27 @@ impl Config {
         self
     }
 
+    /// Adds a message model. Its files are read when the configuration is first checked or used.
+    pub fn add_model(&mut self, model: Model) -> &mut Config {
+        self.models.add(Defined::new(model, Default::default()));
+        self
+    }
+
+    /// Gives the model of this name, whose kind must be `host`, its parser. If there is no such
+    /// model, this adds one.
+    pub fn set_parser(&mut self, model: &str, parser: Parser) -> &mut Config {
+        self.models.set_parser(model, parser);
+        self
+    }
+
+    /// Only what says how messages are read and selectors compiled.
+    #[doc(hidden)]
+    pub fn into_settings(self) -> Config {
+        let Document { messages, namespaces, limits, .. } = self.document;
+        let document = Document { messages, namespaces, limits, ..Document::default() };
+        Config { document, source: self.source, models: self.models, ..Config::default() }
+    }
+
     setters! {
         /// Whether subscriptions may have ESQL content filters.
         set_content_filtering(bool) => content_filtering.enabled;
@@ -230,6 +262,7 @@ impl Config {
     pub fn options(&self) -> Result<Options, Error> {
         let mut options = self.document.options(&self.source)?;
         options.settings.clock = self.clock.clone();
+        options.settings.read.models = self.models.compiled()?;
         Ok(options)
     }
 
@@ -273,7 +306,12 @@ impl Config {
         Document { durable: Default::default(), ..self.document.clone() }.hash(&mut hasher);
         self.topics().for_each(|defined| defined.value.hash(&mut hasher));
         self.replication_rules().for_each(|defined| defined.value.hash(&mut hasher));
+        self.models_fingerprint().hash(&mut hasher);
         hasher
+    }
+
+    fn models_fingerprint(&self) -> u64 {
+        self.models.compiled().map_or(0, |models| models.fingerprint())
     }
 }
 

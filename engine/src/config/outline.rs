@@ -10,7 +10,7 @@ use super::document::Messages;
 /// Differs between configurations in which one selector can mean different things.
 #[derive(PartialEq, Eq)]
 #[doc(hidden)]
-pub struct SelectorSettings(Messages, BTreeMap<String, String>);
+pub struct SelectorSettings(Messages, BTreeMap<String, String>, u64);
 
 #[doc(hidden)]
 pub struct Outline {
@@ -42,6 +42,7 @@ impl Config {
             selector_settings: SelectorSettings(
                 document.messages.clone(),
                 document.namespaces.clone(),
+                self.models_fingerprint(),
             ),
             exchanges: document.exchange.iter().map(|exchange| exchange.name.clone()).collect(),
             queues,

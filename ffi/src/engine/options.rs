@@ -9,6 +9,7 @@ use crate::boundary::sized::SizePrefixed;
 use crate::boundary::text::{file_name, trommel_text};
 use crate::boundary::{check_flags, choose};
 use crate::message::trommel_domain;
+use crate::models::trommel_parser;
 use crate::selector::options::DEFAULT_DOMAINS;
 
 /// Switches for an engine, to be joined with `|`.
@@ -40,10 +41,16 @@ pub struct trommel_engine_options {
     evaluation_threads: u32,
     /// Threads for subscribing in bulk, likewise.
     validation_threads: u32,
+    /// An array of the host's own parsers. A reload must give them again.
+    parsers: *const trommel_parser,
+    /// How many there are.
+    parser_count: usize,
 }
 
 // SAFETY: it starts with `size`, and holds only integers and raw pointers.
-unsafe impl SizePrefixed for trommel_engine_options {}
+unsafe impl SizePrefixed for trommel_engine_options {
+    const FIRST_SIZE: usize = std::mem::offset_of!(trommel_engine_options, parsers);
+}
 
 /// # Safety
 /// `options` is NULL or as the header describes it.
@@ -94,6 +101,13 @@ pub(crate) unsafe fn read_config(
     }
     if given.validation_threads != 0 {
         config.set_validation_threads(given.validation_threads as usize);
+    }
+    // SAFETY: the caller vouches for the array.
+    for parser in
+        unsafe { trommel_parser::read_array(given.parsers, given.parser_count, "parsers") }?
+    {
+        let (model, parser) = parser.parser()?;
+        config.set_parser(model, parser);
     }
     Ok(config)
 }

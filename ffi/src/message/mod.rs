@@ -49,7 +49,7 @@ pub const TROMMEL_DOMAIN_DEFAULT: trommel_domain = 0;
 pub const TROMMEL_DOMAIN_XML: trommel_domain = 1;
 /// JSON, under `Root.JSON.Data`.
 pub const TROMMEL_DOMAIN_JSON: trommel_domain = 2;
-/// Plain bytes, as `Root.BLOB.BLOB`. For a message only.
+/// Plain bytes, as `Root.BLOB.BLOB`.
 pub const TROMMEL_DOMAIN_BLOB: trommel_domain = 3;
 /// JSON if the body starts with a brace or a bracket, else XML. For settings only.
 pub const TROMMEL_DOMAIN_AUTO: trommel_domain = 4;
@@ -180,6 +180,19 @@ pub extern "C" fn trommel_message_set_domain(
             (TROMMEL_DOMAIN_BLOB, Some(Domain::Blob)),
         ];
         required(message, "message")?.inner.set_domain(choose(domain, &domains, "domain")?);
+        Ok(())
+    })
+}
+
+/// Chooses the model that reads the body, by its name. It overrides the domain and the `mcd` folder.
+#[unsafe(no_mangle)]
+pub extern "C" fn trommel_message_set_model(
+    message: Option<&mut trommel_message>,
+    model: trommel_text,
+    error: Option<&mut *mut trommel_error>,
+) -> trommel_status {
+    call(error, || {
+        required(message, "message")?.inner.set_model(model.str("model")?);
         Ok(())
     })
 }

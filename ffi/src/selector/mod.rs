@@ -187,7 +187,7 @@ pub extern "C" fn trommel_selector_check(
     call(error, || {
         let warnings = output(warnings, "warnings")?;
         let trommel_selector { inner, settings } = required(selector, "selector")?;
-        let mut found = inner.warnings();
+        let mut found = inner.warnings_with(settings);
         found.extend(sample.iter().flat_map(|sample| inner.warnings_for(&sample.inner, settings)));
         let listed = found.iter().map(|warning| trommel_error::of_warning(warning, inner.text()));
         *warnings = new_handle(trommel_warnings(listed.collect()));

@@ -10,9 +10,10 @@ use crate::boundary::sized::SizePrefixed;
 use crate::boundary::text::trommel_text;
 use crate::boundary::{array, check_flags, choose};
 use crate::message::{
-    TROMMEL_DOMAIN_AUTO, TROMMEL_DOMAIN_DEFAULT, TROMMEL_DOMAIN_JSON, TROMMEL_DOMAIN_XML,
-    trommel_domain,
+    TROMMEL_DOMAIN_AUTO, TROMMEL_DOMAIN_BLOB, TROMMEL_DOMAIN_DEFAULT, TROMMEL_DOMAIN_JSON,
+    TROMMEL_DOMAIN_XML, trommel_domain,
 };
+use crate::models::trommel_models;
 
 /// The language of a selector.
 pub type trommel_dialect = u32;
@@ -154,6 +155,8 @@ pub struct trommel_settings {
     gzip: trommel_gzip,
     /// Must be 0.
     reserved: u32,
+    /// For bodies that are neither XML nor JSON. The handle need not outlast the call.
+    models: *const trommel_models,
 }
 
 // SAFETY: it starts with `size`, and holds only integers and raw pointers.
@@ -161,10 +164,11 @@ unsafe impl SizePrefixed for trommel_settings {
     const FIRST_SIZE: usize = std::mem::offset_of!(trommel_settings, max_inflated_bytes);
 }
 
-pub(crate) const DEFAULT_DOMAINS: [(trommel_domain, Option<DefaultDomain>); 4] = [
+pub(crate) const DEFAULT_DOMAINS: [(trommel_domain, Option<DefaultDomain>); 5] = [
     (TROMMEL_DOMAIN_DEFAULT, None),
     (TROMMEL_DOMAIN_XML, Some(DefaultDomain::Xml)),
     (TROMMEL_DOMAIN_JSON, Some(DefaultDomain::Json)),
+    (TROMMEL_DOMAIN_BLOB, Some(DefaultDomain::Blob)),
     (TROMMEL_DOMAIN_AUTO, Some(DefaultDomain::Auto)),
 ];
 
@@ -192,6 +196,10 @@ pub(crate) unsafe fn read_settings(settings: *const trommel_settings) -> Result<
     }
     check_flags(given.reserved, 0, "reserved")?;
     settings.read.gzip = choose(given.gzip, &GZIPS, "gzip")?;
+    // SAFETY: the caller vouches for the handle.
+    if let Some(models) = unsafe { given.models.as_ref() } {
+        settings.read.models = models.0.clone();
+    }
     let limits = &mut settings.read.limits;
     set_unless_zero(&mut limits.inflated_bytes, given.max_inflated_bytes);
     set_unless_zero(&mut limits.message_bytes, given.message_bytes);

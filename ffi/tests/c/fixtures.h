@@ -22,6 +22,8 @@
 #define GOOD_trommel_worker good.worker
 #define GOOD_trommel_text S("a")
 #define GOOD_trommel_log_callback NULL
+#define GOOD_trommel_builder NULL
+#define GOOD_trommel_models NULL
 #define GOOD_trommel_engine good.engine
 #define GOOD_trommel_matches good.matches
 #define GOOD_trommel_message good.message

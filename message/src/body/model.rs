@@ -151,6 +151,8 @@ pub struct ModelWork {
     pub numbers: Vec<usize>,
     pub spans: Vec<(Span, u32)>,
     pub text: Vec<u8>,
+    pub copy: Vec<u8>,
+    pub digits: Vec<u8>,
 }
 
 impl ModelWork {
@@ -158,6 +160,8 @@ impl ModelWork {
         self.numbers.clear_and_shrink();
         self.spans.clear_and_shrink();
         self.text.clear_and_shrink();
+        self.copy.clear_and_shrink();
+        self.digits.clear_and_shrink();
     }
 }
 
@@ -182,7 +186,9 @@ pub trait ModelReader: Send + Sync + RefUnwindSafe {
     fn read(&self, out: &mut Writer<'_>, input: ModelInput<'_>) -> Result<(), ContentError>;
 
     /// The value of a field that `read` left encoded.
-    fn value<'a>(&self, field: Encoded<'a>) -> Scalar<'a>;
+    fn value<'a>(&self, field: Encoded<'a>) -> Scalar<'a> {
+        Scalar::Bytes(field.bytes)
+    }
 
     /// A name without a namespace matches the node all the same.
     fn namespace(&self, _tag: u32) -> &[u8] {

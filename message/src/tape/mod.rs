@@ -382,12 +382,21 @@ impl<'w> Writer<'w> {
         self.tape.namespaces.truncate(namespaces);
     }
 
-    #[cold]
-    fn grow(&mut self) -> Result<(), ContentError> {
-        if self.tape.entries.len() >= self.most_nodes + self.uncounted {
+    /// Fails if so many nodes leave no room for another.
+    #[inline]
+    pub fn check_room(&self, nodes: usize) -> Result<(), ContentError> {
+        if nodes >= self.most_nodes {
             let text =
                 format!("the message has more than {} nodes (limit `nodes`)", self.most_nodes);
             return Err(ContentError::new(Reason::CONTENT_ERROR, text));
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn grow(&mut self) -> Result<(), ContentError> {
+        if let Some(counted) = self.tape.entries.len().checked_sub(self.uncounted) {
+            self.check_room(counted)?;
         }
         self.tape.entries.try_reserve(64).map_err(|_| ContentError::out_of_memory())?;
         self.room = self.tape.entries.capacity().min(self.most_nodes + self.uncounted);

@@ -7,6 +7,8 @@ use lapin::types::{AMQPValue, FieldTable};
 pub const PERSISTENT: u8 = 2;
 
 pub const TOPIC: &str = "x-trommel-topic";
+/// The name of the model that reads the body.
+pub const MODEL: &str = "x-trommel-model";
 pub const ROUTING_KEY: &str = "x-trommel-routing-key";
 /// The input queues that a copy and its ancestors were taken from.
 pub const VIA: &str = "x-trommel-via";

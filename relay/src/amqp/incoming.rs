@@ -177,7 +177,11 @@ fn text(property: &Option<ShortString>) -> Option<&str> {
 fn read_properties(delivery: &Delivery, message: &mut Message<'_>) -> Result<(), FieldError> {
     let properties = &delivery.properties;
     let (domain, ccsid) = text(properties.content_type()).map_or((None, None), content_type);
-    let md = message.set_domain(domain).md_mut();
+    let md = match domain {
+        // Publishers call a record that, since there is no better media type.
+        Some(Domain::Blob) => message.set_fallback_domain(Domain::Blob).md_mut(),
+        _ => message.set_domain(domain).md_mut(),
+    };
     md.set_coded_char_set_id(ccsid.unwrap_or(0));
     let backouts = counted_backouts(delivery).unwrap_or(delivery.redelivered.into());
     md.set_backout_count(backouts.try_into().unwrap_or(i32::MAX));
@@ -261,6 +265,9 @@ fn read_header(name: &str, value: &AMQPValue, message: &mut Message<'_>) -> Resu
         read_field(field, value, message.md_mut())?;
     } else if let Some(attribute) = name.strip_prefix(headers::XI_PREFIX) {
         read_attribute(attribute, value, message.xi_mut())?;
+    } else if name == headers::MODEL {
+        let wrong = || Error::new(Reason::HEADER_ERROR, "it is not text in UTF-8");
+        message.set_model(as_text(value).ok_or_else(wrong)?);
     } else if name == headers::TOPIC && as_text(value).is_none() {
         return Err(Error::new(Reason::TOPIC_STRING_ERROR, "it is not text in UTF-8"));
     }

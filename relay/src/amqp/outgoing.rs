@@ -330,6 +330,7 @@ mod tests {
         "CC",
         headers::VIA,
         headers::TOPIC,
+        headers::MODEL,
         headers::USER_ID,
         headers::ROUTING_KEY,
         headers::DESTINATION,

@@ -248,7 +248,7 @@ impl Exchanges {
             let text = doubt.map(|doubt| format!("{}: {doubt}", owner()));
             warnings.extend(text.map(|text| warning("ineffective-binding", text, place)));
             if lints_selectors && let Some(selector) = &bound.selector {
-                warnings.extend(Findings::lint(selector, &owner(), place));
+                warnings.extend(Findings::lint(selector, &self.options.settings, &owner(), place));
             }
         }
         warnings

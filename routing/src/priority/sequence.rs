@@ -322,7 +322,7 @@ impl PriorityFilters {
                 warnings.push(warning("eoio-size", text, place));
             }
             if lints_selectors && let Some(selector) = &filter.selector {
-                warnings.extend(Findings::lint(selector, &owner, place));
+                warnings.extend(Findings::lint(selector, &self.options.settings, &owner, place));
             }
         }
         warnings

@@ -2,11 +2,13 @@
 
 use serde::Serialize;
 use trommel_message::Message;
+use trommel_message::internal::model::BodyModel;
 use trommel_message::internal::{
     Escaped, FIELDS, Field, FieldKind, Storage, View, closest, is_body_name, root_names,
 };
 
 use super::note::{Note, note_accessors};
+use super::outlines::ModelCheck;
 use crate::expr::{Aggregate, Class, Expr, ExprNode, Span, What, with_stack};
 use crate::index::Plan;
 use crate::jms::JMS_NAMES;
@@ -44,7 +46,25 @@ impl std::fmt::Display for Warning {
 impl Selector {
     /// The likely mistakes that can be seen without a message, in the order of the text.
     pub fn warnings(&self) -> Vec<Warning> {
+        self.warnings_of(None)
+    }
+
+    /// As [`warnings`](Selector::warnings), and the paths that none of the settings' models has.
+    pub fn warnings_with(&self, settings: &Settings) -> Vec<Warning> {
+        self.warnings_of(Some(ModelCheck::new(settings.read.models.all(), false)))
+    }
+
+    /// For bodies that all have this model.
+    #[doc(hidden)]
+    pub fn warnings_under(&self, model: &BodyModel) -> Vec<Warning> {
+        self.warnings_of(Some(ModelCheck::new(std::slice::from_ref(model), true)))
+    }
+
+    fn warnings_of(&self, models: Option<ModelCheck<'_>>) -> Vec<Warning> {
         let mut linter = Linter::new(self);
+        if let Some(mut models) = models.filter(|_| self.reads_body()) {
+            models.visit(self.tree(), &mut linter);
+        }
         let typographic = (!self.text().is_ascii())
             .then(|| parse(self.text(), Some(self.dialect()), self.options()).ok())
             .flatten();
@@ -78,6 +98,8 @@ pub(super) struct Linter<'l> {
     pub warnings: Vec<Warning>,
     /// Whether some path leads into JSON, so that an alias probably does too.
     pub reads_json: bool,
+    /// Whether some path leads into a model, whose values have types.
+    pub reads_model: bool,
 }
 
 fn first_name(node: &ExprNode) -> Option<&str> {
@@ -112,14 +134,17 @@ impl<'l> Linter<'l> {
     const MOST_WARNINGS: usize = 100;
 
     pub fn new(selector: &'l Selector) -> Linter<'l> {
-        let mut reads_json = false;
-        selector.tree().walk(&mut |node| reads_json |= is_in_json(node));
-        Linter { selector, warnings: Vec::new(), reads_json }
+        let (mut reads_json, mut reads_model) = (false, false);
+        selector.tree().walk(&mut |node| {
+            reads_json |= is_in_json(node);
+            reads_model |= matches!(first_name(node), Some("DFDL" | "MRM"));
+        });
+        Linter { selector, warnings: Vec::new(), reads_json, reads_model }
     }
 
     fn is_in_xml(&self, node: &ExprNode) -> bool {
         match &node.expr {
-            Expr::Path(path) if !is_in_json(node) => match path.start {
+            Expr::Path(path) if !is_in_json(node) && !self.reads_model => match path.start {
                 Start::Root => first_name(node).is_some_and(|name| is_body_name(name.as_bytes())),
                 Start::Body => true,
                 Start::Alias { .. } => !self.reads_json,

@@ -5,6 +5,7 @@ mod explanation;
 mod lint;
 mod listing;
 mod note;
+mod outlines;
 mod sample;
 mod trace;
 
@@ -12,3 +13,4 @@ pub use self::explanation::Explanation;
 pub use self::lint::Warning;
 pub use self::listing::paths;
 pub(crate) use self::note::{Note, note_accessors};
+pub use self::outlines::model_paths;

@@ -267,6 +267,8 @@ impl<'v> Tracer<'_, 'v, '_> {
             if filter.name.is_some_and(is_body_name) {
                 let start = if body.is_named(b"JSON") {
                     "Root.JSON.Data".to_owned()
+                } else if !is_body_name(body.name()) {
+                    "Root.MRM".to_owned()
                 } else {
                     format!("Root.{}", text_of(body.name()))
                 };

@@ -125,7 +125,7 @@ fn compile(
     let mut entry = state.compile(wanted, |selector| {
         if lints {
             let owner = format!("subscription {}", Quoted(&wanted.name));
-            warnings = Findings::lint(selector, &owner, place);
+            warnings = Findings::lint(selector, &state.options.settings, &owner, place);
         }
     })?;
     state.check_provider(&entry)?;

@@ -1,0 +1,27 @@
+//! COBOL records, by their copybook.
+//!
+//! `source` gives the words, `entry` their clauses, and `record` the items of one record. `read`
+//! finds the items in a body without looking at their bytes, and `value` decodes those that are read.
+
+mod condition;
+mod entry;
+mod picture;
+mod read;
+mod record;
+mod source;
+mod value;
+
+use self::read::Copybook;
+use self::record::Record;
+use crate::Model;
+use crate::error::Loaded;
+use crate::reader::{Compiled, Names};
+
+pub(crate) fn compile(model: &Model, text: &str, names: &mut Names) -> Loaded<Compiled> {
+    let source = source::Source::read(text, model.source_format)?;
+    let entries = entry::entries(&source.tokens).map_err(|cause| source.with_advice(cause))?;
+    let record = Record::new(model, &entries, names)?;
+    let mut root = record.outline()?;
+    root.repeats |= model.repeat.unwrap_or(false);
+    Ok(Compiled { root: Some(root), reader: Box::new(Copybook::new(model, record)) })
+}

@@ -1,0 +1,78 @@
+//! What the readers of all kinds share.
+
+use ahash::AHashMap;
+use trommel_message::ContentError;
+use trommel_message::internal::Outline;
+use trommel_message::internal::model::{ModelReader, Span, broken_body};
+
+pub(crate) type Read<T = ()> = Result<T, ContentError>;
+
+/// A model, ready to read.
+pub(crate) struct Compiled {
+    /// What may stand under `Root.DFDL`. Without one, anything may.
+    pub root: Option<Outline>,
+    pub reader: Box<dyn ModelReader>,
+}
+
+/// The names of a model's nodes, which its trees refer to and do not copy.
+#[derive(Default)]
+pub(crate) struct Names {
+    pub bytes: Vec<u8>,
+    known: AHashMap<String, Span>,
+}
+
+impl Names {
+    pub fn add(&mut self, name: &str) -> Span {
+        *self.known.entry(name.to_owned()).or_insert_with(|| {
+            self.bytes.extend_from_slice(name.as_bytes());
+            // A model whose names do not fit is refused.
+            let start = (self.bytes.len() - name.len()).min(Span::MOST_NAMES);
+            Span::in_model(start..start + name.len())
+        })
+    }
+}
+
+pub(crate) fn field(name: &str, type_name: &'static str) -> Outline {
+    Outline { name: name.to_owned(), type_name, ..Outline::default() }
+}
+
+pub(crate) fn group(name: &str, children: Vec<Outline>) -> Outline {
+    Outline { children, ..field(name, "") }
+}
+
+pub(crate) fn repeating(outline: Outline) -> Outline {
+    Outline { repeats: true, ..outline }
+}
+
+#[inline]
+pub(crate) fn check_depth(depth: usize, most: usize) -> Read {
+    match depth > most {
+        true => Err(broken_body(format!("the body nests more than {most} deep (limit `depth`)"))),
+        false => Ok(()),
+    }
+}
+
+/// Runs `walk` with room for a few more levels. The host's thread may have as little as 256 KiB.
+#[inline]
+pub(crate) fn with_stack<T>(is_deep: bool, walk: impl FnOnce() -> T) -> T {
+    if is_deep { stacker::maybe_grow(96 << 10, 1 << 20, walk) } else { walk() }
+}
+
+pub(crate) fn is_number(text: &[u8]) -> bool {
+    !text.is_empty() && text.iter().all(u8::is_ascii_digit)
+}
+
+/// Of up to nine digits.
+#[inline]
+pub(crate) fn small_number(text: &[u8]) -> Option<u32> {
+    let digit = |byte: &u8| char::from(*byte).to_digit(10);
+    (1..=9).contains(&text.len()).then_some(())?;
+    text.iter().try_fold(0, |number, byte| Some(number * 10 + digit(byte)?))
+}
+
+/// Days since 1970.
+pub(crate) fn days(year: u32, month: u32, day: u32) -> Option<i64> {
+    let (year, month, day) = (year.try_into().ok()?, month.try_into().ok()?, day.try_into().ok()?);
+    let date = jiff::civil::Date::new(year, month, day).ok().filter(|_| year > 0)?;
+    Some(date.duration_since(jiff::civil::date(1970, 1, 1)).as_hours() / 24)
+}

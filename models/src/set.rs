@@ -1,0 +1,192 @@
+//! Compiling models, and choosing one for a message.
+
+use std::cell::RefCell;
+use std::hash::{Hash, Hasher};
+
+use ahash::AHashMap;
+use trommel_message::internal::model::{BodyModel, ModelLabel, ModelSet, Span};
+use trommel_message::internal::{Outline, StableHasher};
+use trommel_message::{Gzip, Models};
+use trommel_selector::internal::{Key, Syntax, Trie, TrieBuilder, Walk, Wildcard, WildcardSet};
+
+use crate::error::Loaded;
+use crate::reader::{Compiled, Names, group};
+use crate::schema::Schema;
+use crate::{Kind, Mcd, Model, ModelError, copybook, delimited, dfdl, fix, host, swift};
+
+/// Reads the models' files and compiles them, for `ReadOptions::models`. Where several fit a
+/// message equally well, the first is chosen.
+pub fn compile<'m>(models: impl IntoIterator<Item = &'m Model>) -> Result<Models, ModelError> {
+    // Schemas nest, and the caller's thread may be small.
+    const STACK: usize = 32 << 20;
+    match models.into_iter().collect::<Vec<_>>() {
+        models if models.is_empty() => Ok(Models::default()),
+        models => stacker::grow(STACK, || CompiledModels::new(&models).map(Models::of)),
+    }
+}
+
+fn compile_one(model: &Model, hasher: &mut StableHasher) -> Loaded<BodyModel> {
+    model.check_keys()?;
+    model.hash(hasher);
+    let (schema, mut names) = (Schema::of(model, hasher)?, Names::default());
+    let Compiled { root, reader } = match (model.kind, schema) {
+        (Kind::Copybook, Some(schema)) => copybook::compile(model, &schema.text, &mut names)
+            .map_err(|cause| cause.in_file(schema.file.as_deref()))?,
+        (Kind::Dfdl, Some(schema)) => dfdl::compile(model, schema, &mut names, hasher)?,
+        (Kind::Fix, schema) => fix::compile(model, schema.as_ref(), &mut names)?,
+        (Kind::Delimited, _) => delimited::compile(model, &mut names)?,
+        (Kind::SwiftMt, _) => swift::compile(&mut names),
+        _ => host::compile(model),
+    };
+    if names.bytes.len() >= Span::MOST_NAMES {
+        return Err(ModelError::new("its names take more than 256 MiB"));
+    }
+    // A binary record may start as gzip does.
+    let is_binary = matches!(model.kind, Kind::Copybook | Kind::Dfdl | Kind::Host);
+    let others = root.is_none().then_some((|_| true) as fn(&str) -> bool);
+    Ok(BodyModel {
+        name: model.name.clone(),
+        names: names.bytes.into(),
+        ccsid: model.ccsid,
+        encoding: model.encoding,
+        gzip: model.gzip.unwrap_or(if is_binary { Gzip::Never } else { Gzip::Auto }),
+        inflated_bytes: model.max_inflated_bytes,
+        outline: Outline { others, ..group("DFDL", root.into_iter().collect()) },
+        reader,
+    })
+}
+
+/// Patterns, each with the position of its model.
+struct Globs(WildcardSet, Vec<usize>);
+
+impl Globs {
+    fn new(models: &[&Model], patterns: fn(&Model) -> &[String]) -> Globs {
+        let all = models.iter().enumerate().flat_map(|(position, model)| {
+            patterns(model).iter().map(move |text| (Wildcard::glob(text.trim_end()), position))
+        });
+        let (wildcards, positions) = all.unzip();
+        Globs(WildcardSet::new(wildcards), positions)
+    }
+
+    fn first(&self, text: &[u8], work: &mut Vec<u32>) -> Option<usize> {
+        self.0.find(text, work).next().map(|pattern| self.1[pattern])
+    }
+}
+
+struct CompiledModels {
+    models: Vec<BodyModel>,
+    fingerprint: u64,
+    by_name: AHashMap<Vec<u8>, usize>,
+    by_root: AHashMap<Vec<u8>, usize>,
+    labels: Vec<(Mcd, usize)>,
+    topics: Trie,
+    /// For each end of the trie, the first model with that pattern.
+    topic_models: Vec<usize>,
+    queues: Globs,
+    formats: Globs,
+}
+
+impl CompiledModels {
+    fn new(definitions: &[&Model]) -> Loaded<CompiledModels> {
+        let (mut models, mut hasher, mut labels) =
+            (Vec::new(), StableHasher::default(), Vec::new());
+        let (mut by_name, mut by_root) = (AHashMap::new(), AHashMap::new());
+        let (mut topics, mut topic_models) = (TrieBuilder::default(), Vec::new());
+        for (position, definition) in definitions.iter().enumerate() {
+            let model = match by_name.insert(definition.name.clone().into_bytes(), position) {
+                Some(_) => Err(ModelError::new("an earlier model has this name")),
+                None => compile_one(definition, &mut hasher),
+            };
+            let model = model.map_err(|cause| cause.of_model(position, &definition.name))?;
+            let roots = model.outline.children.iter().map(|root| &root.name);
+            for root in roots.chain(&definition.root) {
+                by_root.entry(root.clone().into_bytes()).or_insert(position);
+            }
+            labels.extend(definition.mcd.clone().map(|mcd| (mcd, position)));
+            for pattern in &definition.topics {
+                topics.insert(Syntax::MQ.levels(pattern.as_bytes()));
+                topic_models.resize(topics.end_count(), position);
+            }
+            models.push(model);
+        }
+        Ok(CompiledModels {
+            models,
+            fingerprint: hasher.finish(),
+            by_name,
+            by_root,
+            labels,
+            topics: topics.finish(),
+            topic_models,
+            queues: Globs::new(definitions, |model| &model.queues),
+            formats: Globs::new(definitions, |model| &model.formats),
+        })
+    }
+
+    fn position_by_address(
+        &self,
+        (topic, queue, format): (Option<&[u8]>, Option<&str>, &[u8]),
+        (walk, work): &mut (Walk, Vec<u32>),
+    ) -> Option<usize> {
+        let by_topic = topic.and_then(|topic| {
+            let mut key = Key::new(Syntax::MQ, topic, walk);
+            self.topics.find(&mut key).iter().map(|&end| self.topic_models[end as usize]).min()
+        });
+        by_topic
+            .or_else(|| self.queues.first(queue?.as_bytes(), work))
+            .or_else(|| self.formats.first(format, work))
+    }
+}
+
+/// `Bal` of `{urn:bank}:Bal` or `{urn:bank}Bal`.
+fn local_name(type_name: &[u8]) -> &[u8] {
+    match type_name.iter().position(|&byte| byte == b'}').filter(|_| type_name[0] == b'{') {
+        Some(end) => type_name[end + 1..].strip_prefix(b":").unwrap_or(&type_name[end + 1..]),
+        None => type_name,
+    }
+}
+
+impl ModelSet for CompiledModels {
+    fn all(&self) -> &[BodyModel] {
+        &self.models
+    }
+
+    fn fingerprint(&self) -> u64 {
+        self.fingerprint
+    }
+
+    fn named(&self, name: &str) -> Option<&BodyModel> {
+        self.by_name.get(name.as_bytes()).map(|&position| &self.models[position])
+    }
+
+    fn by_label(&self, label: &ModelLabel<'_>) -> Option<&BodyModel> {
+        let type_name = local_name(label.type_name);
+        let fits = |(mcd, _): &&(Mcd, usize)| {
+            mcd.set.iter().all(|set| set.as_bytes() == label.set)
+                && mcd.type_name.iter().all(|name| local_name(name.as_bytes()) == type_name)
+                && mcd.fmt.iter().all(|format| format.as_bytes() == label.format)
+        };
+        let position = (self.labels.iter().find(fits).map(|(_, position)| position))
+            .or_else(|| self.by_name.get(label.set))
+            .or_else(|| self.by_root.get(type_name))?;
+        Some(&self.models[*position])
+    }
+
+    fn goes_by_topic(&self) -> bool {
+        !self.topic_models.is_empty()
+    }
+
+    fn by_address(
+        &self,
+        topic: Option<&[u8]>,
+        queue: Option<&str>,
+        format: &[u8],
+    ) -> Option<&BodyModel> {
+        // A scratch cannot hold these, since `trommel-message` knows no trie.
+        thread_local! {
+            static WORK: RefCell<(Walk, Vec<u32>)> = RefCell::default();
+        }
+        let find = |work: &mut _| self.position_by_address((topic, queue, format), work);
+        let found = WORK.try_with(|work| find(&mut work.borrow_mut()));
+        found.unwrap_or_else(|_| find(&mut Default::default())).map(|at| &self.models[at])
+    }
+}

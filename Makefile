@@ -28,7 +28,7 @@ VALGRIND := valgrind -q --error-exitcode=99 --leak-check=full --fair-sched=yes -
 
 export CARGO CARGO_TARGET_DIR DESTDIR LIBDIR OUT PREFIX PROFILE SONAME VERSION
 
-.PHONY: all library examples demo test test-released test-fresh-seed test-valgrind test-install test-packages bless install dist clean
+.PHONY: all library examples demo test test-released test-fresh-seed test-valgrind test-cobol test-install test-packages bless install dist clean
 
 all: PACKAGES = -p trommel-ffi -p trommel-cli
 library: PACKAGES = -p trommel-ffi
@@ -65,6 +65,10 @@ test-fresh-seed:
 # The C and C++ examples and tests again. Needs valgrind.
 test-valgrind:
 	TROMMEL_TEST_WRAPPER='$(VALGRIND)' $(CARGO) test --workspace --test main -- programs:: arguments::
+
+# Random records that GnuCOBOL writes are read back. Needs its cobc.
+test-cobol:
+	$(CARGO) test --workspace --test cobol
 
 # Consumers of an installed copy, outside the checkout. Needs pkg-config and cmake.
 test-install: dist

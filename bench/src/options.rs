@@ -26,6 +26,8 @@ pub enum Section {
     Single,
     /// Other people's XML, irregular XML, a huge file, and other code pages
     Documents,
+    /// Copybook records against props; FIX, SWIFT and delimited text against json
+    Models,
     /// The five workloads and loading, against the first release
     Release,
     /// A nested FOR ANY over a payment file (a size counts transactions)

@@ -30,7 +30,8 @@ proptest! {
 #[test]
 fn a_selectors_warning_names_its_owner_and_place() {
     let selector = Selector::compile("region = \"EU\" AND qty = 1").unwrap();
-    let warnings = Findings::lint(&selector, &Default::default(), "filter `f`", &place("a.toml", 7));
+    let warnings =
+        Findings::lint(&selector, &Default::default(), "filter `f`", &place("a.toml", 7));
     let [warning] = &warnings[..] else { panic!("{warnings:?}") };
     assert!(warning.to_string().starts_with("a.toml, line 7: filter `f`: "), "{warning}");
     assert!(warning.carets().unwrap().contains("^^^^"));

@@ -1,5 +1,7 @@
 //! What the fuzz targets share. Beyond "no panic", each asserts something that must hold.
 
+pub mod models;
+
 use std::ops::ControlFlow;
 use std::time::UNIX_EPOCH;
 

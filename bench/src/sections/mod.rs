@@ -8,6 +8,7 @@ mod cliffs;
 mod documents;
 mod loading;
 mod matching;
+mod models;
 mod release;
 mod scaling;
 mod threads;
@@ -67,6 +68,7 @@ impl<'a> Run<'a> {
             Section::Rfh2 => self.rfh2(),
             Section::Single => self.single(),
             Section::Documents => self.documents(),
+            Section::Models => self.models(),
             Section::Release => self.release(),
             Section::Nested => self.nested(),
             Section::LargeBody => self.large_body(),

@@ -5,6 +5,7 @@ pub mod cliffs;
 pub mod events;
 pub mod filter;
 pub mod irregular;
+pub mod modelled;
 mod orders;
 pub mod payments;
 pub mod properties;
@@ -47,7 +48,7 @@ impl Kind {
             Kind::Json => events::workload(),
             Kind::Topics => topics::workload(),
         };
-        Workload { seed, ..workload }
+        workload.seeded(seed)
     }
 }
 
@@ -70,6 +71,10 @@ impl Workload {
     ) -> Workload {
         let filter = Box::new(move |rng: &mut Rng| filter(rng).into());
         Workload { spelling, seed: 0, ceiling: 0.005, filter, message: Box::new(message) }
+    }
+
+    pub fn seeded(self, seed: u64) -> Workload {
+        Workload { seed, ..self }
     }
 
     fn rng(&self, stream: u64, number: usize) -> Rng {

@@ -16,7 +16,7 @@ fn an_error_exits_with_2_and_a_warning_with_0() {
     trommel(&["check", "qty == 5"]).exits(2).shows("^^").shows("MQRC_SELECTOR_SYNTAX_ERROR (2459)");
     trommel(&["check", "Body.Mail.ship-to = 5"]).exits(0).shows("^").shows("warning");
     trommel(&["check"]).exits(2).complains("no selector");
-    trommel(&["check", "a = 1", "--config", DESKS]).exits(2).prints(&[]);
+    trommel(&["check", "a = 1", "--config", DESKS]).exits(0).prints(&["dialect sql92: ok"]);
 }
 
 #[test]

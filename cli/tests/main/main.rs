@@ -6,6 +6,7 @@ mod eval;
 mod explain;
 mod manual;
 mod matching;
+mod models;
 mod packaging;
 mod run;
 mod support;

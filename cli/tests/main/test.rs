@@ -4,7 +4,7 @@ use crate::support::*;
 
 #[test]
 fn the_selector_cases_of_the_project_pass() {
-    let files = ["sql92", "esql", "reported", "wire", "xml-paths"]
+    let files = ["sql92", "esql", "reported", "wire", "models", "xml-paths"]
         .map(|name| format!("cases/{name}.jsonl"));
     let count: usize = files
         .iter()

@@ -5,6 +5,7 @@ mod drawn;
 #[cfg(all(feature = "durable", target_os = "linux", target_env = "gnu"))]
 mod faults;
 mod indexes;
+mod models;
 mod mqsc;
 mod outcomes;
 mod pipeline;

@@ -10,6 +10,7 @@ mod headers;
 mod json;
 mod limits;
 mod memory;
+mod plain;
 mod rivals;
 mod samples;
 mod support;

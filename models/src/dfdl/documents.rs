@@ -85,8 +85,10 @@ impl<'d> Part<'d> {
         self.node.tag_name().name()
     }
 
+    /// In no namespace: roxmltree's own would take `dfdl:ref` for `ref`.
     pub fn attribute(self, name: &str) -> Option<&'d str> {
-        self.node.attribute(name)
+        let mut attributes = self.node.attributes();
+        attributes.find(|it| it.name() == name && it.namespace().is_none()).map(|it| it.value())
     }
 
     pub fn error(self, text: impl Into<String>) -> ModelError {

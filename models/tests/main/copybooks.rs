@@ -40,7 +40,7 @@ fn a_copybook_gives_one_model_however_it_is_saved() {
         format!("           EXEC SQL DECLARE T TABLE\n           ( A CHAR(2) ) END-EXEC.\n{clean}"),
         lines.join(" "),
     ] {
-        assert_eq!(ascii(&text, b"hi\x01\x2D"), "A='hi' B=-1.2", "{text}");
+        assert_eq!(ascii(&text, b"hi\x01\x2D"), "A='hi' B=DECIMAL '-1.2'", "{text}");
     }
 }
 
@@ -121,7 +121,7 @@ fn items_lie_where_cobol_puts_them() {
         (
             "01 R. 05 N PIC 9(18) COMP-5.",
             b"\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF",
-            "N=18446744073709551615",
+            "N=DECIMAL '18446744073709551615'",
         ),
         (
             "01 R. 05 A PIC 9 BLANK WHEN ZERO. 05 B PIC 9. 05 C PIC 9.",
@@ -129,10 +129,7 @@ fn items_lie_where_cobol_puts_them() {
             "A=0 B=NULL C=NULL",
         ),
     ] {
-        let found = ascii(text, bytes)
-            .replace("DECIMAL ", "")
-            .replace("'18446744073709551615'", "18446744073709551615");
-        assert_eq!(found, expected, "{text}");
+        assert_eq!(ascii(text, bytes), expected, "{text}");
     }
 }
 
@@ -163,7 +160,7 @@ fn conditions_compare_as_cobol_does() {
         [ascii(numbers, b"8"), ascii(numbers, b"2")].map(|it| it.contains("T=TRUE")),
         [true, false]
     );
-    assert_eq!(ascii(numbers, b" "), "N=NULL N.T=NULL ALL_SET=FALSE");
+    assert_eq!(ascii(numbers, b" "), "N.T=NULL ALL_SET=FALSE");
 }
 
 #[test]
@@ -172,7 +169,7 @@ fn a_broken_record_names_field_and_offset() {
     for (bytes, cause) in [
         (&b"2aab"[..], "the record is short: `T` takes 2 bytes at byte 3, and the body has 4"),
         (b"4", "`N` at byte 0, which counts `T`, is not 1 to 3"),
-        (b"x", "`N` at byte 0, which counts `T`, is no zoned number"),
+        (b"?", "`N` at byte 0, which counts `T`, is no zoned number"),
         (b" aa", "is blank"),
         (b"1aab", "`R` ends at byte 3, and the body has 4"),
     ] {
@@ -182,7 +179,7 @@ fn a_broken_record_names_field_and_offset() {
     assert_holds(&read(text, json!({}), 930, b"1a"), "CCSID 930 is not supported");
     let settings = load("copybook", json!({"text": "01 R. 05 A PIC X. 05 B PIC 9."}));
     assert_holds(
-        &outcome("Body.R.B = 1", &settings, &body("ax")),
+        &outcome("Body.R.B = 1", &settings, &body("a?")),
         "the field at byte 1 of the body is no zoned number",
     );
 }

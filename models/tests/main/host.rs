@@ -33,7 +33,7 @@ fn every_value_arrives_with_its_type() {
         tree.field("bad", Value::Bad)?;
         tree.close()
     });
-    let expected = "v[1]=NULL v[2]=TRUE v[3]=-3 v[4]='made here' v[5]=X'01' amount=1.50 \
+    let expected = "v[1]=NULL v[2]=TRUE v[3]=-3 v[4]='made here' v[5]=X'01' amount=DECIMAL '1.50' \
                     day=DATE '2024-02-29' wrong=bad bad=bad";
     assert_eq!(tree(&settings, &body("x")), expected);
     assert_eq!(

@@ -292,6 +292,26 @@ fn a_gzip_body_is_filtered_and_passed_on_compressed() {
 }
 
 #[test]
+fn records_are_read_by_the_model_of_their_input_or_their_header() {
+    let rig = Rig::new();
+    let config = "[[model]]\nname = 'record'\nkind = 'copybook'\nqueues = ['IN']
+        text = '01 R. 05 N PIC S9(3) COMP-3.'
+        [[model]]\nname = 'rows'\nkind = 'delimited'
+        [[subscription]]\nid = 'LARGE'\nselector = 'Body.R.N > 100 OR Body.rows.record.field2 > 100'";
+    let relay = rig.relay("relay", &from_in(config));
+    let large = Letter::new("large", b"\x12\x3C")
+        .with(|is| is.with_content_type("application/octet-stream".into()));
+    let row = Letter::new("row", "a,101").with_text("x-trommel-model", "rows");
+    let (small, cut) = (Letter::new("small", b"\x12\x3D"), Letter::new("cut", b"\x12"));
+    rig.client.send("IN", [large.clone(), small, row, cut]);
+    relay.await_finished(4);
+    let [record, row] = rig.client.take("LARGE");
+    assert_eq!((record.body, &*row.text("x-trommel-model")), (large.body, "rows"));
+    let [cut] = rig.client.take(DEAD);
+    assert_eq!((cut.id(), &*cut.text("x-trommel-reason")), ("cut", "2554"));
+}
+
+#[test]
 fn an_eoio_context_keeps_its_order_on_a_quorum_queue_whatever_its_priorities() {
     let rig = Rig::new();
     rig.client.declare_with("IN", &[("x-single-active-consumer", true.into())]);

@@ -1,0 +1,57 @@
+//! `--model` and `--config` on the commands. `docs/models.md` shows more of them.
+
+use crate::support::*;
+
+const CUSTOMERS: &str = "examples-c/data/customers.toml";
+const ROWS: &str = "[[model]]\nname = 'rows'\nkind = 'delimited'\nheader = true\n";
+
+#[test]
+fn a_file_is_one_body_of_the_model() {
+    let folder = Folder::new();
+    let (config, rows) = (folder.file("c.toml", ROWS), folder.file("a.csv", "a,b\r\n1,<x\r\n"));
+    let modelled = |arguments: &[&str]| {
+        trommel(&[arguments, &["--config", &config, "--model", "rows", &rows]].concat()).exits(0)
+    };
+    modelled(&["eval", "Body.rows.record.b = '<x'"]).prints(&["true"]);
+    modelled(&["paths"]).shows("Body.rows.record.a = '1'\n");
+    modelled(&["explain", "Body.rows.record.a = '2'"]).shows("Body.rows.record.a is '1'");
+    let wanted = folder.file("s.jsonl", r#"{"id":"one","selector":"Body.rows.record.a = 1"}"#);
+    modelled(&["match", "--subscriptions", &wanted]).shows(r#""subscribers":["one"]"#);
+}
+
+#[test]
+fn an_unknown_model_is_refused_before_any_message() {
+    for command in [&["eval", "a = 1"][..], &["paths"], &["run"]] {
+        trommel(&[command, &["--config", CUSTOMERS, "--model", "costumer", PAYMENTS]].concat())
+            .exits(2)
+            .prints(&[])
+            .complains("did you mean `customer`");
+    }
+}
+
+#[test]
+fn check_names_the_line_of_a_faulty_copybook_and_a_path_that_no_model_has() {
+    let folder = Folder::new();
+    let config = "content_filtering.enabled = true
+        model = [{ name = 'm', kind = 'copybook', file = 'sub/r.cpy' }]
+        subscription = [{ id = 's', selector = 'Body.R.AMONUT > 1' }]";
+    let config = folder.file("c.toml", config);
+    folder.file("sub/r.cpy", "01 R.\n  05 AMOUNT PIC 9.\n  05 B USAGE POINTER.\n");
+    trommel(&["check", "--config", &config])
+        .exits(2)
+        .shows("r.cpy")
+        .shows("line 3")
+        .shows("POINTER");
+    folder.file("sub/r.cpy", "01 R.\n  05 AMOUNT PIC 9.\n");
+    trommel(&["check", "--config", &config]).exits(0).shows("AMONUT").shows("AMOUNT");
+}
+
+#[test]
+fn plain_text_is_read_as_a_blob() {
+    let envelope = r#"{"body":"HELLO"}"#;
+    let eval = |more: &[&str]| {
+        piped(&[&["eval", "Body.BLOB = X'48454C4C4F'", "-"], more].concat(), envelope)
+    };
+    eval(&["--default-domain", "blob"]).exits(0).prints(&["true"]);
+    eval(&[]).exits(1).complains("neither XML nor JSON");
+}

@@ -41,6 +41,13 @@
 // The patch version of this header.
 #define TROMMEL_VERSION_PATCH 0
 
+// Builds what stands under `Body`, in document order. It is valid only inside its callback, on that
+// thread. Names and values are copied.
+//
+// Once a call has failed, the body is a content error that gives that first cause. So a parser
+// need not check each status.
+typedef struct trommel_builder trommel_builder;
+
 // Decides where messages go. Any thread may use or change it at any time. A message sees it as it
 // was at one moment, and never waits for a change.
 typedef struct trommel_engine trommel_engine;
@@ -59,6 +66,9 @@ typedef struct trommel_matches trommel_matches;
 // An MQMD, a buffer, properties and addresses, in any combination. Each setter changes its own
 // part only, and nothing is parsed until a selector needs it. One handle serves a whole loop.
 typedef struct trommel_message trommel_message;
+
+// Compiled models, for the settings of a selector or a set. An engine has its own.
+typedef struct trommel_models trommel_models;
 
 // Where a message goes, and whether to commit it. It and its texts last until the next use of the
 // scratch that holds it, whatever happens to the engine or the message.
@@ -168,7 +178,7 @@ typedef uint32_t trommel_domain;
 // JSON, under `Root.JSON.Data`.
 #define TROMMEL_DOMAIN_JSON 2
 
-// Plain bytes, as `Root.BLOB.BLOB`. For a message only.
+// Plain bytes, as `Root.BLOB.BLOB`.
 #define TROMMEL_DOMAIN_BLOB 3
 
 // JSON if the body starts with a brace or a bracket, else XML. For settings only.
@@ -390,6 +400,8 @@ typedef struct {
     trommel_gzip gzip;
     // Must be 0.
     uint32_t reserved;
+    // For bodies that are neither XML nor JSON. The handle need not outlast the call.
+    const trommel_models *models;
 } trommel_settings;
 
 // A selector's answer. A message matches only on TROMMEL_TRUE, so compare with that.
@@ -436,6 +448,31 @@ typedef uint32_t trommel_engine_flags;
 // A message is withheld only from the subscriptions whose selectors are undecided on it.
 #define TROMMEL_ENGINE_SKIP_EVAL_ERRORS 4
 
+// Turns a body into a tree with the trommel_builder_ calls, and returns TROMMEL_OK. Anything else
+// makes the body a content error. The body comes after any headers, and is never empty; `ccsid` and
+// `encoding` describe it.
+//
+// It runs at most once for each message, only if a selector mentions the body, and on any thread
+// that matches messages. It must not change or free the message, nor throw or jump out.
+typedef trommel_status (*trommel_parser_callback)(void *context,
+                                                  const uint8_t *body,
+                                                  size_t length,
+                                                  int32_t ccsid,
+                                                  int32_t encoding,
+                                                  trommel_builder *builder);
+
+// A parser of the host's, for a model of the kind `host`.
+typedef struct {
+    // Set by TROMMEL_INIT.
+    size_t size;
+    // The model's name. If the configuration has no such model, this defines it.
+    trommel_text model;
+    // The parser.
+    trommel_parser_callback callback;
+    // Passed to the callback. It must last as long as whatever uses the model.
+    void *context;
+} trommel_parser;
+
 // An engine's configuration: a file, a text or neither, and the settings that override it.
 typedef struct {
     // Set by TROMMEL_INIT.
@@ -454,6 +491,10 @@ typedef struct {
     uint32_t evaluation_threads;
     // Threads for subscribing in bulk, likewise.
     uint32_t validation_threads;
+    // An array of the host's own parsers. A reload must give them again.
+    const trommel_parser *parsers;
+    // How many there are.
+    size_t parser_count;
 } trommel_engine_options;
 
 // What an engine has done since it was made.
@@ -503,6 +544,27 @@ typedef struct {
     // How many there are.
     size_t route_count;
 } trommel_publish_options;
+
+// The type of a field that is given as text.
+typedef uint32_t trommel_field_type;
+
+// A CHARACTER.
+#define TROMMEL_FIELD_CHARACTER 0
+
+// A DECIMAL, such as "-12.50".
+#define TROMMEL_FIELD_DECIMAL 1
+
+// A DATE, such as "2024-02-29".
+#define TROMMEL_FIELD_DATE 2
+
+// A TIMESTAMP, such as "2024-02-29 13:05:00".
+#define TROMMEL_FIELD_TIMESTAMP 3
+
+// NULL, whatever the text.
+#define TROMMEL_FIELD_NULL 4
+
+// A bad field, whatever the text. It fails only the selectors that read it.
+#define TROMMEL_FIELD_BAD 5
 
 // What is known of a delivery. Expect new bits.
 typedef uint32_t trommel_delivery_flags;
@@ -1048,6 +1110,11 @@ trommel_status trommel_message_set_domain(trommel_message *message,
                                           trommel_domain domain,
                                           trommel_error **error);
 
+// Chooses the model that reads the body, by its name. It overrides the domain and the `mcd` folder.
+trommel_status trommel_message_set_model(trommel_message *message,
+                                         trommel_text model,
+                                         trommel_error **error);
+
 // Sets the topic. Without one, the buffer's is used: `mqps.Top`, or that of a `psc` command.
 trommel_status trommel_message_set_topic(trommel_message *message,
                                          trommel_text topic,
@@ -1399,6 +1466,61 @@ trommel_status trommel_engine_explain(const trommel_engine *engine,
                                       const trommel_message *message,
                                       char **report,
                                       trommel_error **error);
+
+// Compiles the `[[model]]` tables and the parsers of a configuration. `options` may be NULL.
+trommel_status trommel_models_new(const trommel_engine_options *options,
+                                  trommel_models **models,
+                                  trommel_error **error);
+
+// Frees the handle. A selector or a set that was given the models keeps them.
+void trommel_models_free(trommel_models *models);
+
+// Starts a group. What follows is in it, until trommel_builder_close.
+trommel_status trommel_builder_open(trommel_builder *builder,
+                                    trommel_text name,
+                                    trommel_error **error);
+
+// Ends the innermost group. Every group must be ended before the callback returns.
+trommel_status trommel_builder_close(trommel_builder *builder, trommel_error **error);
+
+// Adds a field from UTF-8 text. Text that does not fit its type makes a bad field.
+trommel_status trommel_builder_add_text(trommel_builder *builder,
+                                        trommel_text name,
+                                        trommel_field_type field_type,
+                                        trommel_text text,
+                                        trommel_error **error);
+
+// Adds an INTEGER.
+trommel_status trommel_builder_add_integer(trommel_builder *builder,
+                                           trommel_text name,
+                                           int64_t value,
+                                           trommel_error **error);
+
+// Adds a FLOAT.
+trommel_status trommel_builder_add_double(trommel_builder *builder,
+                                          trommel_text name,
+                                          double value,
+                                          trommel_error **error);
+
+// Adds a BOOLEAN.
+trommel_status trommel_builder_add_boolean(trommel_builder *builder,
+                                           trommel_text name,
+                                           bool value,
+                                           trommel_error **error);
+
+// Adds a BLOB.
+trommel_status trommel_builder_add_bytes(trommel_builder *builder,
+                                         trommel_text name,
+                                         const void *bytes,
+                                         size_t length,
+                                         trommel_error **error);
+
+// Says that the body is broken at the byte `offset`. `cause` is logged, so it should quote no
+// content.
+trommel_status trommel_builder_fail(trommel_builder *builder,
+                                    size_t offset,
+                                    trommel_text cause,
+                                    trommel_error **error);
 
 // What trommel_engine_process would have returned for this message of a batch.
 trommel_status trommel_outcome_status(const trommel_outcome *outcome, trommel_error **error);

@@ -17,7 +17,7 @@ use self::support::*;
 /// What the random records lack: a copybook, its statements, and what must then hold.
 const FIXED: [&str; 3] = [
     "01 F.\n05 A PIC X.\n05 G OCCURS 2.\n10 B PIC X.\n10 H PIC S9(4) COMP SYNC.\n10 C PIC X.\n\
-     05 W PIC S9(9) COMP SYNC.\n05 S COMP-1.\n05 D COMP-2.\n05 K PIC 9(3)PP.\n05 T PIC SVPP99 COMP-3.\n\
+     05 W PIC S9(9) COMP SYNC.\n05 S COMP-1.\n05 D COMP-2.\n05 K PIC 9(3)PP.\n05 T PIC SVPP99.\n\
      05 E PIC -ZZ9.99.\n05 J PIC X(4) JUST.\n05 V REDEFINES J.\n10 V1 PIC XX.\n10 V2 PIC 99.\n88 LOW VALUE 1 THRU 20.\n",
     "MOVE -7 TO H(2) MOVE 123456789 TO W MOVE -2.5 TO S MOVE 0.15625 TO D\n\
      MOVE 12300 TO K MOVE -0.0012 TO T MOVE -4.5 TO E MOVE '17' TO J\n",

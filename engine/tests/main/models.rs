@@ -16,25 +16,25 @@ fn a_reload_reads_the_copybook_again_for_every_subscription() {
     let path = write(&folder, "c.toml", CONFIG);
     let config = |copybook: &str| {
         write(&folder, "r.cpy", copybook);
-        Config::load(&path).unwrap()
+        Config::load(&path)
     };
-    let engine = Engine::new(config("01 R. 05 A PIC 9. 05 B PIC 9.")).unwrap();
+    let engine = Engine::new(config("01 R. 05 A PIC 9. 05 B PIC 9.").unwrap()).unwrap();
     engine.subscribe(Subscription::new("run-time").selector("Body.R.A = 1")).unwrap();
     let seen = || ["12", "21"].map(|body| listed(&process(&engine, "a", body)));
     let hash = engine.config_hash();
     assert_eq!(seen(), ["configured run-time", ""]);
 
-    let refusal = engine.reload(config("01 R.\n05 B PIC 9.\n05 A PIC Q.")).unwrap_err();
+    let refusal = config("01 R.\n05 B PIC 9.\n05 A PIC Q.").and_then(|bad| engine.reload(bad)).unwrap_err();
     assert!(refusal.to_string().contains("r.cpy") && refusal.line() == Some(3), "{refusal}");
     assert_eq!((&*seen()[0], engine.config_hash()), ("configured run-time", hash));
 
-    engine.reload(config("01 R. 05 B PIC 9. 05 A PIC 9.")).unwrap();
+    engine.reload(config("01 R. 05 B PIC 9. 05 A PIC 9.").unwrap()).unwrap();
     assert_eq!(seen(), ["", "configured run-time"]);
     assert_ne!(engine.config_hash(), hash);
 
     let (mut message, mut scratch) = (Message::new(), Scratch::new());
     let outcome = engine.process(message.set_queue("IN").set_buffer(b"21"), &mut scratch);
-    assert_eq!(outcome.queues().collect::<Vec<_>>(), ["TWO"]);
+    assert_eq!(outcome.queues().iter().collect::<Vec<_>>(), ["TWO"]);
 }
 
 #[test]

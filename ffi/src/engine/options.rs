@@ -103,9 +103,9 @@ pub(crate) unsafe fn read_config(
         config.set_validation_threads(given.validation_threads as usize);
     }
     // SAFETY: the caller vouches for the array.
-    for parser in
-        unsafe { trommel_parser::read_array(given.parsers, given.parser_count, "parsers") }?
-    {
+    let parsers =
+        unsafe { trommel_parser::read_array(given.parsers, given.parser_count, "parsers") }?;
+    for parser in parsers {
         let (model, parser) = parser.parser()?;
         config.set_parser(model, parser);
     }

@@ -40,7 +40,12 @@ pub fn record() -> impl Strategy<Value = (Vec<Item>, u64)> {
     ];
     let number = (select(usages.to_vec()), 1..=31_usize, 0..4_usize, any::<bool>()).prop_map(
         |(usage, digits, places, signed)| {
-            let digits = if matches!(usage, "COMP" | "COMP-5") { digits % 18 + 1 } else { digits };
+            let digits = match usage {
+                "COMP" => digits % 18 + 1,
+                // GnuCOBOL gives two digits of COMP-5 one byte, where IBM gives them two.
+                "COMP-5" => digits % 16 + 3,
+                _ => digits,
+            };
             Item::Number {
                 usage,
                 digits,

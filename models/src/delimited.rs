@@ -205,6 +205,21 @@ impl Rows<'_, '_> {
         Ok(())
     }
 
+    /// With the wrong separator a header is one column, and every filter would quietly be unknown.
+    fn check_separator(&self, columns: &[(Span, u32)]) -> Read {
+        let &[(name, 0)] = columns else { return Ok(()) };
+        let name = self.out.resolve(name);
+        let is_known = |name: &[u8]| self.model.tags.contains_key(name);
+        let divides = |other: &&u8| name.split(|byte| byte == *other).any(is_known);
+        match b",;\t|".iter().find(divides).filter(|_| !is_known(name)) {
+            Some(&other) => Err(broken_body(format!(
+                "the header row is divided by {:?}, which is not the `separator`",
+                char::from(other)
+            ))),
+            None => Ok(()),
+        }
+    }
+
     fn record(&mut self, columns: &mut Vec<(Span, u32)>) -> Read {
         let record = self.out.add_group(self.model.record, 0)?;
         for position in 0.. {
@@ -243,6 +258,9 @@ impl ModelReader for Delimited {
             let name;
             (name, has_more) = rows.value()?;
             rows.add_column(name, columns)?;
+        }
+        if self.has_header {
+            rows.check_separator(columns)?;
         }
         while rows.next_row() {
             rows.record(columns)?;

@@ -127,19 +127,19 @@ pub fn swift() -> (Model, Workload) {
         field("Sender", codes("BANKDEFF", 4, 150, 1.0)),
         field("Block4.F32A.Amount", decimal(800.0, 1.2)),
         field("Block4.F32A.Currency", words(CURRENCIES)),
-        field("Block4.F71A", words("SHA OUR BEN")),
+        field("Block4.F23B", words("CRED SPAY SPRI SSTD")),
     ]);
     on_text((Model::new("mt", Kind::SwiftMt), "Body.MT."), fields, |record, rng| {
-        let [debtor, creditor, sender, amount, currency, charges] = values(record);
+        let [debtor, creditor, sender, amount, currency, operation] = values(record);
         let [reference, tracking, check] = [16, 32, 12].map(|digits| hex(rng, digits));
         let mut lines = || join(0..3, "\r\n", |_| prose(rng, 3));
         let (amount, [from, to, remittance]) =
             (amount.replace('.', ","), [(); 3].map(|()| lines()));
         format!(
             "{{1:F01{sender}0042001234}}{{2:I103BANKFRPPXXXXN}}{{3:{{108:{reference}}}{{121:{tracking}}}}}\
-             {{4:\r\n:20:{reference}\r\n:23B:CRED\r\n:32A:240315{currency}{amount}\r\n\
+             {{4:\r\n:20:{reference}\r\n:23B:{operation}\r\n:32A:240315{currency}{amount}\r\n\
              :33B:{currency}{amount}\r\n:50K:/{debtor}\r\n{from}\r\n:52A:BANKDEFFXXX\r\n\
-             :57A:BANKFRPPXXX\r\n:59:/{creditor}\r\n{to}\r\n:70:{remittance}\r\n:71A:{charges}\r\n\
+             :57A:BANKFRPPXXX\r\n:59:/{creditor}\r\n{to}\r\n:70:{remittance}\r\n:71A:SHA\r\n\
              -}}{{5:{{CHK:{check}}}}}"
         )
     })

@@ -24,7 +24,8 @@ fn a_reload_reads_the_copybook_again_for_every_subscription() {
     let hash = engine.config_hash();
     assert_eq!(seen(), ["configured run-time", ""]);
 
-    let refusal = config("01 R.\n05 B PIC 9.\n05 A PIC Q.").and_then(|bad| engine.reload(bad)).unwrap_err();
+    let refusal =
+        config("01 R.\n05 B PIC 9.\n05 A PIC Q.").and_then(|bad| engine.reload(bad)).unwrap_err();
     assert!(refusal.to_string().contains("r.cpy") && refusal.line() == Some(3), "{refusal}");
     assert_eq!((&*seen()[0], engine.config_hash()), ("configured run-time", hash));
 

@@ -148,3 +148,12 @@ fn a_faulty_dictionary_is_refused_with_its_line() {
         assert_holds(&refusal("fix", json!({"text": text})), cause);
     }
 }
+
+#[test]
+fn a_header_with_another_separator_is_named_as_the_cause() {
+    let settings = load("delimited", json!({"header": true, "columns": [{"name": "qty"}]}));
+    assert_holds(&tree(&settings, &body("id;qty\n1;2")), "divided by ';'");
+    assert_holds(&tree(&settings, &body("qty\tid\n1\t2")), "divided by '\\t'");
+    assert_eq!(tree(&settings, &body("qty\n1;2")), "record.qty='1;2'");
+    assert_eq!(tree(&settings, &body("a|b\n1")), "record.\"a|b\"='1'");
+}

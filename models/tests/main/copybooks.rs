@@ -206,3 +206,11 @@ fn records_repeat_and_may_be_short() {
         "R[2].N=6 R[2].T='b'",
     );
 }
+
+#[test]
+fn a_float_without_a_literal_is_not_listed_as_one() {
+    let bytes = b"\x7F\xC0\0\0\xFF\x80\0\0\x3F\0\0\0";
+    let listed = ascii("01 R. 05 F COMP-1 OCCURS 3.", bytes);
+    assert_holds(&listed, "F[1]=bad F[2]=bad F[3]=");
+    assert!(!listed.ends_with("bad"), "{listed}");
+}

@@ -16,7 +16,7 @@ use crate::{Dialect, MatchError, Settings};
 
 /// Calls `visit` with each path of a message and its value, both as a filter would write them:
 /// the properties, then the descriptor, the headers and the body. A control character is spelt as a
-/// cast in a value, and escaped in a name. A field that cannot be read has a comment for a value.
+/// cast in a value, and escaped in a name. A field that is bad, NaN or infinite has a comment.
 ///
 /// If a part of the message is broken, the rest is still visited, and then the error is returned.
 pub fn paths(
@@ -31,6 +31,9 @@ pub fn paths(
     let meter = Meter::new(settings);
     let mut emit = |path: &str, value: Scalar<'_>| {
         let literal = match Value::from_field(value, &meter.allowance(0, 0)) {
+            Ok(Value::Float(number)) if !number.is_finite() => {
+                format!("/* is {number}, for which there is no literal */")
+            }
             Ok(value) => printable(&value.to_string()),
             Err(fault) => format!("/* {} */", fault.text),
         };

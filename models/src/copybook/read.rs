@@ -142,8 +142,12 @@ impl Walk<'_, '_> {
                 None => "is absent",
             };
         let at = place.map_or(String::new(), |place| format!(" at byte {}", place.start));
+        let hint = match counter.storage() {
+            Some(Storage::Binary { .. }) => " (its byte order follows `encoding`)",
+            _ => "",
+        };
         let (counter, table) = (Quoted(&counter.label), Quoted(&table.label));
-        Err(broken_body(format!("{counter}{at}, which counts {table}, {cause}")))
+        Err(broken_body(format!("{counter}{at}, which counts {table}, {cause}{hint}")))
     }
 
     #[cold]

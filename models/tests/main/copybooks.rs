@@ -175,6 +175,8 @@ fn a_broken_record_names_field_and_offset() {
     ] {
         assert_holds(&ascii(text, bytes), cause);
     }
+    let swapped = ascii(&text.replace("PIC 9", "PIC 9 COMP"), b"\x01\0aa");
+    assert_holds(&swapped, "is not 1 to 3 (its byte order follows `encoding`)");
     assert_holds(&read(text, json!({}), 1200, b"1a"), "UTF-16");
     assert_holds(&read(text, json!({}), 930, b"1a"), "CCSID 930 is not supported");
     let settings = load("copybook", json!({"text": "01 R. 05 A PIC X. 05 B PIC 9."}));

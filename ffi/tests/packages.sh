@@ -6,6 +6,8 @@ trap 'echo "packages.sh: line $LINENO failed" >&2' ERR
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 CARGO_TARGET_DIR=$(realpath -m "$CARGO_TARGET_DIR")/packages
+# Nobody debugs these builds, and they are a quarter of the time of .ci/run.
+export CARGO_PROFILE_DEV_DEBUG=false
 git init -q -b main "$work/trommel"
 git archive HEAD | tar -C "$work/trommel" -x
 cd "$work/trommel"

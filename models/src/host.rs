@@ -7,12 +7,12 @@ use std::sync::Arc;
 
 use trommel_message::ContentError;
 use trommel_message::internal::model::{
-    Encoded, Form, ModelInput, ModelReader, Stored, Writer, broken_body,
+    Encoded, Form, ModelInput, ModelReader, Span, Stored, Writer, broken_body,
 };
 use trommel_message::internal::{Escaped, Quoted, Scalar, TextType};
 
 use crate::Model;
-use crate::reader::{Compiled, Read, check_depth};
+use crate::reader::{Compiled, Read, broken, check_depth};
 
 type Parse = dyn Fn(&Body<'_>, &mut Builder<'_, '_>) -> Result<(), ParseError> + Send + Sync;
 
@@ -94,7 +94,7 @@ pub struct ParseError(ContentError);
 impl ParseError {
     /// The body is broken at this byte. `cause` is logged, so it should quote no content.
     pub fn new(offset: usize, cause: &str) -> ParseError {
-        ParseError(broken_body(format!("at byte {offset}: {}", Escaped(cause))))
+        ParseError(broken(offset, &Escaped(cause).to_string()))
     }
 }
 
@@ -192,7 +192,7 @@ impl Builder<'_, '_> {
         self.failure.get_or_insert_with(|| misuse(&format!("makes a wrong call: {cause}")));
     }
 
-    fn name(&mut self, name: &str) -> Read<trommel_message::internal::model::Span> {
+    fn name(&mut self, name: &str) -> Read<Span> {
         check_depth(self.open.len() + 1, self.most_depth)?;
         if name.is_empty() {
             return Err(misuse("gives an empty name"));

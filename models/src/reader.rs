@@ -4,6 +4,7 @@ use ahash::AHashMap;
 use trommel_message::ContentError;
 use trommel_message::internal::Outline;
 use trommel_message::internal::model::{ModelReader, Span, broken_body};
+use trommel_selector::internal::{MICROS_A_DAY, date_from_fields};
 
 pub(crate) type Read<T = ()> = Result<T, ContentError>;
 
@@ -44,6 +45,11 @@ pub(crate) fn repeating(outline: Outline) -> Outline {
     Outline { repeats: true, ..outline }
 }
 
+#[cold]
+pub(crate) fn broken(at: usize, cause: &str) -> ContentError {
+    broken_body(format!("at byte {at}: {cause}"))
+}
+
 #[inline]
 pub(crate) fn check_depth(depth: usize, most: usize) -> Read {
     match depth > most {
@@ -72,7 +78,6 @@ pub(crate) fn small_number(text: &[u8]) -> Option<u32> {
 
 /// Days since 1970.
 pub(crate) fn days(year: u32, month: u32, day: u32) -> Option<i64> {
-    let (year, month, day) = (year.try_into().ok()?, month.try_into().ok()?, day.try_into().ok()?);
-    let date = jiff::civil::Date::new(year, month, day).ok().filter(|_| year > 0)?;
-    Some(date.duration_since(jiff::civil::date(1970, 1, 1)).as_hours() / 24)
+    let micros = date_from_fields(year.into(), month.into(), day.into()).filter(|_| year > 0)?;
+    Some(micros / MICROS_A_DAY)
 }

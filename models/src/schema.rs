@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use quick_xml::events::Event;
-use roxmltree::{Document, Node, ParsingOptions};
+use roxmltree::{Document, Node};
 use trommel_message::internal::{Quoted, decode_text_file, line_and_column};
 
 use crate::error::Loaded;
@@ -80,7 +80,7 @@ impl Schema {
             };
             return Err(self.error(self.line_of(scan.buffer_position() as usize), cause));
         }
-        Document::parse_with_options(&self.text, ParsingOptions::default()).map_err(|cause| {
+        Document::parse(&self.text).map_err(|cause| {
             self.error(cause.pos().row as usize, format!("it is not well-formed XML: {cause}"))
         })
     }

@@ -33,7 +33,7 @@ pub(super) fn grammar(
     let mut compiler =
         Compiler { documents, names, elements, outlines, element_depth: 0, terms: 0 };
     let root = compiler.term(documents.root(root)?, None, 0)?;
-    let outline = compiler.outlines.concat().pop().unwrap_or_default();
+    let outline = compiler.outlines.into_iter().flatten().last().unwrap_or_default();
     Ok((Grammar { root, elements: compiler.elements, depth: compiler.element_depth }, outline))
 }
 
@@ -250,7 +250,9 @@ impl<'d> Compiler<'_, 'd> {
             children: children.unwrap_or_default(),
             ..field(name, type_name)
         };
-        self.outlines.last_mut().into_iter().for_each(|siblings| siblings.push(outline.clone()));
+        if let Some(siblings) = self.outlines.last_mut() {
+            siblings.push(outline);
+        }
         let is_nillable = matches!(declaration.attribute("nillable"), Some("true" | "1"));
         let nil = is_nillable.then(|| nil(&properties, &content)).transpose()?;
         let reads_text = matches!(&content, Content::Simple(simple) if simple.is_text());

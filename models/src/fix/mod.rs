@@ -7,14 +7,15 @@ use std::ops::Range;
 
 use trommel_message::ContentError;
 use trommel_message::internal::model::{
-    Encoded, Form, ModelInput, ModelReader, Span, Stored, Writer, broken_body, invalid_byte,
+    Encoded, Form, ModelInput, ModelReader, Span, Stored, Writer, invalid_byte,
 };
 use trommel_message::internal::{Charset, Scalar, TextType};
+use trommel_selector::internal::fraction_micros;
 
 use self::dictionary::{Dictionary, Members, Type};
 use crate::Model;
 use crate::error::Loaded;
-use crate::reader::{Compiled, Names, Read, check_depth, days, is_number, small_number};
+use crate::reader::{Compiled, Names, Read, broken, check_depth, days, is_number, small_number};
 use crate::schema::Schema;
 
 const BEGIN_STRING: u32 = 8;
@@ -97,11 +98,6 @@ struct Reader<'r, 'w> {
     delimiter: u8,
     /// The field that is read, but not yet in the tree.
     field: Field,
-}
-
-#[cold]
-fn broken(at: usize, cause: &str) -> ContentError {
-    broken_body(format!("at byte {at}: {cause}"))
 }
 
 impl<'r> Reader<'r, '_> {
@@ -308,10 +304,7 @@ fn timestamp(text: &[u8]) -> Option<i64> {
     let seconds = part(9, 2, 23)? * 3600 + part(12, 2, 59)? * 60 + part(15, 2, 60)?;
     let seconds =
         days(part(0, 4, 9999)?, part(4, 2, 12)?, part(6, 2, 31)?)? * 86_400 + i64::from(seconds);
-    let digits = digits.iter().chain(b"000000").take(6);
-    Some(
-        seconds * 1_000_000 + digits.fold(0, |micros, digit| micros * 10 + i64::from(digit - b'0')),
-    )
+    Some(seconds * 1_000_000 + fraction_micros(str::from_utf8(digits).ok()?))
 }
 
 impl ModelReader for Fix {

@@ -5,14 +5,15 @@ mod fields;
 use std::ops::Range;
 
 use memchr::memmem;
-use trommel_message::ContentError;
 use trommel_message::internal::model::{
-    Encoded, Form, ModelInput, ModelReader, Span, Stored, Writer, broken_body,
+    Encoded, Form, ModelInput, ModelReader, Span, Stored, Writer,
 };
 use trommel_message::internal::{Outline, Scalar};
 
 use self::fields::Ending;
-use crate::reader::{Compiled, Names, Read, check_depth, field, group, is_number, repeating};
+use crate::reader::{
+    Compiled, Names, Read, broken, check_depth, field, group, is_number, repeating,
+};
 
 macro_rules! names {
     ($($name:ident)*) => {
@@ -102,11 +103,6 @@ struct Reader<'r, 'w> {
     text: &'w [u8],
     /// The lines of the current field.
     lines: &'r mut Vec<(Span, u32)>,
-}
-
-#[cold]
-fn broken(at: usize, cause: &str) -> ContentError {
-    broken_body(format!("at byte {at}: {cause}"))
 }
 
 impl Reader<'_, '_> {

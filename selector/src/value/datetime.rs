@@ -14,7 +14,8 @@ use nom::{IResult, Parser};
 pub(crate) const MICROS_A_SECOND: i64 = 1_000_000;
 pub(crate) const MICROS_A_MINUTE: i64 = 60 * MICROS_A_SECOND;
 pub(crate) const MICROS_AN_HOUR: i64 = 60 * MICROS_A_MINUTE;
-pub(crate) const MICROS_A_DAY: i64 = 24 * MICROS_AN_HOUR;
+#[doc(hidden)]
+pub const MICROS_A_DAY: i64 = 24 * MICROS_AN_HOUR;
 /// 0001-01-01, in days since 1970.
 pub(crate) const FIRST_DAY: i64 = -719_162;
 const LAST_DAY: i64 = 2_932_896;
@@ -126,7 +127,9 @@ pub(crate) fn date_micros(date: Date) -> i64 {
     date.duration_since(EPOCH.date()).as_micros() as i64
 }
 
-pub(crate) fn date_from_fields(year: i64, month: i64, day: i64) -> Option<i64> {
+/// In microseconds since 1970.
+#[doc(hidden)]
+pub fn date_from_fields(year: i64, month: i64, day: i64) -> Option<i64> {
     Some(date_micros(
         Date::new(year.try_into().ok()?, month.try_into().ok()?, day.try_into().ok()?).ok()?,
     ))
@@ -140,7 +143,8 @@ pub(crate) fn time_from_fields(hour: i64, minute: i64, micros: i64) -> Option<i6
 }
 
 /// The digits after a point, cut to microseconds.
-pub(crate) fn fraction_micros(digits: &str) -> i64 {
+#[doc(hidden)]
+pub fn fraction_micros(digits: &str) -> i64 {
     digits
         .bytes()
         .chain([b'0'; 6])

@@ -2,12 +2,14 @@
 //!
 //! `documents` loads a schema's files and `properties` says what applies to each part. `compile`,
 //! `simple` and `expression` turn that into a `grammar`, refusing all that is outside the subset.
-//! `parse` follows the grammar, with `occurrences` for repeats and separators, `text` for delimiters
-//! and escapes, and `numbers` for values.
+//! `parse` follows the grammar, with `occurrences` for repeats and separators, `element` for one
+//! element's content, `text` for delimiters and escapes, and `numbers` for values.
 
 mod compile;
 mod documents;
+mod element;
 mod expression;
+mod failure;
 mod grammar;
 mod literal;
 mod numbers;

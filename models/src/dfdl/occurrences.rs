@@ -1,7 +1,8 @@
 //! The occurrences of a term, and the separators between them.
 
+use super::failure::{Cause, Step};
 use super::grammar::{Body, Occurs, Position, Separator, Sequence, Suppression, Term};
-use super::parse::{Cause, Found, Need, Parser, Step};
+use super::parse::{Found, Need, Parser};
 use super::text::{Scoped, within};
 
 /// How far a sequence, or one branch of a choice, has come.

@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use trommel_message::internal::{Charset, Scalar};
 
+use super::failure::{Cause, Step};
 use super::grammar::{Delimiter, DelimiterText, Encoding, Escape, Padding};
 use super::literal::Piece;
-use super::parse::{Cause, Parser, Step};
+use super::parse::Parser;
 
 /// In other sets a character's start cannot be told from where it stands.
 pub(super) fn can_scan(charset: &Charset) -> bool {

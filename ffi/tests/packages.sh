@@ -5,7 +5,8 @@ trap 'echo "packages.sh: line $LINENO failed" >&2' ERR
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-CARGO_TARGET_DIR=$(realpath -m "$CARGO_TARGET_DIR")/packages
+# Cargo never unpacks one version twice, so a kept folder would verify against stale siblings.
+export CARGO_TARGET_DIR=$work/target
 # Nobody debugs these builds, and they are a quarter of the time of .ci/run.
 export CARGO_PROFILE_DEV_DEBUG=false
 git init -q -b main "$work/trommel"

@@ -5,7 +5,7 @@
 # make dist       the same files as a tarball, in dist/
 # make bless      rewrites the header, the ABI lists and the examples' expected output
 #
-# bench/bench.mk and relay/relay.mk have the targets that need more than that.
+# bench/bench.mk, relay/relay.mk and mqi/mq.mk have the targets that need more than that.
 # PROFILE=dev builds far sooner, and the result runs several times slower. `make demo` uses it.
 
 PROFILE ?= $(if $(filter-out demo,$(or $(MAKECMDGOALS),all)),release,dev)
@@ -95,7 +95,7 @@ dist: all
 	tar -C dist --owner=0 --group=0 -czf dist/$(DIST).tar.gz $(DIST)
 	rm -rf dist/$(DIST)
 
-include bench/bench.mk relay/relay.mk
+include bench/bench.mk relay/relay.mk mqi/mq.mk
 
 clean:
 	$(CARGO) clean

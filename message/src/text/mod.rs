@@ -3,6 +3,7 @@
 mod escape;
 mod hash;
 mod hex;
+mod mq_name;
 mod number;
 mod spelling;
 mod terminated;
@@ -11,6 +12,7 @@ pub use escape::{Escaped, Quoted};
 pub use hash::{StableHasher, hash_bytes, hash_value};
 pub(crate) use hex::hex_byte;
 pub use hex::{decode_hex, encode_hex};
+pub use mq_name::check_mq_name;
 pub(crate) use number::short_integer;
 pub use number::{FloatText, short_decimal};
 pub use spelling::{closest, did_you_mean};

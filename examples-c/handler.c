@@ -3,8 +3,7 @@
  *
  *     handler [CONFIG FILE...]
  *
- * On a queue manager, trommel_reader_get becomes MQGET with MQGMO_SYNCPOINT and
- * MQGMO_PROPERTIES_FORCE_MQRFH2, trommel_mqmd becomes MQMD, and the rest stays.
+ * mq/handler.c is the same on a queue manager.
  */
 #include "example.h"
 

@@ -34,6 +34,14 @@ fn with_relay_checked(config: Config) -> Result<Config, Error> {
     Ok(config)
 }
 
+/// The destinations that the relay's broker would refuse.
+pub fn unopenable_names(config: &Config) -> Vec<Error> {
+    #[cfg(feature = "relay")]
+    return trommel_relay::internal::unopenable_names(config);
+    #[cfg(not(feature = "relay"))]
+    return (Vec::new(), config).0;
+}
+
 #[derive(Args)]
 pub struct State {
     /// Add the durable subscriptions of this state file, which is only read

@@ -7,7 +7,7 @@ mod support;
 
 use std::time::{Duration, Instant};
 
-use support::{Letter, Process, Rig};
+use support::{Letter, Process, Rig, sorted};
 
 const CUSTOMERS: usize = 5000;
 const QUEUES: usize = 10;
@@ -86,12 +86,6 @@ fn measure(rig: &Rig, has_filters: bool, delivery_mode: u8) -> [f64; 2] {
     }
     let messages = (MESSAGES - before) as f64;
     [messages / seconds, used * 1e6 / messages]
-}
-
-fn sorted(values: impl Iterator<Item = f64>) -> Vec<f64> {
-    let mut values: Vec<f64> = values.collect();
-    values.sort_by(f64::total_cmp);
-    values
 }
 
 fn main() {

@@ -39,6 +39,14 @@ impl Error {
         Error::new(cause.reason(), format_args!("{cause} [{}]", cause.reason()))
     }
 
+    pub(crate) fn of_mq(cause: trommel_mqi::Error) -> Error {
+        if cause.is_disconnection() {
+            Error::broken(cause)
+        } else {
+            Error::new(cause.reason(), cause)
+        }
+    }
+
     pub(crate) fn about(self, subject: impl Display) -> Error {
         Error::new(self.reason, format_args!("{subject}: {}", self.text))
     }

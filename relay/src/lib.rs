@@ -2,10 +2,13 @@
 
 mod amqp;
 mod backoff;
+mod control;
 mod error;
 mod metrics;
+mod mq;
 mod node;
 mod order;
+mod reconnect;
 mod relay;
 mod requests;
 mod settings;
@@ -13,8 +16,9 @@ mod transport;
 mod work;
 
 pub use amqp::keys::{binding_key, routing_key};
+pub use control::Control;
 pub use error::Error;
-pub use relay::{Control, Relay};
+pub use relay::Relay;
 pub use trommel_message::Reason;
 
 /// Plumbing for the other trommel crates. It may change in any release.
@@ -25,6 +29,12 @@ pub mod internal {
     /// Checks the `[relay]` table, if there is one.
     pub fn check(config: &trommel_engine::Config) -> Result<(), trommel_engine::Error> {
         crate::settings::Settings::of(config).map(drop)
+    }
+
+    /// The destinations that the relay's broker could not open.
+    pub fn unopenable_names(config: &trommel_engine::Config) -> Vec<trommel_engine::Error> {
+        let settings = crate::settings::Settings::of(config).ok().flatten();
+        settings.map(|settings| crate::mq::unopenable_names(config, &settings)).unwrap_or_default()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::io;
 use std::net::SocketAddr;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use prometheus_client::metrics::counter::Counter;
@@ -15,6 +15,7 @@ use tokio::sync::Semaphore;
 use trommel_message::Reason;
 
 use crate::error::{Error, Result};
+use crate::node::locked;
 
 const MOST_CLIENTS: usize = 64;
 const LONGEST_REQUEST: u64 = 16 << 10;
@@ -26,6 +27,7 @@ pub(crate) struct Metrics {
     pub messages: Counter,
     pub unmatched: Counter,
     pub copies: Counter,
+    pub dropped_copies: Counter,
     dead_letters: ByReason,
     errors: ByReason,
     pub split_messages: Counter,
@@ -42,10 +44,28 @@ pub(crate) struct Metrics {
     pub subscriptions: Gauge,
     pub bindings: Gauge,
     registry: Registry,
+    /// How many more sessions must be ready before the relay is.
+    missing_sessions: Mutex<usize>,
+    troubles: Mutex<Vec<String>>,
+}
+
+/// Keeps a gauge raised, and the health check failing with its text.
+pub(crate) struct Trouble<'m> {
+    metrics: &'m Metrics,
+    gauge: &'m Gauge,
+    text: String,
+}
+
+impl Drop for Trouble<'_> {
+    fn drop(&mut self) {
+        let mut troubles = locked(&self.metrics.troubles);
+        troubles.iter().position(|text| *text == self.text).map(|at| troubles.remove(at));
+        self.gauge.dec();
+    }
 }
 
 impl Metrics {
-    pub fn new() -> Metrics {
+    pub fn new(sessions: usize) -> Metrics {
         fn add<M: Metric + Clone + Default>(registry: &mut Registry, name: &str, help: &str) -> M {
             let metric = M::default();
             registry.register(name, help, metric.clone());
@@ -57,6 +77,7 @@ impl Metrics {
             messages: add(to, "messages", "Messages finished and acknowledged"),
             unmatched: add(to, "unmatched", "Messages that nothing took"),
             copies: add(to, "copies", "Copies that the broker confirmed"),
+            dropped_copies: add(to, "dropped_copies", "Copies, not required, that no queue took"),
             dead_letters: add(to, "dead_letters", "Dead letters, by MQ reason code"),
             errors: add(to, "errors", "The engine's errors, fatal or not, by MQ reason code"),
             split_messages: add(to, "split_messages", "Oversized messages dead-lettered in parts"),
@@ -66,13 +87,15 @@ impl Metrics {
             reloads: add(to, "reloads", "Reloads put in force"),
             refused_reloads: add(to, "refused_reloads", "Reloads refused"),
             connected: add(to, "connected", "1 while consuming or standing by"),
-            blocked: add(to, "blocked", "1 during a memory or disk alarm of the broker"),
+            blocked: add(to, "blocked", "Above 0 while the broker makes the relay wait"),
             refused: add(to, "refused", "1 while the broker does not let the relay publish"),
             held: add(to, "held", "Messages that can be neither put nor dead-lettered"),
             subscriptions: add(to, "subscriptions", "Subscriptions made on the control queue"),
-            stalled: add(to, "stalled", "1 while the dead-letter queue takes nothing"),
+            stalled: add(to, "stalled", "Above 0 while the dead-letter queue takes nothing"),
             bindings: add(to, "bindings", "Bindings for this node's proxy subscriptions"),
             registry,
+            missing_sessions: Mutex::new(sessions),
+            troubles: Mutex::default(),
         }
     }
 
@@ -88,17 +111,26 @@ impl Metrics {
         self.requests.get_or_create(&[("reason", reason.code())]).inc();
     }
 
-    pub fn note_connected(&self, is_connected: bool) {
+    /// A session has become ready, or has ended. Returns whether all are ready.
+    pub fn note_session(&self, is_ready: bool) -> bool {
+        let mut missing = locked(&self.missing_sessions);
+        *missing = if is_ready { *missing - 1 } else { *missing + 1 };
+        let is_connected = *missing == 0;
         self.connections.inc_by(is_connected.into());
         self.connected.set(is_connected.into());
-        for gauge in [&self.blocked, &self.refused, &self.stalled, &self.held] {
-            gauge.set(0);
-        }
+        is_connected
+    }
+
+    pub fn trouble<'m>(&'m self, gauge: &'m Gauge, text: String) -> Trouble<'m> {
+        locked(&self.troubles).push(text.clone());
+        gauge.inc();
+        Trouble { metrics: self, gauge, text }
     }
 
     /// The status, media type and body for a request line.
     fn respond(&self, request: &str) -> (&'static str, &'static str, String) {
         let plain = |status, text: &str| (status, "text/plain", format!("{text}\n"));
+        let trouble = locked(&self.troubles).first().cloned();
         let unwell = |text| plain("503 Service Unavailable", text);
         match request.split([' ', '?']).take(2).collect::<Vec<_>>()[..] {
             ["GET", "/metrics"] => {
@@ -106,6 +138,7 @@ impl Metrics {
                 _ = prometheus_client::encoding::text::encode(&mut text, &self.registry);
                 ("200 OK", "application/openmetrics-text; version=1.0.0; charset=utf-8", text)
             }
+            ["GET", "/health"] if let Some(text) = &trouble => unwell(text.as_str()),
             ["GET", "/health"] if self.blocked.get() == 1 => unwell("blocked by a broker alarm"),
             ["GET", "/health"] if self.refused.get() == 1 => unwell("not allowed to publish"),
             ["GET", "/health"] if self.connected.get() == 0 => unwell("not connected"),

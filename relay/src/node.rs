@@ -1,9 +1,8 @@
 //! What outlives connections: the engine, the settings and the counters.
 
-use std::cell::{RefCell, RefMut};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use trommel_engine::internal::{Outline, subscription_queue};
 use trommel_engine::{Config, Engine};
@@ -11,9 +10,9 @@ use trommel_message::internal::Escaped;
 
 use crate::error::{Error, Result};
 use crate::metrics::Metrics;
-use crate::order;
 use crate::requests::Requests;
 use crate::settings::Settings;
+use crate::{mq, order};
 
 pub(crate) struct Node {
     path: PathBuf,
@@ -23,8 +22,12 @@ pub(crate) struct Node {
     pub name: String,
     pub metrics: Arc<Metrics>,
     /// Of the configuration in force.
-    outline: RefCell<Outline>,
-    requests: RefCell<Requests>,
+    outline: Mutex<Outline>,
+    requests: Mutex<Requests>,
+}
+
+pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// A configuration, with the parts of it that are the relay's business.
@@ -42,6 +45,15 @@ impl Loaded {
         let Some(settings) = Settings::of(&config).map_err(Error::of_engine)? else {
             return Err(Error::setting("the configuration has no [relay] table"));
         };
+        if settings.is_mq() && !(options.node_name.is_empty() && options.neighbours.is_empty()) {
+            return Err(Error::setting(
+                "on IBM MQ the queue manager joins other nodes; remove [node], and give a remote \
+                 subscriber a `queue_manager`",
+            ));
+        }
+        if let Some(name) = mq::unopenable_names(&config, &settings).into_iter().next() {
+            return Err(Error::of_engine(name));
+        }
         if !options.neighbours.is_empty() {
             return Err(Error::setting(
                 "the relay joins nodes in clusters; remove `parent` and `children` from [node]",
@@ -66,17 +78,18 @@ impl Node {
     pub fn open(path: &Path) -> Result<Node> {
         let Loaded { config, settings, name, outline } = Loaded::read(path)?;
         let engine = Engine::new(config).map_err(Error::of_engine)?;
-        let metrics = Arc::new(Metrics::new());
+        let metrics =
+            Arc::new(Metrics::new(if settings.is_mq() { settings.input.len() } else { 1 }));
         order::warn_of_splits(&outline);
-        let (path, outline) = (path.into(), RefCell::new(outline));
-        let requests = RefCell::new(Requests::new());
+        let (path, outline) = (path.into(), Mutex::new(outline));
+        let requests = Mutex::new(Requests::new());
         let node = Node { path, engine, settings, name, metrics, outline, requests };
         node.check_name()?;
         Ok(node)
     }
 
-    pub fn requests(&self) -> RefMut<'_, Requests> {
-        self.requests.borrow_mut()
+    pub fn requests(&self) -> MutexGuard<'_, Requests> {
+        locked(&self.requests)
     }
 
     /// Gives the engine the subscriptions that consumers have made.
@@ -88,6 +101,12 @@ impl Node {
 
     fn check_name(&self) -> Result {
         match self.name.is_empty() && !self.engine.topics().proxies().is_empty() {
+            true if self.settings.is_mq() => {
+                log::warn!(
+                    "topics have a cluster, but the relay publishes only to its own subscriptions"
+                );
+                Ok(())
+            }
             true => Err(Error::setting("subscriptions in a cluster need a `name` in [node]")),
             false => Ok(()),
         }
@@ -111,13 +130,15 @@ impl Node {
         if settings != self.settings || name != self.name {
             return Err(Error::setting("a change to [relay] or [node] needs a restart"));
         }
-        order::check_change(&self.outline.borrow(), &outline)?;
+        // Held to the end, so that two reloads take turns.
+        let mut in_force = locked(&self.outline);
+        order::check_change(&in_force, &outline)?;
         self.requests().withdraw(&self.engine);
         let reloaded = self.engine.reload(config);
         self.enforce_requests();
         reloaded.map_err(Error::of_engine)?;
         order::warn_of_splits(&outline);
-        self.outline.replace(outline);
+        *in_force = outline;
         if let Err(cause) = self.check_name() {
             log::warn!("nothing arrives from other nodes: {cause}");
         }
@@ -126,9 +147,9 @@ impl Node {
 
     /// The queues that the configuration names, so that consumers find them before any message.
     pub fn destinations(&self) -> BTreeSet<String> {
+        let mut queues = locked(&self.outline).queues.clone();
         let (mut subscriptions, requests) = (self.engine.topics().subscriptions(), self.requests());
         subscriptions.retain(|subscription| !requests.has_in_force(subscription.name()));
-        let mut queues = self.outline.borrow().queues.clone();
         queues.extend(
             subscriptions.iter().map(|to| subscription_queue(to.destination(), to.name()).into()),
         );

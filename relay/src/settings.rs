@@ -8,7 +8,10 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use trommel_engine::Config;
-use trommel_message::internal::Escaped;
+use trommel_message::internal::{Escaped, check_mq_name};
+
+use crate::error::Error;
+use crate::mq::MqSettings;
 
 /// Before a destination that is an exchange.
 pub(crate) const EXCHANGE_PREFIX: &str = "exchange:";
@@ -16,12 +19,18 @@ const LOG_PREFIX: &str = "trommel.subscriptions.";
 /// The starts of the names that relays use among themselves.
 const RESERVED: [&str; 4] =
     [LOG_PREFIX, "trommel.node.", "trommel.lock.", "exchange:trommel.cluster."];
+const QUEUE_WAIT_SECONDS: u32 = 60;
+const BACKOUT_THRESHOLD: u32 = 10;
 
 /// It has no `Debug`, which keeps the password out of logs.
 #[derive(Clone, PartialEq, Eq, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table of settings")]
 pub(crate) struct Settings {
-    pub url: Urls,
+    #[serde(default)]
+    transport: TransportKind,
+    #[serde(default)]
+    pub mq: MqSettings,
+    url: Option<Urls>,
     pub password_env: Option<String>,
     pub ca_file: Option<PathBuf>,
     pub certificate_file: Option<PathBuf>,
@@ -34,13 +43,13 @@ pub(crate) struct Settings {
     pub single_active_consumer: bool,
     #[serde(default = "default_prefetch")]
     pub prefetch: NonZeroU16,
-    #[serde(default = "default_dead_letter_queue")]
-    pub dead_letter_queue: String,
+    #[serde(rename = "dead_letter_queue")]
+    pub named_dead_letter_queue: Option<String>,
     #[serde(default = "number::<30>")]
     pub drain_seconds: u32,
-    #[serde(default = "number::<60>")]
+    #[serde(default = "number::<QUEUE_WAIT_SECONDS>")]
     queue_wait_seconds: u32,
-    #[serde(default = "number::<10>")]
+    #[serde(default = "number::<BACKOUT_THRESHOLD>")]
     pub backout_threshold: u32,
     pub control_queue: Option<String>,
     #[serde(default)]
@@ -58,18 +67,17 @@ pub(crate) struct Settings {
 
 #[derive(Clone, PartialEq, Eq, Deserialize)]
 #[serde(untagged, expecting = "expected a URL or a list of URLs")]
-pub(crate) enum Urls {
+enum Urls {
     One(String),
     Several(Vec<String>),
 }
 
-impl Urls {
-    pub fn all(&self) -> &[String] {
-        match self {
-            Urls::One(url) => std::slice::from_ref(url),
-            Urls::Several(urls) => urls,
-        }
-    }
+#[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum TransportKind {
+    #[default]
+    Amqp,
+    IbmMq,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize)]
@@ -90,14 +98,25 @@ pub(crate) struct Input {
     pub exchange: Option<String>,
     #[serde(default)]
     pub accepts_copies: bool,
+    /// A topic of IBM MQ whose publications are to arrive on the queue.
+    pub subscribe: Option<String>,
+    pub subscription: Option<String>,
+    #[serde(default)]
+    pub new_publications_only: bool,
 }
 
 fn default_prefetch() -> NonZeroU16 {
     const { NonZeroU16::new(256).unwrap() }
 }
 
-fn default_dead_letter_queue() -> String {
-    "trommel.dead-letter".into()
+/// The value of the environment variable that `key` names.
+pub(crate) fn secret(key: &str, variable: &Option<String>) -> Result<Option<String>, Error> {
+    let read = |name: &String| {
+        let unset =
+            |_| Error::setting(format_args!("`{key}`: {} is not set to a text", Escaped(name)));
+        std::env::var(name).map_err(unset)
+    };
+    variable.as_ref().map(read).transpose()
 }
 
 fn number<const DEFAULT: u32>() -> u32 {
@@ -112,11 +131,31 @@ impl Settings {
     /// The table, if there is one, with its paths resolved.
     pub fn of(config: &Config) -> Result<Option<Settings>, trommel_engine::Error> {
         let Some(Checked(mut settings)) = config.relay_table()? else { return Ok(None) };
-        for path in [&mut settings.ca_file, &mut settings.certificate_file, &mut settings.key_file]
-        {
-            *path = path.take().map(|path| config.resolve(&path));
+        let Settings { ca_file, certificate_file, key_file, mq, .. } = &mut settings;
+        // A library's bare name is the loader's to find.
+        let library = mq.library.as_mut().filter(|path| path.components().count() > 1);
+        let files = [ca_file, certificate_file, key_file, &mut mq.key_repository];
+        for path in files.into_iter().flatten().chain(library) {
+            *path = config.resolve(path);
         }
         Ok(Some(settings))
+    }
+
+    pub fn is_mq(&self) -> bool {
+        self.transport == TransportKind::IbmMq
+    }
+
+    pub fn urls(&self) -> &[String] {
+        match &self.url {
+            None => &[],
+            Some(Urls::One(url)) => std::slice::from_ref(url),
+            Some(Urls::Several(urls)) => urls,
+        }
+    }
+
+    /// On IBM MQ the default is the queue manager's own.
+    pub fn dead_letter_queue(&self) -> &str {
+        self.named_dead_letter_queue.as_deref().unwrap_or("trommel.dead-letter")
     }
 
     pub fn queue_wait(&self) -> Duration {
@@ -128,9 +167,9 @@ impl Settings {
         self.control_queue.as_ref().map(|queue| format!("{LOG_PREFIX}{queue}"))
     }
 
-    fn own_queues(&self) -> impl Iterator<Item = &String> {
-        let inputs = self.input.iter().map(|input| &input.queue);
-        inputs.chain([&self.dead_letter_queue]).chain(&self.control_queue)
+    fn own_queues(&self) -> impl Iterator<Item = &str> {
+        let inputs = self.input.iter().map(|input| input.queue.as_str());
+        inputs.chain([self.dead_letter_queue()]).chain(self.control_queue.as_deref())
     }
 
     pub fn is_own_queue(&self, name: &str) -> bool {
@@ -138,11 +177,63 @@ impl Settings {
     }
 
     fn check(&self) -> Result<(), String> {
+        if self.is_mq() { self.check_for_mq() } else { self.check_for_amqp() }?;
+        self.check_own_queues()
+    }
+
+    fn check_for_mq(&self) -> Result<(), String> {
+        let has_tls_files =
+            self.ca_file.is_some() || self.certificate_file.is_some() || self.key_file.is_some();
+        let has_control = self.control_queue.is_some()
+            || !(self.control_destinations.is_empty() && self.control_logins.is_empty());
+        let has_routing_key = self.input.iter().any(|input| input.topic_from_routing_key);
+        for (is_set, key, advice) in [
+            (self.url.is_some(), "`url`", "give `connection` and `channel` in [relay.mq]"),
+            (has_tls_files, "a PEM file", "give `cipher_spec` and `key_repository` in [relay.mq]"),
+            (self.declare, "`declare`", "define the queues with MQSC"),
+            (self.queue_type != QueueType::Classic, "`queue_type`", "define the queues with MQSC"),
+            (self.prefetch != default_prefetch(), "`prefetch`", "give `batch` in [relay.mq]"),
+            (self.queue_wait_seconds != QUEUE_WAIT_SECONDS, "`queue_wait_seconds`", "remove it"),
+            (self.backout_threshold != BACKOUT_THRESHOLD, "`backout_threshold`", "set BOTHRESH"),
+            (has_control, "a control queue", "add subscriptions to the file, and reload"),
+            (has_routing_key, "`topic_from_routing_key`", "give the input a `topic`"),
+        ] {
+            if is_set {
+                return Err(format!("{key} is for RabbitMQ; on IBM MQ, {advice}"));
+            }
+        }
+        if self.password_env.is_some() && self.mq.user.is_empty() {
+            return Err("`password_env` needs a `user` in [relay.mq]".into());
+        }
+        let is_adrift = |input: &Input| {
+            input.subscribe.is_none()
+                && (input.subscription.is_some() || input.new_publications_only)
+        };
+        if self.input.iter().any(is_adrift) {
+            return Err("`subscription` and `new_publications_only` need `subscribe`".into());
+        }
+        // A group of queue managers in a CCDT has a `*` before its name.
+        let manager =
+            Some(self.mq.queue_manager.trim_start_matches('*')).filter(|it| !it.is_empty());
+        let inputs = self.input.iter().map(|input| input.queue.as_str());
+        for name in inputs.chain(self.named_dead_letter_queue.as_deref()).chain(manager) {
+            check_mq_name(name).map_err(|cause| format!("`{}` {cause}", Escaped(name)))?;
+        }
+        self.mq.connect_options().check().map_err(|cause| cause.to_string())
+    }
+
+    fn check_for_amqp(&self) -> Result<(), String> {
+        let is_for_mq = |input: &Input| {
+            input.subscribe.is_some() || input.subscription.is_some() || input.new_publications_only
+        };
+        if self.mq != MqSettings::default() || self.input.iter().any(is_for_mq) {
+            return Err("[relay.mq] and inputs that subscribe need `transport = \"ibm-mq\"`".into());
+        }
         let has_tls_files = self.ca_file.is_some() || self.certificate_file.is_some();
-        if self.url.all().is_empty() {
+        if self.urls().is_empty() {
             return Err("`url` needs at least one address".into());
         }
-        for url in self.url.all() {
+        for url in self.urls() {
             match url.split_once("://") {
                 Some(("amqp", _)) if has_tls_files => {
                     return Err("certificates need a `url` that starts with amqps://".into());
@@ -157,9 +248,13 @@ impl Settings {
         if self.certificate_file.is_some() != self.key_file.is_some() {
             return Err("`certificate_file` and `key_file` go together".into());
         }
+        Ok(())
+    }
+
+    fn check_own_queues(&self) -> Result<(), String> {
         let mut seen = BTreeSet::new();
         let log = self.control_log();
-        for queue in self.own_queues().chain(&log) {
+        for queue in self.own_queues().chain(log.as_deref()) {
             if !(1..=255).contains(&queue.len()) || queue.contains('\0') {
                 return Err("a queue's name has 1 to 255 bytes, and no NUL".into());
             }

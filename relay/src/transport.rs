@@ -1,6 +1,6 @@
 //! What the loop needs of a broker: receive, put, and commit or back out.
 
-use trommel_engine::Put;
+use trommel_engine::{PublishOptions, Put};
 use trommel_message::{Message, Mqmd};
 
 use crate::error::{Error, Result};
@@ -19,8 +19,8 @@ pub(crate) trait Received {
     /// The queue that it came from.
     fn input(&self) -> &str;
 
-    /// Whether another node of a cluster sent it.
-    fn is_remote(&self) -> bool;
+    /// Where it came from, and how far it may go. It is the same for a whole input.
+    fn publish_options(&self) -> PublishOptions<'static>;
 
     /// Whether a replication rule made it.
     fn is_replica(&self) -> bool;
@@ -55,7 +55,8 @@ pub(crate) trait Session {
     /// Adds a dead letter to the unit of work, in the place of all puts.
     async fn set_aside(&mut self, original: &Self::Received, cause: &Error) -> Result;
 
-    /// Makes the puts final, and only then takes the messages off their input.
+    /// Makes the puts final, now or together with later ones, and no sooner takes the messages off
+    /// their input.
     async fn commit(&mut self) -> Result;
 
     /// Between two units of work, answers requests and does what has fallen due.

@@ -1,9 +1,9 @@
 //! The loop of every transport: receive, decide, put and commit.
 //!
-//! A unit of work is finished before the next begins. That keeps every queue's order, and leaves a
+//! What was received is finished before more is. That keeps every queue's order, and leaves a
 //! quiet moment for reloading and stopping.
 
-use trommel_engine::{Batch, Outcome, Part, Problem, PublishOptions, PutKind};
+use trommel_engine::{Batch, Outcome, Part, Problem, PutKind};
 use trommel_message::internal::Escaped;
 use trommel_message::{Message, Reason};
 
@@ -39,10 +39,7 @@ async fn relay<S: Session>(
 ) -> Result {
     let read: Vec<_> = originals.iter().map(Received::read).collect();
     let messages: Vec<&Message<'_>> = read.iter().flatten().collect();
-    let options = match originals.first().is_some_and(Received::is_remote) {
-        true => PublishOptions::new().via_cluster(),
-        false => PublishOptions::new(),
-    };
+    let options = originals.first().map(Received::publish_options).unwrap_or_default();
     let mut outcomes = node.engine.process_batch_with(&messages, &options, batch).iter();
     for (original, message) in originals.iter().zip(&read) {
         match message {

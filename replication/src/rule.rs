@@ -158,6 +158,11 @@ impl Rule {
 
     /// The queues that it can copy to.
     #[doc(hidden)]
+    pub fn label(&self) -> &str {
+        if self.name.is_empty() { &self.source } else { &self.name }
+    }
+
+    #[doc(hidden)]
     pub fn active_targets(&self) -> &[String] {
         if self.is_active { &self.targets } else { &[] }
     }

@@ -89,10 +89,11 @@ impl Check {
 
     fn check_configuration(&self, path: &Path, console: &Console) -> Flow {
         let loaded = configuration::load(path, &self.options, console)?;
-        let report = loaded.map(|config| console.while_busy("checking", || config.check()));
-        let (errors, warnings) = match &report {
-            Ok(report) => (report.errors(), report.warnings()),
-            Err(error) => (std::slice::from_ref(error), &[][..]),
+        let check = |config| (configuration::unopenable_names(&config), config.check());
+        let (errors, warnings) = match loaded.map(|it| console.while_busy("checking", || check(it)))
+        {
+            Ok((names, report)) => ([report.errors(), &names].concat(), report.warnings().to_vec()),
+            Err(error) => (vec![error], Vec::new()),
         };
         if !errors.is_empty() {
             console.set_status(Status::Refused);

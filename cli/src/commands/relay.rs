@@ -10,12 +10,13 @@ use trommel_relay::Reason;
 
 use crate::console::{Console, Flow, Status, Stop};
 
-/// Filter, route and replicate the messages of RabbitMQ queues
+/// Filter, route and replicate the messages of IBM MQ or RabbitMQ queues
 ///
-/// Consumes the queues that the configuration's relay table names, and publishes each message to
-/// its subscribers, priority queue, bound queues and replication targets. A message is
-/// acknowledged once the broker has confirmed all its copies, so delivery is at least once. What
-/// cannot be processed or delivered goes to a dead-letter queue.
+/// Consumes the queues that the configuration's relay table names, and puts each message to its
+/// subscribers, priority queue, bound queues and replication targets. On IBM MQ that is one unit of
+/// work, so a persistent message arrives exactly once. On RabbitMQ a message is acknowledged once
+/// the broker has confirmed all its copies, so delivery is at least once. What cannot be processed
+/// or delivered goes to a dead-letter queue.
 ///
 /// It runs until SIGTERM or SIGINT, finishes the messages that it has begun, and exits with 0, or
 /// with 1 if some had to stay queued. SIGHUP reloads the configuration. The log goes to standard
@@ -36,7 +37,13 @@ A small relay.toml:
   [[subscription]]
   id = \"eu-desk\"
   selector = \"region = 'EU'\"
-  destination = \"DESK.EU\"")]
+  destination = \"DESK.EU\"
+
+On IBM MQ, its first table is:
+  [relay]
+  transport = \"ibm-mq\"
+  mq = { queue_manager = \"QM1\" }
+  input = [{ queue = \"PAYMENTS.IN\" }]")]
 pub struct Relay {
     /// The configuration, in TOML or JSON
     #[arg(long, value_name = "FILE")]

@@ -1,6 +1,7 @@
 //! The configuration: read from files, set call by call, or both.
 
 mod compile;
+mod destinations;
 mod document;
 mod include;
 mod limits;

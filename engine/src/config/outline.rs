@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use trommel_routing::{PriorityConfig, Router};
+use trommel_routing::PriorityConfig;
 
 use super::Config;
 use super::document::Messages;
@@ -26,17 +26,6 @@ impl Config {
     pub fn outline(&self) -> Outline {
         let document = &self.document;
         let priority = document.priority.clone().unwrap_or_default();
-        let mut queues = BTreeSet::new();
-        let filters = priority.filter.iter().filter(|filter| filter.active);
-        queues.extend(filters.filter_map(|filter| filter.destination.clone()));
-        queues.extend(document.binding.iter().filter_map(|binding| binding.queue.clone()));
-        let message_filters = document.message_filter.iter().cloned().map(Router::from);
-        for router in document.router.iter().cloned().chain(message_filters) {
-            queues.extend(router.routes.into_iter().map(|route| route.queue));
-            queues.extend(router.otherwise);
-        }
-        let rules = self.replication_rules();
-        queues.extend(rules.flat_map(|rule| rule.value.active_targets()).cloned());
         Outline {
             priority,
             selector_settings: SelectorSettings(
@@ -45,7 +34,7 @@ impl Config {
                 self.models_fingerprint(),
             ),
             exchanges: document.exchange.iter().map(|exchange| exchange.name.clone()).collect(),
-            queues,
+            queues: self.routed_destinations().into_iter().map(|to| to.queue).collect(),
         }
     }
 }

@@ -42,8 +42,8 @@ fn the_static_library_allocates_nothing_for_a_message_in_steady_state() {
 fn c_in_the_manual_is_quoted_from_the_examples() {
     // An excerpt from inside a function loses its indentation.
     let plain = |text: &str| text.lines().flat_map(|line| [line.trim(), "\n"]).collect::<String>();
-    let examples: Vec<_> =
-        files("examples-c", &["c", "cpp", "h"]).iter().map(|path| plain(&read(path))).collect();
+    let sources = ["examples-c", "examples-c/mq"].map(|folder| files(folder, &["c", "cpp", "h"]));
+    let examples: Vec<_> = sources.iter().flatten().map(|path| plain(&read(path))).collect();
     let mut excerpts = 0;
     for page in
         [files("docs", &["md"]), files("ffi", &["md"]), vec![repository().join("README.md")]]

@@ -31,7 +31,7 @@ use crate::amqp::tls::tls;
 use crate::amqp::topology::MOST_REMEMBERED;
 use crate::error::{Error, Result};
 use crate::node::Node;
-use crate::settings::Settings;
+use crate::settings::{Settings, secret};
 use crate::transport::{Session, Transport};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -100,17 +100,12 @@ impl Broker {
                     "[relay] `url` is not of the form amqp://user:password@host:port/vhost",
                 )
             })?;
-            if let Some(name) = &settings.password_env {
-                uri.authority.userinfo.password = std::env::var(name).map_err(|_| {
-                    let name = Escaped(name);
-                    Error::setting(format_args!(
-                        "[relay] `password_env`: {name} is not set to a text"
-                    ))
-                })?;
+            if let Some(password) = secret("password_env", &settings.password_env)? {
+                uri.authority.userinfo.password = password;
             }
             tls(&uri, settings).map(|_| uri)
         };
-        let uris = settings.url.all().iter().map(parse).collect::<Result<Vec<_>>>()?;
+        let uris = settings.urls().iter().map(parse).collect::<Result<Vec<_>>>()?;
         if uris.iter().any(|uri| uri.vhost != uris[0].vhost) {
             return Err(Error::setting("[relay] `url`: all must name the same virtual host"));
         }

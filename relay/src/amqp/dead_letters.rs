@@ -139,7 +139,7 @@ impl<'n> DeadLetters<'n> {
         letters.append(&mut self.fresh);
         let (mut refused, mut refusal) = (Vec::new(), None);
         while !letters.is_empty() {
-            let to = Address::direct(Kind::Queue, &self.node.settings.dead_letter_queue);
+            let to = Address::direct(Kind::Queue, self.node.settings.dead_letter_queue());
             let items = letters.iter().map(|it| Item {
                 address: &to,
                 properties: &it.properties,
@@ -173,7 +173,7 @@ impl<'n> DeadLetters<'n> {
     fn note_refusal(&mut self, cause: &Error, is_due: bool) {
         self.last_refusal = Some(Instant::now());
         if is_due {
-            let queue = Escaped(&self.node.settings.dead_letter_queue);
+            let queue = Escaped(self.node.settings.dead_letter_queue());
             log::error!("waiting for the dead-letter queue `{queue}`: {cause}");
             self.next_try = Instant::now() + self.backoff.next_pause();
         }

@@ -7,6 +7,7 @@ use lapin::BasicProperties;
 use lapin::message::Delivery;
 use lapin::types::{AMQPValue, ShortString};
 use serde::de::{DeserializeOwned, IntoDeserializer, value};
+use trommel_engine::PublishOptions;
 use trommel_message::internal::{Escaped, decode_hex};
 use trommel_message::{Domain, FieldError, Message, Mqmd, Property, QualityOfService, Reason, Xi};
 
@@ -82,8 +83,11 @@ impl Received for Rc<Original> {
         &self.source.input.queue
     }
 
-    fn is_remote(&self) -> bool {
-        self.source.is_remote
+    fn publish_options(&self) -> PublishOptions<'static> {
+        match self.source.is_remote {
+            true => PublishOptions::new().via_cluster(),
+            false => PublishOptions::new(),
+        }
     }
 
     fn is_replica(&self) -> bool {

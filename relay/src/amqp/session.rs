@@ -206,6 +206,10 @@ impl<'n> Session for AmqpSession<'n> {
     }
 
     async fn back_out(self) {
+        let metrics = &self.node.metrics;
+        for gauge in [&metrics.blocked, &metrics.refused, &metrics.stalled, &metrics.held] {
+            gauge.set(0);
+        }
         let close = async |connection: &Link| {
             let closed = connection.close(REPLY_SUCCESS, "stopping".into());
             // One that is lost or blocked cannot be closed politely.

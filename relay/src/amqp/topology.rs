@@ -127,7 +127,7 @@ impl<'n> Topology<'n> {
     }
 
     pub async fn provide_dead_letter_queue(&mut self) -> Result {
-        let queue = &self.settings.dead_letter_queue;
+        let queue = self.settings.dead_letter_queue();
         self.provide(&Address::direct(Kind::Queue, queue), Duration::ZERO).await?;
         match self.look_up(queue, Patience::For(self.settings.queue_wait())).await {
             // While its node is away, dead letters wait and all else goes on.
@@ -162,7 +162,7 @@ impl<'n> Topology<'n> {
             let mut guarded = plain.clone();
             for (argument, value) in [
                 ("x-dead-letter-exchange", ""),
-                ("x-dead-letter-routing-key", &self.settings.dead_letter_queue),
+                ("x-dead-letter-routing-key", self.settings.dead_letter_queue()),
                 ("x-dead-letter-strategy", "at-least-once"),
                 ("x-overflow", "reject-publish"),
             ] {

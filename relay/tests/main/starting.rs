@@ -53,6 +53,39 @@ fn a_bad_configuration_is_refused_with_its_cause_and_without_the_password() {
 }
 
 #[test]
+fn a_bad_configuration_for_ibm_mq_is_refused_before_the_library_is_sought() {
+    let mq =
+        |rest: &str| format!("[relay]\ntransport = 'ibm-mq'\ninput = [{{ queue = 'IN' }}]\n{rest}");
+    let router = "[[router]]\nsource = 'IN'\nroutes = []\notherwise = 'BAD NAME'";
+    for (config, cause) in [
+        (mq("url = 'amqp://me:sesame@host'"), "`url` is for RabbitMQ"),
+        (mq("backout_threshold = 3"), "set BOTHRESH"),
+        (mq("control_queue = 'C'"), "a control queue is for RabbitMQ"),
+        (mq("password_env = 'P'"), "needs a `user`"),
+        (mq("password_env = 'NO_SUCH_VARIABLE'\nmq.user = 'me'"), "NO_SUCH_VARIABLE is not set"),
+        (mq("mq.chanel = 'C'"), "`channel`"),
+        (mq("mq.channel = 'C'"), "go together"),
+        (mq("dead_letter_queue = 'dead-letters'"), "`dead-letters` has '-'"),
+        (mq("").replace("'IN'", "'IN', subscription = 'S'"), "need `subscribe`"),
+        (mq("[node]\nname = 'A'"), "remove [node]"),
+        (
+            mq("[[subscription]]\nid = 'eu-desk'"),
+            "line 4: subscription `eu-desk`: `eu-desk` has '-'",
+        ),
+        (mq("[[subscription]]\nid = 'S'\nqueue_manager = 'Q M'"), "`Q M` has ' '"),
+        (mq(router), "line 4: router `IN`: `BAD NAME` has ' '"),
+        (mq("[[replication]]\nsource = 'IN'\ntargets = ['AUDIT-COPY']"), "`AUDIT-COPY` has '-'"),
+        (
+            mq("mq.user = 'me'").replace("transport = 'ibm-mq'", "url = 'amqp://h'"),
+            "need `transport",
+        ),
+    ] {
+        let text = open(&config).expect_err(cause).to_string();
+        assert!(text.contains(cause) && !text.contains("sesame"), "{config}\n{text}");
+    }
+}
+
+#[test]
 fn a_server_that_is_no_broker_is_tried_again_until_the_relay_is_stopped() {
     let server = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = server.local_addr().unwrap();

@@ -16,9 +16,13 @@ pub struct Process {
 
 impl Process {
     pub fn spawn(config: &Path, environment: &[(&str, &str)]) -> Process {
-        let log = NamedTempFile::new_in(variable("BROKER_DIR")).unwrap();
         let mut command = Command::new(Path::new(&variable("OUT")).join("trommel"));
         command.args(["relay", "--config"]).arg(config).envs(environment.iter().copied());
+        Process::of(&mut command)
+    }
+
+    pub fn of(command: &mut Command) -> Process {
+        let log = NamedTempFile::new().unwrap();
         Process { child: command.stderr(log.reopen().unwrap()).spawn().unwrap(), log }
     }
 
@@ -42,7 +46,7 @@ impl Process {
     #[track_caller]
     pub fn await_log(&mut self, text: &str, times: usize) {
         eventually(&format!("`{text}` in the log"), || {
-            let has_ended = self.child.try_wait().unwrap().is_some();
+            let has_ended = self.has_ended();
             let is_there = self.log().matches(text).count() >= times;
             assert!(is_there || !has_ended, "the relay ended without logging `{text}`");
             is_there
@@ -72,9 +76,13 @@ impl Process {
         self.await_log("reloaded", before + 1);
     }
 
+    pub fn has_ended(&mut self) -> bool {
+        self.child.try_wait().unwrap().is_some()
+    }
+
     #[track_caller]
     pub fn exit_status(&mut self) -> i32 {
-        eventually("the relay to exit", || self.child.try_wait().unwrap().is_some());
+        eventually("the relay to exit", || self.has_ended());
         self.child.wait().unwrap().code().expect("no signal ends it")
     }
 

@@ -155,6 +155,13 @@ impl Subscription {
         &self.name
     }
 
+    /// Either is empty if it is not given.
+    #[doc(hidden)]
+    pub fn destination_and_manager(&self) -> (&str, &str) {
+        let [queue, manager] = [&self.destination, &self.queue_manager].map(Option::as_deref);
+        (queue.unwrap_or_default(), manager.unwrap_or_default())
+    }
+
     setters! {
         /// The topic string, which may hold wildcards.
         topic: impl Into<String>;

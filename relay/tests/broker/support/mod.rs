@@ -1,8 +1,10 @@
 //! The private broker, a client of it, and relay processes.
 
 mod client;
+#[allow(dead_code, reason = "the other transport uses the rest")]
+#[path = "../../support/mod.rs"]
+mod common;
 mod numbered;
-mod process;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -11,45 +13,12 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 pub use client::{Client, Letter};
+pub use common::*;
 pub use numbered::*;
-pub use process::Process;
 use tempfile::TempDir;
 
 pub const DEAD: &str = "trommel.dead-letter";
 pub const EVERYTHING: &str = "input = [{ queue = 'IN' }]\n[[subscription]]\nid = 'OUT'\n";
-
-/// Only a failing test waits this long.
-const PATIENCE: Duration = Duration::from_secs(120);
-
-pub fn variable(name: &str) -> String {
-    std::env::var(name).unwrap_or_else(|_| {
-        panic!(
-            "{name} is not set: this needs a broker; run `make test-relay` or `make bench-relay`"
-        )
-    })
-}
-
-pub fn root() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
-}
-
-#[track_caller]
-pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
-    let start = Instant::now();
-    while !holds() {
-        assert!(start.elapsed() < PATIENCE, "gave up waiting for {what}");
-        std::thread::sleep(Duration::from_millis(20));
-    }
-}
-
-/// The standard output of a command that must succeed.
-#[track_caller]
-pub fn output_of(command: &mut Command) -> String {
-    let output = command.stderr(Stdio::inherit()).output().unwrap();
-    let text = String::from_utf8_lossy(&output.stdout).into_owned();
-    assert!(output.status.success(), "{command:?} failed:\n{text}");
-    text
-}
 
 fn broker_script() -> Command {
     Command::new(root().join("relay/scripts/broker.sh"))

@@ -1,0 +1,14 @@
+//! The transport for IBM MQ. Its calls block, so each input has a thread and a connection.
+
+mod history;
+mod input;
+mod manager;
+mod names;
+mod outlet;
+mod session;
+mod setback;
+mod settings;
+
+pub(crate) use manager::QueueManager;
+pub(crate) use names::unopenable_names;
+pub(crate) use settings::MqSettings;

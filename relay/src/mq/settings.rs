@@ -1,0 +1,83 @@
+//! The `[relay.mq]` table.
+
+use std::num::NonZeroU16;
+use std::path::PathBuf;
+
+use serde::Deserialize;
+use trommel_mqi::ConnectOptions;
+
+/// What the queue manager shows for the relay's connections, and its dead letters say.
+pub(super) const APPLICATION: &str = "trommel relay";
+
+/// It has no `Debug`, since a CCDT URL can hold a password.
+#[derive(Clone, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table of settings")]
+pub(crate) struct MqSettings {
+    pub queue_manager: String,
+    pub connection: String,
+    channel: String,
+    ccdt_url: String,
+    pub user: String,
+    pub library: Option<PathBuf>,
+    cipher_spec: String,
+    peer_name: String,
+    pub key_repository: Option<PathBuf>,
+    pub key_password_env: Option<String>,
+    certificate_label: String,
+    pub context: Context,
+    pub batch: NonZeroU16,
+    pub complete_messages: bool,
+    pub keep_coa_cod: bool,
+}
+
+/// How a copy gets its user, application and put time.
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Context {
+    Set,
+    Pass,
+    Default,
+}
+
+impl Default for MqSettings {
+    fn default() -> MqSettings {
+        MqSettings {
+            queue_manager: String::new(),
+            connection: String::new(),
+            channel: String::new(),
+            ccdt_url: String::new(),
+            user: String::new(),
+            library: None,
+            cipher_spec: String::new(),
+            peer_name: String::new(),
+            key_repository: None,
+            key_password_env: None,
+            certificate_label: String::new(),
+            context: Context::Set,
+            batch: const { NonZeroU16::new(50).unwrap() },
+            complete_messages: false,
+            keep_coa_cod: false,
+        }
+    }
+}
+
+impl MqSettings {
+    /// Without the passwords, which only a relay that runs can know.
+    pub fn connect_options(&self) -> ConnectOptions {
+        let mut options = ConnectOptions::default();
+        options.queue_manager.clone_from(&self.queue_manager);
+        options.connection.clone_from(&self.connection);
+        options.channel.clone_from(&self.channel);
+        options.ccdt_url.clone_from(&self.ccdt_url);
+        options.user.clone_from(&self.user);
+        options.cipher_spec.clone_from(&self.cipher_spec);
+        options.peer_name.clone_from(&self.peer_name);
+        options.certificate_label.clone_from(&self.certificate_label);
+        options.application = APPLICATION.into();
+        if let Some(path) = self.key_repository.as_ref().map(|path| path.to_string_lossy()) {
+            // Clients before 9.3 add the extension whether or not it is there.
+            options.key_repository = path.strip_suffix(".kdb").unwrap_or(&path).into();
+        }
+        options
+    }
+}

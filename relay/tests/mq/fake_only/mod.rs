@@ -1,0 +1,5 @@
+//! What takes injected faults, or changes to the queue manager.
+
+mod connecting;
+mod every_call;
+mod limits;

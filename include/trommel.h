@@ -41,6 +41,9 @@
 // The patch version of this header.
 #define TROMMEL_VERSION_PATCH 0
 
+// A subscription's level: add 0 to 9 to this.
+#define TROMMEL_SUB_LEVEL 100
+
 // Builds what stands under `Body`, in document order. It is valid only inside its callback, on that
 // thread. Names and values are copied.
 //
@@ -86,6 +89,9 @@ typedef struct trommel_queue_list trommel_queue_list;
 
 // An open message file: JSON envelopes, a dmpmqmsg dump, or a bare XML or JSON body.
 typedef struct trommel_reader trommel_reader;
+
+// Retained publications that the host is to deliver, in the order of their topics.
+typedef struct trommel_replay trommel_replay;
 
 // One thread's working memory. It serves any selector, set or engine, grows by itself, and holds a
 // call's results until its next use. A call that finds it busy returns TROMMEL_IN_USE.
@@ -543,6 +549,10 @@ typedef struct {
     const trommel_text *route;
     // How many there are.
     size_t route_count;
+    // The topic hosts that are down. It goes to one of them only if there is no other.
+    const trommel_text *unreachable;
+    // How many there are.
+    size_t unreachable_count;
 } trommel_publish_options;
 
 // The type of a field that is given as text.
@@ -714,6 +724,15 @@ typedef uint32_t trommel_subscription_flags;
 // In its topic `*` and `?` are the wildcards, not `#` and `+` (MQSO_WILDCARD_CHAR).
 #define TROMMEL_SUBSCRIPTION_CHAR_WILDCARDS 4
 
+// It goes without the publications that were retained before it (MQSO_NEW_PUBLICATIONS_ONLY).
+#define TROMMEL_SUBSCRIPTION_NEW_ONLY 8
+
+// It gets only what trommel_engine_request gives (MQSO_PUBLICATIONS_ON_REQUEST).
+#define TROMMEL_SUBSCRIPTION_ON_REQUEST 16
+
+// The bytes of its copies have no `mqps` folder, as with PSPROP(NONE).
+#define TROMMEL_SUBSCRIPTION_NO_PROPERTIES 32
+
 // The priority of a subscription's copies (PUBPRTY).
 typedef uint32_t trommel_copy_priority;
 
@@ -779,6 +798,15 @@ typedef struct {
     trommel_copy_priority priority;
     // The persistence of its copies.
     trommel_copy_persistence persistence;
+    // The `AccountingToken` of its copies: any 32 bytes or fewer (PUBACCT).
+    trommel_text accounting_token;
+    // The `ApplIdentityData` of its copies: 32 bytes at most (PUBAPPID).
+    trommel_text appl_identity_data;
+    // TROMMEL_SUB_LEVEL plus its level, which is 1 by default. Of the subscriptions that match,
+    // only those on the highest level get a publication.
+    uint32_t level;
+    // Zero.
+    uint32_t reserved;
 } trommel_subscription;
 
 // What trommel_engine_sub may do, as the options of MQSUB say it.
@@ -825,6 +853,8 @@ typedef struct {
     trommel_proxy_action action;
     // Zero.
     uint32_t reserved;
+    // The one member of the cluster to which it goes, if the topic is routed through hosts.
+    trommel_text host;
 } trommel_proxy;
 
 // Which payloads a filter takes.
@@ -1155,6 +1185,16 @@ const void *trommel_message_buffer(const trommel_message *message, size_t *lengt
 
 // The message's label, or "". It lasts until the message is changed or freed.
 const char *trommel_message_id(const trommel_message *message, size_t *length);
+
+// Whether it is to be kept as its topic's retained publication, as with MQPMO_RETAIN: 1 or 0.
+trommel_status trommel_message_set_retain(trommel_message *message,
+                                          uint32_t retain,
+                                          trommel_error **error);
+
+// Sets the highest level of subscription that can get it (PubLevel): 0 to 9, and 9 by default.
+trommel_status trommel_message_set_pub_level(trommel_message *message,
+                                             uint32_t level,
+                                             trommel_error **error);
 
 // Gives `md` the values of MQMD_DEFAULT, but with `Version` 2.
 void trommel_mqmd_init(trommel_mqmd *md);
@@ -1610,7 +1650,8 @@ trommel_status trommel_outcome_put(const trommel_outcome *outcome,
 
 // The bytes of one put, for a message with properties, a topic or a domain that were set beside
 // its buffer. Those go into a new MQRFH2 before the buffer, and `md` gets the descriptor of the
-// result. Any other message gives its own buffer, with no copy.
+// result. A subscriber's copy also gets an alias's topic and the subscription's text there, or loses
+// its `mqps` folder for PSPROP(NONE). Any other put gives the message's own buffer, with no copy.
 //
 // The bytes last until this is called again for `message`, or that is changed or freed.
 trommel_status trommel_outcome_put_bytes(const trommel_outcome *outcome,
@@ -1647,6 +1688,68 @@ trommel_status trommel_outcome_replica(const trommel_outcome *outcome,
                                        trommel_replica *replica,
                                        void *md,
                                        trommel_error **error);
+
+// 1 if the message is to be retained once its puts are committed, or else 0. Tell that to the node
+// that gets a forward of it, which passes it to trommel_message_set_retain.
+uint32_t trommel_outcome_retains(const trommel_outcome *outcome);
+
+// Stores a message as its topic's retained publication, if its outcome says so, and otherwise does
+// nothing. Call it after the commit. With a state file, a persistent one is on disk when this
+// returns. It fails with 2479 only if others have filled the store since it was processed.
+trommel_status trommel_engine_retain(const trommel_engine *engine,
+                                     const trommel_message *message,
+                                     const trommel_outcome *outcome,
+                                     trommel_error **error);
+
+// Removes the retained publications on the topics that `pattern` matches, as CLEAR TOPICSTR does.
+// `*count` gets how many there were. `count` may be NULL.
+trommel_status trommel_engine_clear_retained(const trommel_engine *engine,
+                                             trommel_text pattern,
+                                             size_t *count,
+                                             trommel_error **error);
+
+// The retained publications that a new subscription is owed. Call it right after subscribing, and
+// free the replay with trommel_replay_free. It is empty on a second call, and after resuming.
+//
+// If the selector fails on one, as with 2554, so does this, and the subscription is removed again.
+trommel_status trommel_engine_replay(const trommel_engine *engine,
+                                     uint64_t id,
+                                     trommel_replay **replay,
+                                     trommel_error **error);
+
+// As MQSUBRQ: the retained publications of a subscription with TROMMEL_SUBSCRIPTION_ON_REQUEST.
+// It fails with 2437 if there are none.
+trommel_status trommel_engine_request(const trommel_engine *engine,
+                                      uint64_t id,
+                                      trommel_replay **replay,
+                                      trommel_error **error);
+
+// The retained publications that another node is owed for the proxies that it has sent since the
+// last call. Each has a forward to that node as its one put, and is to be retained there.
+trommel_status trommel_engine_replay_to_node(const trommel_engine *engine,
+                                             trommel_text node,
+                                             trommel_replay **replay,
+                                             trommel_error **error);
+
+// For a replay of which a copy could be neither put nor dead-lettered. It removes the subscription
+// if that is new, and always fails: with 2526, the reason to give the subscriber.
+trommel_status trommel_engine_abandon(const trommel_engine *engine,
+                                      const trommel_replay *replay,
+                                      trommel_error **error);
+
+// How many publications it has.
+size_t trommel_replay_count(const trommel_replay *replay);
+
+// One publication, which you free, and its outcome, which belongs to the replay. Take the bytes of
+// its put from trommel_outcome_put_bytes, which adds the topic and the property MQIsRetained.
+trommel_status trommel_replay_get(const trommel_replay *replay,
+                                  size_t index,
+                                  trommel_message **message,
+                                  const trommel_outcome **outcome,
+                                  trommel_error **error);
+
+// Frees a replay, with its outcomes.
+void trommel_replay_free(trommel_replay *replay);
 
 // Makes a subscription, as DEFINE SUB does. Its id is never 0 and never reused. With a state file,
 // a durable one is on disk when this returns. `id` may be NULL.
@@ -1738,7 +1841,8 @@ trommel_status trommel_engine_delete_topic(const trommel_engine *engine,
                                            trommel_text name,
                                            trommel_error **error);
 
-// Carries out the RegSub, DeregSub or Publish command in a message's `psc` folder.
+// Carries out the command in a message's `psc` folder, for a host that retains nothing: RetainPub
+// gets the warning 2298.
 //
 // On TROMMEL_OK and on TROMMEL_REFUSED, `*reply` is the `pscr` answer to put to the command's
 // `ReplyToQ`. Read it with trommel_message_md and trommel_message_buffer, and free it.
@@ -1752,6 +1856,17 @@ trommel_status trommel_engine_command(const trommel_engine *engine,
                                       const trommel_outcome **outcome,
                                       trommel_reason *warning,
                                       trommel_error **error);
+
+// As trommel_engine_command, for a host that calls trommel_engine_retain after a Publish command.
+// On TROMMEL_OK, `*replay` has the retained publications that a RegSub or ReqUpdate gets; free it.
+trommel_status trommel_engine_command_retaining(const trommel_engine *engine,
+                                                const trommel_message *message,
+                                                trommel_scratch *scratch,
+                                                trommel_message **reply,
+                                                const trommel_outcome **outcome,
+                                                trommel_replay **replay,
+                                                trommel_reason *warning,
+                                                trommel_error **error);
 
 // All the proxies that this node needs now, for trommel_engine_resynchronise on a node that is new
 // or was away. Free the list with trommel_proxies_free.

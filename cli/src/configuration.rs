@@ -6,15 +6,22 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use tempfile::TempDir;
-use trommel_engine::{Config, Engine, Error, Warning};
+use trommel_definitions::internal::Digest;
+use trommel_engine::{Config, Engine, Error};
 
 use crate::console::{Console, Flow, Status, Stop};
 use crate::files::{self, shown};
 use crate::options::Options;
 
-/// Reads the file, or standard input for `-`, and lets the options override it.
+/// Reads the file, or standard input for `-`, and lets the options override it. A file that a
+/// configuration could include is one by itself.
 pub fn load(path: &Path, options: &Options, console: &Console) -> Flow<Result<Config, Error>> {
     let loaded = match files::is_standard_input(path) {
+        false if files::has_extension(path, &["mqsc", "ini", "jsonl", "ndjson"]) => {
+            // Such a file has no place for the setting.
+            let mut config = Config::new();
+            config.set_content_filtering(true).include(path).map(drop).map(|()| config)
+        }
         false => Config::load(path),
         true => match files::read_text(path, 1 << 30, console)? {
             text if text.trim_start().starts_with('{') => Config::from_json(&text),
@@ -68,7 +75,8 @@ impl State {
         let folder = folder.transpose()?;
         let engine = console.while_busy("loading the configuration", || Engine::new(config));
         let engine = engine.map_err(|error| refuse(&error, console))?;
-        engine.warnings().iter().for_each(|warning| console.diagnose(warning_text(warning)));
+        warning_texts(engine.warnings().into_iter().collect())
+            .for_each(|text| console.diagnose(text));
         Ok(DryRun { engine, _folder: folder })
     }
 }
@@ -93,8 +101,13 @@ pub fn error_text(place: &str, error: &Error) -> String {
     format!("error: {place}{error} [{}]\n{}", error.reason(), drawing(error.carets().as_deref()))
 }
 
-pub fn warning_text(warning: &Warning) -> String {
-    format!("warning: {warning} [{}]\n{}", warning.code(), drawing(warning.carets()))
+pub fn warning_texts(digest: Digest) -> impl Iterator<Item = String> {
+    digest.groups.into_iter().map(|alike| {
+        let (first, others) =
+            (&alike.first, alike.others().map(|others| format!("  = {others}\n")));
+        let (code, drawing) = (first.code(), drawing(first.carets()));
+        format!("warning: {first} [{code}]\n{drawing}{}", others.unwrap_or_default())
+    })
 }
 
 /// The carets without their first line, which repeats the text that is printed above them.

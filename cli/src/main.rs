@@ -1,5 +1,6 @@
 //! The `trommel` command.
 
+mod actions;
 mod commands;
 mod configuration;
 mod console;

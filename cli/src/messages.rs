@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
 use serde::Serialize;
+use serde_json::Value;
 use trommel_engine::Config;
-use trommel_message::internal::Escaped;
 use trommel_message::internal::model::BodyModel;
+use trommel_message::internal::{Entry, Escaped};
 use trommel_message::{FileFormat, Message, MessageReader, Reason};
 use trommel_selector::Settings;
 
@@ -63,15 +64,21 @@ pub struct MessageFiles {
 
 /// A message, or the place where one should have been.
 pub struct FileMessage {
-    /// The message's own id, or else its place.
     id: String,
     /// `FILE#NUMBER`
     place: String,
     /// An `Err` has the file, the line and the cause.
     pub message: Result<Message<'static>, String>,
+    /// To a command that takes none, it is a message that cannot be read.
+    pub action: Option<Value>,
 }
 
 impl FileMessage {
+    /// The message's own id, or else its place.
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
     /// The place and, if the message has one, its id.
     pub fn label(&self) -> String {
         match self.id == self.place {
@@ -131,17 +138,18 @@ impl MessageFiles {
         let (mut progress, mut found) = (console.progress("messages read"), false);
         for file in files::list(paths, may_hold_messages, console) {
             let name = shown(&file.path);
-            let Some(mut reader) = self.open(&file, console).map(Iterator::peekable) else {
-                continue;
-            };
+            let Some(mut reader) = self.open(&file, console) else { continue };
+            let mut reader = std::iter::from_fn(|| reader.next_entry()).peekable();
             if reader.peek().is_none() {
                 console.diagnose(format_args!("warning: {name} holds no message"));
             }
-            for (message, number) in reader.zip(1u64..) {
-                let entry = self.entry(
-                    message.map_err(|error| format!("{name}: {error}")),
-                    format!("{name}#{number}"),
-                );
+            for (next, number) in reader.zip(1u64..) {
+                let action =
+                    if let Ok(Entry::Action(it, _)) = &next { Some(it.clone()) } else { None };
+                let message =
+                    next.and_then(Entry::into_message).map_err(|error| format!("{name}: {error}"));
+                let entry =
+                    FileMessage { action, ..self.entry(message, format!("{name}#{number}")) };
                 progress.add(1);
                 if self.id.as_ref().is_none_or(|id| [&entry.id, &entry.place].contains(&id)) {
                     found = true;
@@ -218,7 +226,7 @@ impl MessageFiles {
             }
         }
         let id = message.as_ref().ok().and_then(Message::id).unwrap_or(&place).to_owned();
-        FileMessage { id, place, message }
+        FileMessage { id, place, message, action: None }
     }
 }
 

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use trommel_message::internal::model::BodyModel;
-use trommel_selector::{
-    CompileError, CompileOptions, Dialect, MatchError, Selector, Settings, Truth, Warning,
-};
+use trommel_selector::{CompileError, Dialect, MatchError, Selector, Settings, Truth, Warning};
 
 use crate::console::{Console, Flow, Status, Stop};
-use crate::{files, options};
+use crate::files;
+use crate::messages::MessageFiles;
+use crate::options::{self, Options, Setup};
 
 #[derive(Args)]
 pub struct SelectorArgument {
@@ -61,13 +61,24 @@ impl SelectorArgument {
         }
     }
 
-    pub fn compile(&self, options: &CompileOptions, console: &Console) -> Flow<Selector> {
-        let text = self.text(console)?;
-        Selector::compile_with(&text, options).map_err(|error| {
+    /// Compiles it, and shows its warnings.
+    pub fn prepare(
+        &self,
+        config: Option<&Path>,
+        options: &Options,
+        messages: &MessageFiles,
+        console: &Console,
+    ) -> Flow<(Selector, Settings)> {
+        let Setup { compile, settings } = options.setup(config, self.dialect, console)?;
+        let (model, text) = (messages.model(&settings, console)?, self.text(console)?);
+        let selector = Selector::compile_with(&text, &compile).map_err(|error| {
             console.set_status(Status::Refused);
             console.diagnose(compile_error_text(&error, &text));
             Stop
-        })
+        })?;
+        let found = warnings(&selector, config.map(|_| &settings), model);
+        about_meaning(found).iter().for_each(|warning| console.diagnose(warning.render(&text)));
+        Ok((selector, settings))
     }
 
     /// The message files. With the selector given in another way, its place holds the first.
@@ -93,6 +104,12 @@ pub fn warnings(
         (None, Some(settings)) => selector.warnings_with(settings),
         (None, None) => selector.warnings(),
     }
+}
+
+/// Leaves out those about the index, which one selector alone has no use for.
+pub fn about_meaning(mut warnings: Vec<Warning>) -> Vec<Warning> {
+    warnings.retain(|warning| warning.code() != "not-indexed");
+    warnings
 }
 
 /// The error with its carets, and its reason code at the end of the first line.

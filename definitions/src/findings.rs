@@ -27,11 +27,20 @@ impl Findings {
         owner: &str,
         place: &Place,
     ) -> Vec<Warning> {
+        Findings::about(selector.warnings_with(settings), selector, owner, place)
+    }
+
+    pub fn about(
+        found: Vec<trommel_selector::Warning>,
+        selector: &Selector,
+        owner: &str,
+        place: &Place,
+    ) -> Vec<Warning> {
         let convert = |found: trommel_selector::Warning| {
             let mut warning = warning(found.code(), format!("{owner}: {found}"), place);
             warning.carets = Some(found.render(selector.text()));
             warning
         };
-        selector.warnings_with(settings).into_iter().map(convert).collect()
+        found.into_iter().map(convert).collect()
     }
 }

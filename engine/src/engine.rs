@@ -155,7 +155,8 @@ impl Engine {
 
     /// Carries out the `psc` command in `message`. A valid `Publish` also has an outcome.
     ///
-    /// To make the reply depend on the deliveries too, use [`Topics::command`].
+    /// To make the reply depend on the deliveries too, use [`Topics::command`]. For retained
+    /// publications, use [`command_retaining`](Engine::command_retaining).
     pub fn command<'s>(
         &self,
         message: &Message<'_>,

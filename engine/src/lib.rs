@@ -8,6 +8,7 @@ mod engine;
 mod explain;
 mod load;
 mod outcome;
+mod replay;
 mod state;
 #[cfg(feature = "durable")]
 mod store;
@@ -19,6 +20,7 @@ pub use engine::Engine;
 pub use explain::Explanation;
 pub use load::Report;
 pub use outcome::{Outcome, Part, Problem, Put, PutKind};
+pub use replay::Replay;
 pub use trommel_message::{DefaultDomain, Gzip, Message, Mqmd, Reason};
 pub use trommel_models as models;
 pub use trommel_replication as replication;
@@ -26,7 +28,7 @@ pub use trommel_routing as routing;
 pub use trommel_selector::{Clock, Dialect};
 pub use trommel_topics as topics;
 pub use trommel_topics::{
-    Error, ErrorPolicy, PublishOptions, Scheme, Subscriber, Subscription, SubscriptionId,
+    Alias, Error, ErrorPolicy, PublishOptions, Scheme, Subscriber, Subscription, SubscriptionId,
     TopicObject, Warning,
 };
 

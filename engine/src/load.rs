@@ -3,7 +3,7 @@
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use trommel_definitions::internal::Findings;
+use trommel_definitions::internal::{Digest, Findings};
 use trommel_topics::internal::Reconfiguration;
 
 use crate::state::{Live, Parts, State};
@@ -36,6 +36,7 @@ fn prepare<'t>(
     let options = findings.note(config.options())?;
     let mut parts = config.parts(&options, findings);
     let mut change = Reconfiguration::begin(&live.topics, options, config.topics(), findings)?;
+    config.aliases().for_each(|alias| change.check_alias(alias, findings));
     let mut hasher = config.hash_without_subscriptions();
     let subscriptions = config.subscriptions().inspect(|defined| {
         defined.iter().for_each(|defined| defined.value.hash(&mut hasher));
@@ -72,7 +73,12 @@ pub(crate) fn apply(live: &Live, config: &Config) -> Result<(), Error> {
     // The former parts may be large, and are freed once the lock is.
     let _former = live.parts();
     change.commit(|topics| live.state.store(Arc::new(State { topics, parts })))?;
-    warnings.iter().for_each(|warning| log::warn!("{warning}"));
+    for alike in Digest::from_iter(warnings).groups {
+        match alike.others() {
+            Some(others) => log::warn!("{} ({others})", alike.first),
+            None => log::warn!("{}", alike.first),
+        }
+    }
     log::info!("configuration {hash:016x} is in force");
     Ok(())
 }

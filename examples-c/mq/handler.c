@@ -67,7 +67,8 @@ static bool handle(const char *input, MQMD *md, const void *buffer, size_t lengt
         return failed(error);
     for (size_t i = 0; i < trommel_outcome_put_count(outcome); i++) {
         trommel_put put = TROMMEL_INIT(trommel_put);
-        if (trommel_outcome_put(outcome, i, message, &put, md, &error))
+        if (trommel_outcome_put(outcome, i, message, &put, md, &error)
+            || trommel_outcome_put_bytes(outcome, i, message, md, &put.buffer, &put.length, &error))
             return failed(error);
         if (put.kind == TROMMEL_PUT_QUEUE || put.kind == TROMMEL_PUT_PRIORITY)
             md->Report &= ~COA_COD; /* the input has given both */

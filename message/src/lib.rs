@@ -39,9 +39,11 @@ pub mod internal {
     pub use crate::charset::Charset;
     pub use crate::descriptor::mqmd::{ChangedFields, FIELDS, Field, FieldKind};
     pub use crate::files::{
-        JsonRecord, JsonRecords, decode_text_file, envelope_from_value, json_error_text,
+        Entry, JsonRecord, JsonRecords, decode_text_file, decode_text_file_lossily,
+        envelope_from_value, json_error_text,
     };
     pub use crate::headers::chain::{HEADER_NAMES, Payload};
+    pub use crate::headers::write::PubSub;
     pub use crate::layout::Readers;
     pub use crate::needs::Needs;
     pub use crate::prefetch::{prefetch, prefetch_all};

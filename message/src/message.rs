@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::prefetch::prefetch_all;
 use crate::properties::PropertyList;
-use crate::{FieldError, Mqmd, Property, Xi};
+use crate::{FieldError, Mqmd, Property, Reason, Xi};
 
 /// The parser for a message's body.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, Serialize)]
@@ -52,6 +52,9 @@ pub struct Message<'a> {
     /// Whether a model that fits the message comes before `domain`.
     domain_is_fallback: bool,
     has_xi: bool,
+    retain: bool,
+    /// 9 less its level, so that the default is 0.
+    levels_down: u8,
     model: Slot,
     md: Mqmd,
     id: Slot,
@@ -111,6 +114,7 @@ impl<'a> Message<'a> {
         self.properties.clear();
         self.md = Mqmd::new();
         self.set_domain(None);
+        (self.retain, self.levels_down) = (false, 0);
         if std::mem::take(&mut self.has_xi)
             && let Some(xi) = &mut self.xi
         {
@@ -144,23 +148,85 @@ impl<'a> Message<'a> {
     #[must_use]
     pub fn recycle(mut self) -> Message<'static> {
         self.clear();
-        let Message { topic, properties, domain, has_xi, md, id, queue, exchange, .. } = self;
-        let (buffer, routing_key, xi) = (Cow::default(), self.routing_key, self.xi);
+        self.with_buffer(Cow::default())
+    }
+
+    /// The same message with a copy of its buffer, if that was borrowed.
+    #[must_use]
+    pub fn into_owned(mut self) -> Message<'static> {
+        let buffer = std::mem::take(&mut self.buffer).into_owned();
+        self.with_buffer(buffer)
+    }
+
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_buffer<'b>(self, buffer: impl Into<Cow<'b, [u8]>>) -> Message<'b> {
         Message {
-            buffer,
-            topic,
-            properties,
-            domain,
-            domain_is_fallback: false,
-            has_xi,
+            buffer: buffer.into(),
+            topic: self.topic,
+            properties: self.properties,
+            domain: self.domain,
+            domain_is_fallback: self.domain_is_fallback,
+            has_xi: self.has_xi,
+            retain: self.retain,
+            levels_down: self.levels_down,
             model: self.model,
-            md,
-            id,
-            queue,
-            exchange,
-            routing_key,
-            xi,
+            md: self.md,
+            id: self.id,
+            queue: self.queue,
+            exchange: self.exchange,
+            routing_key: self.routing_key,
+            xi: self.xi,
         }
+    }
+
+    /// A clone that borrows the buffer.
+    #[doc(hidden)]
+    pub fn borrowed(&self) -> Message<'_> {
+        Message {
+            buffer: Cow::Borrowed(&self.buffer),
+            topic: self.topic.clone(),
+            properties: self.properties.clone(),
+            model: self.model.clone(),
+            md: self.md.clone(),
+            id: self.id.clone(),
+            queue: self.queue.clone(),
+            exchange: self.exchange.clone(),
+            routing_key: self.routing_key.clone(),
+            xi: self.xi.clone(),
+            ..*self
+        }
+    }
+
+    /// The bytes of the buffer and the properties.
+    #[doc(hidden)]
+    pub fn size(&self) -> usize {
+        self.buffer.len() + self.properties.size()
+    }
+
+    /// Whether it is to be kept as its topic's retained publication (`MQPMO_RETAIN`).
+    #[inline]
+    pub fn retain(&self) -> bool {
+        self.retain
+    }
+
+    /// Sets [`retain`](Message::retain).
+    pub fn set_retain(&mut self, retain: bool) -> &mut Self {
+        self.retain = retain;
+        self
+    }
+
+    /// The highest level of subscription that can get it (`PubLevel`): 9 unless it is set.
+    #[inline]
+    pub fn pub_level(&self) -> u8 {
+        9 - self.levels_down
+    }
+
+    /// Sets [`pub_level`](Message::pub_level). Fails above 9.
+    pub fn set_pub_level(&mut self, level: u8) -> Result<&mut Self, FieldError> {
+        let misfit = || FieldError::new(Reason::OPTIONS_ERROR, "`pub_level` must be 0 to 9");
+        self.levels_down = 9u8.checked_sub(level).ok_or_else(misfit)?;
+        Ok(self)
     }
 
     /// The descriptor.

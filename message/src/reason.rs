@@ -18,8 +18,9 @@ macro_rules! reasons {
             pub const fn name(self) -> Option<&'static str> {
                 match self.0 {
                     $($($code => Some(concat!($prefix, stringify!($name))),)*)*
-                    // The constant of this name is the command server's.
+                    // The constants of these names have the other prefix.
                     2035 => Some("MQRC_NOT_AUTHORIZED"),
+                    3077 => Some("MQRCCF_NO_RETAINED_MSG"),
                     _ => None,
                 }
             }
@@ -47,6 +48,7 @@ reasons! { "MQRC_" {
     PUT_INHIBITED = 2051,
     Q_FULL = 2053,
     STORAGE_NOT_AVAILABLE = 2071,
+    UNKNOWN_ALIAS_BASE_Q = 2082,
     UNKNOWN_OBJECT_NAME = 2085,
     OBJECT_ALREADY_EXISTS = 2100,
     OBJECT_DAMAGED = 2101,
@@ -81,21 +83,26 @@ reasons! { "MQRC_" {
     SUB_USER_DATA_ERROR = 2431,
     SUB_ALREADY_EXISTS = 2432,
     DURABILITY_NOT_ALLOWED = 2436,
+    NO_RETAINED_MSG = 2437,
     SUB_NAME_ERROR = 2440,
     PROPERTY_NAME_ERROR = 2442,
     SELECTOR_SYNTAX_ERROR = 2459,
     PROP_NUMBER_FORMAT_ERROR = 2472,
+    PUT_NOT_RETAINED = 2479,
     MIXED_CONTENT_NOT_ALLOWED = 2498,
     PUBLICATION_FAILURE = 2502,
     SUB_INHIBITED = 2503,
     SELECTOR_ALWAYS_FALSE = 2504,
     DURABILITY_NOT_ALTERABLE = 2509,
     TOPIC_NOT_ALTERABLE = 2510,
+    SUBLEVEL_NOT_ALTERABLE = 2512,
     PROPERTY_NAME_LENGTH_ERR = 2513,
     SELECTION_STRING_ERROR = 2519,
     INVALID_DESTINATION = 2522,
     INVALID_SUBSCRIPTION = 2523,
     SELECTOR_NOT_ALTERABLE = 2524,
+    RETAINED_MSG_Q_ERROR = 2525,
+    RETAINED_NOT_DELIVERED = 2526,
     LOOPING_PUBLICATION = 2541,
     NO_SUBS_MATCHED = 2550,
     SELECTION_NOT_AVAILABLE = 2551,
@@ -108,9 +115,12 @@ reasons! { "MQRC_" {
     NOT_AUTHORIZED = 3081,
     REG_OPTIONS_ERROR = 3083,
     PUB_OPTIONS_ERROR = 3084,
+    DEL_OPTIONS_ERROR = 3087,
     FILTER_ERROR = 3150,
     DUPLICATE_SUBSCRIPTION = 3152,
     SUBSCRIPTION_POINT_ERR = 3309,
+    CLROUTE_NOT_ALTERABLE = 3367,
+    CLUSTER_TOPIC_CONFLICT = 3368,
 } }
 
 impl Reason {

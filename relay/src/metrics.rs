@@ -43,6 +43,7 @@ pub(crate) struct Metrics {
     pub held: Gauge,
     pub subscriptions: Gauge,
     pub bindings: Gauge,
+    pub retained: Gauge,
     registry: Registry,
     /// How many more sessions must be ready before the relay is.
     missing_sessions: Mutex<usize>,
@@ -93,6 +94,7 @@ impl Metrics {
             subscriptions: add(to, "subscriptions", "Subscriptions made on the control queue"),
             stalled: add(to, "stalled", "Above 0 while the dead-letter queue takes nothing"),
             bindings: add(to, "bindings", "Bindings for this node's proxy subscriptions"),
+            retained: add(to, "retained", "Topics with a retained publication"),
             registry,
             missing_sessions: Mutex::new(sessions),
             troubles: Mutex::default(),

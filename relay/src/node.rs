@@ -40,7 +40,13 @@ struct Loaded {
 
 impl Loaded {
     fn read(path: &Path) -> Result<Loaded> {
-        let config = Config::load(path).map_err(Error::of_engine)?;
+        let mut config = Config::load(path).map_err(Error::of_engine)?;
+        for name in config.route_directly() {
+            let name = Escaped(&name);
+            log::warn!(
+                "topic object `{name}`: the relay has no topic hosts, and routes it directly"
+            );
+        }
         let options = config.options().map_err(Error::of_engine)?;
         let Some(settings) = Settings::of(&config).map_err(Error::of_engine)? else {
             return Err(Error::setting("the configuration has no [relay] table"));
@@ -85,6 +91,7 @@ impl Node {
         let requests = Mutex::new(Requests::new());
         let node = Node { path, engine, settings, name, metrics, outline, requests };
         node.check_name()?;
+        node.survey();
         Ok(node)
     }
 
@@ -97,6 +104,17 @@ impl Node {
         let mut requests = self.requests();
         requests.enforce(&self.engine, &self.settings);
         self.metrics.subscriptions.set(requests.count_in_force() as i64);
+    }
+
+    fn survey(&self) {
+        let topics = self.engine.topics();
+        self.metrics.retained.set(topics.retained_count() as i64);
+        for idle in topics.subscriptions().iter().filter(|it| it.is_on_request()) {
+            let name = Escaped(idle.name());
+            log::warn!(
+                "subscription `{name}` gets nothing: it is on request, and the relay takes none"
+            );
+        }
     }
 
     fn check_name(&self) -> Result {
@@ -139,6 +157,7 @@ impl Node {
         reloaded.map_err(Error::of_engine)?;
         order::warn_of_splits(&outline);
         *in_force = outline;
+        self.survey();
         if let Err(cause) = self.check_name() {
             log::warn!("nothing arrives from other nodes: {cause}");
         }

@@ -1,6 +1,6 @@
 //! What the loop needs of a broker: receive, put, and commit or back out.
 
-use trommel_engine::{PublishOptions, Put};
+use trommel_engine::{PublishOptions, Put, Replay};
 use trommel_message::{Message, Mqmd};
 
 use crate::error::{Error, Result};
@@ -57,7 +57,15 @@ pub(crate) trait Session {
 
     /// Makes the puts final, now or together with later ones, and no sooner takes the messages off
     /// their input.
-    async fn commit(&mut self) -> Result;
+    ///
+    /// Returns whether they are final now, as they are if it succeeds and they `cannot_wait`.
+    async fn commit(&mut self, cannot_wait: bool) -> Result<bool>;
+
+    /// Gives a message that is to be retained all that its replay will need of the original.
+    fn prepare_to_retain(&self, _original: &Self::Received, _message: &mut Message<'_>) {}
+
+    /// Delivers retained publications, between two units of work. The inner error is a queue's.
+    async fn replay(&mut self, replay: &Replay) -> Result<Result>;
 
     /// Between two units of work, answers requests and does what has fallen due.
     async fn attend(&mut self) -> Result;

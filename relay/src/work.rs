@@ -3,6 +3,7 @@
 //! What was received is finished before more is. That keeps every queue's order, and leaves a
 //! quiet moment for reloading and stopping.
 
+use trommel_engine::topics::internal::owed_replays;
 use trommel_engine::{Batch, Outcome, Part, Problem, PutKind};
 use trommel_message::internal::Escaped;
 use trommel_message::{Message, Reason};
@@ -21,6 +22,7 @@ pub(crate) async fn run(session: &mut impl Session, node: &Node, control: &Contr
             () = control.stopped() => return session.finish().await,
             () = control.reload_wanted() => if node.reload() {
                 session.follow_configuration().await?;
+                replay_to_configured(session, node).await?;
                 log::info!("reloaded");
             },
             received = session.receive() => {
@@ -41,16 +43,55 @@ async fn relay<S: Session>(
     let messages: Vec<&Message<'_>> = read.iter().flatten().collect();
     let options = originals.first().map(Received::publish_options).unwrap_or_default();
     let mut outcomes = node.engine.process_batch_with(&messages, &options, batch).iter();
+    let mut to_retain = Vec::new();
     for (original, message) in originals.iter().zip(&read) {
         match message {
             Ok(message) => {
                 let outcome = outcomes.next().expect("each message has an outcome");
                 carry_out(session, node, original, message, outcome).await?;
+                let is_retained = outcome.publication().is_to_be_retained();
+                to_retain.extend(is_retained.then_some((original, message, outcome)));
             }
             Err(cause) => session.set_aside(original, cause).await?,
         }
     }
-    session.commit().await
+    if session.commit(!to_retain.is_empty()).await? {
+        for (original, message, outcome) in to_retain {
+            let mut message = message.borrowed();
+            session.prepare_to_retain(original, &mut message);
+            if let Err(cause) = node.engine.retain(&message, outcome) {
+                node.metrics.count_error(cause.reason());
+                log::error!(
+                    "a publication was delivered, but not retained: {}",
+                    Error::of_engine(cause)
+                );
+            }
+            node.metrics.retained.set(node.engine.topics().retained_count() as i64);
+        }
+    }
+    Ok(())
+}
+
+/// The subscriptions that a reload has added. Those that consumers make get theirs when they ask.
+async fn replay_to_configured(session: &mut impl Session, node: &Node) -> Result {
+    let topics = node.engine.topics();
+    for added in owed_replays(topics).into_iter().filter_map(|id| topics.subscription(id)) {
+        if node.requests().has_in_force(added.name()) {
+            continue;
+        }
+        let delivered = match node.engine.replay(added.id()) {
+            Ok(replay) => session.replay(&replay).await?,
+            Err(cause) => Err(Error::of_engine(cause)),
+        };
+        if let Err(cause) = delivered {
+            node.metrics.count_error(Reason::RETAINED_NOT_DELIVERED);
+            log::error!(
+                "subscription `{}` misses retained publications: {cause}",
+                Escaped(added.name())
+            );
+        }
+    }
+    Ok(())
 }
 
 async fn carry_out<S: Session>(
@@ -64,7 +105,7 @@ async fn carry_out<S: Session>(
     if outcome.reason() != Reason::NONE {
         return session.set_aside(original, &refusal(outcome)).await;
     }
-    let mut is_taken = false;
+    let mut is_taken = outcome.publication().is_to_be_retained();
     for put in outcome.puts(message) {
         if !(put.kind() == PutKind::Replica && original.is_replica()) {
             session.put(original, message.md(), &put).await?;

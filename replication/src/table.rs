@@ -140,6 +140,10 @@ impl Table {
         self.entries.is_empty()
     }
 
+    pub fn watches(&self, queue: &str) -> bool {
+        !self.sources.watching(queue).is_empty()
+    }
+
     pub fn name(&self, rule: usize) -> &str {
         &self.entries[rule].rule.name
     }

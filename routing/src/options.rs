@@ -104,3 +104,6 @@ macro_rules! builders {
     };
 }
 pub(crate) use builders;
+
+/// How many earlier selectors each is compared with, in search of one that shadows it.
+pub(crate) const MOST_RIVALS: usize = 256;

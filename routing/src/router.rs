@@ -10,9 +10,11 @@ use trommel_definitions::internal::{Findings, Place, error, warning};
 use trommel_message::internal::Quoted;
 use trommel_message::{Message, Reason};
 use trommel_selector::Truth;
-use trommel_selector::internal::{Hits, Index, Segment, Segments, Session, Wildcard, WildcardSet};
+use trommel_selector::internal::{
+    Hits, Index, Segment, Segments, Session, Wildcard, WildcardSet, implies,
+};
 
-use crate::options::{builders, check_name, explain_selector, unknown};
+use crate::options::{MOST_RIVALS, builders, check_name, explain_selector, unknown};
 use crate::routes::RoutingWork;
 use crate::{Dialect, Error, Options, RouteError, Routes, Scratch, Warning};
 
@@ -359,7 +361,13 @@ impl Routers {
                 let owner = format!("route {number} of router {}", Quoted(source));
                 let same =
                     *seen.entry(format!("{} {selector}", selector.dialect())).or_insert(number);
-                if let Some(earlier) = takes_all.or((same < number).then_some(same)) {
+                let wider = || {
+                    let mut earlier =
+                        (1..number).rev().take(if lints_selectors { MOST_RIVALS } else { 0 });
+                    earlier.find(|&earlier| implies(selector, router.index.selector(earlier - 1)))
+                };
+                if let Some(earlier) = takes_all.or((same < number).then_some(same)).or_else(wider)
+                {
                     let text = format!("{owner} never applies: route {earlier} shadows it");
                     warnings.push(warning("shadowed-route", text, place));
                 } else if selector.constant() == Some(Truth::True) {

@@ -11,6 +11,8 @@ pub(crate) struct JmsName {
     /// The folders it reads; an empty name stands for the header chain alone.
     pub folders: &'static [&'static str],
     read: for<'v> fn(&'v View<'_>) -> Option<Value<'v>>,
+    /// Whether it is an id in the one spelling that [`padded_id`] gives.
+    is_padded_id: bool,
 }
 
 impl JmsName {
@@ -23,13 +25,32 @@ impl JmsName {
     pub fn read<'v>(&self, view: &'v View<'_>) -> Value<'v> {
         let set_by_caller =
             self.name.starts_with("JMS").then(|| property(view, self.name)).flatten();
-        set_by_caller.or_else(|| (self.read)(view)).unwrap_or(Value::Null)
+        let value = set_by_caller.or_else(|| (self.read)(view));
+        let id = value.as_ref().filter(|_| self.is_padded_id).and_then(Value::as_text);
+        id.map(|text| self.bytes_of(text, view)).or(value).unwrap_or(Value::Null)
+    }
+
+    /// For the two ids: the name as it is read beside a literal `ID:` and digits.
+    pub fn as_bytes(&self) -> Option<&'static JmsName> {
+        PADDED_IDS.iter().find(|id| id.name == self.name)
+    }
+
+    /// JMS keeps an application's own text in a folder, and its first 24 bytes in the descriptor.
+    fn bytes_of(&self, text: &[u8], view: &View<'_>) -> Value<'static> {
+        let in_descriptor =
+            || id(view, if self.name == "JMSMessageID" { "MsgId" } else { "CorrelId" });
+        let start =
+            || format!("ID:{:0<ID_DIGITS$}", encode_hex(&text[..text.len().min(ID_DIGITS / 2)]));
+        padded_id(text)
+            .map(Value::owned_text)
+            .or_else(in_descriptor)
+            .unwrap_or_else(|| Value::owned_text(start()))
     }
 }
 
 impl PartialEq for JmsName {
     fn eq(&self, other: &JmsName) -> bool {
-        self.name == other.name
+        (self.name, self.is_padded_id) == (other.name, other.is_padded_id)
     }
 }
 
@@ -44,19 +65,58 @@ const fn name(
     folders: &'static [&'static str],
     read: for<'v> fn(&'v View<'_>) -> Option<Value<'v>>,
 ) -> JmsName {
-    JmsName { name, folders, read }
+    JmsName { name, folders, read, is_padded_id: false }
 }
 
 const JMS: &[&str] = &["jms"];
 const CHAIN: &[&str] = &[""];
 
-pub(crate) static JMS_NAMES: &[JmsName] = &[
+const MQPS: &[&str] = &["mqps"];
+const ID_DIGITS: usize = 48;
+
+/// `ID:` and hexadecimal digits, in lower case and padded with zeros.
+pub(crate) fn padded_id(text: &[u8]) -> Option<String> {
+    let digits = str::from_utf8(text.strip_prefix(b"ID:")?).ok()?;
+    let is_id =
+        (1..=ID_DIGITS).contains(&digits.len()) && digits.bytes().all(|c| c.is_ascii_hexdigit());
+    is_id.then(|| format!("ID:{:0<ID_DIGITS$}", digits.to_ascii_lowercase()))
+}
+
+const MESSAGE_ID: JmsName = name("JMSMessageID", &[], |view| id(view, "MsgId"));
+const CORRELATION_ID: JmsName = name("JMSCorrelationID", JMS, |view| {
+    property(view, "jms.Cid").or_else(|| id(view, "CorrelId"))
+});
+static PADDED_IDS: [JmsName; 2] = [
+    JmsName { is_padded_id: true, ..MESSAGE_ID },
+    JmsName { is_padded_id: true, ..CORRELATION_ID },
+];
+
+/// `PutDate` or `PutTime` as text to be ordered. A blank one is NULL, as it is as a datetime.
+pub(crate) fn put_stamp(field: &Field) -> &'static JmsName {
+    fn stated<'v>(view: &'v View<'_>, name: &str) -> Option<Value<'v>> {
+        self::field(view, name).filter(|value| value.size() > 0)
+    }
+    static DATE: JmsName = name("Root.MQMD.PutDate", &[], |view| stated(view, "PutDate"));
+    static TIME: JmsName = name("Root.MQMD.PutTime", &[], |view| stated(view, "PutTime"));
+    if field.name == "PutDate" { &DATE } else { &TIME }
+}
+
+/// The list, and then `JMS_IBM_MQMD_` before each field.
+macro_rules! with_descriptor {
+    ($($field:ident)*; $($other:expr,)*) => {&[
+        $($other,)*
+        $(name(concat!("JMS_IBM_MQMD_", stringify!($field)), &[], |view| field(view, stringify!($field))),)*
+    ]};
+}
+
+pub(crate) static JMS_NAMES: &[JmsName] = with_descriptor![
+    Report MsgType Expiry Feedback Encoding CodedCharSetId Format Priority Persistence MsgId CorrelId
+    BackoutCount ReplyToQ ReplyToQMgr UserIdentifier AccountingToken ApplIdentityData PutApplType
+    PutApplName PutDate PutTime ApplOriginData GroupId MsgSeqNumber Offset MsgFlags OriginalLength;
     name("JMSPriority", JMS, |view| number(view, "jms.Pri").or_else(|| field(view, "Priority"))),
     name("JMSDeliveryMode", JMS, delivery_mode),
-    name("JMSMessageID", &[], |view| id(view, "MsgId")),
-    name("JMSCorrelationID", JMS, |view| {
-        property(view, "jms.Cid").or_else(|| id(view, "CorrelId"))
-    }),
+    MESSAGE_ID,
+    CORRELATION_ID,
     name("JMSTimestamp", JMS, |view| {
         number(view, "jms.Tms").or_else(|| Some(Value::Integer(view.put_timestamp()? / 1000)))
     }),
@@ -105,6 +165,12 @@ pub(crate) static JMS_NAMES: &[JmsName] = &[
     name("MQTopicString", &["mqps"], |view| {
         view.topic().ok()?.map(Value::text).or_else(|| property(view, "MQTopicString"))
     }),
+    name("MQIsRetained", MQPS, |view| flag(view, "mqps.Ret").or_else(|| property(view, "MQIsRetained"))),
+    name("MQSubUserData", MQPS, |view| property(view, "mqps.Sud").or_else(|| property(view, "MQSubUserData"))),
+    name("MQPubOptions", MQPS, |view| number(view, "mqps.Pub").or_else(|| property(view, "MQPubOptions"))),
+    name("MQPubLevel", MQPS, |view| number(view, "mqps.Pbl").or_else(|| property(view, "MQPubLevel"))),
+    name("MQPubTime", MQPS, |view| property(view, "mqps.Pts").or_else(|| property(view, "MQPubTime"))),
+    name("MQPubSeqNum", MQPS, |view| number(view, "mqps.Seq").or_else(|| property(view, "MQPubSeqNum"))),
 ];
 
 fn present(scalar: Scalar<'_>) -> Option<Value<'_>> {
@@ -121,6 +187,14 @@ fn text<'v>(view: &'v View<'_>, name: &str) -> Option<&'v [u8]> {
 
 fn number<'v>(view: &'v View<'_>, name: &str) -> Option<Value<'v>> {
     text(view, name).and_then(crate::value::cast::exact_number).or_else(|| property(view, name))
+}
+
+fn flag<'v>(view: &'v View<'_>, name: &str) -> Option<Value<'v>> {
+    match text(view, name) {
+        Some(b"1" | b"true") => Some(Value::Boolean(true)),
+        Some(b"0" | b"false") => Some(Value::Boolean(false)),
+        _ => property(view, name),
+    }
 }
 
 fn field<'v>(view: &'v View<'_>, name: &str) -> Option<Value<'v>> {
@@ -152,6 +226,7 @@ fn delivery_mode<'v>(view: &'v View<'_>) -> Option<Value<'v>> {
 fn message_type<'v>(view: &'v View<'_>) -> Option<Value<'v>> {
     let [domain, set, kind, format] =
         ["mcd.Msd", "mcd.Set", "mcd.Type", "mcd.Fmt"].map(|name| text(view, name));
+    let [set, format] = [set, format].map(|text| text.filter(|text| !text.is_empty()));
     if set.is_none() && format.is_none() {
         return kind.map(Value::text);
     }

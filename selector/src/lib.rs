@@ -34,7 +34,7 @@ pub use truth::Truth;
 /// Plumbing for the other trommel crates. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::diagnose::model_paths;
+    pub use crate::diagnose::{implies, model_paths};
     pub use crate::index::{Hits, Index};
     pub use crate::pool::Pool;
     pub use crate::segments::{Part, Segment, Segments};

@@ -1,6 +1,5 @@
 //! Why each subscription does or does not get a message.
 
-use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::fmt;
 
@@ -10,7 +9,7 @@ use trommel_message::internal::{Quoted, View};
 use trommel_selector::internal::{Key, Session, Syntax, Walk};
 use trommel_selector::{Scratch, Truth};
 
-use crate::matching::publish::{Address, Exclusion, topics_of};
+use crate::matching::address::{Address, Exclusion};
 use crate::provider::NO_PROVIDER;
 use crate::state::snapshot::Snapshot;
 use crate::subscriptions::stored::LiveSubscription;
@@ -43,7 +42,7 @@ impl Snapshot {
     }
 
     pub fn explain_in(&self, session: &Session<'_>, lines: &mut Vec<String>) {
-        if !self.is_unused()
+        if !self.passes_over(session.view())
             && let Err(refusal) = self.explain_each(session, lines)
         {
             lines.push(format!("the publication is refused: {refusal}"));
@@ -51,22 +50,17 @@ impl Snapshot {
     }
 
     fn explain_each(&self, session: &Session<'_>, lines: &mut Vec<String>) -> Result<(), Error> {
-        let (topics, command) = topics_of(self, session.view())?;
-        let mut topics: Vec<Option<Cow<'_, str>>> =
-            topics.map(|topic| topic.map(Some)).collect::<Result<_, _>>()?;
-        topics.resize(topics.len().max(1), None);
-        let (mut reached, options) = (Reached::new(), &PublishOptions::new());
-        for topic in topics.iter().map(Option::as_deref) {
-            let object = Quoted(&self.tree.at(topic).object);
-            lines.push(match topic {
+        let mut reached = Reached::new();
+        self.for_each_address(session.view(), &PublishOptions::new(), |address, _| {
+            let object = Quoted(&self.tree.at(address.topic).object);
+            lines.push(match address.topic {
                 Some(topic) => format!("topic {}, under topic object {object}", Quoted(topic)),
                 None => "no topic, which only `#` matches".to_owned(),
             });
-            let address =
-                Address { topic, options, not_for: command.not_for.as_ref(), answered: None };
             self.admit(&address, session.view())?;
             self.reach(&address, &mut reached);
-        }
+            Ok(())
+        })?;
         for entry in self.in_order() {
             let (answer, details) = match reached.remove(&entry.id) {
                 None => ("no, the topic does not match".to_owned(), String::new()),
@@ -78,6 +72,13 @@ impl Snapshot {
             lines.extend(details.lines().map(|line| format!("    {line}")));
         }
         Ok(())
+    }
+
+    /// Whether any subscription's selector would be asked.
+    pub(crate) fn reaches_any(&self, address: &Address<'_>) -> bool {
+        let mut reached = Reached::new();
+        self.reach(address, &mut reached);
+        reached.values().any(Option::is_none)
     }
 
     fn reach(&self, address: &Address<'_>, reached: &mut Reached) {
@@ -105,6 +106,9 @@ impl Snapshot {
             Exclusion::OutOfScope => "it takes local publications only".into(),
             Exclusion::IsPublisher => "it is the publisher's own (OtherSubsOnly)".into(),
             Exclusion::AnsweredBefore => "an earlier topic has reached it".into(),
+            Exclusion::AboveLevel => "its level is above the publication's".into(),
+            Exclusion::OnRequest => "it gets publications only on request".into(),
+            Exclusion::NewOnly => "it takes new publications only".into(),
         }
     }
 

@@ -9,18 +9,22 @@ mod outcome;
 mod provider;
 mod proxies;
 mod psc;
+mod retained;
 mod state;
 mod subscriptions;
 mod topics;
 
 pub use explain::Explanation;
-pub use objects::definition::{DeliveryRule, ProxySub, TopicObject, WildcardRule};
+pub use objects::alias::Alias;
+pub use objects::definition::{ClusterRoute, DeliveryRule, ProxySub, TopicObject, WildcardRule};
 pub use options::{ErrorPolicy, Options, PublishOptions};
-pub use outcome::publication::{Failure, Publication};
+pub use outcome::failure::Failure;
+pub use outcome::publication::Publication;
 pub use outcome::subscriber::{Forward, Subscriber};
 pub use provider::Provider;
 pub use proxies::network::{Proxy, ProxyAction};
 pub use psc::{Completion, Reply};
+pub use retained::replay::Replay;
 pub use subscriptions::definition::{
     Persistence, Priority, Scheme, Scope, Subscription, SubscriptionId,
 };
@@ -37,10 +41,12 @@ pub mod internal {
     pub use crate::matching::publish::PublishWork;
     pub use crate::mqsc::{Import, Imported};
     pub use crate::proxies::demand::unexpired_proxies;
+    pub use crate::retained::replay::owed_replays;
+    pub use crate::retained::store::Held;
     pub use crate::state::change::{follow, while_unchanged};
     pub use crate::state::reconfigure::Reconfiguration;
     pub use crate::state::snapshot::Snapshot;
     pub use crate::subscriptions::definition::isolated;
-    pub use crate::subscriptions::journal::{Journal, Stored, restore};
+    pub use crate::subscriptions::journal::{Content, Journal, Stored, restore};
     pub use crate::subscriptions::life_cycle::check_subscription;
 }

@@ -3,6 +3,8 @@
 use serde::Deserialize;
 use trommel_selector::{CompileOptions, Settings};
 
+use crate::Alias;
+
 /// What a selector that cannot be answered does to a publication.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -31,6 +33,14 @@ pub struct Options {
     pub on_eval_error: ErrorPolicy,
     /// Whether a content filter that does not match counts as a failed delivery: no.
     pub strict: bool,
+    /// Whether a subscriber's copy keeps its report options, as in IBM MQ: no.
+    pub keep_reports: bool,
+    /// The most topics with a retained publication: two million.
+    pub retained_publications: usize,
+    /// The most bytes in their topics, buffers and properties together: 1 GiB.
+    pub retained_bytes: usize,
+    /// The queues a put to which is a publication.
+    pub aliases: Vec<Alias>,
     /// This node's name, unique in its network. Hierarchies and loop detection need it.
     pub node_name: String,
     /// The node's parent and children in a hierarchy.
@@ -50,6 +60,10 @@ impl Default for Options {
             on_content_error: ErrorPolicy::Fail,
             on_eval_error: ErrorPolicy::Fail,
             strict: false,
+            keep_reports: false,
+            retained_publications: 2_000_000,
+            retained_bytes: 1 << 30,
+            aliases: Vec::new(),
             node_name: String::new(),
             neighbours: Vec::new(),
             compile: CompileOptions::new(),
@@ -72,6 +86,7 @@ pub(crate) enum Source<'a> {
 pub struct PublishOptions<'a> {
     pub(crate) source: Source<'a>,
     pub(crate) route: &'a [&'a str],
+    pub(crate) unreachable: &'a [&'a str],
     pub(crate) is_local_only: bool,
     pub(crate) warns_if_unmatched: bool,
 }
@@ -95,6 +110,11 @@ impl<'a> PublishOptions<'a> {
     /// The names of the nodes it has passed. If this node is one, it fails with 2541.
     pub fn route(self, route: &'a [&'a str]) -> Self {
         PublishOptions { route, ..self }
+    }
+
+    /// The topic hosts that are down. It goes to one of them only if there is no other.
+    pub fn unreachable(self, unreachable: &'a [&'a str]) -> Self {
+        PublishOptions { unreachable, ..self }
     }
 
     /// Keeps it on this node (`MQPMO_SCOPE_QMGR`).

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
+use ahash::AHashMap;
 use arc_swap::ArcSwap;
 use trommel_definitions::internal::error;
 use trommel_message::internal::{Quoted, View};
@@ -13,6 +14,7 @@ use trommel_selector::internal::Session;
 
 use crate::matching::publish::PublishWork;
 use crate::objects::inherited::ObjectTree;
+use crate::proxies::hosts::check_route_kept;
 use crate::state::change::{Change, Writer};
 use crate::state::snapshot::Snapshot;
 use crate::{Error, Explanation, Options, Publication, PublishOptions, TopicObject, Warning};
@@ -126,13 +128,14 @@ impl Topics {
 
     /// Adds topic objects, or replaces those of the same names: all of them or, on an error, none.
     ///
-    /// An object's topic string cannot change. Returns the warnings that this gives rise to,
+    /// An object's topic string cannot change, nor its route while it is in a cluster. Returns the warnings that this gives rise to,
     /// which are also logged.
     pub fn define(
         &self,
         objects: impl IntoIterator<Item = TopicObject>,
     ) -> Result<Vec<Warning>, Error> {
         let objects: Vec<TopicObject> = objects.into_iter().collect();
+        let node = self.current.load().options.node_name.clone();
         self.edit_objects(|_, all| {
             for object in objects {
                 let about = |cause: Error| cause.about("topic object", &object.name);
@@ -140,6 +143,9 @@ impl Topics {
                 if let Some(old) = all.get(&object.name).filter(|old| old.string != object.string) {
                     let text = format!("its topic string is {} for good", Quoted(&old.string));
                     return Err(about(error(Reason::TOPIC_NOT_ALTERABLE, text)));
+                }
+                if let Some(old) = all.get(&object.name) {
+                    check_route_kept(old, &object, &node).map_err(about)?;
                 }
                 all.insert(object.name.clone(), object);
             }
@@ -190,6 +196,15 @@ impl Change<'_> {
     pub fn set_options(&mut self, options: Options) -> Result<(), Error> {
         options.check_names()?;
         self.draft.providers = self.draft.providers.for_options(&options)?;
+        let mut aliases = AHashMap::new();
+        for alias in &options.aliases {
+            let checked = match aliases.insert(alias.queue.clone(), alias.clone()) {
+                Some(_) => Err(error(Reason::OBJECT_ALREADY_EXISTS, "it is defined twice")),
+                None => alias.check(),
+            };
+            checked.map_err(|cause| cause.about("alias", &alias.queue))?;
+        }
+        self.draft.aliases = Arc::new(aliases);
         self.draft.options = Arc::new(options);
         self.is_reshaped = true;
         Ok(())

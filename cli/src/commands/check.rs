@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use trommel_selector::{Selector, Warning};
 
-use crate::configuration::{self, error_text, warning_text};
+use crate::configuration::{self, error_text, warning_texts};
 use crate::console::{Console, Flow, Status};
 use crate::files::shown;
 use crate::messages::MessageFiles;
@@ -99,7 +99,8 @@ impl Check {
             console.set_status(Status::Refused);
         }
         errors.iter().try_for_each(|error| console.print(error_text("", error)))?;
-        warnings.iter().try_for_each(|warning| console.print(warning_text(warning)))?;
+        warning_texts(warnings.iter().cloned().collect())
+            .try_for_each(|text| console.print(text))?;
         console.print(summary(shown(path), errors.len(), warnings.len()))
     }
 }

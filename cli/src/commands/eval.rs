@@ -40,17 +40,14 @@ pub struct Eval {
 
 impl Eval {
     pub fn run(self, console: &Console) -> Flow {
-        let (setup, mut scratch) = (
-            self.options.setup(self.config.path(), self.selector.dialect, console)?,
-            Scratch::new(),
-        );
-        self.messages.model(&setup.settings, console)?;
-        let selector = self.selector.compile(&setup.compile, console)?;
+        let (selector, settings) =
+            self.selector.prepare(self.config.path(), &self.options, &self.messages, console)?;
+        let mut scratch = Scratch::new();
         self.messages.for_each(&self.selector.files(&self.files, false), console, |entry| {
             let Some(message) = entry.readable(console) else {
                 return console.print("content-error");
             };
-            let result = selector.evaluate_with(message, &setup.settings, &mut scratch);
+            let result = selector.evaluate_with(message, &settings, &mut scratch);
             if let Err(error) = &result {
                 entry.report(error.reason(), error.text(), console);
             }

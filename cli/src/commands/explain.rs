@@ -9,7 +9,7 @@ use crate::configuration::{self, State};
 use crate::console::{Console, Flow, Status};
 use crate::messages::MessageFiles;
 use crate::options::Options;
-use crate::selector::{SelectorArgument, warnings};
+use crate::selector::SelectorArgument;
 
 /// Show why a selector does or does not match, or why a message goes where it does
 ///
@@ -57,14 +57,14 @@ impl Explain {
     }
 
     fn explain_selector(&self, files: &[PathBuf], console: &Console) -> Flow {
-        let setup = self.options.setup(self.config.as_deref(), self.selector.dialect, console)?;
-        let model = self.messages.model(&setup.settings, console)?;
-        let selector = self.selector.compile(&setup.compile, console)?;
-        warnings(&selector, self.config.is_some().then_some(&setup.settings), model)
-            .iter()
-            .for_each(|warning| console.diagnose(warning.render(selector.text())));
+        let (selector, settings) = self.selector.prepare(
+            self.config.as_deref(),
+            &self.options,
+            &self.messages,
+            console,
+        )?;
         let explain = |message: &Message<'_>| {
-            let explanation = selector.explain(message, &setup.settings);
+            let explanation = selector.explain(message, &settings);
             if explanation.result().is_err() {
                 console.set_status(Status::Failed);
             }

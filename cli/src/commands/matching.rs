@@ -3,11 +3,17 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use trommel_definitions::internal::{Findings, Place};
+use trommel_engine::Engine;
+use trommel_message::internal::Quoted;
+use trommel_selector::Settings;
 
+use crate::configuration::{refuse, warning_texts};
 use crate::console::{Console, Flow};
 use crate::messages::MessageFiles;
 use crate::options::{Options, SettingsFile};
 use crate::outcomes;
+use crate::selector::warnings;
 use crate::subscriptions::Subscriptions;
 
 /// Find the subscribers of messages
@@ -37,10 +43,23 @@ impl Match {
     pub fn run(self, console: &Console) -> Flow {
         let config = self.options.settings(self.config.path(), console);
         self.messages.check_model(&config, console)?;
-        let engine = self.subscriptions.engine(config?, console)?;
+        let config = config?;
+        let settings = config.options().map_err(|error| refuse(&error, console))?.settings;
+        let engine = self.subscriptions.engine(config, console)?;
+        warn_of_selectors(&engine, self.config.path().map(|_| &settings), console);
         let (threads, input) = (self.subscriptions.threads, (&self.messages, &self.files[..]));
-        outcomes::for_each(&engine, threads, input, console, |entry, outcome| {
-            console.print_json(&entry.with_id(outcomes::line(entry, outcome)))
+        outcomes::for_each(&engine, threads, input, console, |entry, step| {
+            console.print_json(&entry.with_id(outcomes::line(entry, step)))
         })
     }
+}
+
+fn warn_of_selectors(engine: &Engine, settings: Option<&Settings>, console: &Console) {
+    let all = engine.topics().subscriptions();
+    let with_selectors = all.iter().filter_map(|it| Some((it.name(), it.selector()?)));
+    let found = with_selectors.flat_map(|(name, selector)| {
+        let owner = format!("subscription {}", Quoted(name));
+        Findings::about(warnings(selector, settings, None), selector, &owner, &Place::default())
+    });
+    warning_texts(found.collect()).for_each(|text| console.diagnose(text));
 }

@@ -17,6 +17,9 @@ use crate::outcomes;
 ///
 /// Prints a JSON line for each message. Its `reason` is the verdict: 0 to commit, or else the MQ
 /// reason code of the first fatal error. Its `puts` are all that a handler would put.
+///
+/// Between envelopes, a line may be an action: {"subscribe":{"id":"s1","topic":"a/#"}},
+/// {"unsubscribe":"s1"}, {"request":"s1"} or {"clear_retained":"a/#"}.
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
@@ -58,12 +61,9 @@ impl Run {
             .transpose()
             .map_err(|cause| console.refuse(cause))?;
         let input = (&self.messages, &self.files[..]);
-        outcomes::for_each(&dry_run.engine, self.threads, input, console, |entry, outcome| {
-            let puts: Vec<_> = match (&entry.message, outcome) {
-                (Ok(message), Some(outcome)) => outcome.puts(message).collect(),
-                _ => Vec::new(),
-            };
-            let line = WithPuts { outcome: outcomes::line(entry, outcome), puts: &puts };
+        outcomes::for_each(&dry_run.engine, self.threads, input, console, |entry, step| {
+            let puts = step.puts();
+            let line = WithPuts { outcome: outcomes::line(entry, step), puts: &puts };
             let printed = console.print_json(&entry.with_id(line));
             // The files are finished even if nobody reads the outcomes.
             let write = |dumps| write_puts(entry, puts.into_iter(), dumps, console);

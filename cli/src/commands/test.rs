@@ -6,19 +6,22 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use trommel_definitions::internal::{Digest, Findings, Place};
+use trommel_engine::Warning;
 use trommel_engine::models::{self, Model};
 use trommel_message::internal::{
-    Escaped, JsonRecord, JsonRecords, closest, envelope_from_value, json_error_text,
+    Escaped, JsonRecord, JsonRecords, Quoted, closest, envelope_from_value, json_error_text,
 };
 use trommel_message::{FileError, Message};
 use trommel_selector::{
     CompileError, Dialect, MatchError, Matches, Scratch, Selector, SelectorSet, Settings, Truth,
 };
 
+use crate::configuration::warning_texts;
 use crate::console::{Console, Flow, Status};
 use crate::files::{self, shown};
 use crate::options::{self, Options, SettingsFile, Setup};
-use crate::selector::result_name;
+use crate::selector::{about_meaning, result_name, warnings};
 
 /// Run selector cases through the plain evaluator and the index
 ///
@@ -65,6 +68,8 @@ struct WrittenCase {
 }
 
 struct Case {
+    line: usize,
+    name: String,
     /// The line and the name.
     label: String,
     selector: Result<Selector, CompileError>,
@@ -79,7 +84,9 @@ impl Test {
         let (setup, mut scratch) =
             (self.options.setup(self.config.path(), self.dialect, console)?, Scratch::new());
         let (mut passed, mut failed, mut progress) = (0, 0, console.progress("cases"));
+        let mut digest = Digest::default();
         for path in files::list_json_lines(&self.files, console) {
+            let file = Place { file: Some(shown(&path).into()), line: None };
             let Ok(input) = files::open(&path, console) else { continue };
             let folder = path.parent().unwrap_or(Path::new(""));
             let mut cases =
@@ -92,6 +99,7 @@ impl Test {
                 }));
                 for (case, number) in group.into_iter().zip(0..) {
                     progress.add(1);
+                    digest.extend(case.iter().flat_map(|case| case.warnings(&file)));
                     match case.and_then(|case| case.run(&index, number, &setup, &mut scratch)) {
                         Ok(()) => passed += 1,
                         Err(cause) => {
@@ -103,6 +111,7 @@ impl Test {
                 }
             }
         }
+        warning_texts(digest).for_each(|text| console.diagnose(text));
         if passed + failed == 0 {
             console.error(Status::Refused, "there is no case to test");
         }
@@ -119,7 +128,7 @@ impl Case {
     ) -> Result<Case, String> {
         let record = record.map_err(|error| error.to_string())?;
         let written: WrittenCase = record.parse().map_err(|error| error.to_string())?;
-        let name = written.name.map_or(String::new(), |name| format!(" ({name})"));
+        let name = written.name.as_ref().map_or(String::new(), |name| format!(" ({name})"));
         let label = format!("line {}{name}", record.line);
         // Other keys are free, but a slip in an optional one would test something else.
         for key in written.other.keys() {
@@ -142,11 +151,20 @@ impl Case {
         let settings = written.models.map(|models| with_models(&setup.settings, models, folder));
         Ok(Case {
             settings: settings.transpose().map_err(|cause| format!("{label}: {cause}"))?,
+            line: record.line,
+            name: written.name.unwrap_or_else(|| written.selector.clone()),
             label,
             selector: Selector::compile_with(&written.selector, &options),
             message,
             expect,
         })
+    }
+
+    fn warnings(&self, file: &Place) -> Vec<Warning> {
+        let Ok(selector) = &self.selector else { return Vec::new() };
+        let found = about_meaning(warnings(selector, self.settings.as_ref(), None));
+        let owner = format!("case {}", Quoted(&self.name));
+        Findings::about(found, selector, &owner, &file.on_line(self.line))
     }
 
     /// `index` holds this case's selector under `number`, among others.

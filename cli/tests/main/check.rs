@@ -53,3 +53,20 @@ fn lists_all_that_is_wrong_with_a_configuration() {
                   [[topic]]\nname = 'B'\nstring = 'a/b'\ncluster = 'WEST'\n";
     check(nested).exits(0).shows("AMQ5").shows("ok, with 1 warning");
 }
+
+#[test]
+fn every_command_shows_a_selectors_warnings_and_equal_ones_once() {
+    let selector = "InputRoot.XMLNSC.Trip.Leg IS NULL";
+    trommel(&["eval", selector, TRANSFER]).prints(&["true"]).complains("write Root").exits(0);
+    let case = format!(r#"{{"selector":"{selector}","expect":true}}"#);
+    piped(&["test", "-"], case).complains("[input-root]").exits(0);
+
+    let line = |n| format!("{{\"id\":\"s{n}\",\"selector\":\"{selector}\"}}\n");
+    let folder = Folder::new();
+    let file = folder.file("all.jsonl", (0..200).map(line).collect::<String>());
+    let matched = trommel(&["match", "--subscriptions", &file, TRANSFER]).exits(0);
+    for shown in [matched.err, trommel(&["check", "--config", &file]).out] {
+        assert_eq!(shown.matches("[input-root]").count(), 1, "{shown}");
+        assert!(shown.contains("and 199 more: subscription `s1`, "), "{shown}");
+    }
+}

@@ -199,3 +199,29 @@ fn writes_priority_queues_routes_and_copies_too() {
     assert_eq!(reports("AUDIT.PAYMENTS"), [0, 0, 0]);
     assert_eq!(dumps["AUDIT.PAYMENTS"][1].buffer(), dumps["DESK.LARGE"][0].buffer());
 }
+
+#[test]
+fn actions_stand_between_messages() {
+    let folder = Folder::new();
+    let config = folder.file("qm.mqsc", "DEFINE SUB(ASKS) TOPICSTR('a/#') DEST(Q) REQONLY(YES)");
+    let lines = [
+        r#"{"id":"m1","topic":"a/x","retain":true}"#,
+        r#"{"subscribe":{"id":"s1","topic":"a/#","destination":"DESK"}}"#,
+        r#"{"id":"m2","topic":"a/y"}"#,
+        r#"{"request":"ASKS"}"#,
+        r#"{"unsubscribe":"s1"}"#,
+        r#"{"clear_retained":"a/#"}"#,
+        r#"{"request":"ASKS"}"#,
+        r#"{"unsubscribe":"s1"}"#,
+    ];
+    for threads in ["1", "2"] {
+        let ran = piped(&["run", "--threads", threads, "--config", &config, "-"], lines.join("\n"));
+        assert_eq!(ran.column("reason"), json!([0, 0, 0, 0, 0, 0, 2437, 2428]));
+        let (out, replayed) = (ran.exits(1).json_lines(), json!([{"id": "m1", "topic": "a/x"}]));
+        assert_eq!([&out[1]["replayed"], &out[3]["replayed"]], [&replayed; 2]);
+        assert_eq!(
+            (&out[1]["puts"][0]["queue"], &out[2]["subscribers"]),
+            (&json!("DESK"), &json!(["s1"]))
+        );
+    }
+}

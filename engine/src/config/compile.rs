@@ -40,7 +40,25 @@ impl Config {
         findings.warnings.extend(parts.filters.warnings_with(lints));
         findings.warnings.extend(parts.exchanges.warnings_with(lints));
         findings.warnings.extend(parts.routers.warnings_with(lints));
+        self.warn_of_queue_aliases(&parts, findings);
         parts
+    }
+
+    /// Routers and rules see the name that a message was put to, and not where that leads.
+    fn warn_of_queue_aliases(&self, parts: &Parts, findings: &mut Findings) {
+        let is_watched =
+            |queue: &str| parts.routers.counts(queue).is_ok() || parts.rules.watches(queue);
+        for Defined { value: (alias, target), place, .. } in &self.includes.imported.queue_aliases {
+            if is_watched(target) && !is_watched(alias) {
+                let text = format!(
+                    "alias {}: its TARGET is not followed, so the routers and rules of {} miss a \
+                     message that names the alias as its queue",
+                    Quoted(alias),
+                    Quoted(target)
+                );
+                findings.warnings.push(warning("unsupported", text, place));
+            }
+        }
     }
 
     /// The definitions under `keys`, each told where it stands.

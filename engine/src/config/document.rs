@@ -13,7 +13,7 @@ use trommel_models::Model;
 use trommel_replication::Rule;
 use trommel_routing::{Binding, Exchange, MessageFilter, PriorityConfig, Router};
 use trommel_selector::TimeZone;
-use trommel_topics::Options;
+use trommel_topics::{Alias, Options};
 
 use super::limits;
 use super::source::Source;
@@ -31,6 +31,7 @@ pub(super) struct Document {
     pub durable: Durable,
     pub model: Vec<Model>,
     pub topic: Vec<TopicObject>,
+    pub alias: Vec<Alias>,
     pub subscription: Vec<Subscription>,
     pub priority: Option<PriorityConfig>,
     pub exchange: Vec<Exchange>,
@@ -66,6 +67,7 @@ pub(super) struct Messages {
     pub time_zone: String,
     pub any_namespace: bool,
     pub gzip: Gzip,
+    pub keep_reports: bool,
     /// It may also stand in `[limits]`, which wins.
     pub max_inflated_bytes: Option<u64>,
 }
@@ -79,6 +81,7 @@ impl Default for Messages {
             time_zone: "UTC".into(),
             any_namespace: false,
             gzip,
+            keep_reports: false,
             max_inflated_bytes: None,
         }
     }
@@ -153,6 +156,7 @@ impl Document {
         options.on_content_error = filtering.on_content_error;
         options.on_eval_error = filtering.on_eval_error;
         options.strict = filtering.strict;
+        options.keep_reports = messages.keep_reports;
         options.node_name = node.name.clone();
         options.neighbours = node.parent.iter().chain(&node.children).cloned().collect();
         options.check_names().map_err(|cause| source.place_of(&["node"]).mark(cause))?;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use trommel_definitions::internal::{Defined, Place, error};
 use trommel_message::Reason;
-use trommel_message::internal::{Escaped, JsonRecords};
+use trommel_message::internal::{Escaped, JsonRecords, decode_text_file_lossily};
 use trommel_replication::{Rule, read_ini};
 use trommel_topics::internal::{Import, Imported};
 
@@ -53,7 +53,10 @@ type Definitions<'a> = Box<dyn Iterator<Item = Result<Defined<Subscription>, Err
 impl Includes {
     pub fn add(&mut self, path: &Path) -> Result<(), Error> {
         match extension(path).as_str() {
-            "mqsc" => self.add_mqsc(&read_text(path)?, &place_of_file(path)),
+            "mqsc" => {
+                let bytes = std::fs::read(path).map_err(|cause| unreadable(path, &cause))?;
+                self.add_mqsc(&decode_text_file_lossily(&bytes), &place_of_file(path))
+            }
             "ini" => {
                 let file = place_of_file(path);
                 let rules =

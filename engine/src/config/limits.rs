@@ -12,7 +12,7 @@ type Limit = (&'static str, u64, fn(&mut Options, u64));
 
 const LARGE: u64 = 1 << 30;
 
-const LIMITS: [Limit; 14] = [
+const LIMITS: [Limit; 16] = [
     ("message_bytes", LARGE, |to, n| to.settings.read.limits.message_bytes = n as usize),
     ("max_inflated_bytes", LARGE, |to, n| to.settings.read.limits.inflated_bytes = n as usize),
     ("depth", LARGE, |to, n| to.settings.read.limits.depth = n as usize),
@@ -27,6 +27,8 @@ const LIMITS: [Limit; 14] = [
     ("steps_per_node", 1 << 20, |to, n| to.settings.steps_per_node = n),
     ("value_bytes", LARGE, |to, n| to.settings.value_bytes = n as usize),
     ("message_steps_factor", 1 << 20, |to, n| to.settings.message_steps_factor = n),
+    ("retained_publications", LARGE, |to, n| to.retained_publications = n as usize),
+    ("retained_bytes", 1 << 40, |to, n| to.retained_bytes = n.try_into().unwrap_or(usize::MAX)),
 ];
 
 pub(super) fn set(options: &mut Options, name: &str, value: u64) -> Result<(), Error> {

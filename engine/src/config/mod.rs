@@ -22,7 +22,7 @@ use trommel_models::{Model, Parser};
 use trommel_replication::Rule;
 use trommel_routing::{Binding, Exchange, PriorityConfig, Router};
 use trommel_selector::Clock;
-use trommel_topics::Options;
+use trommel_topics::{Alias, Options};
 
 use self::document::Document;
 use self::include::Includes;
@@ -44,11 +44,12 @@ use crate::{Error, ErrorPolicy, Report, Subscription, TopicObject, Warning};
 /// ```
 #[derive(Clone, Default)]
 pub struct Config {
-    /// Without its topics, subscriptions, replication rules and models, which move to the lists below.
+    /// Without its topics, aliases, subscriptions, replication rules and models, which move to the lists below.
     document: Document,
     source: Source,
     includes: Includes,
     topics: Vec<Defined<TopicObject>>,
+    aliases: Vec<Defined<Alias>>,
     subscriptions: Vec<Defined<Subscription>>,
     rules: Vec<Defined<Rule>>,
     models: DefinedModels,
@@ -105,6 +106,7 @@ impl Config {
         let config = Config {
             models,
             topics: source.locate(&["topic"], std::mem::take(&mut document.topic)),
+            aliases: source.locate(&["alias"], std::mem::take(&mut document.alias)),
             subscriptions: source
                 .locate(&["subscription"], std::mem::take(&mut document.subscription)),
             rules: source.locate(&["replication"], std::mem::take(&mut document.replication)),
@@ -129,7 +131,7 @@ impl Config {
         Ok(self)
     }
 
-    /// Adds the topic objects and subscriptions of an MQSC script, as `dmpmqcfg` writes them.
+    /// Adds the topic objects, subscriptions and aliases of an MQSC script, as `dmpmqcfg` writes them.
     pub fn import_mqsc(&mut self, script: &str) -> Result<&mut Config, Error> {
         self.includes.add_mqsc(script, &Default::default())?;
         Ok(self)
@@ -139,6 +141,19 @@ impl Config {
     pub fn add_topic(&mut self, object: TopicObject) -> &mut Config {
         self.topics.push(Defined::new(object, Default::default()));
         self
+    }
+
+    /// Adds an alias queue, a put to which is a publication.
+    pub fn add_alias(&mut self, alias: Alias) -> &mut Config {
+        self.aliases.push(Defined::new(alias, Default::default()));
+        self
+    }
+
+    /// Makes every cluster route directly, and returns the objects that did not.
+    #[doc(hidden)]
+    pub fn route_directly(&mut self) -> Vec<String> {
+        let objects = self.includes.imported.topics.iter_mut().chain(&mut self.topics);
+        objects.filter_map(|it| it.value.route_directly().then(|| it.value.name().into())).collect()
     }
 
     /// Adds a subscription. It is durable unless it says otherwise.
@@ -214,6 +229,8 @@ impl Config {
         set_strict(bool) => content_filtering.strict;
         /// The parser for a body whose message names none.
         set_default_domain(DefaultDomain) => messages.default_domain;
+        /// Whether a subscriber's copy keeps its report options.
+        set_keep_reports(bool) => messages.keep_reports;
         /// When a body is inflated.
         set_gzip(Gzip) => messages.gzip;
         /// What CCSID 0 means.
@@ -262,6 +279,7 @@ impl Config {
     #[doc(hidden)]
     pub fn options(&self) -> Result<Options, Error> {
         let mut options = self.document.options(&self.source)?;
+        options.aliases = self.aliases().map(|alias| alias.value.clone()).collect();
         options.settings.clock = self.clock.clone();
         options.settings.read.models = self.models.compiled()?;
         Ok(options)
@@ -294,6 +312,10 @@ impl Config {
         self.includes.imported.topics.iter().chain(&self.topics)
     }
 
+    pub(crate) fn aliases(&self) -> impl Iterator<Item = &Defined<Alias>> {
+        self.includes.imported.aliases.iter().chain(&self.aliases)
+    }
+
     /// The included ones first. Files are read as the iterator advances.
     pub(crate) fn subscriptions(
         &self,
@@ -306,6 +328,7 @@ impl Config {
         // Where a node keeps its state says nothing about what it does with messages.
         Document { durable: Default::default(), ..self.document.clone() }.hash(&mut hasher);
         self.topics().for_each(|defined| defined.value.hash(&mut hasher));
+        self.aliases().for_each(|defined| defined.value.hash(&mut hasher));
         self.replication_rules().for_each(|defined| defined.value.hash(&mut hasher));
         self.models_fingerprint().hash(&mut hasher);
         hasher

@@ -29,7 +29,7 @@ impl Config {
         Outline {
             priority,
             selector_settings: SelectorSettings(
-                document.messages.clone(),
+                Messages { keep_reports: false, ..document.messages.clone() },
                 document.namespaces.clone(),
                 self.models_fingerprint(),
             ),

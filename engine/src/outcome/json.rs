@@ -31,6 +31,9 @@ impl Serialize for Outcome {
         map.serialize_entry("reason", &self.reason().code())?;
         map.serialize_entry("subscribers", &Array(self.subscribers().map(|to| to.name())))?;
         map.serialize_entry("errors", &Array(self.errors()))?;
+        if self.publication.is_to_be_retained() {
+            map.serialize_entry("retained", &true)?;
+        }
         if let Some(placement) = self.priority() {
             map.serialize_entry("priority", placement)?;
         }

@@ -46,6 +46,10 @@ pub struct Outcome {
 }
 
 impl Outcome {
+    pub(crate) fn of(publication: Publication) -> Outcome {
+        Outcome { publication, ..Outcome::default() }
+    }
+
     /// The one verdict: [`Reason::NONE`] to commit, or the reason of the first fatal error.
     /// After one, nothing is to be delivered or copied.
     #[inline]

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
+use trommel_message::internal::PubSub;
 use trommel_message::{FieldError, Message, Mqmd};
 use trommel_replication::Replica;
 use trommel_replication::internal::{MQOO_OUTPUT, MQPMO_NEW_MSG_ID, SET_ALL_CONTEXT};
@@ -203,10 +204,21 @@ impl<'a> Put<'a> {
     /// The descriptor and the bytes to put, for a message with properties, a topic or a domain
     /// beside its buffer. Those go into a new MQRFH2, as in [`Message::to_mq`].
     ///
-    /// Any other message gives [`md`](Put::md) and its own buffer, with no allocation.
+    /// A subscriber's copy also gets an alias's topic and the subscription's text there, or loses
+    /// its `mqps` folder for `PSPROP(NONE)`. Any other put gives [`md`](Put::md) and the message's
+    /// own buffer, with no allocation.
     pub fn to_mq(&self) -> Result<(Mqmd, Cow<'a, [u8]>), FieldError> {
         let mut md = self.md();
-        self.message.to_mq(&mut md).map(|bytes| (md, bytes))
+        self.message.to_mq_with(&mut md, self.pubsub()).map(|bytes| (md, bytes))
+    }
+
+    #[doc(hidden)]
+    pub fn pubsub(&self) -> PubSub<'a> {
+        match self.taker {
+            Taker::Subscriber(to) => to.pubsub(),
+            Taker::Forward(to) => PubSub::With { topic: to.alias_topic(), user_data: None },
+            _ => PubSub::With { topic: None, user_data: None },
+        }
     }
 
     /// The `MQPMO_*` options for its context and message id. Add `MQPMO_SYNCPOINT` to them.

@@ -123,7 +123,11 @@ fn a_mistake_is_named_with_its_line() {
 #[test]
 fn includes_are_relative_and_check_finds_every_fault() {
     let folder = tempdir().unwrap();
-    write(&folder, "qm.mqsc", "DEFINE TOPIC(A) TOPICSTR('a')\nDEFINE SUB('script') TOPICOBJ(A)");
+    write(
+        &folder,
+        "qm.mqsc",
+        "DEFINE TOPIC(A) TOPICSTR('a')\nDEFINE SUB('script') TOPICOBJ(A) DEST(Q)",
+    );
     write(&folder, "subs.jsonl", "{\"id\":\"line\",\"topic_object\":\"A\"}\n");
     let path = write(
         &folder,

@@ -4,6 +4,7 @@ mod config;
 mod drawn;
 #[cfg(all(feature = "durable", target_os = "linux", target_env = "gnu"))]
 mod faults;
+mod imports;
 mod indexes;
 mod models;
 mod mqsc;

@@ -7,7 +7,7 @@ use trommel_engine::{Config, Engine, Error, TopicObject};
 
 use crate::support::*;
 
-fn import(script: &str) -> Result<Engine, Error> {
+pub fn import(script: &str) -> Result<Engine, Error> {
     let mut config = Config::new();
     config.import_mqsc(script)?;
     Engine::new(config)
@@ -131,12 +131,10 @@ fn a_mistake_is_named_with_its_line() {
 #[test]
 fn what_cannot_be_honoured_gets_a_warning() {
     let script = "\
-DEFINE TOPIC(A) TOPICSTR('a') CLUSTER(C) CLROUTE(TOPICHOST) SUB(DISABLED) PROXYSUB(FORCE)
+DEFINE TOPIC(A) TOPICSTR('a') CLUSTER(C) MCAST(ONLY) SUB(DISABLED) PROXYSUB(FORCE)
 DEFINE TOPIC(B) TOPICSTR('a/b') CLUSTER(D) WILDCRD(BLOCK)
-DEFINE SUB(LEVEL) TOPICSTR('x') SUBLEVEL(9)
-DEFINE SUB(ASKS) TOPICSTR('x') REQONLY(YES)
-DEFINE SUB(TWICE) TOPICOBJ(A) TOPICSTR('a/x')
-DELETE SUB(LEVEL)
+DEFINE SUB(OLD) TOPICSTR('x') DEST(Q) PSPROP(COMPAT)
+DEFINE SUB(TWICE) TOPICOBJ(A) TOPICSTR('a/x') DEST(Q)
 DEFNE SUB(LOST) TOPICSTR('x')";
     let engine = import(script).unwrap();
     let mut found: Vec<_> =
@@ -147,16 +145,14 @@ DEFNE SUB(LOST) TOPICSTR('x')";
         (2, "AMQ5968"),
         (2, "unknown-keyword"),
         (3, "unsupported"),
-        (4, "unsupported"),
-        (5, "forbidden-subscription"),
-        (5, "repeated-prefix"),
-        (6, "skipped-command"),
-        (7, "skipped-command"),
+        (4, "forbidden-subscription"),
+        (4, "repeated-prefix"),
+        (5, "skipped-command"),
     ];
     assert_eq!(found, expected);
     assert_eq!(
         [listed(&process(&engine, "x", "")), listed(&process(&engine, "a/a/x", ""))],
-        ["LEVEL", "TWICE"]
+        ["OLD", "TWICE"]
     );
 }
 

@@ -135,7 +135,7 @@ fn a_file_that_cannot_be_used_is_refused_and_left_untouched() {
     let database = redb::Database::open(&path).unwrap();
     let transaction = database.begin_write().unwrap();
     let numbers = redb::TableDefinition::<&str, u64>::new("trommel");
-    transaction.open_table(numbers).unwrap().insert("format", 2).unwrap();
+    transaction.open_table(numbers).unwrap().insert("format", 3).unwrap();
     transaction.commit().unwrap();
     drop(database);
     assert_eq!(refusal(&path, ""), 2298);
@@ -144,8 +144,54 @@ fn a_file_that_cannot_be_used_is_refused_and_left_untouched() {
             .err()
             .unwrap()
             .to_string()
-            .contains("state.redb: the state file has format 2")
+            .contains("state.redb: the state file has format 3")
     );
+}
+
+fn retain(engine: &Engine, topic: &str, persistence: i32) {
+    let mut message = Message::new();
+    message.set_topic(topic).set_retain(true).set_buffer(&b"\xFF\0"[..]);
+    message.set_property("n", 1.5).unwrap().md_mut().set_persistence(persistence);
+    engine.retain(&message, engine.process(&message, &mut Scratch::new())).unwrap();
+}
+
+fn replayed(engine: &Engine, subscription: Subscription) -> Result<Vec<String>, Error> {
+    let replay = engine.replay(engine.subscribe(subscription)?)?;
+    assert!(replay.copies().all(|(copy, _)| copy.buffer() == b"\xFF\0"));
+    Ok(replay.copies().map(|(copy, _)| copy.topic().unwrap().into()).collect())
+}
+
+#[test]
+fn only_persistent_retained_publications_outlive_a_restart() {
+    let folder = tempdir().unwrap();
+    let path = write(&folder, "state.redb", include_bytes!("../data/format-1.redb"));
+    let engine = start(&path, FILTERING).unwrap();
+    for (topic, persistence) in [("a", 1), ("b", 0), ("c", 1), ("c", 0), ("d", 1)] {
+        retain(&engine, topic, persistence);
+    }
+    engine.topics().clear_retained("d").unwrap();
+    drop(engine);
+    let engine = start(&path, FILTERING).unwrap();
+    assert_eq!(engine.topics().subscription_count(), 3);
+    assert_eq!(replayed(&engine, Subscription::new("").selector("n = 1.5")).unwrap(), ["a"]);
+}
+
+#[test]
+fn a_retained_publication_that_cannot_be_read_fails_only_its_replay() {
+    let folder = tempdir().unwrap();
+    let path = folder.path().join("state.redb");
+    retain(&start(&path, "").unwrap(), "good", 1);
+    let database = redb::Database::open(&path).unwrap();
+    let transaction = database.begin_write().unwrap();
+    let table = redb::TableDefinition::<&str, &[u8]>::new("retained");
+    transaction.open_table(table).unwrap().insert("bad", &b"{"[..]).unwrap();
+    transaction.commit().unwrap();
+    drop(database);
+
+    let (engine, all) = (start(&path, "").unwrap(), Subscription::new(""));
+    assert_eq!(replayed(&engine, all.clone()).unwrap_err().reason().code(), 2525);
+    assert_eq!(replayed(&engine, all.clone().topic("good")).unwrap(), ["good"]);
+    assert_eq!(replayed(&engine, all.new_publications_only(true)).unwrap(), [""; 0]);
 }
 
 const VICTIM: &str = "TROMMEL_TEST_STATE_FILE";

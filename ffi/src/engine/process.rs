@@ -40,10 +40,16 @@ pub struct trommel_publish_options {
     route: *const trommel_text,
     /// How many there are.
     route_count: usize,
+    /// The topic hosts that are down. It goes to one of them only if there is no other.
+    unreachable: *const trommel_text,
+    /// How many there are.
+    unreachable_count: usize,
 }
 
 // SAFETY: it starts with `size`, and holds only integers and raw pointers.
-unsafe impl SizePrefixed for trommel_publish_options {}
+unsafe impl SizePrefixed for trommel_publish_options {
+    const FIRST_SIZE: usize = std::mem::offset_of!(Self, unreachable);
+}
 
 /// # Safety
 /// `options` is NULL or a struct as long as it says.
@@ -71,7 +77,12 @@ unsafe fn with_options(
         *place = node.str("route")?;
     }
 
+    // SAFETY: C passes that many names.
+    let down = unsafe { array(given.unreachable, given.unreachable_count, "unreachable") }?;
+    let down = down.iter().map(|node| node.str("unreachable")).collect::<Result<Vec<_>, _>>()?;
+
     let options = PublishOptions::new()
+        .unreachable(&down)
         .route(route)
         .local_only(given.flags & TROMMEL_PUBLISH_LOCAL_ONLY != 0)
         .warn_if_unmatched(given.flags & TROMMEL_PUBLISH_WARN_IF_UNMATCHED != 0);

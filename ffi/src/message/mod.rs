@@ -317,3 +317,30 @@ pub extern "C" fn trommel_message_id(
 ) -> *const c_char {
     lend(length, || message?.id_with_nul.strip_suffix('\0'))
 }
+
+/// Whether it is to be kept as its topic's retained publication, as with MQPMO_RETAIN: 1 or 0.
+#[unsafe(no_mangle)]
+pub extern "C" fn trommel_message_set_retain(
+    message: Option<&mut trommel_message>,
+    retain: u32,
+    error: Option<&mut *mut trommel_error>,
+) -> trommel_status {
+    call(error, || {
+        let retain = choose(retain, &[(0, false), (1, true)], "retain")?;
+        required(message, "message")?.inner.set_retain(retain);
+        Ok(())
+    })
+}
+
+/// Sets the highest level of subscription that can get it (PubLevel): 0 to 9, and 9 by default.
+#[unsafe(no_mangle)]
+pub extern "C" fn trommel_message_set_pub_level(
+    message: Option<&mut trommel_message>,
+    level: u32,
+    error: Option<&mut *mut trommel_error>,
+) -> trommel_status {
+    call(error, || {
+        required(message, "message")?.inner.set_pub_level(level.try_into().unwrap_or(u8::MAX))?;
+        Ok(())
+    })
+}

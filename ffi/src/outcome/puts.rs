@@ -114,7 +114,8 @@ pub unsafe extern "C" fn trommel_outcome_put(
 
 /// The bytes of one put, for a message with properties, a topic or a domain that were set beside
 /// its buffer. Those go into a new MQRFH2 before the buffer, and `md` gets the descriptor of the
-/// result. Any other message gives its own buffer, with no copy.
+/// result. A subscriber's copy also gets an alias's topic and the subscription's text there, or loses
+/// its `mqps` folder for PSPROP(NONE). Any other put gives the message's own buffer, with no copy.
 ///
 /// The bytes last until this is called again for `message`, or that is changed or freed.
 #[unsafe(no_mangle)]

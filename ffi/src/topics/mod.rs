@@ -1,5 +1,7 @@
 //! Publish/subscribe.
 
+pub(crate) mod retained;
+
 pub(crate) mod subscribe;
 
 pub(crate) mod subscription;

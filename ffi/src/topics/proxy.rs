@@ -37,10 +37,14 @@ pub struct trommel_proxy {
     action: trommel_proxy_action,
     /// Zero.
     reserved: u32,
+    /// The one member of the cluster to which it goes, if the topic is routed through hosts.
+    host: trommel_text,
 }
 
 // SAFETY: it starts with `size`, and holds only integers and raw pointers.
-unsafe impl SizePrefixed for trommel_proxy {}
+unsafe impl SizePrefixed for trommel_proxy {
+    const FIRST_SIZE: usize = std::mem::offset_of!(Self, host);
+}
 
 impl trommel_proxy {
     fn to_rust(&self) -> Result<ProxyAction, Failure> {
@@ -48,7 +52,10 @@ impl trommel_proxy {
         let topic = self.topic.str("topic")?;
         let stream = Some(self.stream.str("stream")?).filter(|name| !name.is_empty());
         let proxy = match (self.cluster.str("cluster")?, self.neighbour.str("neighbour")?) {
-            (cluster, "") if !cluster.is_empty() => Proxy::in_cluster(cluster, topic),
+            (cluster, "") if !cluster.is_empty() => match self.host.str("host")? {
+                "" => Proxy::in_cluster(cluster, topic),
+                host => Proxy::for_host(cluster, host, topic),
+            },
             ("", neighbour) if !neighbour.is_empty() => {
                 Proxy::in_hierarchy(neighbour, stream, topic)
             }
@@ -80,13 +87,14 @@ pub struct trommel_proxies(Vec<Listed>);
 
 struct Listed {
     action: trommel_proxy_action,
-    /// Topic, cluster, neighbour and stream, each with a NUL after it.
-    texts: [String; 4],
+    /// Topic, cluster, neighbour, stream and host, each with a NUL after it.
+    texts: [String; 5],
 }
 
 impl Listed {
     fn new(action: trommel_proxy_action, proxy: &Proxy) -> Listed {
-        let texts = [Some(proxy.topic()), proxy.cluster(), proxy.neighbour(), proxy.stream()];
+        let texts =
+            [Some(proxy.topic()), proxy.cluster(), proxy.neighbour(), proxy.stream(), proxy.host()];
         Listed { action, texts: texts.map(|text| format!("{}\0", text.unwrap_or_default())) }
     }
 }
@@ -145,7 +153,7 @@ pub unsafe extern "C" fn trommel_proxies_get(
 ) -> trommel_status {
     call(error, || {
         let Listed { action, texts } = in_range(required(proxies, "proxies")?.0.get(index), index)?;
-        let [topic, cluster, neighbour, stream] =
+        let [topic, cluster, neighbour, stream, host] =
             texts.each_ref().map(|text| trommel_text::lent(&text[..text.len() - 1]));
         let filled = trommel_proxy {
             size: 0,
@@ -155,6 +163,7 @@ pub unsafe extern "C" fn trommel_proxies_get(
             stream,
             action: *action,
             reserved: 0,
+            host,
         };
         // SAFETY: C passes a struct as long as it says.
         unsafe { filled.write(proxy, "proxy") }

@@ -19,6 +19,15 @@ pub const TROMMEL_SUBSCRIPTION_DURABLE: trommel_subscription_flags = 1;
 pub const TROMMEL_SUBSCRIPTION_LOCAL_ONLY: trommel_subscription_flags = 2;
 /// In its topic `*` and `?` are the wildcards, not `#` and `+` (MQSO_WILDCARD_CHAR).
 pub const TROMMEL_SUBSCRIPTION_CHAR_WILDCARDS: trommel_subscription_flags = 4;
+/// It goes without the publications that were retained before it (MQSO_NEW_PUBLICATIONS_ONLY).
+pub const TROMMEL_SUBSCRIPTION_NEW_ONLY: trommel_subscription_flags = 8;
+/// It gets only what trommel_engine_request gives (MQSO_PUBLICATIONS_ON_REQUEST).
+pub const TROMMEL_SUBSCRIPTION_ON_REQUEST: trommel_subscription_flags = 16;
+/// The bytes of its copies have no `mqps` folder, as with PSPROP(NONE).
+pub const TROMMEL_SUBSCRIPTION_NO_PROPERTIES: trommel_subscription_flags = 32;
+
+/// A subscription's level: add 0 to 9 to this.
+pub const TROMMEL_SUB_LEVEL: u32 = 100;
 
 /// The priority of a subscription's copies (PUBPRTY).
 pub type trommel_copy_priority = u32;
@@ -93,10 +102,21 @@ pub struct trommel_subscription {
     priority: trommel_copy_priority,
     /// The persistence of its copies.
     persistence: trommel_copy_persistence,
+    /// The `AccountingToken` of its copies: any 32 bytes or fewer (PUBACCT).
+    accounting_token: trommel_text,
+    /// The `ApplIdentityData` of its copies: 32 bytes at most (PUBAPPID).
+    appl_identity_data: trommel_text,
+    /// TROMMEL_SUB_LEVEL plus its level, which is 1 by default. Of the subscriptions that match,
+    /// only those on the highest level get a publication.
+    level: u32,
+    /// Zero.
+    reserved: u32,
 }
 
 // SAFETY: it starts with `size`, and holds only integers and raw pointers.
-unsafe impl SizePrefixed for trommel_subscription {}
+unsafe impl SizePrefixed for trommel_subscription {
+    const FIRST_SIZE: usize = std::mem::offset_of!(Self, accounting_token);
+}
 
 /// Applies a builder method if there is a value for it.
 trait With: Sized {
@@ -115,7 +135,17 @@ impl trommel_subscription {
     pub(crate) fn to_rust(&self) -> Result<Subscription, Failure> {
         let known = TROMMEL_SUBSCRIPTION_DURABLE
             | TROMMEL_SUBSCRIPTION_LOCAL_ONLY
-            | TROMMEL_SUBSCRIPTION_CHAR_WILDCARDS;
+            | TROMMEL_SUBSCRIPTION_CHAR_WILDCARDS
+            | TROMMEL_SUBSCRIPTION_NEW_ONLY
+            | TROMMEL_SUBSCRIPTION_ON_REQUEST
+            | TROMMEL_SUBSCRIPTION_NO_PROPERTIES;
+        check_flags(self.reserved, 0, "reserved")?;
+        let level = match self.level.checked_sub(TROMMEL_SUB_LEVEL) {
+            Some(level @ 0..=9) => Some(level as u8),
+            _ => choose(self.level, &[(0, None)], "level")?,
+        };
+        let token =
+            Some(self.accounting_token.bytes("accounting_token")?).filter(|it| !it.is_empty());
         check_flags(self.flags, known, "flags")?;
         let has = |flag| self.flags & flag != 0;
         let priority = match self.priority.checked_sub(TROMMEL_PRIORITY_FIXED) {
@@ -131,6 +161,21 @@ impl trommel_subscription {
             .with(self.destination.optional("destination")?, Subscription::destination)
             .with(self.queue_manager.optional("queue_manager")?, Subscription::queue_manager)
             .with(self.sub_user_data.optional("sub_user_data")?, Subscription::sub_user_data)
+            .with(token, Subscription::accounting_token)
+            .with(
+                self.appl_identity_data.optional("appl_identity_data")?,
+                Subscription::appl_identity_data,
+            )
+            .with(level, Subscription::sub_level)
+            .with(
+                has(TROMMEL_SUBSCRIPTION_NEW_ONLY).then_some(true),
+                Subscription::new_publications_only,
+            )
+            .with(has(TROMMEL_SUBSCRIPTION_ON_REQUEST).then_some(true), Subscription::on_request)
+            .with(
+                has(TROMMEL_SUBSCRIPTION_NO_PROPERTIES).then_some(false),
+                Subscription::pubsub_properties,
+            )
             .with(correl_id, Subscription::correl_id)
             .with(Some(self.user_data).filter(|&data| data != 0), Subscription::user_data)
             .with(Some(expiry).filter(|expiry| !expiry.is_zero()), Subscription::expiry)

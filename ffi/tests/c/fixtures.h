@@ -31,6 +31,7 @@
 #define GOOD_trommel_provider good.provider
 #define GOOD_trommel_proxies good.proxies
 #define GOOD_trommel_reader good.reader
+#define GOOD_trommel_replay good.replay
 #define GOOD_trommel_scratch good.scratch
 #define GOOD_trommel_selector good.selector
 #define GOOD_trommel_set good.set
@@ -56,6 +57,7 @@ static struct {
     trommel_provider *provider;
     trommel_proxies *proxies;
     trommel_reader *reader;
+    trommel_replay *replay;
     trommel_scratch *scratch, *for_matches, *for_outcome;
     trommel_selector *selector;
     trommel_set *set;
@@ -89,7 +91,10 @@ static void set_up(void)
     OK(trommel_selector_check(good.selector, NULL, &good.warnings, &error));
     OK(trommel_set_new(NULL, &good.set, &error));
     OK(trommel_set_match(good.set, good.message, good.for_matches, &good.matches, &error));
+    OK(trommel_message_set_retain(good.message, 1, &error));
     OK(trommel_engine_process(good.engine, good.message, good.for_outcome, &good.outcome, &error));
+    OK(trommel_engine_retain(good.engine, good.message, good.outcome, &error));
+    OK(trommel_engine_replay(good.engine, subscribe(good.engine, "late", "a", NULL), &good.replay, &error));
 }
 
 static void tear_down(void)
@@ -102,6 +107,7 @@ static void tear_down(void)
     trommel_provider_free(good.provider);
     trommel_proxies_free(good.proxies);
     trommel_reader_free(good.reader);
+    trommel_replay_free(good.replay);
     trommel_scratch_free(good.scratch);
     trommel_scratch_free(good.for_matches);
     trommel_scratch_free(good.for_outcome);

@@ -232,6 +232,11 @@ impl Mqmd {
         Ok(())
     }
 
+    /// Whether a field is set that only version 2 has.
+    pub(crate) fn has_group_fields(&self) -> bool {
+        self.0[Mqmd::LENGTH_1..] != Mqmd::DEFAULT.0[Mqmd::LENGTH_1..]
+    }
+
     pub(crate) fn set_rfh2_format(&mut self) {
         self.0[32..40].copy_from_slice(b"MQHRF2  ");
     }

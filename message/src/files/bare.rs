@@ -5,7 +5,7 @@ use std::io::{BufRead, Cursor, Read};
 use encoding_rs::{UTF_8, UTF_16LE};
 use serde_json::{Map, Value};
 
-use super::envelope::KEYS;
+use super::envelope::{KEYS, is_action};
 use super::lines::{MOST_BYTES, Utf8Reader, sniff_encoding};
 use super::{FileFormat, JsonRecords, read_rest};
 use crate::charset::Charset;
@@ -85,6 +85,7 @@ fn detect_json(
     let is_envelope =
         match first.as_ref().and_then(|record| record.parse::<Map<String, Value>>().ok()) {
             None => !is_named_json && first.is_none_or(|record| record.is_object()),
+            Some(object) if is_action(&object) && !is_named_json => true,
             Some(object) => {
                 let only_known_keys = object.keys().all(|key| KEYS.contains(&key.as_str()));
                 let has_content = object.iter().any(|(key, value)| match key.as_str() {

@@ -1,5 +1,7 @@
 //! A message as a JSON object.
 
+use std::borrow::Cow;
+
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde::de::DeserializeOwned;
@@ -11,7 +13,7 @@ use crate::descriptor::mqmd::{FIELDS, Field, FieldKind};
 use crate::text::{Escaped, decode_hex, did_you_mean};
 use crate::{Domain, FileError, Message, Mqmd, Property};
 
-pub(super) const KEYS: [&str; 12] = [
+pub(super) const KEYS: [&str; 15] = [
     "id",
     "topic",
     "md",
@@ -24,7 +26,17 @@ pub(super) const KEYS: [&str; 12] = [
     "exchange",
     "routing_key",
     "xi",
+    "retain",
+    "pub_level",
+    "fallback_domain",
 ];
+
+/// Each makes a line of envelopes an action instead.
+pub(super) const ACTIONS: [&str; 4] = ["subscribe", "unsubscribe", "request", "clear_retained"];
+
+pub(super) fn is_action(object: &Map<String, Value>) -> bool {
+    object.len() == 1 && object.keys().all(|key| ACTIONS.contains(&key.as_str()))
+}
 
 impl Message<'static> {
     /// Reads one envelope, such as `{"topic":"a/b","properties":{"qty":5},"body":"<Order/>"}`.
@@ -38,6 +50,9 @@ impl Message<'static> {
 /// The error is the cause alone; the caller knows the place.
 pub fn envelope_from_value(envelope: Value) -> Result<Message<'static>, String> {
     let mut envelope = object("an envelope", envelope)?;
+    if is_action(&envelope) {
+        return Err("this is an action, which needs a configuration to act on".to_owned());
+    }
     envelope.retain(|_, value| !value.is_null());
     if envelope.contains_key("body") && envelope.contains_key("body_base64") {
         return Err("an envelope has either `body` or `body_base64`, not both".to_owned());
@@ -64,9 +79,13 @@ pub fn envelope_from_value(envelope: Value) -> Result<Message<'static>, String> 
             }
             "domain" => _ = message.set_domain(typed::<Domain>(&key, value)?),
             "xi" => *message.xi_mut() = typed(&key, value)?,
-            "md" => object("`md`", value)?
-                .iter()
-                .try_for_each(|(name, value)| set_field(message.md_mut(), name, value))?,
+            "fallback_domain" => _ = message.set_fallback_domain(typed(&key, value)?),
+            "retain" => _ = message.set_retain(typed(&key, value)?),
+            "pub_level" => {
+                let level = value.as_u64().and_then(|level| level.try_into().ok());
+                message.set_pub_level(level.unwrap_or(u8::MAX)).map_err(|it| it.to_string())?;
+            }
+            "md" => set_fields(message.md_mut(), &object("`md`", value)?)?,
             "properties" => {
                 object("`properties`", value)?
                     .iter()
@@ -76,7 +95,7 @@ pub fn envelope_from_value(envelope: Value) -> Result<Message<'static>, String> 
                 return Err(format!(
                     "unknown envelope key `{}`{}",
                     Escaped(&key),
-                    did_you_mean(&key, KEYS)
+                    did_you_mean(&key, KEYS.iter().chain(&ACTIONS))
                 ));
             }
         }
@@ -119,14 +138,27 @@ fn typed<T: DeserializeOwned>(key: &str, value: Value) -> Result<T, String> {
     serde_json::from_value(value).map_err(|error| format!("`{key}`: {}", json_error_text(&error)))
 }
 
+/// `{"KIND":"TEXT"}`, which stands for a value that JSON cannot spell.
+fn spelt<'v>(value: &'v Value, kind: &str) -> Option<&'v str> {
+    value.as_object().filter(|members| members.len() == 1)?.get(kind)?.as_str()
+}
+
+fn text_bytes(value: &Value) -> Option<Cow<'_, [u8]>> {
+    let hex = || Some(decode_hex(spelt(value, "text_hex")?.as_bytes())?.into());
+    value.as_str().map(|text| text.as_bytes().into()).or_else(hex)
+}
+
 fn set_property(message: &mut Message<'_>, name: &str, value: &Value) -> Result<(), String> {
+    let (text, bytes) =
+        (text_bytes(value), spelt(value, "hex").and_then(|it| decode_hex(it.as_bytes())));
     let property = match value {
         Value::Null => Some(Property::Null),
         Value::Bool(value) => Some(Property::Boolean(*value)),
-        Value::String(text) => Some(text.as_str().into()),
         Value::Number(number) if number.is_f64() => number.as_f64().map(Property::Float),
         Value::Number(number) => number.as_i64().map(Property::Integer),
-        _ => None,
+        _ => (text.as_deref().map(Property::Text))
+            .or(bytes.as_deref().map(Property::Bytes))
+            .or_else(|| spelt(value, "float")?.parse().ok().map(Property::Float)),
     };
     let misfit = || {
         format!("property `{}` must be a string, a 64-bit number, a boolean or null", Escaped(name))
@@ -135,6 +167,15 @@ fn set_property(message: &mut Message<'_>, name: &str, value: &Value) -> Result<
         .set_property(name, property.ok_or_else(misfit)?)
         .map(drop)
         .map_err(|error| error.to_string())
+}
+
+fn set_fields(md: &mut Mqmd, fields: &Map<String, Value>) -> Result<(), String> {
+    fields.iter().try_for_each(|(name, value)| set_field(md, name, value))?;
+    // MQPUT would not read the group fields of version 1.
+    if md.has_group_fields() && fields.get("Version").is_none_or(Value::is_null) {
+        md.set_version(2).map_err(|error| error.to_string())?;
+    }
+    Ok(())
 }
 
 fn set_field(md: &mut Mqmd, name: &str, value: &Value) -> Result<(), String> {
@@ -159,9 +200,7 @@ fn set_field(md: &mut Mqmd, name: &str, value: &Value) -> Result<(), String> {
                 number.ok_or_else(|| misfit("a 32-bit integer, without quotes"))?,
             )
         }
-        FieldKind::Text => {
-            field.write(md, value.as_str().ok_or_else(|| misfit("a string"))?.as_bytes())
-        }
+        FieldKind::Text => field.write(md, &text_bytes(value).ok_or_else(|| misfit("a string"))?),
         FieldKind::Bytes => {
             let bytes = value.as_str().and_then(|digits| decode_hex(digits.as_bytes()));
             field.write(md, &bytes.ok_or_else(|| misfit("a string of hex digits, two a byte"))?)

@@ -31,6 +31,11 @@ pub fn decode_text_file(bytes: &[u8]) -> Result<String, FileError> {
     })
 }
 
+/// As [`decode_text_file`], with U+FFFD for each byte that is no text.
+pub fn decode_text_file_lossily(bytes: &[u8]) -> String {
+    sniff_encoding(bytes).0.decode(bytes).0.into()
+}
+
 /// Drops a byte order mark and turns UTF-16 into UTF-8. Other bytes pass unchecked.
 pub(super) struct Utf8Reader<R> {
     /// The first bytes, which were taken to tell the encoding, and then the rest.

@@ -3,6 +3,7 @@
 mod bare;
 mod dump;
 mod envelope;
+mod envelope_writer;
 mod lines;
 mod records;
 
@@ -14,8 +15,8 @@ use flate2::bufread::MultiGzDecoder;
 use self::dump::DumpReader;
 pub use self::dump::DumpWriter;
 pub use self::envelope::envelope_from_value;
-pub use self::lines::decode_text_file;
 use self::lines::{Lines, MOST_BYTES, Utf8Reader};
+pub use self::lines::{decode_text_file, decode_text_file_lossily};
 pub use self::records::{JsonRecord, JsonRecords, json_error_text};
 use crate::body::GZIP_MAGIC;
 use crate::{FileError, Message};
@@ -107,18 +108,50 @@ impl<'r> MessageReader<'r> {
     }
 }
 
+/// What a file has next.
+#[doc(hidden)]
+#[allow(clippy::large_enum_variant, reason = "nearly all are messages")]
+pub enum Entry {
+    Message(Message<'static>),
+    /// With its line.
+    Action(serde_json::Value, usize),
+}
+
+impl MessageReader<'_> {
+    /// As `next`, where an action is no error.
+    #[doc(hidden)]
+    pub fn next_entry(&mut self) -> Option<Result<Entry, FileError>> {
+        match &mut self.source {
+            Source::Envelopes(records) => Some(records.next()?.and_then(|record| {
+                let value: serde_json::Value = record.parse()?;
+                if value.as_object().is_some_and(envelope::is_action) {
+                    return Ok(Entry::Action(value, record.line));
+                }
+                let message = envelope_from_value(value);
+                message.map(Entry::Message).map_err(|cause| FileError::new(record.line, cause))
+            })),
+            Source::Dump(dump) => Some(dump.next_message()?.map(Entry::Message)),
+            Source::One(message) => Some(message.take()?.map(|message| Entry::Message(*message))),
+        }
+    }
+}
+
+impl Entry {
+    pub fn into_message(self) -> Result<Message<'static>, FileError> {
+        match self {
+            Entry::Message(message) => Ok(message),
+            Entry::Action(action, line) => {
+                envelope_from_value(action).map_err(|cause| FileError::new(line, cause))
+            }
+        }
+    }
+}
+
 impl Iterator for MessageReader<'_> {
     type Item = Result<Message<'static>, FileError>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        match &mut self.source {
-            Source::Envelopes(records) => Some(records.next()?.and_then(|record| {
-                envelope_from_value(record.parse()?)
-                    .map_err(|cause| FileError::new(record.line, cause))
-            })),
-            Source::Dump(dump) => dump.next_message(),
-            Source::One(message) => Some(message.take()?.map(|message| *message)),
-        }
+        Some(self.next_entry()?.and_then(Entry::into_message))
     }
 }
 

@@ -2,5 +2,6 @@
 
 pub(crate) mod chain;
 pub(crate) mod folder;
+mod strip;
 pub(crate) mod tree;
 pub(crate) mod write;

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use crate::headers::chain::RFH2_FIXED_LENGTH;
 use crate::headers::folder::always_holds_properties;
+use crate::headers::strip::without_folder;
 use crate::text::{Escaped, encode_hex};
 use crate::{Domain, FieldError, Message, Mqmd, Property, Reason};
 
@@ -126,6 +127,18 @@ fn escaped(text: &[u8]) -> Vec<u8> {
     out
 }
 
+/// What a copy is to have in its `mqps` folder.
+#[derive(Clone, Copy)]
+#[doc(hidden)]
+pub enum PubSub<'a> {
+    /// What the message has, and these before it.
+    With {
+        topic: Option<&'a str>,
+        user_data: Option<&'a str>,
+    },
+    Nothing,
+}
+
 impl Message<'_> {
     /// The buffer to put, with the properties, topic, domain and model that were set beside it in an
     /// MQRFH2. `md` is this message's descriptor, or a copy's, and is made to describe the result.
@@ -133,6 +146,21 @@ impl Message<'_> {
     /// The new header goes before any that the buffer has. Fails if [`Rfh2::add`] refuses a
     /// property.
     pub fn to_mq(&self, md: &mut Mqmd) -> Result<Cow<'_, [u8]>, FieldError> {
+        self.to_mq_with(md, PubSub::With { topic: None, user_data: None })
+    }
+
+    #[doc(hidden)]
+    pub fn to_mq_with(
+        &self,
+        md: &mut Mqmd,
+        pubsub: PubSub<'_>,
+    ) -> Result<Cow<'_, [u8]>, FieldError> {
+        let (topic, user_data, buffer) = match pubsub {
+            PubSub::With { topic, user_data } => {
+                (topic.or(self.topic()), user_data, self.buffer().into())
+            }
+            PubSub::Nothing => (None, None, without_folder(md, self.buffer(), "mqps")),
+        };
         let msd = self.domain().and_then(|domain| match domain {
             // It is what a message without an `mcd` folder is.
             Domain::Xml => None,
@@ -141,17 +169,22 @@ impl Message<'_> {
         });
         let (msd, mut header) = (self.model().map(|_| "dfdl").or(msd), Rfh2::new());
         // Of a repeated name the first counts, and these beat properties.
-        for (name, text) in
-            [("mcd.Msd", msd), ("mcd.Set", self.model()), ("mqps.Top", self.topic())]
-        {
+        for (name, text) in [
+            ("mcd.Msd", msd),
+            ("mcd.Set", self.model()),
+            ("mqps.Top", topic),
+            ("mqps.Sud", user_data),
+        ] {
             text.map(|text| header.add(name, text)).transpose()?;
         }
         for (name, value) in self.properties() {
-            header.add(name, value)?;
+            if !(matches!(pubsub, PubSub::Nothing) && name.starts_with("mqps.")) {
+                header.add(name, value)?;
+            }
         }
         Ok(match header.folders.is_empty() {
-            true => self.buffer().into(),
-            false => header.prepend(md, self.buffer()).into(),
+            true => buffer,
+            false => header.prepend(md, &buffer).into(),
         })
     }
 }

@@ -3,6 +3,7 @@
 mod choice;
 
 use std::cell::{Cell, OnceCell};
+use std::sync::Arc;
 
 use hashbrown::HashTable;
 
@@ -106,6 +107,7 @@ pub struct View<'a> {
     options: &'a ReadOptions,
     default_domain: Cell<DefaultDomain>,
     allowance: Allowance,
+    alias_topic: OnceCell<Arc<str>>,
     headers: Lazy<'a, HeaderStorage, Result<Headers<'a>, ContentError>>,
     body: Lazy<'a, BodyStorage, Result<ParsedBody<'a>, ContentError>>,
     mqmd: Lazy<'a, Tape, Tree<'a>>,
@@ -148,6 +150,7 @@ impl<'a> View<'a> {
             options,
             default_domain: Cell::new(options.default_domain),
             allowance: [u64::MAX, 0],
+            alias_topic: OnceCell::new(),
             headers: Lazy::new(&mut storage.headers),
             body: Lazy::new(&mut storage.body),
             mqmd: Lazy::new(&mut storage.mqmd),
@@ -171,6 +174,11 @@ impl<'a> View<'a> {
     /// For a topic that has its own. It has no effect once the body is parsed.
     pub fn set_default_domain(&self, domain: DefaultDomain) {
         self.default_domain.set(domain);
+    }
+
+    /// For a message that was put to an alias of a topic. It comes before any topic of its own.
+    pub fn set_alias_topic(&self, topic: Arc<str>) {
+        _ = self.alias_topic.set(topic);
     }
 
     /// Parses the parts that `needs` names, and fails if one is broken.
@@ -413,7 +421,7 @@ impl<'a> View<'a> {
     /// The caller's topic, else `mqps.Top`, else the first of a `psc` Publish command.
     #[inline]
     pub fn topic(&self) -> Result<Option<&[u8]>, &ContentError> {
-        match self.message.topic() {
+        match self.alias_topic.get().map(|topic| &**topic).or(self.message.topic()) {
             Some(topic) => Ok(Some(topic.as_bytes())),
             None => Ok(self.topics()?.next()),
         }
@@ -447,7 +455,7 @@ impl<'a> View<'a> {
 
     /// The bytes of the buffer and the properties.
     pub fn size(&self) -> usize {
-        self.message.buffer().len() + self.message.properties.size()
+        self.message.size()
     }
 
     /// The nodes of the parts that `needs` names.

@@ -216,6 +216,25 @@ proptest! {
     #![proptest_config(seeded(300))]
 
     #[test]
+    fn an_envelope_loses_nothing(
+        md in descriptor(),
+        [buffer, text] in [prop_oneof![any::<Vec<u8>>(), ".*".prop_map(String::into_bytes)].boxed(), any::<Vec<u8>>().boxed()],
+        (number, topic, retains, level) in (prop::num::f64::ANY, prop::option::of(".+"), any::<bool>(), 0..10u8),
+    ) {
+        let mut message = Message::from_mq(md, buffer);
+        message.set_retain(retains).set_pub_level(level).unwrap();
+        topic.map(|topic| message.set_topic(&topic));
+        for (name, value) in [("b", Property::Bytes(&text)), ("f", Property::Float(number)), ("t", Property::Text(&text))] {
+            message.set_property(name, value).unwrap();
+        }
+        let whole = |it: &Message<'_>| {
+            let properties: Vec<_> = it.properties().collect();
+            format!("{:?}", (it.md(), it.buffer(), it.topic(), it.retain(), it.pub_level(), properties))
+        };
+        prop_assert_eq!(whole(&Message::from_envelope(&message.to_envelope()).unwrap()), whole(&message));
+    }
+
+    #[test]
     fn written_descriptors_and_buffers_read_back(written in prop::collection::vec((descriptor(), any::<Vec<u8>>()), 1..4)) {
         let mut writer = DumpWriter::new(Vec::new(), Some("Q.1")).unwrap();
         written.iter().for_each(|(md, buffer)| writer.write(md, buffer).unwrap());

@@ -75,6 +75,10 @@ pub const MALFORMED: &[&str] = &[
     "<!DOCTYPE a [<!ENTITY e '</a><a>'>]><a>&e;</a>", "<!DOCTYPE a [<!ENTITY e '<'>]><a k='&e;'/>",
     "<!DOCTYPE a [<!ENTITY e ']]&#62;'>]><a>&e;</a>",
     "<!DOCTYPE a [<!ENTITY e SYSTEM 'secret.txt'>]><a>&e;</a>",
+    "<!DOCTYPE a [<!ELEMENT a (b|c,d)>]><a/>", "<!DOCTYPE a [<!ELEMENT a (#PCDATA|b)>]><a/>",
+    "<!DOCTYPE a PUBLIC '{' 'a.dtd'><a/>", "<!DOCTYPE a [<!ENTITY % e SYSTEM 'x' NDATA n>]><a/>",
+    "<!DOCTYPE a [<!ENTITY e '%p;'>]><a/>", "<!DOCTYPE a [<?xml version='1.0'?>]><a/>",
+    "<!DOCTYPE a [<!ATTLIST a k CDATA '&secret;'>]><a/>", "<!DOCTYPE a [<!ENTITY p:e 'x'>]><a/>",
 ];
 
 #[test]

@@ -19,10 +19,12 @@ use super::error::OrBroker;
 use super::headers;
 use super::log::{Inbox, Log};
 use super::outlet::{Item, Outlet};
+use super::replay;
 use super::watch::Watch;
 use crate::error::Result;
 use crate::node::Node;
-use crate::requests::{Answer, Event, Ledger, Record, Refusal, Request};
+use crate::requests::{Answer, Event, Ledger, Record, Refusal, Request, Subject};
+use trommel_engine::Replay;
 
 /// A relay that is silent for this long counts as gone, until it writes again.
 const SILENCE: Duration = Duration::from_secs(3);
@@ -111,11 +113,40 @@ impl<'n> ControlQueue<'n> {
             Ok(event) => self.enact(event, outlet, bindings).await?,
             Err(refusal) => Err(refusal),
         };
+        let verdict = match (verdict, &request_read.subject) {
+            (Ok(()), Subject::Subscribe(id)) => self.replay_to(id, outlet, bindings).await?,
+            (verdict, _) => verdict.map(|()| Replay::default()),
+        };
         let answer = Answer::new(request_read.subject, verdict);
         node.metrics.count_request(answer.reason());
         answer.log_refusal(user);
         self.reply(&request, &answer, outlet).await?;
         request.ack(Default::default()).await.map(drop).or_broker()
+    }
+
+    /// A subscription whose retained publications cannot be delivered is ended again.
+    async fn replay_to(
+        &mut self,
+        name: &str,
+        outlet: &mut Outlet<'_>,
+        bindings: &mut NodeBindings,
+    ) -> Result<Result<Replay, Refusal>> {
+        let engine = &self.node.engine;
+        let Some(new) = engine.topics().subscription_named(name) else {
+            return Ok(Ok(Replay::default()));
+        };
+        let refusal = match engine.replay(new.id()) {
+            Ok(replay) => match replay::send(&replay, Kind::ForeignQueue, outlet).await? {
+                Ok(()) => return Ok(Ok(replay)),
+                Err(cause) => engine.abandon(&replay).noting(&cause.to_string()),
+            },
+            Err(cause) => cause,
+        };
+        let ending = self.node.requests().ending(name.into());
+        if let Some(event) = ending {
+            _ = self.enact(event, outlet, bindings).await?;
+        }
+        Ok(Err(refusal.into()))
     }
 
     /// Spares the next request a wait for this relay.

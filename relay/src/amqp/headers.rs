@@ -9,6 +9,11 @@ pub const PERSISTENT: u8 = 2;
 pub const TOPIC: &str = "x-trommel-topic";
 /// The name of the model that reads the body.
 pub const MODEL: &str = "x-trommel-model";
+/// A publisher asks for its message to be retained, and gives it a level.
+pub const RETAIN: &str = "x-trommel-retain";
+pub const PUB_LEVEL: &str = "x-trommel-pub-level";
+/// Marks a copy that is replayed.
+pub const RETAINED: &str = "x-trommel-retained";
 pub const ROUTING_KEY: &str = "x-trommel-routing-key";
 /// The input queues that a copy and its ancestors were taken from.
 pub const VIA: &str = "x-trommel-via";

@@ -272,6 +272,16 @@ fn read_header(name: &str, value: &AMQPValue, message: &mut Message<'_>) -> Resu
     } else if name == headers::MODEL {
         let wrong = || Error::new(Reason::HEADER_ERROR, "it is not text in UTF-8");
         message.set_model(as_text(value).ok_or_else(wrong)?);
+    } else if name == headers::RETAIN {
+        message.set_retain(match (value, as_text(value), as_integer(value)) {
+            (AMQPValue::Boolean(true), ..) | (_, Some("true" | "1"), _) | (.., Some(1)) => true,
+            (AMQPValue::Boolean(false), ..) | (_, Some("false" | "0"), _) | (.., Some(0)) => false,
+            _ => return Err(Error::new(Reason::HEADER_ERROR, "it is neither true nor false")),
+        });
+    } else if name == headers::PUB_LEVEL {
+        let level = as_integer(value).or_else(|| as_text(value)?.parse().ok());
+        let level = level.and_then(|level| level.try_into().ok()).unwrap_or(u8::MAX);
+        message.set_pub_level(level).map_err(|cause| Error::new(Reason::HEADER_ERROR, cause))?;
     } else if name == headers::TOPIC && as_text(value).is_none() {
         return Err(Error::new(Reason::TOPIC_STRING_ERROR, "it is not text in UTF-8"));
     }

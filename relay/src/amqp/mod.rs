@@ -16,6 +16,7 @@ mod outgoing;
 mod outlet;
 mod permission;
 mod publisher;
+mod replay;
 mod session;
 mod tls;
 mod topology;

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use lapin::BasicProperties;
 use lapin::types::{AMQPValue, FieldTable, ShortString};
 use trommel_engine::{Put, PutKind};
-use trommel_message::Mqmd;
-use trommel_message::internal::encode_hex;
+use trommel_message::internal::{PubSub, encode_hex};
+use trommel_message::{Message, Mqmd};
 
 use crate::amqp::frames::header_length;
 use crate::amqp::headers::{self, text_value};
@@ -84,23 +84,51 @@ impl<'d> Draft<'d> {
 
     /// `md` is the descriptor that the original was read with.
     pub fn for_put(original: &'d Original, user: &str, md: &Mqmd, put: &Put<'_>) -> Draft<'d> {
-        let (mut draft, mut changed) = (Draft::copy(original, user), put.md());
+        Draft::copy(original, user).shaped_for(md, put)
+    }
+
+    /// `kept` are the properties that a copy of `message` had when it was published.
+    pub fn replayed(kept: &'d BasicProperties, message: &Message<'_>, put: &Put<'_>) -> Draft<'d> {
+        let (mut draft, mut md) = (Draft::of(kept), message.md().clone());
+        // So that what is left of it counts as a change.
+        md.set_expiry(-1);
+        draft.set_text(headers::TOPIC, message.topic().unwrap_or_default());
+        let mut draft = draft.shaped_for(&md, put);
+        draft.set(headers::RETAINED, AMQPValue::Boolean(true));
+        draft
+    }
+
+    fn shaped_for(mut self, md: &Mqmd, put: &Put<'_>) -> Draft<'d> {
+        let mut changed = put.md();
         match put.kind() {
             PutKind::Subscriber => {
                 // Receivers need the id to drop duplicates.
                 changed.set_msg_id(md.msg_id()).expect("it comes from the same field");
-                draft.set_text(headers::SUBSCRIPTION, put.name());
+                self.set_text(headers::SUBSCRIPTION, put.name());
+                self.headers.remove(headers::RETAINED);
             }
-            PutKind::Replica => draft.set_text(headers::REPLICA, put.name()),
+            PutKind::Replica => self.set_text(headers::REPLICA, put.name()),
             _ => {}
         }
-        draft.follow(md, &changed);
+        match put.pubsub() {
+            PubSub::With { topic: Some(topic), .. } => self.set_text(headers::TOPIC, topic),
+            PubSub::With { .. } => {}
+            PubSub::Nothing => drop(self.headers.remove(headers::TOPIC)),
+        }
+        // An interceptor is told how to publish its copy again. Any other copy asks for nothing.
+        match put.subscriber().map(|to| to.level()).filter(|&level| level > 1) {
+            Some(level) => self.set(headers::PUB_LEVEL, AMQPValue::LongInt((level - 1).into())),
+            None => self
+                .headers
+                .retain(|name, _| ![headers::RETAIN, headers::PUB_LEVEL].contains(&name.as_str())),
+        }
+        self.follow(md, &changed);
         match put.fixed_priority() {
             // The descriptor's 9 may stand for any higher one.
-            Some(fixed) => draft.priority = fixed.try_into().ok().or(draft.priority),
-            None => draft.keep_order(),
+            Some(fixed) => self.priority = fixed.try_into().ok().or(self.priority),
+            None => self.keep_order(),
         }
-        draft
+        self
     }
 
     /// A quorum queue lets a higher priority overtake, and so an EOIO copy has none.

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use futures_util::stream::{LocalBoxStream, SelectAll, StreamExt};
 use tokio::time::{Interval, MissedTickBehavior};
-use trommel_engine::{Put, PutKind};
-use trommel_message::Mqmd;
+use trommel_engine::{Put, PutKind, Replay};
+use trommel_message::{Message, Mqmd};
 
 use super::address::{Address, Kind};
 use super::cluster::NodeBindings;
@@ -21,7 +21,7 @@ use super::outlet::Outlet;
 use super::publisher::Publisher;
 use super::topology::Topology;
 use super::watch::Watch;
-use super::{headers, permission};
+use super::{headers, permission, replay};
 use crate::error::{Error, Result};
 use crate::node::Node;
 use crate::transport::Session;
@@ -173,7 +173,7 @@ impl<'n> Session for AmqpSession<'n> {
         self.publisher.refuse(original, cause).await
     }
 
-    async fn commit(&mut self) -> Result {
+    async fn commit(&mut self, _: bool) -> Result<bool> {
         self.publisher.flush().await?;
         for number in 0..self.inputs.len() {
             let done = self.inputs[number].1.acknowledge().await?;
@@ -182,7 +182,15 @@ impl<'n> Session for AmqpSession<'n> {
         }
         let held: usize = self.inputs.iter().map(|(source, _)| source.held.get()).sum();
         self.node.metrics.held.set(held as i64);
-        Ok(())
+        Ok(true)
+    }
+
+    fn prepare_to_retain(&self, original: &Rc<Original>, message: &mut Message<'_>) {
+        replay::keep_properties(original, self.broker.user(), message);
+    }
+
+    async fn replay(&mut self, replay: &Replay) -> Result<Result> {
+        replay::send(replay, Kind::Queue, &mut self.publisher.outlet).await
     }
 
     async fn attend(&mut self) -> Result {
@@ -197,7 +205,7 @@ impl<'n> Session for AmqpSession<'n> {
     async fn finish(&mut self) -> Result {
         while let Some(due) = self.publisher.dead_letters.next_try() {
             tokio::time::sleep_until(due.into()).await;
-            self.commit().await?;
+            self.commit(true).await?;
         }
         if let Some(control) = &mut self.control {
             control.leave(&mut self.publisher.outlet).await;

@@ -39,17 +39,23 @@ impl<'p> Parcel<'p> {
         put: &Put<'p>,
         settings: &Settings,
     ) -> Result<Self, Setback> {
-        let (mut md, buffer) = match put.kind() {
-            PutKind::Subscriber => put.to_mq().map_err(|cause| Setback {
-                remedy: Remedy::SetAside,
-                cause: Error::new(cause.reason(), cause),
-            })?,
-            _ => (put.md(), Cow::Borrowed(&original.buffer[..])),
-        };
+        if put.kind() == PutKind::Subscriber {
+            return Parcel::subscribed(put);
+        }
+        let (mut md, buffer) = (put.md(), Cow::Borrowed(&original.buffer[..]));
         // The input has given both reports. The other kinds have settings of their own for this.
         if matches!(put.kind(), PutKind::Queue | PutKind::Priority) && !settings.mq.keep_coa_cod {
             md.set_report(md.report() & !COA_AND_COD);
         }
+        let (queue, manager) = (put.queue(), put.queue_manager());
+        Ok(Parcel { queue, manager, md, buffer, options: put.put_options() })
+    }
+
+    pub fn subscribed(put: &Put<'p>) -> Result<Self, Setback> {
+        let (md, buffer) = put.to_mq().map_err(|cause| Setback {
+            remedy: Remedy::SetAside,
+            cause: Error::new(cause.reason(), cause),
+        })?;
         let (queue, manager) = (put.queue(), put.queue_manager());
         Ok(Parcel { queue, manager, md, buffer, options: put.put_options() })
     }
@@ -92,10 +98,16 @@ impl<'n> Outlet<'n> {
         self.open_count = 0;
     }
 
-    pub fn put(&mut self, parcel: &Parcel<'_>, input: &Queue) -> Done {
-        let options = self.with_context(parcel.options);
+    /// Context can be passed only if the parcel `is_of_last_get`.
+    pub fn put(
+        &mut self,
+        parcel: &Parcel<'_>,
+        input: Option<&Queue>,
+        is_of_last_get: bool,
+    ) -> Done {
+        let options = self.with_context(parcel.options, is_of_last_get);
         let open_options = mq::MQOO_OUTPUT | options & (SET_CONTEXT | PASS_CONTEXT);
-        let put = |queue: &Queue| queue.put(&parcel.md, &parcel.buffer, options, Some(input));
+        let put = |queue: &Queue| queue.put(&parcel.md, &parcel.buffer, options, input);
         let is_it = |it: &&Target| it.manager == parcel.manager && it.options == open_options;
         let known = self.targets.get(parcel.queue).and_then(|targets| targets.iter().find(is_it));
         match known.map(|target| put(&target.queue)) {
@@ -124,7 +136,11 @@ impl<'n> Outlet<'n> {
             return Err(nowhere("the input has no BOQNAME"));
         }
         let (md, buffer) = (parcel.md.clone(), Cow::Borrowed(&*parcel.buffer));
-        self.put(&Parcel { queue, manager: "", md, buffer, options: parcel.options }, input)
+        self.put(
+            &Parcel { queue, manager: "", md, buffer, options: parcel.options },
+            Some(input),
+            true,
+        )
     }
 
     /// The header names the parcel's own queue, to which a dead-letter handler would retry it.
@@ -139,12 +155,17 @@ impl<'n> Outlet<'n> {
         let manager = if parcel.manager.is_empty() { &self.manager.name } else { parcel.manager };
         let (letter, mut md) = (DeadLetter::new(reason, parcel.queue, manager), parcel.md.clone());
         let buffer = letter.prepend(&mut md, &parcel.buffer, APPLICATION, SystemTime::now()).into();
-        self.put(&Parcel { queue: &queue, manager: "", md, buffer, options: parcel.options }, input)
+        self.put(
+            &Parcel { queue: &queue, manager: "", md, buffer, options: parcel.options },
+            Some(input),
+            true,
+        )
     }
 
-    fn with_context(&self, options: i32) -> i32 {
+    fn with_context(&self, options: i32, can_pass: bool) -> i32 {
         let instead = match (self.settings.mq.context, options & SET_CONTEXT) {
             (Context::Set, _) | (_, 0) => return options,
+            (Context::Pass, _) if !can_pass => mq::MQPMO_DEFAULT_CONTEXT,
             (Context::Pass, mq::MQPMO_SET_ALL_CONTEXT) => mq::MQPMO_PASS_ALL_CONTEXT,
             (Context::Pass, _) => mq::MQPMO_PASS_IDENTITY_CONTEXT,
             (Context::Default, _) => mq::MQPMO_DEFAULT_CONTEXT,
@@ -153,13 +174,15 @@ impl<'n> Outlet<'n> {
     }
 
     /// A copy may go only to a later input, so that none can come round again.
-    fn refuse_loop(&self, target: &Queue, input: &Queue) -> Done {
+    fn refuse_loop(&self, target: &Queue, input: Option<&Queue>) -> Done {
         let (name, manager) = target.resolved();
         let is_local = manager.is_empty() || manager == self.manager.name;
         let inputs = &self.settings.input;
         let text = match inputs.iter().position(|input| input.queue == name) {
             _ if !is_local => return Ok(()),
-            _ if !name.is_empty() && name == input.resolved().0 => "is the message's own input",
+            _ if !name.is_empty() && input.is_some_and(|it| it.resolved().0 == name) => {
+                "is the message's own input"
+            }
             Some(other) if other < self.input => "is an earlier input",
             Some(other) if !inputs[other].accepts_copies => "is an input without `accepts_copies`",
             _ => return Ok(()),

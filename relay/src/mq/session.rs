@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use libmqm_sys as mq;
 use tokio::time::{Instant, sleep_until};
-use trommel_engine::{Put, PutKind};
+use trommel_engine::{Put, PutKind, Replay};
 use trommel_message::{Mqmd, Reason};
 use trommel_mqi::{BackoutPolicy, Connection, Queue};
 
@@ -165,14 +165,15 @@ impl<'n> MqSession<'n> {
             || self.policy.threshold == 1
     }
 
-    fn commit_work(&mut self) -> Result {
+    /// Returns whether it was committed.
+    fn commit_work(&mut self) -> Result<bool> {
         if self.work.messages.is_empty() {
-            return Ok(());
+            return Ok(true);
         }
         if let Err(cause) = self.connection.commit() {
             let Setback { remedy, cause } = cause.into();
             let remedy = if remedy == Remedy::Reconnect { remedy } else { Remedy::Retry };
-            return self.suffer(Setback { remedy, cause });
+            return self.suffer(Setback { remedy, cause }).map(|()| false);
         }
         let (work, metrics) = (std::mem::take(&mut self.work), &self.node.metrics);
         metrics.messages.inc_by(work.messages.len() as u64);
@@ -180,7 +181,7 @@ impl<'n> MqSession<'n> {
         work.dead_letters.into_iter().for_each(|reason| metrics.count_dead_letter(reason));
         self.history.forget(&work.messages);
         (self.trouble, self.backoff) = Default::default();
-        Ok(())
+        Ok(true)
     }
 
     /// Backs out, and prepares for the return of the messages.
@@ -230,7 +231,7 @@ impl<'n> MqSession<'n> {
     fn put_copy(&mut self, original: &Got<'_>, put: &Put<'_>) -> Result<(), Setback> {
         let input = self.queue.as_ref().expect("the message came from it");
         let parcel = Parcel::copy(original, put, &self.node.settings)?;
-        let cause = match self.outlet.put(&parcel, input) {
+        let cause = match self.outlet.put(&parcel, Some(input), true) {
             Ok(()) => {
                 self.work.copies += 1;
                 return Ok(());
@@ -313,7 +314,7 @@ impl<'n> Session for MqSession<'n> {
         match queue.get(if is_idle { LONGEST_WAIT } else { Duration::ZERO }, options) {
             Ok(Some((md, buffer))) => return Ok(vec![self.take_in(md, buffer)?]),
             Ok(None) if is_idle => (self.trouble, self.backoff, *self.history) = Default::default(),
-            Ok(None) => self.commit_work()?,
+            Ok(None) => _ = self.commit_work()?,
             Err(cause) => self.fail_to_get(cause)?,
         }
         Ok(Vec::new())
@@ -335,12 +336,28 @@ impl<'n> Session for MqSession<'n> {
         Ok(())
     }
 
-    async fn commit(&mut self) -> Result {
+    async fn commit(&mut self, cannot_wait: bool) -> Result<bool> {
         match self.work.setback.take() {
-            Some(setback) => self.suffer(setback),
-            None if self.is_due() => self.commit_work(),
-            None => Ok(()),
+            Some(setback) => self.suffer(setback).map(|()| false),
+            None if cannot_wait || self.is_due() => self.commit_work(),
+            None => Ok(false),
         }
+    }
+
+    /// Each is a unit of work, since there may be more than MAXUMSGS.
+    async fn replay(&mut self, replay: &Replay) -> Result<Result> {
+        self.commit_work()?;
+        for put in replay.puts() {
+            let parcel = Parcel::subscribed(&put);
+            let done =
+                parcel.and_then(|parcel| self.outlet.put(&parcel, self.queue.as_ref(), false));
+            if let Err(Setback { remedy, cause }) =
+                done.and_then(|()| Ok(self.connection.commit()?))
+            {
+                return if remedy == Remedy::Reconnect { Err(cause) } else { Ok(Err(cause)) };
+            }
+        }
+        Ok(Ok(()))
     }
 
     /// A queue that is open cannot be deleted, so a reload lets go of them.
@@ -353,7 +370,7 @@ impl<'n> Session for MqSession<'n> {
     }
 
     async fn finish(&mut self) -> Result {
-        self.commit_work()
+        self.commit_work().map(drop)
     }
 
     /// A message that loses the connection again and again, alone, is left to `BOTHRESH`.

@@ -1,8 +1,9 @@
 //! What a request is answered with.
 
 use serde_json::{Value, json};
-use trommel_message::Reason;
+use trommel_engine::Replay;
 use trommel_message::internal::Escaped;
+use trommel_message::{Property, Reason};
 
 pub(crate) struct Refusal {
     reason: Reason,
@@ -43,11 +44,15 @@ pub(crate) enum Subject {
 pub(crate) struct Answer {
     subject: Subject,
     refusal: Option<Refusal>,
+    replay: Replay,
 }
 
 impl Answer {
-    pub fn new(subject: Subject, verdict: Result<(), Refusal>) -> Answer {
-        Answer { subject, refusal: verdict.err() }
+    pub fn new(subject: Subject, verdict: Result<Replay, Refusal>) -> Answer {
+        match verdict {
+            Ok(replay) => Answer { subject, refusal: None, replay },
+            Err(refusal) => Answer { subject, refusal: Some(refusal), replay: Replay::default() },
+        }
     }
 
     pub fn reason(&self) -> Reason {
@@ -76,7 +81,14 @@ impl Answer {
         });
         let mut answer = json!({"reason": self.reason().code(), "errors": Value::from_iter(error)});
         if matches!(self.subject, Subject::Subscribe(_)) {
-            answer["replayed"] = json!([]);
+            let replayed = self.replay.copies().map(|(message, _)| {
+                let id = message.properties().find_map(|property| match property {
+                    ("amqp.message_id", Property::Text(id)) => str::from_utf8(id).ok(),
+                    _ => None,
+                });
+                json!({"id": id, "topic": message.topic()})
+            });
+            answer["replayed"] = replayed.collect();
         }
         answer.to_string().into_bytes()
     }

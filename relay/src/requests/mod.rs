@@ -12,7 +12,7 @@ use trommel_engine::topics::internal::isolated;
 use trommel_engine::{Engine, SubscriptionId};
 use trommel_message::internal::Escaped;
 
-pub(crate) use self::answer::{Answer, Refusal};
+pub(crate) use self::answer::{Answer, Refusal, Subject};
 use self::ledger::Granted;
 pub(crate) use self::ledger::{Event, Ledger, Record};
 pub(crate) use self::request::Request;

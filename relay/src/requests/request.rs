@@ -1,6 +1,7 @@
 //! Reads a request, and refuses what its sender may not ask for.
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::Value;
 use trommel_engine::Subscription;
 use trommel_engine::internal::subscription_queue;
@@ -22,10 +23,12 @@ const MOST_BYTES: usize = 2 << 20;
 const LONGEST_ID: usize = 255;
 
 #[derive(Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "snake_case")]
 enum Action {
     Subscribe(Definition),
     Unsubscribe(String),
+    #[serde(alias = "clear_retained")]
+    Request(IgnoredAny),
 }
 
 pub(crate) struct Request {
@@ -43,7 +46,7 @@ impl Request {
                 Subject::Subscribe(text_of(definition, "id").into())
             }
             Ok(Action::Unsubscribe(id)) => Subject::Unsubscribe(id.clone()),
-            Err(_) => Subject::Unknown,
+            Ok(Action::Request(_)) | Err(_) => Subject::Unknown,
         };
         let event = match user.filter(|user| !user.is_empty()) {
             Some(user) => action.and_then(|action| admit(action, user, node)),
@@ -55,6 +58,10 @@ impl Request {
 
 fn malformed(cause: impl ToString) -> Refusal {
     Refusal::new(Reason::OPTIONS_ERROR, &cause.to_string())
+}
+
+fn not_offered(what: &str) -> Refusal {
+    Refusal::new(Reason::FUNCTION_NOT_SUPPORTED, &format!("{what} not offered by the relay"))
 }
 
 fn parse(body: &[u8]) -> Result<Action, Refusal> {
@@ -95,6 +102,7 @@ fn admit(action: Action, user: &str, node: &Node) -> Result<Event, Refusal> {
             }
             Event::Unsubscribe { user: user.into(), id, at }
         }
+        Action::Request(_) => return Err(not_offered("`request` and `clear_retained` are")),
     };
     requests.ledger.judge(&event).map(|()| event)
 }
@@ -109,6 +117,16 @@ pub(super) fn permitted(
         Subscription::deserialize(Value::Object(definition.clone())).map_err(malformed)?;
     if !(1..=LONGEST_ID).contains(&subscription.name().len()) {
         return Err(Refusal::new(Reason::SUB_NAME_ERROR, "an `id` has 1 to 255 bytes"));
+    }
+    if definition.get("on_request") == Some(&Value::Bool(true)) {
+        return Err(not_offered("`on_request` is"));
+    }
+    // It would take the publications away from everybody else.
+    if definition.get("sub_level").and_then(Value::as_u64) > Some(1) {
+        return Err(Refusal::new(
+            NOT_AUTHORIZED,
+            "only the configuration may set a `sub_level` above 1",
+        ));
     }
     let (destination, patterns) = (
         subscription_queue(text_of(definition, "destination"), subscription.name()),

@@ -59,6 +59,26 @@ fn pass_messages(rig: &Rig, relays: &[Process]) {
 }
 
 #[test]
+fn a_new_subscription_is_replayed_what_was_retained() {
+    let rig = Rig::new();
+    let (relays, alice) = ([rig.relay("a", &config(""))], User::new(&rig, "alice"));
+    let price = |id: &str, retains: bool| {
+        let letter = Letter::new(id, id).with_text("x-trommel-topic", "prices/eur");
+        letter.with_value("x-trommel-retain", retains).with_text("source", "ecb")
+    };
+    rig.client.send("IN", [price("old", true), price("kept", true), price("passing", false)]);
+    eventually("the prices", || relays[0].finished() == 3);
+    let line = json!({"id": "mine", "topic": "prices/#", "destination": "app.alice.in"});
+    let answer = alice.ask(json!({"subscribe": line}));
+    assert_eq!(answer["replayed"], json!([{"id": "kept", "topic": "prices/eur"}]));
+    let [copy] = rig.client.take("app.alice.in");
+    assert_eq!((copy.id(), &copy.body[..], &*copy.text("source")), ("kept", &b"kept"[..], "ecb"));
+    assert_eq!(copy.value("x-trommel-retained"), Some(&true.into()));
+    assert_eq!(copy.value("x-trommel-retain"), None);
+    assert_eq!(alice.ask(json!({"request": "mine"}))["reason"], 2298);
+}
+
+#[test]
 fn short_set_two_relays_honour_a_subscription_as_soon_as_it_is_answered_and_after_restarts() {
     let rig = Rig::new();
     let start = || ["a", "b"].map(|name| rig.relay(name, &config("")));

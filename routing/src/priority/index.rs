@@ -137,7 +137,7 @@ impl FilterSegment {
 
     /// For each filter, the earliest that takes every message that it could.
     pub fn shadows(&self) -> impl Iterator<Item = Option<&Compiled>> {
-        // Only a filter without a selector, or with the same, can shadow.
+        // Only a filter without a selector, or with the same, is looked for.
         let spelling = |filter: &Arc<Compiled>| {
             let selector = filter.selector.as_ref().filter(|it| it.constant() != Some(Truth::True));
             selector.map(ToString::to_string)

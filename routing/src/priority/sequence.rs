@@ -11,7 +11,7 @@ use super::address::Addresses;
 use super::filter::Compiled;
 use super::index::FilterSegment;
 use super::list::Sequence;
-use crate::options::{check_name, invalid, unknown};
+use crate::options::{MOST_RIVALS, check_name, invalid, unknown};
 use crate::{AddressPattern, Error, Filter, Options, PriorityConfig, QueueOptions, Warning};
 
 /// A sequence of priority filters, of which the first active one that matches wins.
@@ -302,8 +302,12 @@ impl PriorityFilters {
     #[doc(hidden)]
     pub fn warnings_with(&self, lints_selectors: bool) -> Vec<Warning> {
         let (filters, mut warnings) = (&self.current.filters, Vec::new());
-        for (filter, shadow) in filters.iter().zip(FilterSegment::build(filters.clone()).shadows())
-        {
+        let segment = FilterSegment::build(filters.clone());
+        for (position, (filter, shadow)) in filters.iter().zip(segment.shadows()).enumerate() {
+            let compares = lints_selectors && filter.selector.is_some();
+            let mut earlier =
+                filters[..position].iter().rev().take(if compares { MOST_RIVALS } else { 0 });
+            let shadow = shadow.or_else(|| earlier.find(|it| it.shadows(filter)).map(|it| &**it));
             let Filter { name, place, size, eoio_queue, .. } = &filter.definition;
             let owner = format!("filter {}", Quoted(name));
             if let Some(earlier) = shadow {

@@ -230,6 +230,7 @@ fn shadowed_filters_and_sizes_on_eoio_filters_are_warned_of() {
         ),
         (json!({"sender": {"service": "SHOP"}, "size": size("smaller", 1)}), &[]),
         (json!({"selector": "Body.O.Total>1000"}), &["shadowed-filter"]),
+        (json!({"selector": "Body.O.Total > 5000 AND a = 1"}), &["shadowed-filter"]),
     ] {
         let (mut filters, mut filter) = (shop(), filter);
         filter["name"] = json!("late");

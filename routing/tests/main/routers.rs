@@ -56,6 +56,23 @@ fn a_shadowed_route_is_warned_of() {
 }
 
 #[test]
+fn a_route_is_shadowed_by_one_that_takes_all_that_it_does() {
+    for (first, second, is_shadowed) in [
+        ("a > 5", "a > 10", true),
+        ("a > 10", "a > 5", false),
+        ("a IN ('x', 'y')", "b = 1 AND a = 'y'", true),
+        ("a = 1 OR b = 1", "b = 1", true),
+        ("a = 1 AND b = 1", "b = 1", false),
+        ("a <> 1", "a IS NULL", false),
+    ] {
+        let mut routers = Routers::new();
+        routers.add(Router::new("Q").route(first, "A").route(second, "B")).unwrap();
+        let is_warned_of = routers.warnings().iter().any(|it| it.code() == "shadowed-route");
+        assert_eq!(is_warned_of, is_shadowed, "{first}, then {second}");
+    }
+}
+
+#[test]
 fn a_message_filter_counts_or_diverts_the_rest_across_reloads() {
     let load = |filter: MessageFilter, previous: &Routers| {
         let mut routers = Routers::new();

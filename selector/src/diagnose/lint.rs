@@ -11,7 +11,6 @@ use super::note::{Note, note_accessors};
 use super::outlines::ModelCheck;
 use crate::expr::{Aggregate, Class, Expr, ExprNode, Span, What, with_stack};
 use crate::index::Plan;
-use crate::jms::JMS_NAMES;
 use crate::path::{Index, Path, Space, Start};
 use crate::syntax::{HYPHEN_HINT, is_plain_identifier, parse};
 use crate::value::arithmetic::Operator;
@@ -240,7 +239,11 @@ impl<'l> Linter<'l> {
                     self.comparison(node, *rules, Comparison::Equal, &operands[0], member)
                 });
             }
-            Expr::Like(like) => self.double_quoted(&like.pattern),
+            Expr::Like(like) => {
+                self.double_quoted(&like.pattern);
+                self.id_pattern(&like.value, &like.pattern);
+            }
+            Expr::Cast(cast) => self.cast(cast, node.span),
             Expr::Select(select) if matches!(&select.what, What::Aggregate(Aggregate::Sum | Aggregate::Min | Aggregate::Max, Some(value)) if self.is_in_xml(value)) =>
             {
                 self.warn(
@@ -252,27 +255,6 @@ impl<'l> Linter<'l> {
             }
             _ => {}
         }
-    }
-
-    fn property(&mut self, name: &str, span: Span) {
-        let is_like_jms = name.get(..3).is_some_and(|start| start.eq_ignore_ascii_case("JMS"));
-        if let Some(near) =
-            closest(name, JMS_NAMES.iter().map(|known| known.name)).filter(|_| is_like_jms)
-        {
-            let text = format!("`{name}` is no JMS field, so it is read as a message property");
-            self.warn("unknown-jms-name", span, &text, &format!("did you mean {near}?"));
-        }
-        let Some((first, _)) = name.split_once('.') else { return };
-        let meant = match first {
-            "InputRoot" | "OutputRoot" | "root" | "ROOT" => "Root",
-            "InputBody" | "body" | "BODY" => "Body",
-            "InputProperties" | "Properties" => "Root.Properties",
-            "XMLNSC" | "JSON" | "MQMD" | "MQRFH2" => &format!("Root.{first}"),
-            _ => return,
-        };
-        let text =
-            format!("`{first}` starts no path in a filter, so this is read as a message property");
-        self.warn("input-root", span, &text, &format!("write {meant}"));
     }
 
     fn path(&mut self, path: &Path, span: Span) {
@@ -367,7 +349,7 @@ impl<'l> Linter<'l> {
                     "write IS NULL or IS NOT NULL",
                 );
             }
-            (Expr::Descriptor(field), Some(value)) => match field.kind {
+            (Expr::Descriptor(field), Some(value)) if rules == Rules::Strict => match field.kind {
                 FieldKind::Integer => {
                     (!value.is_number()).then(|| format!("{} is a number", field.name))
                 }
@@ -382,6 +364,12 @@ impl<'l> Linter<'l> {
                 field.map(|field| {
                     format!("{} is a byte string of {} bytes", field.name, field.length)
                 })
+            }
+            (Expr::Jms(jms), _)
+                if let Some(text) = text.filter(|_| comparison.is_equality())
+                    && let Some(cause) = self.jms_text(jms, text, other) =>
+            {
+                Some(cause.into())
             }
             (Expr::Jms(jms), Some(value)) if rules == Rules::Strict => match jms.name {
                 "JMSDeliveryMode" => {

@@ -2,14 +2,17 @@
 
 mod explain;
 mod explanation;
+mod implication;
 mod lint;
 mod listing;
+mod names;
 mod note;
 mod outlines;
 mod sample;
 mod trace;
 
 pub use self::explanation::Explanation;
+pub use self::implication::implies;
 pub use self::lint::Warning;
 pub use self::listing::paths;
 pub(crate) use self::note::{Note, note_accessors};

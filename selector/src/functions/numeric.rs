@@ -31,7 +31,7 @@ pub(super) static FUNCTIONS: &[Function] = &[
     function("FLOOR", ONE, Number, |call| to_whole(call, Rounding::Floor, f64::floor)),
     function("ABS", ONE, Number, absolute),
     function("ABSVAL", ONE, Number, absolute),
-    function("SIGN", ONE, Number, |call| Ok(Value::Integer(signum(&call.number(0)?)))),
+    function("SIGN", ONE, Number, sign_of),
     function("SQRT", ONE, Number, |call| float(call, f64::sqrt)),
     function("EXP", ONE, Number, |call| float(call, f64::exp)),
     function("LN", ONE, Number, |call| float(call, f64::ln)),
@@ -120,6 +120,15 @@ fn signum(number: &Value<'_>) -> i64 {
             .and_then(|number| number.partial_cmp(&0.0))
             .map_or(0, |order| order as i64),
     }
+}
+
+/// In the type of its argument.
+fn sign_of<'v>(call: &mut Arguments<'v, '_>) -> Evaluated<Value<'v>> {
+    Ok(match call.number(0)? {
+        number @ Value::Decimal(_) => Value::Decimal(signum(&number).into()),
+        number @ Value::Float(_) => Value::Float(signum(&number) as f64),
+        number => Value::Integer(signum(&number)),
+    })
 }
 
 fn absolute<'v>(call: &mut Arguments<'v, '_>) -> Evaluated<Value<'v>> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::build::passing_codes;
 use super::columns::Column;
 use super::field::Field;
-use super::key::{Aspect, Key};
+use super::key::{Aspect, Key, text_number_key};
 use crate::value::Rules;
 
 /// Whenever the selector is true or undecided, some conjunction passes, counting as passed the
@@ -91,6 +91,10 @@ impl Atom {
 
     pub fn rules(&self) -> Rules {
         if self.flags.has(Flags::CASTING) { Rules::Casting } else { Rules::Strict }
+    }
+
+    fn demands_its_type(&self) -> bool {
+        !self.flags.has(Flags::PASSES_MISMATCH) && !self.flags.has(Flags::PASSES_NULL)
     }
 
     /// Whether few messages are likely to pass it.
@@ -180,11 +184,55 @@ impl Plan {
         !could_pass
     }
 
+    /// Whether `other` is exact and tests one field, and whatever passes this plan has a value of
+    /// that field on which `other` is true or false.
+    pub fn settles(&self, other: &Plan) -> bool {
+        let Some(first) = other.atoms.first() else { return false };
+        let is_alike = |atom: &Atom| {
+            atom.field == first.field && atom.aspect == first.aspect && !atom.flags.has(Flags::HINT)
+        };
+        let mut settles = !other.needs_evaluator()
+            && !first.field.has_many_values()
+            && other.atoms.iter().all(is_alike);
+        self.for_each_conjunction(|atoms| {
+            settles &=
+                atoms.map(|at| &self.atoms[at]).any(|it| is_alike(it) && it.demands_its_type());
+        });
+        settles
+    }
+
+    /// Whether no value has both the type that `atom` demands and that of a test for a number.
+    fn excludes_numbers(&self, atom: &Atom) -> bool {
+        let is_no_number = |key| matches!(key, Key::Bytes(text) if matches!(text_number_key(text), Key::Irregular));
+        atom.demands_its_type()
+            && match atom.rules() {
+                Rules::Strict => !atom.aspect.has_numeric_keys() || atom.aspect == Aspect::Boolean,
+                Rules::Casting => {
+                    (atom.aspect, atom.shape) == (Aspect::Text, Shape::OneOf)
+                        && !atom.flags.has(Flags::COMPLEMENT)
+                        && self.constants_of(atom).all(is_no_number)
+                }
+            }
+    }
+
     /// Whether some value passes all of `atoms` that test what `first` tests.
     fn agree(&self, first: &Atom, atoms: &[&Atom]) -> bool {
         let on_field = || atoms.iter().filter(|atom| atom.field == first.field);
         if first.flags.has(Flags::PASSES_NULL) {
             return on_field().all(|atom| atom.flags.has(Flags::PASSES_NULL));
+        }
+        let is_for_text =
+            |atom: &&&Atom| atom.demands_its_type() && !atom.aspect.has_numeric_keys();
+        let clashes = match first.aspect {
+            _ if !first.demands_its_type() => false,
+            Aspect::Number => on_field().any(|atom| self.excludes_numbers(atom)),
+            Aspect::Boolean if first.rules() == Rules::Strict => {
+                on_field().any(|it| is_for_text(&it))
+            }
+            _ => false,
+        };
+        if clashes {
+            return false;
         }
         let on_column = || on_field().filter(|atom| atom.aspect == first.aspect);
         let mut column = Column::new(0, first.aspect, first.rules(), false);

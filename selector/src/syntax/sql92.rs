@@ -10,7 +10,9 @@
 
 use trommel_message::internal::{FIELDS, Field, FieldKind, did_you_mean, trim_blanks_end};
 
+use super::advice::CHOOSE_ESQL;
 use super::lexer::Kind;
+use super::mq_forms::adapt;
 use super::parser::{Parse, Parser};
 use crate::expr::{Expr, ExprNode, IsTest, Like, Span};
 use crate::jms::{JMS_NAMES, JmsName};
@@ -38,7 +40,7 @@ impl Parser<'_> {
             let [left, right] = &mut *operands;
             drop_padding(left, right);
             drop_padding(right, left);
-            return Ok(self.node(Expr::Compare { rules, comparison, operands }, start));
+            return Ok(self.node(adapt(Expr::Compare { rules, comparison, operands }), start));
         }
         let negated = self.eat_word("NOT");
         let expr = if self.eat_word("BETWEEN") {
@@ -73,7 +75,7 @@ impl Parser<'_> {
         } else {
             return Ok(value);
         };
-        Ok(self.node(expr, start))
+        Ok(self.node(adapt(expr), start))
     }
 
     fn sql92_like(&mut self, value: ExprNode, negated: bool) -> Parse<Expr> {
@@ -120,7 +122,7 @@ impl Parser<'_> {
                 .hint("write `IS NULL` or `IS NOT NULL`")),
             Kind::Word(name) if !is_keyword(name) && self.is_symbol_at(1, "(") => Err(self
                 .error(span, "SQL92 has no functions")
-                .hint("ESQL has; choose that dialect, or none")),
+                .hint(format!("ESQL has; {CHOOSE_ESQL}"))),
             Kind::Word(name) if !is_keyword(name) => {
                 let expr = self.sql92_name(name, span)?;
                 self.at += 1;
@@ -148,7 +150,7 @@ impl Parser<'_> {
         } else if matches!(first, "Body" | "Root") {
             return Err(self
                 .error(span, "SQL92 cannot read the body or the headers")
-                .hint("ESQL can; choose that dialect, or none"));
+                .hint(format!("ESQL can; {CHOOSE_ESQL}")));
         } else if name
             .strip_prefix("usr.")
             .is_some_and(|rest| is_keyword(rest) || rest.starts_with("JMS"))
@@ -179,7 +181,10 @@ impl Parser<'_> {
 fn drop_padding(field: &ExprNode, literal: &mut ExprNode) {
     let is_padded = match field.expr {
         Expr::Descriptor(field) => field.kind == FieldKind::Text,
-        Expr::Jms(jms) => matches!(jms.name, "JMSXUserID" | "JMSXAppID" | "JMS_IBM_Format"),
+        Expr::Jms(jms) => {
+            matches!(jms.name, "JMSXUserID" | "JMSXAppID" | "JMS_IBM_Format")
+                || jms.name.starts_with("JMS_IBM_MQMD_")
+        }
         _ => false,
     };
     if is_padded

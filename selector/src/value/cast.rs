@@ -22,7 +22,8 @@ pub(crate) struct Clauses<'a> {
 
 #[cold]
 fn failed(from: &str, to: Type) -> Box<Fault> {
-    Fault::cast(format!("a {from} value cannot be cast to {to}"))
+    let article = if from.to_string().starts_with('I') { "an" } else { "a" };
+    Fault::cast(format!("{article} {from} value cannot be cast to {to}"))
 }
 
 /// INTEGER if it is one, else DECIMAL.

@@ -52,3 +52,8 @@ fn wire_formats() {
 fn xml_paths() {
     run("xml-paths");
 }
+
+#[test]
+fn faults_found_with_public_material() {
+    run("public");
+}

@@ -49,6 +49,45 @@ fn syntax_errors_have_a_place_and_a_hint() {
 }
 
 #[test]
+fn a_refusal_says_what_to_write_instead() {
+    for (text, advice) in [
+        ("LASTMOVE(Body.Trip.Leg)", "EXISTS(path[])"),
+        ("ASBITSTREAM(Body) = X'00'", "Root.BLOB.BLOB"),
+        ("EVAL('a = 1')", "write the expression itself"),
+        ("RAND() > 0.5", "repeat"),
+        ("RETURN Body.a = 1;", "give only the condition"),
+        ("IF Body.a = 1 THEN", "give only the condition"),
+        ("common.IsValid(Body.a)", "routine"),
+        ("FIELDNAME(InputRoot.XMLNSC.a) = 'a'", "write Root"),
+        (
+            "Root.MQMD.CorrelId = 0x414D51204141414141414141414141414141414141414141",
+            "double quotes",
+        ),
+    ] {
+        let shown = Selector::compile(text).expect_err(text).render(text);
+        assert!(shown.contains(advice), "{shown}");
+    }
+}
+
+#[test]
+fn mqs_names_and_forms_have_their_values() {
+    let message = message(
+        r#"{"md":{"MsgType":1,"Priority":4,"CorrelId":"6C6F","PutDate":"20250317","PutTime":"10203040"},
+        "properties":{"mqps.Ret":true,"mqps.Sud":"x","mqps.Pbl":8},"body":"<a>1</a>"}"#,
+    );
+    for text in [
+        "JMSCorrelationID = 'ID:6C6F' AND JMSCorrelationID IN ('ID:6c6f00', 'other')",
+        "JMS_IBM_MQMD_Priority = 4 AND MQIsRetained AND MQSubUserData = 'x' AND MQPubLevel = 8",
+        "Body.a = 1 AND Root.MQMD.MsgType = MQMT_REQUEST",
+        "Body.a = 1 AND Root.MQMD.PutDate = '20250317' AND Root.MQMD.PutTime > '10000000'",
+        "Root.MQMD.PutDate BETWEEN '20250101' AND '20251231'",
+        "SIGN(2.5) / 2 = 0.5",
+    ] {
+        assert_eq!(outcome(&Selector::compile(text).unwrap(), &message), "true", "{text}");
+    }
+}
+
+#[test]
 fn the_dialect_is_chosen_as_ibm_mq_does() {
     for (text, dialect) in [
         ("Root.MQMD.Priority > 4", Dialect::Sql92),
@@ -85,6 +124,17 @@ fn likely_mistakes_are_warned_of() {
         ("Root.MQMD.CorrelId = X'AB'", "never-true"),
         ("Properties.region = 'EU' AND Body.a = 1", "never-true"),
         ("JMSCorrelationId = 'x'", "unknown-jms-name"),
+        ("a = 1 AND a = 'x'", "never-true"),
+        ("JMSDeliveryMode = 'persistent'", "never-true"),
+        ("JMSMessageID = '414d51'", "never-true"),
+        ("JMSMessageID = 'ID:1234'", "short-id"),
+        ("JMSMessageID LIKE 'ID:414D%'", "never-true"),
+        ("Environment.Variables.mode = 'x'", "flow-name"),
+        ("Body.a = 3 AND InputLocalEnvironment.mode = 'x'", "flow-name"),
+        ("LocalEnvironment.File.Record > 1", "flow-name"),
+        ("a = 1 AND kind = MQMT_REQUEST", "mq-constant"),
+        ("Body.a = 1 AND Root.MQMD.MsgType = MQMT_REQEST", "mq-constant"),
+        ("a = 1 AND CAST(Root.BLOB.BLOB AS CHARACTER) LIKE 'HDR%'", "blob-cast"),
     ] {
         let codes: Vec<_> = Selector::compile(text)
             .unwrap()

@@ -7,7 +7,8 @@ use ahash::AHashMap;
 use trommel_message::internal::prefetch_all;
 use trommel_selector::internal::{Index, Key, Segment, Trie, TrieBuilder, WildcardSet};
 
-use crate::subscriptions::stored::{Label, LiveSubscription, Shape};
+use crate::subscriptions::label::{Label, Shape};
+use crate::subscriptions::stored::LiveSubscription;
 
 /// What a result shows of a subscription. `start` is where its label is in the roster.
 #[derive(Clone, Copy, Debug)]
@@ -56,6 +57,8 @@ pub(crate) struct SubscriptionSegment {
     pub has_conditions: bool,
     pub has_content_filters: bool,
     pub has_isolated: bool,
+    /// Whether any is on another level than 1.
+    pub has_levels: bool,
 }
 
 /// Sorting these brings each group together, in the order of its records.
@@ -109,6 +112,7 @@ impl Segment for SubscriptionSegment {
             has_conditions: entries.iter().any(LiveSubscription::is_conditional),
             has_content_filters: entries.iter().any(LiveSubscription::is_content_filter),
             has_isolated: entries.iter().any(LiveSubscription::is_isolated),
+            has_levels: entries.iter().any(|entry| entry.shape.level != 1),
             entries,
         }
     }

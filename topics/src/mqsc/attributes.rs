@@ -1,10 +1,18 @@
-//! What the keywords of `TOPIC` and `SUB` mean.
+//! What the keywords of `TOPIC`, `SUB` and `QALIAS` mean.
+//!
+//! Each attribute that can change a delivery is used, or gives a warning when it is set.
 
-use trommel_message::internal::{Quoted, did_you_mean};
+use std::collections::BTreeMap;
 
+use trommel_message::internal::Quoted;
+
+use super::catalogue::Order;
 use super::syntax::{Mistake, Parameter};
+use crate::objects::supplied::supplied;
+use crate::proxies::hosts::check_route_kept;
 use crate::{
-    DeliveryRule, Priority, ProxySub, Scheme, Scope, Subscription, TopicObject, WildcardRule,
+    Alias, ClusterRoute, DeliveryRule, Priority, ProxySub, Scheme, Scope, Subscription,
+    TopicObject, WildcardRule,
 };
 
 /// A kind of object that a script can define.
@@ -12,56 +20,54 @@ pub(super) trait Kind: Clone + Default + PartialEq {
     const KEYWORD: &str;
     /// The object whose attributes a new one starts with.
     const TEMPLATE: &str;
-    const KNOWN: &[&str];
-    /// Accepted, and without meaning here.
-    const IGNORED: &[&str];
+    const USED: &[&str];
+    /// They change neither who gets a publication nor its copy.
+    const HARMLESS: &[&str];
     /// What `ALTER` cannot change.
     const FIXED: &[&str];
 
-    /// The keyword must be one of [`KNOWN`](Kind::KNOWN).
+    /// The keyword must be one of [`USED`](Kind::USED).
     fn set(&mut self, parameter: &Parameter) -> Result<(), Mistake>;
+
+    /// An object that every queue manager has.
+    fn supplied(_name: &str) -> Option<Self> {
+        None
+    }
+
+    /// Completes one that an order has made in the place of `old`, or refuses it.
+    fn follow(&mut self, _old: Option<&Self>, _order: &Order) -> Result<(), String> {
+        Ok(())
+    }
+
+    fn agrees(&self, other: &Self) -> bool {
+        self == other
+    }
 }
 
-impl Parameter {
-    pub fn text(&self) -> Result<&str, Mistake> {
-        match self.values.as_deref() {
-            Some([value]) => Ok(value),
-            Some([]) => Ok(""),
-            Some(_) => Err(self.mistake("takes one value; put it between quotes")),
-            None => Err(self.mistake("needs a value in parentheses")),
+/// The warnings for the attributes that are set, and would change a delivery in IBM MQ only.
+#[derive(Clone, Default, PartialEq)]
+pub(super) struct Unused(pub BTreeMap<String, String>);
+
+impl Unused {
+    /// `neutral` are the values that change nothing.
+    fn note(&mut self, given: &Parameter, neutral: &[&str], effect: &str) -> Result<(), Mistake> {
+        let (keyword, value) = (&given.keyword, given.raw_text()?.trim());
+        match value.is_empty() || neutral.iter().any(|it| it.eq_ignore_ascii_case(value)) {
+            true => self.0.remove(keyword),
+            false => self.0.insert(
+                keyword.clone(),
+                format!("{keyword} {} is not used, so {effect}", Quoted(value)),
+            ),
+        };
+        Ok(())
+    }
+
+    /// For the two attributes that topic objects and queues both have.
+    fn note_shared(&mut self, given: &Parameter) -> Result<(), Mistake> {
+        match given.keyword.as_str() {
+            "CAPEXPRY" => self.note(given, &["ASPARENT", "NOLIMIT"], "copies keep their Expiry"),
+            _ => self.note(given, &[], "what it sets has no effect"),
         }
-    }
-
-    pub fn mistake(&self, cause: &str) -> Mistake {
-        (self.line, format!("{} {cause}", Quoted(&self.keyword)))
-    }
-
-    /// A blank name is unset.
-    fn name(&self) -> Result<Option<String>, Mistake> {
-        Ok(Some(self.text()?.trim().to_owned()).filter(|name| !name.is_empty()))
-    }
-
-    fn choice<T: Copy>(&self, choices: &[(&str, T)]) -> Result<T, Mistake> {
-        let given = self.text()?.trim();
-        let found = choices.iter().find(|choice| choice.0.eq_ignore_ascii_case(given));
-        found.map(|choice| choice.1).ok_or_else(|| {
-            let names: Vec<&str> = choices.iter().map(|choice| choice.0).collect();
-            let hint = did_you_mean(given, &names);
-            self.mistake(&format!("takes {}, not {}{hint}", names.join(", "), Quoted(given)))
-        })
-    }
-
-    /// As [`choice`](Parameter::choice), with `ASPARENT` for `None`.
-    fn inherited<T: Copy>(&self, choices: &[(&str, T)]) -> Result<Option<T>, Mistake> {
-        let own = choices.iter().map(|&(name, value)| (name, Some(value)));
-        self.choice(&[("ASPARENT", None)].into_iter().chain(own).collect::<Vec<_>>())
-    }
-
-    /// A number from 0 to 9, or else one of the words.
-    fn digit_or<T: Copy>(&self, digit: fn(u8) -> T, words: &[(&str, T)]) -> Result<T, Mistake> {
-        let digits = ["0", "1", "2", "3", "4", "5", "6", "7", "8", "9"].into_iter().zip(0..);
-        let digits = digits.map(|(name, value)| (name, digit(value)));
-        self.choice(&words.iter().copied().chain(digits).collect::<Vec<_>>())
     }
 }
 
@@ -77,26 +83,25 @@ const DELIVERY: &[(&str, DeliveryRule)] = &[
 #[derive(Clone, Default, PartialEq)]
 pub(super) struct Topic {
     pub object: TopicObject,
-    pub is_routed_by_host: bool,
+    pub unused: Unused,
 }
 
 impl Kind for Topic {
     const KEYWORD: &str = "TOPIC";
     const TEMPLATE: &str = "SYSTEM.DEFAULT.TOPIC";
-    const KNOWN: &[&str] = &[
+    const USED: &[&str] = &[
         "TOPICSTR", "PUB", "SUB", "DURSUB", "PUBSCOPE", "SUBSCOPE", "PMSGDLV", "NPMSGDLV",
-        "USEDLQ", "DEFPSIST", "DEFPRTY", "CLUSTER", "CLROUTE", "PROXYSUB", "WILDCARD",
+        "USEDLQ", "DEFPSIST", "DEFPRTY", "CLUSTER", "CLROUTE", "PROXYSUB", "WILDCARD", "MCAST",
+        "CAPEXPRY", "CUSTOM",
     ];
-    const IGNORED: &[&str] = &[
-        "DESCR", "DEFPRESP", "MDURMDL", "MNDURMDL", "MCAST", "COMMINFO", "CUSTOM", "CAPEXPRY",
-        "TYPE", "QSGDISP", "CMDSCOPE",
-    ];
+    const HARMLESS: &[&str] =
+        &["DESCR", "DEFPRESP", "MDURMDL", "MNDURMDL", "COMMINFO", "TYPE", "QSGDISP", "CMDSCOPE"];
     const FIXED: &[&str] = &["TOPICSTR"];
 
     fn set(&mut self, given: &Parameter) -> Result<(), Mistake> {
         let object = &mut self.object;
         match given.keyword.as_str() {
-            "TOPICSTR" => object.string = unless_blank(given.text()?).unwrap_or_default(),
+            "TOPICSTR" => object.string = given.unless_blank()?.unwrap_or_default(),
             "PUB" => object.publish = given.inherited(SWITCH)?,
             "SUB" => object.subscribe = given.inherited(SWITCH)?,
             "DURSUB" => object.durable = given.inherited(YES_OR_NO)?,
@@ -109,7 +114,8 @@ impl Kind for Topic {
             "DEFPRTY" => object.default_priority = given.digit_or(Some, &[("ASPARENT", None)])?,
             "CLUSTER" => object.cluster = given.name()?,
             "CLROUTE" => {
-                self.is_routed_by_host = given.choice(&[("DIRECT", false), ("TOPICHOST", true)])?;
+                let choices = [("DIRECT", None), ("TOPICHOST", Some(ClusterRoute::TopicHost))];
+                object.cluster_route = given.choice(&choices)?;
             }
             "PROXYSUB" => {
                 let choices = [("FIRSTUSE", None), ("FORCE", Some(ProxySub::Force))];
@@ -119,50 +125,78 @@ impl Kind for Topic {
                 let choices = [("PASSTHRU", None), ("BLOCK", Some(WildcardRule::Block))];
                 object.wildcard = given.choice(&choices)?;
             }
-            _ => return Err(given.mistake("is not a keyword of TOPIC")),
+            "MCAST" => {
+                self.unused.note(given, &["ASPARENT", "DISABLED"], "nothing is multicast")?
+            }
+            _ => self.unused.note_shared(given)?,
         }
         Ok(())
+    }
+
+    fn supplied(name: &str) -> Option<Topic> {
+        supplied(name).map(|object| Topic { object: object.clone(), unused: Unused::default() })
+    }
+
+    /// Each queue manager that defines a routed object is one of its hosts.
+    fn follow(&mut self, old: Option<&Topic>, order: &Order) -> Result<(), String> {
+        let (new, manager) = (&mut self.object, order.manager.as_ref());
+        if let Some(old) = old.filter(|_| order.name != Topic::TEMPLATE) {
+            check_route_kept(&old.object, new, manager.map_or("", |name| name)).map_err(
+                |cause| {
+                    format!("TOPIC {}: {} ({})", Quoted(&order.name), cause.text(), cause.reason())
+                },
+            )?;
+        }
+        new.hosts = old.map(|old| old.object.hosts.clone()).unwrap_or_default();
+        new.hosts.extend(manager.filter(|name| !new.hosts.contains(name)).cloned());
+        if new.cluster_route.is_none() || new.own_cluster().is_none() {
+            new.hosts.clear();
+        }
+        Ok(())
+    }
+
+    fn agrees(&self, other: &Topic) -> bool {
+        let [own, other] = [self, other].map(|it| it.object.clone().hosts([""; 0]));
+        own == other
     }
 }
 
 #[derive(Clone, Default, PartialEq)]
 pub(super) struct Sub {
     pub subscription: Subscription,
-    /// Kept only so that `ALTER` notices a change.
-    is_managed: bool,
-    pub is_on_request: bool,
-    pub has_own_level: bool,
+    pub is_managed: bool,
+    pub unused: Unused,
 }
 
 impl Kind for Sub {
     const KEYWORD: &str = "SUB";
     const TEMPLATE: &str = "SYSTEM.DEFAULT.SUB";
-    const KNOWN: &[&str] = &[
+    const USED: &[&str] = &[
         "TOPICSTR", "TOPICOBJ", "WSCHEMA", "SELECTOR", "SUBSCOPE", "DEST", "DESTQMGR", "DESTCLAS",
-        "REQONLY", "SUBLEVEL", "EXPIRY", "PUBPRTY", "USERDATA",
+        "REQONLY", "SUBLEVEL", "EXPIRY", "PUBPRTY", "USERDATA", "DESTCORL", "PUBACCT", "PUBAPPID",
+        "PSPROP",
     ];
-    const IGNORED: &[&str] =
-        &["DESTCORL", "PUBACCT", "PUBAPPID", "PSPROP", "SUBUSER", "VARUSER", "SELTYPE", "CMDSCOPE"];
+    const HARMLESS: &[&str] = &["SUBUSER", "VARUSER", "SELTYPE", "CMDSCOPE"];
     const FIXED: &[&str] =
         &["TOPICSTR", "TOPICOBJ", "WSCHEMA", "SELECTOR", "SUBSCOPE", "DESTCLAS", "SUBLEVEL"];
 
     fn set(&mut self, given: &Parameter) -> Result<(), Mistake> {
         let wanted = &mut self.subscription;
         match given.keyword.as_str() {
-            "TOPICSTR" => wanted.topic = unless_blank(given.text()?),
+            "TOPICSTR" => wanted.topic = given.unless_blank()?,
             "TOPICOBJ" => wanted.topic_object = given.name()?,
             "WSCHEMA" => {
                 wanted.scheme = given.choice(&[("TOPIC", None), ("CHAR", Some(Scheme::Char))])?;
             }
-            "SELECTOR" => wanted.selector = unless_blank(given.text()?),
+            "SELECTOR" => wanted.selector = given.unless_blank()?,
             "SUBSCOPE" => wanted.scope = Some(given.choice(SCOPE)?).filter(|is| *is != Scope::All),
             "DEST" => wanted.destination = given.name()?,
             "DESTQMGR" => wanted.queue_manager = given.name()?,
             "DESTCLAS" => {
                 self.is_managed = given.choice(&[("PROVIDED", false), ("MANAGED", true)])?
             }
-            "REQONLY" => self.is_on_request = given.choice(YES_OR_NO)?,
-            "SUBLEVEL" => self.has_own_level = given.digit_or(|level| level != 1, &[])?,
+            "REQONLY" => wanted.on_request = given.choice(YES_OR_NO)?.then_some(true),
+            "SUBLEVEL" => wanted.sub_level = given.digit_or(Some, &[])?.filter(|&level| level != 1),
             "EXPIRY" if given.text()?.eq_ignore_ascii_case("UNLIMITED") => wanted.expiry = None,
             "EXPIRY" => {
                 let mistake = |_| given.mistake("takes UNLIMITED or tenths of a second");
@@ -172,14 +206,59 @@ impl Kind for Sub {
                 let words = [("ASPUB", None), ("ASQDEF", Some(Priority::AsQueue))];
                 wanted.priority = given.digit_or(|digit| Some(Priority::Fixed(digit)), &words)?;
             }
-            "USERDATA" => wanted.sub_user_data = unless_blank(given.text()?),
-            _ => return Err(given.mistake("is not a keyword of SUB")),
+            "USERDATA" => wanted.sub_user_data = given.unless_blank()?,
+            "DESTCORL" => wanted.correl_id = given.digits(24)?,
+            "PUBACCT" => wanted.accounting_token = given.digits(32)?,
+            "PUBAPPID" => wanted.appl_identity_data = given.unless_blank()?,
+            _ => {
+                let choices =
+                    [("MSGPROP", None), ("NONE", Some(false)), ("COMPAT", None), ("RFH2", None)];
+                wanted.pubsub_properties = given.choice(&choices)?;
+                let effect = "copies have the topic in an `mqps` folder, as with MSGPROP";
+                self.unused.note(given, &["MSGPROP", "NONE"], effect)?;
+            }
         }
         Ok(())
     }
 }
 
-/// Blanks in a text that has anything else are significant.
-fn unless_blank(text: &str) -> Option<String> {
-    (!text.trim().is_empty()).then(|| text.to_owned())
+#[derive(Clone, PartialEq)]
+pub(super) struct QueueAlias {
+    /// Its `topic_object` is the target, whatever the type of that.
+    pub alias: Alias,
+    pub is_for_topic: bool,
+    pub unused: Unused,
+}
+
+impl Default for QueueAlias {
+    /// The first queue that a name resolves through gives the defaults.
+    fn default() -> QueueAlias {
+        let alias = Alias::default().default_persistence(false).default_priority(0);
+        QueueAlias { alias, is_for_topic: false, unused: Unused::default() }
+    }
+}
+
+impl Kind for QueueAlias {
+    const KEYWORD: &str = "QALIAS";
+    const TEMPLATE: &str = "SYSTEM.DEFAULT.ALIAS.QUEUE";
+    const USED: &[&str] =
+        &["TARGET", "TARGQ", "TARGTYPE", "PUT", "DEFPSIST", "DEFPRTY", "CAPEXPRY", "CUSTOM"];
+    const HARMLESS: &[&str] = &[
+        "DESCR", "GET", "PROPCTL", "DEFREADA", "DEFPRESP", "DEFBIND", "CLUSTER", "CLUSNL",
+        "CLWLPRTY", "CLWLRANK", "SCOPE", "OTELPCTL", "OTELTRAC", "FORCE", "QSGDISP", "CMDSCOPE",
+    ];
+    const FIXED: &[&str] = &[];
+
+    fn set(&mut self, given: &Parameter) -> Result<(), Mistake> {
+        let alias = &mut self.alias;
+        match given.keyword.as_str() {
+            "TARGET" | "TARGQ" => alias.topic_object = given.name()?.unwrap_or_default(),
+            "TARGTYPE" => self.is_for_topic = given.choice(&[("QUEUE", false), ("TOPIC", true)])?,
+            "PUT" => alias.put = Some(given.choice(SWITCH)?),
+            "DEFPSIST" => alias.default_persistence = Some(given.choice(YES_OR_NO)?),
+            "DEFPRTY" => alias.default_priority = given.digit_or(Some, &[])?,
+            _ => self.unused.note_shared(given)?,
+        }
+        Ok(())
+    }
 }

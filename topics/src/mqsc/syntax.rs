@@ -16,6 +16,13 @@ fn unnumbered(line: &str) -> Option<&str> {
     (number.len() == 8 && number.bytes().all(|byte| byte.is_ascii_digit())).then_some(text)
 }
 
+/// The queue manager that `dmpmqcfg` names in its banner.
+pub(super) fn dumped_manager(script: &str) -> Option<&str> {
+    let lines = script.trim_start_matches('\u{FEFF}').lines();
+    let mut banner = lines.take_while(|line| line.starts_with('*') || line.trim().is_empty());
+    banner.find_map(|line| line.split_once("Queue manager name:")?.1.split_whitespace().next())
+}
+
 pub(super) fn commands(script: &str) -> impl Iterator<Item = Command> {
     let has_content = |(line, _): &(&str, usize)| !line.starts_with('*') && !line.trim().is_empty();
     let lines = script.trim_start_matches('\u{FEFF}').lines().flat_map(|line| line.split('\r'));
@@ -45,6 +52,8 @@ pub(super) struct Parameter {
     pub keyword: String,
     /// What stands between the parentheses: unquoted words in upper case, quoted ones exactly.
     pub values: Option<Vec<String>>,
+    /// Whether a value without quotes had lower-case letters.
+    pub is_folded: bool,
     pub line: usize,
 }
 
@@ -70,7 +79,7 @@ fn separates(c: char) -> bool {
     c.is_whitespace() || c == ','
 }
 
-impl Parameters<'_> {
+impl<'c> Parameters<'c> {
     fn line(&self) -> usize {
         let (lines, at) = (&self.command.lines, self.command.text.len() - self.rest.len());
         lines[lines.partition_point(|(start, _)| *start <= at) - 1].1
@@ -81,11 +90,11 @@ impl Parameters<'_> {
         self.rest.strip_prefix(sign).inspect(|rest| self.rest = rest).is_some()
     }
 
-    fn word(&mut self) -> String {
+    fn word(&mut self) -> &'c str {
         let end = self.rest.find(|c| separates(c) || matches!(c, '(' | ')' | '\'' | ';'));
         let (word, rest) = self.rest.split_at(end.unwrap_or(self.rest.len()));
         self.rest = rest;
-        word.to_ascii_uppercase()
+        word
     }
 
     /// From just after the opening quote.
@@ -105,19 +114,24 @@ impl Parameters<'_> {
     }
 
     fn parameter(&mut self) -> Result<Parameter, Mistake> {
-        let (line, keyword) = (self.line(), self.word());
+        let (line, keyword) = (self.line(), self.word().to_ascii_uppercase());
         if keyword.is_empty() {
             return Err((line, "a keyword is missing before a quote or parenthesis".into()));
         }
-        let mut values = self.eat('(').then(Vec::new);
+        let (mut values, mut is_folded) = (self.eat('(').then(Vec::new), false);
         while let Some(values) = values.as_mut().filter(|_| !self.eat(')')) {
             let unclosed = || (line, "a parenthesis is not closed".to_owned());
             values.push(match self.eat('\'') {
                 true => self.quoted()?,
-                false => Some(self.word()).filter(|word| !word.is_empty()).ok_or_else(unclosed)?,
+                false => {
+                    let word =
+                        Some(self.word()).filter(|it| !it.is_empty()).ok_or_else(unclosed)?;
+                    is_folded |= word.bytes().any(|byte| byte.is_ascii_lowercase());
+                    word.to_ascii_uppercase()
+                }
             });
         }
-        Ok(Parameter { keyword, values, line })
+        Ok(Parameter { keyword, values, is_folded, line })
     }
 }
 

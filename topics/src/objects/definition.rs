@@ -38,6 +38,19 @@ pub enum ProxySub {
     Force,
 }
 
+/// How a cluster carries a subtree's publications (`CLROUTE`).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum ClusterRoute {
+    /// Straight to each member that has subscribers.
+    #[default]
+    Direct,
+    /// Through one of the members that define the object.
+    #[serde(alias = "topichost")]
+    TopicHost,
+}
+
 /// Whether less specific wildcards reach a subtree (`WILDCARD`).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -87,6 +100,10 @@ pub struct TopicObject {
     pub(crate) default_priority: Option<u8>,
     pub(crate) default_domain: Option<DefaultDomain>,
     pub(crate) cluster: Option<String>,
+    #[serde(rename = "cl_route")]
+    pub(crate) cluster_route: Option<ClusterRoute>,
+    #[serde(default)]
+    pub(crate) hosts: Vec<String>,
     pub(crate) stream: Option<bool>,
     pub(crate) proxy_sub: Option<ProxySub>,
     pub(crate) wildcard: Option<WildcardRule>,
@@ -133,12 +150,31 @@ impl TopicObject {
         default_domain: DefaultDomain;
         /// The cluster in which the subtree is shared (`CLUSTER`). A blank one inherits.
         cluster: impl Into<String>;
+        /// How that cluster carries it (`CLROUTE`). Without a cluster of its own it means nothing.
+        cluster_route: ClusterRoute;
         /// Whether the subtree is a hierarchy stream, named as the object is.
         stream: bool;
         /// When proxy subscriptions are sent (`PROXYSUB`).
         proxy_sub: ProxySub;
         /// Whether less specific wildcards reach the subtree (`WILDCARD`).
         wildcard: WildcardRule;
+    }
+
+    /// The nodes that are its topic hosts. Without them, this node is the only one.
+    pub fn hosts(self, nodes: impl IntoIterator<Item = impl Into<String>>) -> TopicObject {
+        TopicObject { hosts: nodes.into_iter().map(Into::into).collect(), ..self }
+    }
+
+    /// Makes it direct. Returns whether it was routed through hosts.
+    #[doc(hidden)]
+    pub fn route_directly(&mut self) -> bool {
+        let was_hosted = self.own_cluster().is_some() && self.route() == ClusterRoute::TopicHost;
+        (self.cluster_route, self.hosts) = Default::default();
+        was_hosted
+    }
+
+    pub(crate) fn route(&self) -> ClusterRoute {
+        self.cluster_route.unwrap_or_default()
     }
 
     pub(crate) fn own_cluster(&self) -> Option<&str> {
@@ -152,6 +188,10 @@ impl TopicObject {
     pub(crate) fn check(&self) -> Result<(), Error> {
         check_object_name("its name", &self.name)?;
         self.own_cluster().map_or(Ok(()), |name| check_object_name("its cluster's name", name))?;
+        self.hosts.iter().try_for_each(|name| check_object_name("a host's name", name))?;
+        if !self.hosts.is_empty() && self.route() != ClusterRoute::TopicHost {
+            return Err(error(Reason::OPTIONS_ERROR, "`hosts` needs `cl_route = \"topic-host\"`"));
+        }
         check_length(&self.string)?;
         if self.string.is_empty() && !self.name.starts_with("SYSTEM.") {
             let text = format!("the empty topic string belongs to {BASE_TOPIC}");

@@ -12,13 +12,19 @@ use trommel_message::{DefaultDomain, Reason};
 
 use crate::matching::pattern::{Pattern, join, lineage};
 use crate::objects::definition::BASE_TOPIC;
-use crate::{DeliveryRule, Error, ProxySub, Scope, TopicObject, Warning, WildcardRule};
+use crate::objects::supplied::supplied;
+use crate::proxies::hosts::Hosts;
+use crate::{
+    ClusterRoute, DeliveryRule, Error, ProxySub, Scope, TopicObject, Warning, WildcardRule,
+};
 
 /// The attributes at one point of the tree.
 #[derive(Clone, Debug)]
 pub(crate) struct Attributes {
     /// The nearest object at or above the point.
     pub object: Arc<str>,
+    /// That object's string.
+    pub string: Arc<str>,
     /// Each of these three names the object that forbids it.
     pub publish_ban: Option<Arc<str>>,
     pub subscribe_ban: Option<Arc<str>>,
@@ -32,6 +38,10 @@ pub(crate) struct Attributes {
     pub default_priority: u8,
     pub default_domain: Option<DefaultDomain>,
     pub cluster: Option<Arc<str>>,
+    /// Unless the cluster routes directly, or this node is its only host.
+    pub hosts: Option<Arc<Hosts>>,
+    /// Whether the cluster routes through hosts.
+    pub is_hosted: bool,
     pub stream: Option<Arc<str>>,
     /// The nearest object that sends a forced proxy, as a position in [`Tree::forces`].
     pub force: Option<usize>,
@@ -41,6 +51,7 @@ impl Default for Attributes {
     fn default() -> Attributes {
         Attributes {
             object: BASE_TOPIC.into(),
+            string: "".into(),
             publish_ban: None,
             subscribe_ban: None,
             durable_ban: None,
@@ -53,6 +64,8 @@ impl Default for Attributes {
             default_priority: 0,
             default_domain: None,
             cluster: None,
+            hosts: None,
+            is_hosted: false,
             stream: None,
             force: None,
         }
@@ -79,8 +92,15 @@ impl Attributes {
             default_priority: own.default_priority.unwrap_or(self.default_priority),
             default_domain: own.default_domain.or(self.default_domain),
             cluster: own.own_cluster().map(Arc::from).or_else(|| self.cluster.clone()),
+            hosts: own
+                .own_cluster()
+                .map_or_else(|| self.hosts.clone(), |_| Hosts::of(own).map(Arc::new)),
+            is_hosted: own
+                .own_cluster()
+                .map_or(self.is_hosted, |_| own.route() == ClusterRoute::TopicHost),
             stream: own.is_stream().then(|| object.clone()).or_else(|| self.stream.clone()),
             force: self.force,
+            string: own.string.as_str().into(),
             object,
         }
     }
@@ -222,7 +242,7 @@ impl ObjectTree {
     }
 
     pub fn object(&self, name: &str) -> Result<&TopicObject, Error> {
-        self.objects.get(name).ok_or_else(|| {
+        self.objects.get(name).or_else(|| supplied(name)).ok_or_else(|| {
             let hint = did_you_mean(name, self.objects.keys());
             let text = format!("there is no topic object {}{hint}", Quoted(name));
             error(Reason::UNKNOWN_OBJECT_NAME, text)
@@ -237,7 +257,6 @@ impl ObjectTree {
     ) -> Result<Cow<'a, str>, Error> {
         let (full, reason) = match object.map(str::trim).filter(|name| !name.is_empty()) {
             None => (string.into(), Reason::UNKNOWN_OBJECT_NAME),
-            Some(BASE_TOPIC) => (join("", string), Reason::TOPIC_STRING_ERROR),
             Some(name) => (join(&self.object(name)?.string, string), Reason::TOPIC_STRING_ERROR),
         };
         if full.is_empty() {

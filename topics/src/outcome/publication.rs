@@ -4,74 +4,22 @@ use std::fmt;
 use std::sync::Arc;
 
 use trommel_definitions::internal::error;
+use trommel_message::Reason;
 use trommel_message::internal::{Quoted, Shrink, Span, Texts};
-use trommel_message::{Mqmd, Reason};
 use trommel_selector::MatchError;
 
+use super::failure::{Cause, Failure, Fault, Weight};
 use super::subscriber::{Forward, Subscriber};
+use super::terms::Terms;
 use crate::matching::segment::Roster;
-use crate::objects::inherited::Attributes;
-use crate::{DeliveryRule, Error, SubscriptionId};
-
-/// How much a failure weighs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Weight {
-    Skipped,
-    Fatal,
-    /// Fatal for a cause that many subscriptions share, so only the first is listed.
-    FatalOnce,
-}
+use crate::retained::store::Arrival;
+use crate::{Error, SubscriptionId};
 
 /// A subscription: one of the publication's rosters, and a place in that.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Listed {
     pub roster: u32,
     pub record: u32,
-}
-
-#[derive(Clone, Debug)]
-struct Fault {
-    subscriber: Option<Listed>,
-    reason: Reason,
-    cause: Cause,
-    weight: Weight,
-}
-
-#[derive(Clone, Debug)]
-enum Cause {
-    Text(Span),
-    Selector(MatchError),
-}
-
-/// What the topic's attributes make of this message.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Terms {
-    pub rule: DeliveryRule,
-    pub use_dlq: bool,
-    pub is_persistent: bool,
-    pub default_priority: u8,
-}
-
-impl Terms {
-    /// Of several topics the first gives the defaults, and the strictest the rule.
-    #[inline]
-    pub fn take(&mut self, topic: &Attributes, md: &Mqmd, is_first: bool) {
-        if is_first {
-            self.is_persistent = match md.persistence() {
-                stated @ (0 | 1) => stated == 1,
-                _ => topic.default_persistence,
-            };
-            (self.use_dlq, self.default_priority) = (topic.use_dlq, topic.default_priority);
-        }
-        self.rule = self.rule.max(match self.is_persistent {
-            true => topic.persistent_delivery,
-            false => topic.non_persistent_delivery,
-        });
-    }
-
-    pub fn requires(&self, is_durable: bool) -> bool {
-        self.rule == DeliveryRule::All || (self.rule == DeliveryRule::AllDurable && is_durable)
-    }
 }
 
 /// Who gets a message, or why nobody does.
@@ -89,10 +37,17 @@ pub struct Publication {
     subscribers: Vec<Listed>,
     /// Whether some run of `subscribers` starts before the one before it ends.
     has_overlapping_runs: bool,
-    texts: Texts,
+    pub(super) texts: Texts,
     faults: Vec<Fault>,
     forwards: Vec<Listed>,
     clusters: Vec<(Span, Span)>,
+    /// Whether the subscribers may be on different levels.
+    pub(crate) has_levels: bool,
+    /// The topic, if it is that of an alias queue.
+    alias_topic: Option<Span>,
+    /// The topics on which it is to be retained.
+    retained: Vec<Span>,
+    arrival: Arrival,
 }
 
 impl Publication {
@@ -148,6 +103,40 @@ impl Publication {
         self.clusters.iter().map(|(name, topic)| (self.texts.get(name), self.texts.get(topic)))
     }
 
+    /// Whether the host is to call [`Topics::retain`](crate::Topics::retain) once it has committed.
+    ///
+    /// A publication that is intercepted is not retained until it is published again.
+    #[inline]
+    pub fn is_to_be_retained(&self) -> bool {
+        !self.retained.is_empty()
+    }
+
+    #[doc(hidden)]
+    pub fn alias_topic(&self) -> Option<&str> {
+        self.alias_topic.as_ref().map(|topic| self.texts.get(topic))
+    }
+
+    pub(crate) fn set_alias_topic(&mut self, topic: &str) {
+        self.alias_topic = Some(self.texts.add(topic));
+    }
+
+    /// Each once.
+    pub(crate) fn retained_topics(&self) -> Vec<&str> {
+        let mut topics: Vec<_> = self.retained.iter().map(|topic| self.texts.get(topic)).collect();
+        topics.sort_unstable();
+        topics.dedup();
+        topics
+    }
+
+    pub(crate) fn arrival(&self) -> &Arrival {
+        &self.arrival
+    }
+
+    pub(crate) fn add_retained(&mut self, topic: &str, arrival: Arrival) {
+        self.retained.push(self.texts.add(topic));
+        self.arrival = arrival;
+    }
+
     /// Whether a copy that its queue refuses may go to the dead-letter queue (`USEDLQ`).
     ///
     /// A copy that did go there counts as delivered.
@@ -196,6 +185,8 @@ impl Publication {
         self.subscribers.clear_and_shrink();
         self.faults.clear_and_shrink();
         self.texts.clear();
+        (self.has_levels, self.alias_topic) = (false, None);
+        self.retained.clear();
         self.forwards.clear();
         self.clusters.clear();
     }
@@ -208,6 +199,7 @@ impl Publication {
         }
         self.warning = Reason::NONE;
         self.subscribers.clear();
+        self.retained.clear();
         self.forwards.clear();
         self.clusters.clear();
     }
@@ -236,7 +228,7 @@ impl Publication {
     }
 
     #[inline]
-    fn show(&self, Listed { roster, record }: Listed) -> Subscriber<'_> {
+    pub(super) fn show(&self, Listed { roster, record }: Listed) -> Subscriber<'_> {
         let roster = &*self.rosters[roster as usize];
         Subscriber { record: &roster.records[record as usize], roster, publication: self }
     }
@@ -294,6 +286,9 @@ impl Publication {
     #[inline]
     pub(crate) fn finish(&mut self) {
         self.rosters.truncate(self.enrolled);
+        if self.has_levels {
+            self.keep_highest_level();
+        }
         if !self.faults.is_empty() {
             self.weigh_faults();
         }
@@ -304,6 +299,22 @@ impl Publication {
             let mut forwards = std::mem::take(&mut self.forwards);
             forwards.sort_unstable_by_key(|&listed| self.show(listed).name());
             self.forwards = forwards;
+        }
+    }
+
+    /// Other nodes count as level 1. Below the level that takes it, errors no longer matter.
+    #[inline(never)]
+    fn keep_highest_level(&mut self) {
+        let rosters = &self.rosters;
+        let level =
+            |it: &Listed| rosters[it.roster as usize].records[it.record as usize].shape.level;
+        let highest = self.subscribers.iter().chain(&self.forwards).map(level).max().unwrap_or(0);
+        self.subscribers.retain(|listed| level(listed) == highest);
+        self.faults.retain(|fault| fault.subscriber.is_none_or(|it| level(&it) >= highest));
+        if highest > 1 {
+            self.forwards.clear();
+            self.clusters.clear();
+            self.retained.clear();
         }
     }
 
@@ -349,51 +360,5 @@ impl fmt::Debug for Publication {
             .field("forwards", &Vec::from_iter(self.forwards()))
             .field("failures", &Vec::from_iter(self.failures()))
             .finish_non_exhaustive()
-    }
-}
-
-/// Something that went wrong with a publication.
-#[derive(Clone, Copy)]
-pub struct Failure<'a> {
-    fault: &'a Fault,
-    publication: &'a Publication,
-}
-
-impl<'a> Failure<'a> {
-    /// The subscription concerned, unless the cause is the message's alone.
-    pub fn subscriber(&self) -> Option<Subscriber<'a>> {
-        self.fault.subscriber.map(|listed| self.publication.show(listed))
-    }
-
-    /// The MQ reason code.
-    pub fn reason(&self) -> Reason {
-        self.fault.reason
-    }
-
-    /// The cause. It names paths and positions, never the message's content.
-    pub fn text(&self) -> &'a str {
-        match &self.fault.cause {
-            Cause::Text(text) => self.publication.texts.get(text),
-            Cause::Selector(cause) => cause.text(),
-        }
-    }
-
-    /// The selector's own error, if that is the cause.
-    #[doc(hidden)]
-    #[inline]
-    pub fn selector_error(&self) -> Option<&'a MatchError> {
-        if let Cause::Selector(cause) = &self.fault.cause { Some(cause) } else { None }
-    }
-
-    /// Whether it failed the whole publication.
-    pub fn is_fatal(&self) -> bool {
-        self.fault.weight != Weight::Skipped
-    }
-}
-
-impl fmt::Debug for Failure<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut out = f.debug_tuple("Failure");
-        out.field(&self.subscriber()).field(&self.reason()).field(&self.text()).finish()
     }
 }

@@ -1,11 +1,15 @@
 //! One delivery of a publication: to a subscriber, or to another node.
 
+use std::borrow::Cow;
 use std::fmt;
 
-use trommel_message::Mqmd;
+use trommel_message::internal::PubSub;
+use trommel_message::{FieldError, Message, Mqmd};
 
 use crate::matching::segment::{Record, Roster};
-use crate::subscriptions::stored::Label;
+use crate::subscriptions::label::{
+    ACCOUNTING_TOKEN, APPL_IDENTITY_DATA, CORREL_ID, Label, NO_PROPERTIES,
+};
 use crate::{Persistence, Priority, Publication, SubscriptionId};
 
 /// A subscription that a publication matched, and the delivery that the host is to make.
@@ -60,6 +64,11 @@ impl<'a> Subscriber<'a> {
         self.record.shape.is_durable
     }
 
+    /// The subscription's level. One above 1 intercepts, and may publish again on a lower level.
+    pub fn level(&self) -> u8 {
+        self.record.shape.level
+    }
+
     /// Whether the publication fails if this delivery does.
     pub fn is_required(&self) -> bool {
         self.publication.terms.requires(self.is_durable())
@@ -76,14 +85,17 @@ impl<'a> Subscriber<'a> {
 
     /// The descriptor to put the copy with, given the one that was published.
     ///
-    /// Report options are cleared, so that fan-out does not multiply COA and COD, and so are
-    /// `MsgId` (MQPUT makes a new one) and `BackoutCount`. Priority, persistence and `CorrelId`
-    /// follow the subscription.
+    /// Report options are cleared unless `keep_reports` is set, so that fan-out does not multiply
+    /// COA and COD. So are `MsgId` (MQPUT makes a new one) and `BackoutCount`. Priority,
+    /// persistence, `CorrelId`, `AccountingToken` and `ApplIdentityData` follow the subscription.
+    /// The copy of a `psc` command is a datagram without a reply-to queue.
     pub fn md(&self, published: &Mqmd) -> Mqmd {
         const PRIORITY_AS_QUEUE: i32 = -1;
         const PERSISTENCE_AS_QUEUE: i32 = 2;
         let (shape, terms, mut md) = (self.record.shape, self.publication.terms, published.clone());
-        md.set_report(0);
+        if !terms.keeps_reports || terms.is_command {
+            md.set_report(0);
+        }
         md.set_backout_count(0);
         md.set_priority(match shape.priority {
             Priority::AsPublished if published.priority() < 0 => terms.default_priority.into(),
@@ -97,13 +109,44 @@ impl<'a> Subscriber<'a> {
             Persistence::Persistent => 1,
             Persistence::NotPersistent => 0,
         });
-        // Neither value can be too long for its field.
-        let _ = md.set_msg_id([]);
-        if let Some(digits) = self.label().correl_id() {
-            let byte = |at: usize| u8::from_str_radix(&digits[2 * at..][..2], 16).unwrap_or(0);
-            let _ = md.set_correl_id(std::array::from_fn::<u8, 24, _>(byte));
-        }
+        self.stamp(&mut md).expect("each value fits its field");
         md
+    }
+
+    fn stamp(&self, md: &mut Mqmd) -> Result<(), FieldError> {
+        const MQMT_DATAGRAM: i32 = 8;
+        let label = self.label();
+        if self.publication.terms.is_command {
+            md.set_msg_type(MQMT_DATAGRAM);
+            md.set_reply_to_q([])?;
+            md.set_reply_to_q_mgr([])?;
+        }
+        label.bytes::<24>(CORREL_ID).map(|id| md.set_correl_id(id)).transpose()?;
+        label.bytes::<32>(ACCOUNTING_TOKEN).map(|it| md.set_accounting_token(it)).transpose()?;
+        if let Some(text) = label.bytes::<32>(APPL_IDENTITY_DATA) {
+            md.set_appl_identity_data(text.map(|byte| if byte == 0 { b' ' } else { byte }))?;
+        }
+        md.set_msg_id([])
+    }
+
+    /// What the copy has in its `mqps` folder.
+    #[doc(hidden)]
+    pub fn pubsub(&self) -> PubSub<'a> {
+        let user_data = Some(self.sub_user_data()).filter(|text| !text.is_empty());
+        match self.record.shape.has(NO_PROPERTIES) {
+            true => PubSub::Nothing,
+            false => PubSub::With { topic: self.publication.alias_topic(), user_data },
+        }
+    }
+
+    /// The descriptor and the bytes of the copy, as [`Message::to_mq`] gives them. The `mqps` folder
+    /// also has the subscription's text or, for `PSPROP(NONE)`, is taken out.
+    pub fn to_mq<'m>(
+        &self,
+        published: &'m Message<'_>,
+    ) -> Result<(Mqmd, Cow<'m, [u8]>), FieldError> {
+        let mut md = self.md(published.md());
+        published.to_mq_with(&mut md, self.pubsub()).map(|bytes| (md, bytes))
     }
 }
 
@@ -126,6 +169,11 @@ impl<'a> Forward<'a> {
     /// Whether the publication fails if the copy cannot be sent.
     pub fn is_required(&self) -> bool {
         self.0.is_required()
+    }
+
+    #[doc(hidden)]
+    pub fn alias_topic(&self) -> Option<&'a str> {
+        self.0.publication.alias_topic()
     }
 
     /// The node's name.

@@ -3,15 +3,15 @@
 //! One function, [`wants`], says what a subscription needs. Counting it over every subscription
 //! is a resynchronisation; counting it over those that come and go is the incremental path.
 
-use std::collections::BTreeMap;
 use std::collections::btree_map::Entry as Slot;
+use std::collections::{BTreeMap, BTreeSet};
 use std::iter::successors;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use ahash::AHashMap;
 
 use crate::matching::pattern::reaches;
-use crate::objects::inherited::{Blocks, Force};
+use crate::objects::inherited::{Attributes, Blocks, Force};
 use crate::state::change::Edits;
 use crate::state::snapshot::Snapshot;
 use crate::subscriptions::stored::{LiveSubscription, milliseconds};
@@ -39,22 +39,36 @@ fn wants(state: &Snapshot, entry: &LiveSubscription, holder: Holder, mut want: i
     };
     let borders = pattern.is_wild.then(|| tree.borders_below(pattern.prefix()).filter(is_drawn));
     let spaces = borders.into_iter().flatten().map(|border| tree.at(Some(border))).chain([own]);
-    let (mut clusters, mut streams): (Vec<_>, Vec<_>) =
-        spaces.map(|space| (space.cluster.as_deref(), space.stream.as_deref())).unzip();
-    for names in [&mut clusters, &mut streams] {
-        names.sort_unstable();
-        names.dedup();
-    }
+    let spaces: Vec<&Attributes> = spaces.collect();
+    let mut streams: Vec<_> = spaces.iter().map(|space| space.stream.as_deref()).collect();
+    streams.sort_unstable();
+    streams.dedup();
     let (sender, is_from_cluster) = match holder {
         Holder::Subscriber => (None, false),
         Holder::Node => (Some(entry.name()), !entry.label().queue().is_empty()),
     };
     // Members of a cluster hear from each other directly, and no node bridges two clusters.
-    for cluster in clusters.into_iter().flatten().filter(|_| !is_from_cluster) {
-        want(Proxy::in_cluster(cluster, &topic));
+    let mut in_clusters = BTreeSet::new();
+    for space in spaces.iter().filter(|_| !is_from_cluster) {
+        in_cluster(state, space, &topic, |proxy| _ = in_clusters.insert(proxy));
     }
+    in_clusters.into_iter().for_each(&mut want);
     for neighbour in state.neighbours().filter(|&name| is_from_cluster || Some(name) != sender) {
         streams.iter().for_each(|&stream| want(Proxy::in_hierarchy(neighbour, stream, &topic)));
+    }
+}
+
+fn in_cluster(state: &Snapshot, space: &Attributes, topic: &str, mut want: impl FnMut(Proxy)) {
+    let (Some(cluster), node) = (space.cluster.as_deref(), &state.options.node_name) else {
+        return;
+    };
+    if !space.is_hosted {
+        want(Proxy::in_cluster(cluster, topic));
+    }
+    for host in space.hosts.iter().flat_map(|hosts| hosts.names()) {
+        if !(node.is_empty() || host == node) {
+            want(Proxy::for_host(cluster, host, topic));
+        }
     }
 }
 
@@ -64,10 +78,8 @@ fn forced(state: &Snapshot, force: &Force, mut want: impl FnMut(Proxy)) {
     let above =
         || successors(next_up(force), |force| next_up(force)).map(|force| &force.attributes);
     let topic = if force.string.is_empty() { "#".into() } else { format!("{}/#", force.string) };
-    if let Some(cluster) = own.cluster.as_deref()
-        && !above().any(|upper| upper.cluster == own.cluster)
-    {
-        want(Proxy::in_cluster(cluster, &topic));
+    if own.is_hosted || !above().any(|upper| upper.cluster == own.cluster && !upper.is_hosted) {
+        in_cluster(state, own, &topic, &mut want);
     }
     if !above().any(|upper| upper.stream == own.stream) {
         for neighbour in state.neighbours() {

@@ -9,12 +9,14 @@ use trommel_message::Reason;
 use trommel_message::internal::Quoted;
 use trommel_selector::internal::Key;
 
+use crate::matching::address::{Address, Occasion};
 use crate::matching::pattern::check_length;
 use crate::objects::definition::check_object_name;
 use crate::objects::inherited::Attributes;
 use crate::options::Source;
 use crate::outcome::publication::Listed;
 use crate::proxies::demand::{Demand, count};
+use crate::proxies::hosts::Hosts;
 use crate::state::change::Change;
 use crate::state::snapshot::Snapshot;
 use crate::subscriptions::stored::LiveSubscription;
@@ -22,12 +24,14 @@ use crate::{Error, Options, Publication, Subscription, Topics};
 
 /// A node's request that others forward the publications on a topic.
 ///
-/// It is meant for every other member of a cluster, or for one parent or child. It serialises as
+/// It is meant for every other member of a cluster, for one of its topic hosts, or for one parent or child. It serialises as
 /// a line of `trommel proxies`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, Serialize)]
 pub struct Proxy {
     #[serde(skip_serializing_if = "Option::is_none")]
     cluster: Option<Box<str>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    host: Option<Box<str>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     neighbour: Option<Box<str>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -38,18 +42,29 @@ pub struct Proxy {
 impl Proxy {
     /// One for the members of a cluster.
     pub fn in_cluster(cluster: &str, topic: &str) -> Proxy {
-        Proxy { cluster: Some(cluster.into()), neighbour: None, stream: None, topic: topic.into() }
+        let (host, neighbour, stream) = Default::default();
+        Proxy { cluster: Some(cluster.into()), host, neighbour, stream, topic: topic.into() }
+    }
+
+    /// One for a topic host of a cluster.
+    pub fn for_host(cluster: &str, host: &str, topic: &str) -> Proxy {
+        Proxy { host: Some(host.into()), ..Proxy::in_cluster(cluster, topic) }
     }
 
     /// One for a parent or child. Without a stream it is on the default one.
     pub fn in_hierarchy(neighbour: &str, stream: Option<&str>, topic: &str) -> Proxy {
         let (neighbour, stream) = (Some(neighbour.into()), stream.map(Box::from));
-        Proxy { cluster: None, neighbour, stream, topic: topic.into() }
+        Proxy { cluster: None, host: None, neighbour, stream, topic: topic.into() }
     }
 
     /// The cluster to whose other members it goes.
     pub fn cluster(&self) -> Option<&str> {
         self.cluster.as_deref()
+    }
+
+    /// The one member of that cluster to which it goes, if the topic is routed through hosts.
+    pub fn host(&self) -> Option<&str> {
+        self.host.as_deref()
     }
 
     /// The parent or child to which it goes.
@@ -119,7 +134,7 @@ impl Snapshot {
     }
 
     /// A proxy is held as a durable subscription that is named for its node, and has its cluster
-    /// for a queue and its stream for a queue manager. `None` if it is for another node.
+    /// for a queue and its stream or host for a queue manager. `None` if it is for another node.
     fn hold(&self, node: &str, proxy: &Proxy) -> Result<Option<LiveSubscription>, Error> {
         check_object_name("the sender's name", node)?;
         check_length(proxy.topic.strip_suffix("/#").unwrap_or(&proxy.topic))?;
@@ -128,6 +143,9 @@ impl Snapshot {
         }
         match (proxy.cluster(), proxy.neighbour()) {
             (Some(_), None) if node == self.options.node_name => return Ok(None),
+            (Some(_), None) if proxy.host().is_some_and(|host| host != self.options.node_name) => {
+                return Ok(None);
+            }
             (Some(_), None) => {}
             (None, Some(addressee)) if addressee != self.options.node_name => return Ok(None),
             (None, Some(_)) if self.has_neighbour(node) => {}
@@ -139,21 +157,20 @@ impl Snapshot {
         let wanted = Subscription::new(node)
             .durable(true)
             .destination(proxy.cluster().unwrap_or(""))
-            .queue_manager(proxy.stream().unwrap_or(""));
+            .queue_manager(proxy.host().or(proxy.stream()).unwrap_or(""));
         LiveSubscription::new(&wanted, &proxy.topic, None, &self.settings().clock).map(Some)
     }
 
     pub(crate) fn forward(
         &self,
         key: &mut Key<'_>,
-        topic: &str,
+        address: &Address<'_>,
         attributes: &Attributes,
-        source: Source<'_>,
         out: &mut Publication,
-    ) {
-        let cluster = attributes.cluster.as_deref().filter(|_| source != Source::Cluster);
+    ) -> Result<(), Error> {
+        let (source, route) = (address.options.source, address.options.route);
+        let cluster = self.cluster_to_serve(address, attributes, out)?;
         let stream = attributes.stream.as_deref().unwrap_or("");
-        cluster.iter().for_each(|cluster| out.add_cluster(cluster, topic));
         for part in self.proxies.parts() {
             let (table, roster) = (part.segment(), out.enrol(&part.segment().roster));
             table.find(key, |group| {
@@ -162,7 +179,12 @@ impl Snapshot {
                     let label = table.roster.label(held);
                     let is_in_reach = match label.queue() {
                         "" => label.manager() == stream,
-                        name => Some(name) == cluster,
+                        // A host sends nothing back to the member that has sent it.
+                        name => {
+                            Some(name) == cluster
+                                && (source != Source::Cluster
+                                    || route.last() != Some(&label.name()))
+                        }
                     };
                     if is_in_reach && source != Source::Neighbour(label.name()) {
                         out.add_forward(Listed { roster, record });
@@ -170,6 +192,44 @@ impl Snapshot {
                 }
             });
         }
+        Ok(())
+    }
+
+    /// The cluster whose members' proxies this node is to match. Where a topic host does that
+    /// instead, this adds the forward to it.
+    fn cluster_to_serve<'a>(
+        &self,
+        address: &Address<'_>,
+        attributes: &'a Attributes,
+        out: &mut Publication,
+    ) -> Result<Option<&'a str>, Error> {
+        let (topic, options) = (address.topic.unwrap_or(""), address.options);
+        let Some(cluster) = attributes.cluster.as_deref() else { return Ok(None) };
+        let others = self.hosts_elsewhere(attributes);
+        if options.source != Source::Cluster {
+            match others {
+                Some(_) if address.occasion == Occasion::Replay => {}
+                Some(hosts) => hosts.forward_to_one(topic, options.unreachable, out),
+                None => out.add_cluster(cluster, topic),
+            }
+            return Ok(others.is_none().then_some(cluster));
+        }
+        if !attributes.is_hosted || others.is_some() {
+            return Ok(None);
+        }
+        let Some(sender) = options.route.last() else {
+            let text = "a topic host needs the `route` of a publication from its cluster";
+            return Err(error(Reason::OPTIONS_ERROR, text));
+        };
+        // What comes from another host has been routed.
+        Ok(Some(cluster)
+            .filter(|_| !attributes.hosts.as_ref().is_some_and(|it| it.include(sender))))
+    }
+
+    /// The topic hosts, unless this node is one. A node without a name is taken for one.
+    fn hosts_elsewhere<'a>(&self, attributes: &'a Attributes) -> Option<&'a Hosts> {
+        let node = &self.options.node_name;
+        attributes.hosts.as_deref().filter(|hosts| !(node.is_empty() || hosts.include(node)))
     }
 }
 

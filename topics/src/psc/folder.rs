@@ -7,6 +7,7 @@ use trommel_message::internal::{Node, did_you_mean, encode_hex};
 
 use crate::Error;
 use crate::objects::inherited::ObjectTree;
+use crate::subscriptions::label::CORREL_ID;
 use crate::subscriptions::stored::LiveSubscription;
 
 const ELEMENTS: [&str; 14] = [
@@ -128,7 +129,7 @@ pub(crate) struct Recipient {
 impl Recipient {
     pub fn owns(&self, entry: &LiveSubscription) -> bool {
         let label = entry.label();
-        (label.queue(), label.manager(), label.correl_id())
+        (label.queue(), label.manager(), label.digits(CORREL_ID))
             == (&self.queue, &self.manager, self.correl_id.as_deref())
     }
 }

@@ -1,4 +1,4 @@
-//! The queued interface: `RegSub`, `DeregSub` and `Publish` commands in an MQRFH2.
+//! The queued interface: the commands of a `psc` folder in an MQRFH2.
 
 mod folder;
 mod register;
@@ -11,8 +11,9 @@ use trommel_message::{ContentError, Message, Reason};
 use self::folder::Folder;
 pub(crate) use self::folder::Recipient;
 pub use self::reply::{Completion, Reply};
+use crate::matching::pattern::join;
 use crate::objects::inherited::ObjectTree;
-use crate::{Error, Topics};
+use crate::{Error, Replay, Topics};
 
 const PUBLISH_OPTIONS: [&str; 6] =
     ["RetainPub", "IsRetainedPub", "OtherSubsOnly", "Local", "CorrelAsId", "None"];
@@ -20,7 +21,9 @@ const PUBLISH_OPTIONS: [&str; 6] =
 /// What a `Publish` command asks for beside its topics.
 #[derive(Default)]
 pub(crate) struct Publish {
+    pub is_given: bool,
     pub is_local: bool,
+    pub retains: bool,
     pub not_for: Option<Recipient>,
 }
 
@@ -30,13 +33,24 @@ impl Publish {
         view: &View<'_>,
         tree: &'t ObjectTree,
     ) -> Result<(Option<&'t str>, Publish), Error> {
-        let folder = view.command_folder().map(Folder);
-        let Some(folder) = folder.filter(|folder| folder.get("Command") == Some("Publish")) else {
-            return Ok((None, Publish::default()));
-        };
+        let Some(folder) = Publish::folder(view) else { return Ok((None, Publish::default())) };
         let publisher = || folder.recipient(view.message().md(), "PubOpt");
         let not_for = folder.has("PubOpt", "OtherSubsOnly").then(publisher);
-        Ok((folder.sub_point(tree)?, Publish { is_local: folder.has("PubOpt", "Local"), not_for }))
+        let (is_local, retains) =
+            (folder.has("PubOpt", "Local"), folder.has("PubOpt", "RetainPub"));
+        Ok((folder.sub_point(tree)?, Publish { is_given: true, is_local, retains, not_for }))
+    }
+
+    fn folder<'v>(view: &'v View<'_>) -> Option<Folder<'v>> {
+        view.command_folder().map(Folder).filter(|folder| folder.get("Command") == Some("Publish"))
+    }
+
+    pub fn is_in(view: &View<'_>) -> bool {
+        Publish::folder(view).is_some()
+    }
+
+    pub fn asks_to_retain(view: &View<'_>) -> bool {
+        Publish::folder(view).is_some_and(|folder| folder.has("PubOpt", "RetainPub"))
     }
 }
 
@@ -51,10 +65,31 @@ impl Topics {
     /// A folder without `Command` registers. For a valid `Publish` this calls `publish`, which
     /// is to publish `message`, make the deliveries and return what
     /// [`Publication::settle`](crate::Publication::settle) says.
+    ///
+    /// This is for a host that keeps no retained publications, so `RetainPub` gets the warning 2298.
     pub fn command(
         &self,
         message: &Message<'_>,
         publish: impl FnOnce() -> Result<(), Error>,
+    ) -> Reply {
+        self.answer(message, publish, false)
+    }
+
+    /// As [`command`](Topics::command), for a host that calls [`retain`](Topics::retain) after a
+    /// `Publish`, and delivers the reply's [`replay`](Reply::replay).
+    pub fn command_retaining(
+        &self,
+        message: &Message<'_>,
+        publish: impl FnOnce() -> Result<(), Error>,
+    ) -> Reply {
+        self.answer(message, publish, true)
+    }
+
+    fn answer(
+        &self,
+        message: &Message<'_>,
+        publish: impl FnOnce() -> Result<(), Error>,
+        host_retains: bool,
     ) -> Reply {
         let mut reply = Reply {
             completion: Completion::Ok,
@@ -62,8 +97,9 @@ impl Topics {
             subscriptions: Vec::new(),
             request: message.md().clone(),
             elements: Vec::new(),
+            replay: Replay::default(),
         };
-        if let Err(cause) = self.carry_out(message, publish, &mut reply) {
+        if let Err(cause) = self.carry_out(message, publish, host_retains, &mut reply) {
             (reply.completion, reply.cause) = (Completion::Error, Some(cause));
         }
         reply
@@ -73,6 +109,7 @@ impl Topics {
         &self,
         message: &Message<'_>,
         publish: impl FnOnce() -> Result<(), Error>,
+        host_retains: bool,
         reply: &mut Reply,
     ) -> Result<(), Error> {
         let broken = |cause: &ContentError| error(cause.detail(), cause.text());
@@ -87,7 +124,12 @@ impl Topics {
         reply.elements = folder.elements();
         folder.check()?;
         match folder.get("Command").unwrap_or("RegSub") {
-            "RegSub" => reply.subscriptions = self.register(folder, message.md())?,
+            "RegSub" => {
+                reply.subscriptions = self.register(folder, message.md())?;
+                reply.replay = self.replay_registrations(&reply.subscriptions)?;
+            }
+            "ReqUpdate" => reply.replay = self.request_update(folder, message.md())?,
+            "DeletePub" => self.delete_publications(folder, reply)?,
             "DeregSub" => reply.subscriptions = self.deregister(folder, message.md())?,
             "Publish" => {
                 folder.check_options("PubOpt", &PUBLISH_OPTIONS, Reason::PUB_OPTIONS_ERROR)?;
@@ -96,15 +138,32 @@ impl Topics {
                     return Err(error(Reason::TOPIC_ERROR, "a `Topic` is empty"));
                 }
                 publish().map_err(register::in_command_terms)?;
-                if folder.has("PubOpt", "RetainPub") {
-                    let cause = error(Reason::FUNCTION_NOT_SUPPORTED, "it was not retained");
-                    (reply.completion, reply.cause) = (Completion::Warning, Some(cause));
+                if folder.has("PubOpt", "RetainPub") && !host_retains {
+                    reply.warn("it was not retained");
                 }
             }
             _ => {
-                let text = "the `Command` is not RegSub, DeregSub or Publish";
+                let text = "the `Command` is not RegSub, DeregSub, Publish, ReqUpdate or DeletePub";
                 return Err(error(Reason::RFH_COMMAND_ERROR, text));
             }
+        }
+        Ok(())
+    }
+
+    fn delete_publications(&self, folder: Folder<'_>, reply: &mut Reply) -> Result<(), Error> {
+        folder.check_options("DelOpt", &["Local", "None"], Reason::DEL_OPTIONS_ERROR)?;
+        folder.all("Topic").next().ok_or_else(|| missing("Topic"))?;
+        if folder.all("Topic").any(str::is_empty) {
+            return Err(error(Reason::TOPIC_ERROR, "a `Topic` is empty"));
+        }
+        let state = self.current.load_full();
+        let prefix = folder.sub_point(&state.tree)?.unwrap_or("");
+        for topic in folder.all("Topic") {
+            self.clear_retained(&join(prefix, topic)).map_err(register::in_command_terms)?;
+        }
+        let is_clustered = state.tree.objects.values().any(|it| it.own_cluster().is_some());
+        if (is_clustered || state.neighbours().next().is_some()) && !folder.has("DelOpt", "Local") {
+            reply.warn("they are deleted on this node only");
         }
         Ok(())
     }

@@ -1,4 +1,4 @@
-//! `RegSub` and `DeregSub`.
+//! `RegSub`, `DeregSub` and `ReqUpdate`.
 
 use std::hash::Hasher;
 
@@ -12,10 +12,10 @@ use crate::matching::pattern::join;
 use crate::objects::inherited::ObjectTree;
 use crate::state::change::Change;
 use crate::subscriptions::stored::{LiveSubscription, Registration};
-use crate::{Error, Persistence, Scope, Subscription, SubscriptionId, Topics};
+use crate::{Error, Persistence, Replay, Scope, Subscription, SubscriptionId, Topics};
 
-/// Left out are those for retained publications only and for sets of identities.
-const OPTIONS: [&str; 15] = [
+/// Left out are those for sets of identities.
+const OPTIONS: [&str; 16] = [
     "AddName",
     "CorrelAsId",
     "DeregAll",
@@ -25,6 +25,7 @@ const OPTIONS: [&str; 15] = [
     "Local",
     "NewPubsOnly",
     "NoAlter",
+    "PubOnReqOnly",
     "VariableUserId",
     "None",
     "NonPers",
@@ -105,6 +106,11 @@ impl<'v> Request<'v> {
             correl_id: correl_id.clone(),
             persistence: persistence.next().map(|known| known.1),
             scope: folder.has("RegOpt", "Local").then_some(Scope::Qmgr),
+            on_request: folder.has("RegOpt", "PubOnReqOnly").then_some(true),
+            // The queued interface allows both, and then nothing is replayed unasked anyway.
+            new_publications_only: (folder.has("RegOpt", "NewPubsOnly")
+                && !folder.has("RegOpt", "PubOnReqOnly"))
+            .then_some(true),
             sub_user_data: folder.get("SubUserData").map(str::to_owned),
             ..Subscription::new(name).topic(topic).selector(self.filter()).durable(true)
         };
@@ -143,10 +149,15 @@ impl<'v> Request<'v> {
         Ok(SubscriptionId(old.id))
     }
 
-    /// The registrations that a `DeregSub` means.
-    fn find<'c>(&self, change: &'c Change<'_>) -> Result<Vec<&'c LiveSubscription>, Error> {
-        let is_loose =
-            self.folder.has("RegOpt", "DeregAll") || self.folder.get("SubName").is_some();
+    /// The registrations that the command means. If it `is_loose`, what it leaves out is anything.
+    fn find<'c>(
+        &self,
+        change: &'c Change<'_>,
+        is_loose: bool,
+    ) -> Result<Vec<&'c LiveSubscription>, Error> {
+        let is_loose = is_loose
+            || self.folder.has("RegOpt", "DeregAll")
+            || self.folder.get("SubName").is_some();
         let point = self.folder.sub_point(&change.draft.tree)?;
         let is_meant = |entry: &&LiveSubscription| {
             let is_below =
@@ -205,6 +216,35 @@ impl Topics {
         })
     }
 
+    /// If one fails, none of the new ones stays.
+    pub(super) fn replay_registrations(&self, ids: &[SubscriptionId]) -> Result<Replay, Error> {
+        let (mut all, writer) = (Replay::default(), self.lock());
+        let new: Vec<_> = ids.iter().copied().filter(|id| writer.owed.contains(&id.0)).collect();
+        drop(writer);
+        for &id in &new {
+            let undo = |_: &Error| new.iter().for_each(|&id| _ = self.unsubscribe(id));
+            all.append(self.replay(id).inspect_err(undo)?);
+        }
+        Ok(all)
+    }
+
+    pub(super) fn request_update(&self, folder: Folder<'_>, md: &Mqmd) -> Result<Replay, Error> {
+        const MQRCCF_NO_RETAINED_MSG: Reason = Reason::new(3077);
+        let change = self.begin();
+        let request = Request::read(folder, md, &change.draft.tree)?;
+        let entries: Vec<_> = request.find(&change, true)?.into_iter().cloned().collect();
+        let (state, mut all) = (change.draft.clone(), Replay::default());
+        drop(change);
+        for entry in &entries {
+            request.check_user(entry)?;
+            all.append(state.replay_for(entry)?);
+        }
+        if all.copies().len() == 0 {
+            return Err(error(MQRCCF_NO_RETAINED_MSG, "no retained publication matches"));
+        }
+        Ok(all)
+    }
+
     pub(super) fn deregister(
         &self,
         folder: Folder<'_>,
@@ -215,8 +255,11 @@ impl Topics {
             let allowed = |entry: &LiveSubscription| {
                 request.check_user(entry).map(|()| SubscriptionId(entry.id))
             };
-            let mut ids =
-                request.find(change)?.into_iter().map(allowed).collect::<Result<Vec<_>, _>>()?;
+            let mut ids = request
+                .find(change, false)?
+                .into_iter()
+                .map(allowed)
+                .collect::<Result<Vec<_>, _>>()?;
             ids.sort_unstable();
             for id in &ids {
                 change.remove(id.0);

@@ -1,8 +1,9 @@
 //! The answer to a `psc` command.
 
+use trommel_definitions::internal::error;
 use trommel_message::{Message, Mqmd, Reason, Rfh2};
 
-use crate::{Error, SubscriptionId};
+use crate::{Error, Replay, SubscriptionId};
 
 /// How a command ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -24,9 +25,20 @@ pub struct Reply {
     pub(crate) request: Mqmd,
     /// The command's elements, which a reply that is not `ok` repeats.
     pub(crate) elements: Vec<(&'static str, String)>,
+    pub(crate) replay: Replay,
 }
 
 impl Reply {
+    pub(crate) fn warn(&mut self, text: &str) {
+        let cause = error(Reason::FUNCTION_NOT_SUPPORTED, text);
+        (self.completion, self.cause) = (Completion::Warning, Some(cause));
+    }
+
+    /// The retained publications that a `RegSub` or `ReqUpdate` gets.
+    pub fn replay(&self) -> &Replay {
+        &self.replay
+    }
+
     /// How the command ended.
     pub fn completion(&self) -> Completion {
         self.completion

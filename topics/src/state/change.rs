@@ -42,6 +42,10 @@ pub(crate) struct Writer {
     names: HashTable<(u64, u64)>,
     /// The subscriptions that somebody has open.
     pub held: AHashSet<u64>,
+    /// The new subscriptions that have not yet asked for their retained publications.
+    pub owed: AHashSet<u64>,
+    /// The same for proxies, by their node.
+    pub owed_to_nodes: AHashMap<String, BTreeSet<u64>>,
     pub configured_objects: BTreeSet<String>,
     pub journal: Option<Box<dyn Journal>>,
     follower: Option<Follower>,
@@ -165,6 +169,7 @@ impl Change<'_> {
         let Change { topics, mut writer, mut draft, subscriptions, proxies, .. } = self;
         drop(self.added_names);
         writer.rename(&subscriptions);
+        writer.note_debts(&draft, &subscriptions, &proxies);
         for (id, is_open) in self.holds {
             match is_open {
                 true => writer.held.insert(id),
@@ -214,6 +219,28 @@ impl Change<'_> {
 }
 
 impl Writer {
+    /// What is retained from now on reaches the new ones as it is published.
+    fn note_debts(&mut self, state: &Snapshot, subscriptions: &Edits, proxies: &Edits) {
+        if self.owed.is_empty() && self.owed_to_nodes.is_empty() && state.retained.read().len() == 0
+        {
+            return;
+        }
+        let ids = |entries: &[LiveSubscription]| entries.iter().map(|entry| entry.id).collect();
+        let [removed, added]: [AHashSet<u64>; 2] =
+            [ids(&subscriptions.removed), ids(&subscriptions.added)];
+        removed.difference(&added).for_each(|id| _ = self.owed.remove(id));
+        let is_new =
+            |entry: &&LiveSubscription| entry.wants_replay() && !removed.contains(&entry.id);
+        self.owed.extend(subscriptions.added.iter().filter(is_new).map(|entry| entry.id));
+        for proxy in &proxies.removed {
+            self.owed_to_nodes.get_mut(proxy.name()).map(|ids| ids.remove(&proxy.id));
+        }
+        for proxy in &proxies.added {
+            self.owed_to_nodes.entry(proxy.name().into()).or_default().insert(proxy.id);
+        }
+        self.owed_to_nodes.retain(|_, ids| !ids.is_empty());
+    }
+
     fn rename(&mut self, edits: &Edits) {
         let key = |entry: &LiveSubscription| {
             (!entry.name().is_empty()).then(|| (name_hash(entry), entry.id))

@@ -13,7 +13,7 @@ use crate::state::change::Change;
 use crate::state::snapshot::Snapshot;
 use crate::subscriptions::life_cycle::name_taken;
 use crate::subscriptions::stored::LiveSubscription;
-use crate::{Error, Options, Subscription, TopicObject, Topics, Warning};
+use crate::{Alias, Error, Options, Subscription, TopicObject, Topics, Warning};
 
 const MOST_ERRORS: usize = 1000;
 
@@ -59,6 +59,18 @@ impl<'t> Reconfiguration<'t> {
         let configured = change.draft.subscriptions.items().filter(|entry| entry.is_configured);
         let stale = configured.map(|entry| entry.id).collect();
         Some(Reconfiguration { change, stale })
+    }
+
+    /// An imported alias may lead to an object that another member of a cluster defines.
+    pub fn check_alias(&self, alias: &Defined<Alias>, findings: &mut Findings) {
+        match alias.value.topic(&self.change.draft.tree) {
+            Ok(_) => {}
+            Err(cause) if alias.is_imported => {
+                let text = format!("{}; puts to it fail with {}", cause.text(), cause.reason());
+                findings.warnings.push(warning("unknown-target", text, &alias.place));
+            }
+            Err(cause) => findings.errors.push(alias.place.mark(cause)),
+        }
     }
 
     pub fn subscribe(

@@ -3,13 +3,15 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use ahash::AHashMap;
 use trommel_selector::Settings;
 use trommel_selector::internal::Segments;
 
-use crate::Options;
 use crate::matching::segment::SubscriptionSegment;
 use crate::objects::inherited::ObjectTree;
 use crate::provider::Providers;
+use crate::retained::store::SharedStore;
+use crate::{Alias, Options};
 
 /// Everything that a publication depends on, at one moment.
 #[derive(Clone, Default)]
@@ -23,6 +25,10 @@ pub struct Snapshot {
     pub(crate) providers: Providers,
     /// The hierarchy neighbours linked at run time.
     pub(crate) links: Arc<BTreeSet<String>>,
+    /// Those of the options, by queue.
+    pub(crate) aliases: Arc<AHashMap<String, Alias>>,
+    /// One store for all snapshots. Only a publication that is to be retained looks at it.
+    pub(crate) retained: Arc<SharedStore>,
 }
 
 impl Snapshot {

@@ -119,6 +119,18 @@ pub struct Subscription {
     /// In tenths of a second.
     pub(crate) expiry: Option<u64>,
     pub(crate) user_data: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) sub_level: Option<u8>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) new_publications_only: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) on_request: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) accounting_token: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) appl_identity_data: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) pubsub_properties: Option<bool>,
     #[serde(skip)]
     pub(crate) is_isolated: bool,
 }
@@ -187,6 +199,16 @@ impl Subscription {
         sub_user_data: impl Into<String>;
         /// 64 bits of the caller's that come back with each match.
         user_data: u64;
+        /// Its level, 0 to 9 (`SUBLEVEL`). Of those that match, only the highest get a publication.
+        sub_level: u8;
+        /// Whether it goes without the publications that were retained before it.
+        new_publications_only: bool;
+        /// Whether it gets only what it [asks for](crate::Topics::request) (`REQONLY`).
+        on_request: bool;
+        /// The `ApplIdentityData` of its copies: 32 bytes at most (`PUBAPPID`).
+        appl_identity_data: impl Into<String>;
+        /// Whether its copies have the `mqps` folder, with the topic. `false` is `PSPROP(NONE)`.
+        pubsub_properties: bool;
     }
 
     /// The selector's dialect. `None`, the default, chooses it from the text.
@@ -198,6 +220,12 @@ impl Subscription {
     /// The `CorrelId` of its copies: 24 bytes at most. Without it they keep the publisher's.
     pub fn correl_id(mut self, bytes: &[u8]) -> Subscription {
         self.correl_id = Some(encode_hex(bytes));
+        self
+    }
+
+    /// The `AccountingToken` of its copies: 32 bytes at most (`PUBACCT`).
+    pub fn accounting_token(mut self, bytes: &[u8]) -> Subscription {
+        self.accounting_token = Some(encode_hex(bytes));
         self
     }
 

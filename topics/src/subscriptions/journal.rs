@@ -1,10 +1,11 @@
-//! Keeping durable subscriptions across restarts. The storage itself is the owner's.
+//! Keeping durable subscriptions and retained publications across restarts. The storage itself is the owner's.
 
 use serde::{Deserialize, Serialize};
 use trommel_selector::CompileOptions;
 use trommel_selector::internal::compact;
 
 use crate::matching::pattern::Pattern;
+use crate::retained::store::Held;
 use crate::state::snapshot::Snapshot;
 use crate::subscriptions::life_cycle::{compile_selector, name_taken};
 use crate::subscriptions::stored::{LiveSubscription, Registration};
@@ -25,7 +26,28 @@ pub struct Stored {
     registration: Option<Registration>,
 }
 
+/// What a journal holds.
+#[derive(Default)]
+#[doc(hidden)]
+pub struct Content {
+    /// The last id given out.
+    pub last_id: u64,
+    pub subscriptions: Vec<(u64, Stored)>,
+    pub retained: Vec<(String, Held)>,
+}
+
 impl Stored {
+    pub fn subscription(&self) -> &Subscription {
+        &self.subscription
+    }
+
+    /// Whether it has none of the attributes that came after the state file's format 1.
+    pub fn fits_format_1(&self) -> bool {
+        let it = &self.subscription;
+        [it.new_publications_only, it.on_request, it.pubsub_properties] == [None; 3]
+            && (it.sub_level, &it.accounting_token, &it.appl_identity_data) == (None, &None, &None)
+    }
+
     pub(crate) fn of(entry: &LiveSubscription) -> Stored {
         Stored {
             subscription: entry.definition(),
@@ -62,6 +84,9 @@ pub trait Journal: Send {
         added: &mut dyn Iterator<Item = (u64, Stored)>,
         last_id: u64,
     ) -> Result<(), Error>;
+
+    /// The same for retained publications, by topic.
+    fn write_retained(&mut self, removed: &[&str], added: &[(&str, &Held)]) -> Result<(), Error>;
 }
 
 /// Starts an unused `topics` from what a journal holds.
@@ -71,7 +96,7 @@ pub trait Journal: Send {
 #[doc(hidden)]
 pub fn restore(
     topics: &Topics,
-    (last_id, stored): (u64, Vec<(u64, Stored)>),
+    Content { last_id, subscriptions: stored, retained }: Content,
     configure: impl FnOnce() -> Result<(), Error>,
     open_journal: impl FnOnce() -> Result<Box<dyn Journal>, Error>,
 ) -> Result<(), Error> {
@@ -96,6 +121,9 @@ pub fn restore(
         });
         result
     })?;
+    // Only now, so that no subscription so far counts as new.
+    let store = topics.current.load().retained.clone();
+    retained.into_iter().for_each(|(topic, held)| store.write().insert(topic.into(), held.into()));
     let journal = open_journal()?;
     topics.lock().journal = Some(journal);
     Ok(())

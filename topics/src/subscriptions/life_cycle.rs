@@ -185,7 +185,7 @@ pub(crate) fn name_taken(name: &str) -> Error {
     error(Reason::SUB_ALREADY_EXISTS, "the name is taken").about("subscription", name)
 }
 
-fn unknown(id: SubscriptionId) -> Error {
+pub(crate) fn unknown(id: SubscriptionId) -> Error {
     error(Reason::NO_SUBSCRIPTION, format!("there is no subscription with the id {id}"))
 }
 
@@ -254,6 +254,7 @@ impl Change<'_> {
                 "durability",
             ),
             (differs(wanted.scope, old.scope), Reason::OPTIONS_ERROR, "scope"),
+            (differs(wanted.sub_level, old.shape.level), Reason::SUBLEVEL_NOT_ALTERABLE, "level"),
         ];
         if let Some((_, reason, what)) = fixed.into_iter().find(|attribute| attribute.0) {
             return Err(error(reason, format!("its {what} cannot be altered")));
@@ -266,6 +267,14 @@ impl Change<'_> {
             persistence: wanted.persistence.or(present.persistence),
             correl_id: wanted.correl_id.or(present.correl_id),
             sub_user_data: wanted.sub_user_data.or(present.sub_user_data),
+            on_request: wanted.on_request.or(present.on_request),
+            // It says only how the subscription began.
+            new_publications_only: present
+                .new_publications_only
+                .filter(|_| wanted.on_request != Some(true)),
+            accounting_token: wanted.accounting_token.or(present.accounting_token),
+            appl_identity_data: wanted.appl_identity_data.or(present.appl_identity_data),
+            pubsub_properties: wanted.pubsub_properties.or(present.pubsub_properties),
             expiry: wanted.expiry,
             ..present
         };
@@ -290,7 +299,8 @@ impl Change<'_> {
 impl Topics {
     /// Makes a subscription, as `DEFINE SUB` does: nobody holds it open.
     ///
-    /// With a state file, a durable one is on disk when this returns.
+    /// With a state file, a durable one is on disk when this returns. Where publications are
+    /// retained, call [`replay`](Topics::replay) next.
     pub fn subscribe(&self, subscription: Subscription) -> Result<SubscriptionId, Error> {
         let entry = self.current.load_full().compile(&subscription, |_| ())?;
         self.change(|change| change.create(entry))
@@ -325,7 +335,8 @@ impl Topics {
     /// Creates, resumes or alters a subscription as MQSUB does, and holds it open until
     /// [`close`](Topics::close). While it is open, opening it again fails with 2429.
     ///
-    /// Altering cannot change the topic (2510), the selector (2524), durability (2509) or scope.
+    /// Altering cannot change the topic (2510), the selector (2524), durability (2509), the level
+    /// (2512) or scope.
     pub fn open(&self, subscription: Subscription, mode: OpenMode) -> Result<Opened, Error> {
         use OpenMode::{Alter, Create, CreateOrAlter, Resume};
         let name = subscription.name.as_str();

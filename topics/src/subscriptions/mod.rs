@@ -2,5 +2,6 @@
 
 pub(crate) mod definition;
 pub(crate) mod journal;
+pub(crate) mod label;
 pub(crate) mod life_cycle;
 pub(crate) mod stored;

@@ -7,86 +7,14 @@ use std::time::{Duration, UNIX_EPOCH};
 use serde::{Deserialize, Serialize};
 use trommel_definitions::internal::error;
 use trommel_message::Reason;
-use trommel_message::internal::decode_hex;
 use trommel_selector::{Clock, Dialect, Selector};
 
 use crate::matching::pattern::{Pattern, is_too_long};
 use crate::objects::inherited::Blocks;
-use crate::{Error, Persistence, Priority, Scheme, Scope, Subscription, SubscriptionId};
-
-const CORREL_ID_DIGITS: usize = 48;
-
-/// What a match copies beside the *label*, and how to take that apart.
-///
-/// A label is the name, queue, queue manager and user text, each followed by a NUL, and then
-/// any `CorrelId` in hexadecimal.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Shape {
-    name: u16,
-    data: u16,
-    queue: u8,
-    manager: u8,
-    has_correl_id: bool,
-    pub priority: Priority,
-    pub persistence: Persistence,
-    pub is_durable: bool,
-}
-
-impl Shape {
-    #[inline]
-    fn lengths(&self) -> [usize; 4] {
-        [self.name.into(), self.queue.into(), self.manager.into(), self.data.into()]
-    }
-
-    #[inline]
-    pub fn label_length(&self) -> usize {
-        self.lengths().iter().sum::<usize>()
-            + 4
-            + usize::from(self.has_correl_id) * CORREL_ID_DIGITS
-    }
-}
-
-/// A text that starts with a label.
-#[derive(Clone, Copy)]
-pub(crate) struct Label<'a> {
-    pub shape: &'a Shape,
-    pub text: &'a str,
-}
-
-impl<'a> Label<'a> {
-    #[inline]
-    fn part(self, which: usize) -> &'a str {
-        let lengths = self.shape.lengths();
-        &self.text[lengths[..which].iter().sum::<usize>() + which..][..lengths[which]]
-    }
-
-    #[inline]
-    pub fn whole(self) -> &'a str {
-        &self.text[..self.shape.label_length()]
-    }
-
-    #[inline]
-    pub fn name(self) -> &'a str {
-        self.part(0)
-    }
-
-    pub fn queue(self) -> &'a str {
-        self.part(1)
-    }
-
-    pub fn manager(self) -> &'a str {
-        self.part(2)
-    }
-
-    pub fn data(self) -> &'a str {
-        self.part(3)
-    }
-
-    pub fn correl_id(self) -> Option<&'a str> {
-        let whole = self.whole();
-        self.shape.has_correl_id.then(|| &whole[whole.len() - CORREL_ID_DIGITS..])
-    }
-}
+use crate::subscriptions::label::{
+    ACCOUNTING_TOKEN, CORREL_ID, Label, NEW_ONLY, NO_PROPERTIES, ON_REQUEST, Shape,
+};
+use crate::{Error, Priority, Scheme, Scope, Subscription, SubscriptionId};
 
 /// What marks a subscription as made by a `psc` command.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
@@ -139,6 +67,8 @@ impl LiveSubscription {
                 .map(|text| text.as_deref().unwrap_or(""));
         let is_durable = wanted.durable == Some(true);
         let priority = wanted.priority.unwrap_or_default();
+        let (level, is_on_request) =
+            (wanted.sub_level.unwrap_or(1), wanted.on_request == Some(true));
         let faults = [
             (
                 is_too_long(&wanted.name),
@@ -166,23 +96,22 @@ impl LiveSubscription {
                 "the priority must be 0 to 9",
             ),
             (wanted.expiry == Some(0), Reason::EXPIRY_ERROR, "the expiry must be more than 0"),
+            (level > 9, Reason::OPTIONS_ERROR, "`sub_level` must be 0 to 9"),
+            (
+                is_on_request && wanted.new_publications_only == Some(true),
+                Reason::OPTIONS_ERROR,
+                "`on_request` and `new_publications_only` exclude each other",
+            ),
+            (
+                is_on_request && level > 1,
+                Reason::OPTIONS_ERROR,
+                "`on_request` needs a `sub_level` of 0 or 1, since replays are made on level 1",
+            ),
         ];
         if let Some((_, reason, text)) = faults.into_iter().find(|fault| fault.0) {
             return Err(error(reason, text));
         }
-        let correl_id = wanted.correl_id.as_deref().map(padded_correl_id).transpose()?;
-        let shape = Shape {
-            name: wanted.name.len() as u16,
-            data: data.len() as u16,
-            queue: queue.len() as u8,
-            manager: manager.len() as u8,
-            has_correl_id: correl_id.is_some(),
-            priority,
-            persistence: wanted.persistence.unwrap_or_default(),
-            is_durable,
-        };
-        let correl_id = correl_id.unwrap_or_default();
-        let text = [&wanted.name, "\0", queue, "\0", manager, "\0", data, "\0", &correl_id, topic];
+        let (shape, label) = Shape::of(wanted, [&wanted.name, queue, manager, data])?;
         let end = |tenths: u64| milliseconds(clock).saturating_add(tenths.saturating_mul(100));
         let rare = (wanted.expiry.is_some() || wanted.is_isolated).then(|| Rare {
             lifetime: wanted.expiry,
@@ -193,7 +122,7 @@ impl LiveSubscription {
         Ok(LiveSubscription {
             id: 0,
             user_data: wanted.user_data.unwrap_or(0),
-            text: text.concat().into(),
+            text: (label + topic).into(),
             selector,
             rare: rare.map(Arc::new),
             shape,
@@ -258,7 +187,12 @@ impl LiveSubscription {
 
     /// Whether a local publication on a matching topic might still pass it by.
     pub fn is_conditional(&self) -> bool {
-        self.blocks().is_some() || self.expires_at().is_some()
+        self.blocks().is_some() || self.expires_at().is_some() || self.shape.has(ON_REQUEST)
+    }
+
+    /// Whether it is owed the retained publications when it is made.
+    pub fn wants_replay(&self) -> bool {
+        !self.shape.has(NEW_ONLY | ON_REQUEST) && self.shape.level <= 1
     }
 
     pub fn belongs_in_journal(&self) -> bool {
@@ -298,20 +232,19 @@ impl LiveSubscription {
             scope: Some(self.scope),
             priority: Some(self.shape.priority),
             persistence: Some(self.shape.persistence),
-            correl_id: label.correl_id().map(str::to_owned),
+            correl_id: label.digits(CORREL_ID).map(str::to_owned),
             sub_user_data: unless_empty(label.data()),
             expiry: self.lifetime(),
             user_data: Some(self.user_data),
+            sub_level: Some(self.shape.level).filter(|&level| level != 1),
+            new_publications_only: self.shape.has(NEW_ONLY).then_some(true),
+            on_request: self.shape.has(ON_REQUEST).then_some(true),
+            accounting_token: label.digits(ACCOUNTING_TOKEN).map(str::to_owned),
+            appl_identity_data: label.appl_identity_data(),
+            pubsub_properties: self.shape.has(NO_PROPERTIES).then_some(false),
             is_isolated: self.is_isolated(),
         }
     }
-}
-
-fn padded_correl_id(digits: &str) -> Result<String, Error> {
-    if digits.len() > CORREL_ID_DIGITS || decode_hex(digits.as_bytes()).is_none() {
-        return Err(error(Reason::MD_ERROR, "`correl_id` must be at most 24 bytes in hexadecimal"));
-    }
-    Ok(format!("{:0<CORREL_ID_DIGITS$}", digits.to_ascii_lowercase()))
 }
 
 /// A subscription as it was when it was looked up.
@@ -352,6 +285,11 @@ impl SubscriptionInfo {
     /// Whether it is durable.
     pub fn is_durable(&self) -> bool {
         self.0.shape.is_durable
+    }
+
+    /// Whether it gets only what it asks for.
+    pub fn is_on_request(&self) -> bool {
+        self.0.shape.has(ON_REQUEST)
     }
 
     /// The caller's 64 bits.

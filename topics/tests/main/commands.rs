@@ -47,6 +47,30 @@ fn topic_and_filter_alone_register() {
 }
 
 #[test]
+fn commands_retain_request_and_delete() {
+    let topics = Topics::new();
+    let run = |elements| {
+        let message = command("anna", elements);
+        let reply = topics
+            .command_retaining(&message, || topics.retain(&message, &publish(&topics, &message)));
+        (reply.reason().code(), reply.replay().copies().len())
+    };
+    assert_eq!(run("Command=Publish|Topic=a/x|Topic=a/y|PubOpt=RetainPub"), (0, 0));
+    assert_eq!(
+        [run("Topic=a/x"), run("Topic=a/x"), run("Topic=a/y|RegOpt=NewPubsOnly")],
+        [(0, 1), (0, 0), (0, 0)]
+    );
+    assert_eq!(
+        [run("Topic=a/#|RegOpt=PubOnReqOnly"), run("Command=ReqUpdate|Topic=a/#")],
+        [(0, 0), (0, 2)]
+    );
+    assert_eq!(
+        [run("Command=DeletePub|Topic=a/#"), run("Command=ReqUpdate|Topic=a/#")],
+        [(0, 0), (3077, 0)]
+    );
+}
+
+#[test]
 fn a_refusal_has_its_reason_and_repeats_the_command() {
     let topics = filtering();
     assert_eq!(send(&topics, "Topic=a|SubName=taken"), 0);
@@ -63,7 +87,8 @@ fn a_refusal_has_its_reason_and_repeats_the_command() {
         ("Command=DeregSub|Topic=b", 3073),
         ("Command=Publish|Topic=a|PubOpt=Loud", 3084),
         ("Command=Publish|Topic=$SYS/MQ/x", 2598),
-        ("Command=ReqUpdate|Topic=a", 2336),
+        ("Command=ReqUpdate|Topic=a", 3077),
+        ("Command=Ping|Topic=a", 2336),
     ] {
         assert_eq!(
             (send(&topics, elements), topics.subscription_count()),

@@ -3,9 +3,11 @@
 mod commands;
 mod deliveries;
 mod filtering;
+mod hosts;
 mod life_cycle;
 mod matching;
 mod network_model;
 mod objects;
 mod proxies;
+mod retained;
 mod support;

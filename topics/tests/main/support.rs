@@ -34,6 +34,12 @@ pub fn with_body(topic: &str, body: &'static str) -> Message<'static> {
     message
 }
 
+pub fn retained(topic: &str, body: &'static str) -> Message<'static> {
+    let mut message = with_body(topic, body);
+    message.set_retain(true);
+    message
+}
+
 pub fn publish(topics: &Topics, message: &Message<'_>) -> Publication {
     topics.publish(message, &mut Scratch::new()).clone()
 }

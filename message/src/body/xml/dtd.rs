@@ -1,8 +1,10 @@
 //! The entities and attribute defaults of an inline DTD. Nothing external is ever read.
 
 use std::collections::HashMap;
+use std::rc::Rc;
 
-use super::names::{is_name, is_name_char, is_xml_char, predefined_reference};
+use super::dtd_syntax::{Cursor, SPACES, demand, invalid};
+use super::names::{is_name, is_xml_char, predefined_reference};
 use super::{Step, malformed};
 use crate::Limits;
 
@@ -11,6 +13,8 @@ pub(super) struct Dtd {
     /// `None` for an external entity.
     entities: HashMap<String, Option<String>>,
     attributes: HashMap<Vec<u8>, Attributes>,
+    /// After a reference to a parameter entity, an undeclared entity is invalid, but well formed.
+    allows_undeclared: bool,
 }
 
 /// What is declared for the attributes of one element.
@@ -47,13 +51,18 @@ impl Expansions {
         limits: &Limits,
     ) -> Step<&'d str> {
         let text = match dtd.and_then(|dtd| dtd.entities.get(name)) {
-            Some(Some(text)) => text,
+            Some(Some(text)) => text.as_str(),
             Some(None) => {
                 return malformed("it refers to an external entity, and those are never read");
             }
             None if name.starts_with('#') => return malformed("a character reference is invalid"),
+            None if is_name(name) && dtd.is_some_and(|dtd| dtd.allows_undeclared) => "",
             None => return malformed("it refers to an entity that is not declared"),
         };
+        self.descend(text.len(), limits).map(|()| text)
+    }
+
+    fn descend(&mut self, bytes: usize, limits: &Limits) -> Step {
         self.depth += 1;
         let deepest = limits.entity_depth.min(Self::DEEPEST);
         if self.depth > deepest {
@@ -61,8 +70,7 @@ impl Expansions {
                 "its entities nest deeper than {deepest} (limit `entity_depth`)"
             ));
         }
-        self.charge(text.len(), limits)?;
-        Ok(text)
+        self.charge(bytes, limits)
     }
 
     pub fn charge(&mut self, bytes: usize, limits: &Limits) -> Step {
@@ -84,217 +92,191 @@ impl Expansions {
     }
 }
 
-const SPACES: [char; 4] = [' ', '\t', '\n', '\r'];
-
-fn invalid<T>() -> Step<T> {
-    malformed("its DOCTYPE is invalid")
-}
-
-struct Cursor<'t>(&'t str);
-
-impl<'t> Cursor<'t> {
-    fn skip(&mut self, token: &str) -> bool {
-        self.0 = self.0.trim_start_matches(SPACES);
-        self.0.strip_prefix(token).map(|rest| self.0 = rest).is_some()
-    }
-
-    fn expect(&mut self, token: &str) -> Step {
-        if self.skip(token) { Ok(()) } else { invalid() }
-    }
-
-    fn until(&mut self, end: &str) -> Step<&'t str> {
-        let Some((before, after)) = self.0.split_once(end) else { return invalid() };
-        self.0 = after;
-        Ok(before)
-    }
-
-    /// Steps over the white space that must come next.
-    fn space(&mut self) -> Step<&mut Self> {
-        if !self.0.starts_with(SPACES) {
-            return invalid();
-        }
-        self.skip("");
-        Ok(self)
-    }
-
-    /// Name characters, in any order.
-    fn token(&mut self) -> Step<&'t str> {
-        self.skip("");
-        let end = self.0.find(|c| !is_name_char(c) && c != ':').unwrap_or(self.0.len());
-        let token;
-        (token, self.0) = self.0.split_at(end);
-        if token.is_empty() { invalid() } else { Ok(token) }
-    }
-
-    fn name(&mut self) -> Step<&'t str> {
-        let name = self.token()?;
-        if name.splitn(2, ':').all(is_name) { Ok(name) } else { invalid() }
-    }
-
-    fn quoted(&mut self) -> Step<&'t str> {
-        match ["\"", "'"].into_iter().find(|quote| self.skip(quote)) {
-            Some(quote) => self.until(quote),
-            None => invalid(),
-        }
-    }
-
-    /// Steps over a SYSTEM or PUBLIC identifier, if one is next.
-    fn external_id(&mut self) -> Step<bool> {
-        let literals = if self.skip("PUBLIC") { 2 } else { usize::from(self.skip("SYSTEM")) };
-        (0..literals).try_for_each(|_| self.space()?.quoted().map(drop))?;
-        Ok(literals > 0)
-    }
-
-    /// Steps over `a|b)`.
-    fn choices(&mut self) -> Step {
-        self.token()?;
-        while self.skip("|") {
-            self.token()?;
-        }
-        self.expect(")")
-    }
-
-    /// Checks the syntax of what an element may hold. Nothing is validated against it.
-    fn content_model(&mut self) -> Step {
-        if self.skip("EMPTY") || self.skip("ANY") {
-            return Ok(());
-        }
-        self.expect("(")?;
-        if self.skip("#PCDATA") {
-            if self.skip("|") { self.choices() } else { self.expect(")") }?;
-            self.skip("*");
-            return Ok(());
-        }
-        let mut depth = 1usize;
-        loop {
-            while self.skip("(") {
-                depth += 1;
-            }
-            self.name()?;
-            loop {
-                self.0 = self.0.strip_prefix(['?', '*', '+']).unwrap_or(self.0);
-                if depth == 0 {
-                    return Ok(());
-                }
-                if !self.skip(")") {
-                    break;
-                }
-                depth -= 1;
-            }
-            if !self.skip(",") {
-                self.expect("|")?;
-            }
-        }
-    }
-}
-
 impl Dtd {
     /// `token` is the whole `<!DOCTYPE ...>`.
-    pub fn read(token: &[u8]) -> Step<Dtd> {
+    pub fn read(
+        token: &[u8],
+        is_standalone: bool,
+        expansions: &mut Expansions,
+        limits: &Limits,
+    ) -> Step<Dtd> {
         let text = String::from_utf8_lossy(token).replace("\r\n", "\n").replace('\r', "\n");
-        let (mut cursor, mut dtd) = (Cursor(&text), Dtd::default());
+        let (dtd, parameters) = Default::default();
+        let mut reader = Reader {
+            dtd,
+            parameters,
+            is_standalone,
+            has_gap: false,
+            is_whole: true,
+            expansions,
+            limits,
+        };
+        let mut cursor = Cursor(&text);
         cursor.expect("<!DOCTYPE")?;
         cursor.space()?.name()?;
-        cursor.external_id()?;
-        if cursor.skip("[") {
-            // What follows a parameter entity that is not read may depend on it, so XML has
-            // those declarations checked but not used.
-            let mut unused = None;
-            while !cursor.skip("]") {
-                if cursor.skip("%") {
-                    cursor.name()?;
-                    cursor.expect(";")?;
-                    unused.get_or_insert_with(Dtd::default);
-                } else {
-                    unused.as_mut().unwrap_or(&mut dtd).declaration(&mut cursor)?;
-                }
-            }
+        reader.is_whole = !(cursor.gap() && cursor.external_id(false)?);
+        if cursor.after_gap().skip("[") {
+            reader.declarations(&mut cursor)?;
+            cursor.expect("]")?;
         }
-        cursor.expect(">")?;
-        Ok(dtd)
+        cursor.after_gap().expect(">")?;
+        // What was not read may give the entity a text, and then a filter must not miss it.
+        reader.dtd.allows_undeclared &= reader.is_whole && !is_standalone;
+        Ok(reader.dtd)
     }
 
     pub fn attributes_of(&self, element: &[u8]) -> Option<&Attributes> {
         self.attributes.get(element)
     }
+}
+
+struct Reader<'r> {
+    dtd: Dtd,
+    /// Parameter entities. `None` for an external one.
+    parameters: HashMap<String, Option<Rc<str>>>,
+    is_standalone: bool,
+    /// A parameter entity was not read. What follows may depend on it, so XML has those
+    /// declarations checked but not used.
+    has_gap: bool,
+    /// Whether there is nothing external to the DTD.
+    is_whole: bool,
+    expansions: &'r mut Expansions,
+    limits: &'r Limits,
+}
+
+impl Reader<'_> {
+    /// Up to a `]`, or the end.
+    fn declarations(&mut self, cursor: &mut Cursor<'_>) -> Step {
+        while !(cursor.after_gap().0.is_empty() || cursor.0.starts_with(']')) {
+            if cursor.skip("%") {
+                self.parameter_reference(cursor)
+            } else {
+                self.declaration(cursor)
+            }?;
+        }
+        Ok(())
+    }
+
+    fn parameter_reference(&mut self, cursor: &mut Cursor<'_>) -> Step {
+        let name = cursor.plain_name()?;
+        cursor.expect(";")?;
+        self.dtd.allows_undeclared = true;
+        let declared = self.parameters.get(name).cloned();
+        demand(declared.is_some() || !self.is_standalone)?;
+        let Some(text) = declared.flatten() else {
+            (self.has_gap, self.is_whole) = (!self.is_standalone, false);
+            return Ok(());
+        };
+        self.expansions.descend(text.len(), self.limits)?;
+        let mut inner = Cursor(&text);
+        self.declarations(&mut inner)?;
+        self.expansions.depth -= 1;
+        demand(inner.0.is_empty())
+    }
 
     fn declaration(&mut self, cursor: &mut Cursor<'_>) -> Step {
         if cursor.skip("<!--") {
-            cursor.until("--")?;
-            cursor.expect(">")
+            return cursor.until("--").and_then(|_| cursor.expect(">"));
         } else if cursor.skip("<?") {
-            let target = cursor.until("?>")?.split(SPACES).next();
-            if target.is_some_and(is_name) { Ok(()) } else { invalid() }
+            return cursor.instruction();
         } else if cursor.skip("<!ENTITY") {
-            self.entity(cursor.space()?)
+            self.entity(cursor.space()?)?;
         } else if cursor.skip("<!ATTLIST") {
-            self.attribute_list(cursor.space()?)
+            self.attribute_list(cursor.space()?)?;
         } else if cursor.skip("<!ELEMENT") {
             cursor.space()?.name()?;
             cursor.space()?.content_model()?;
-            cursor.expect(">")
         } else {
             cursor.expect("<!NOTATION")?;
-            cursor.space()?.name()?;
-            if !cursor.skip("PUBLIC") {
-                cursor.expect("SYSTEM")?;
-            }
-            cursor.space()?.quoted()?;
-            while !cursor.skip(">") {
-                cursor.quoted()?;
-            }
-            Ok(())
+            cursor.space()?.plain_name()?;
+            demand(cursor.space()?.external_id(true)?)?;
         }
+        cursor.after_gap().expect(">")
     }
 
     fn entity(&mut self, cursor: &mut Cursor<'_>) -> Step {
         let is_parameter = cursor.skip("%");
-        let name = cursor.name()?;
-        cursor.space()?;
-        let text =
-            if cursor.external_id()? { None } else { Some(replacement_text(cursor.quoted()?)?) };
-        if text.is_none() && cursor.skip("NDATA") {
-            cursor.name()?;
+        demand(!is_parameter || cursor.gap())?;
+        let name = cursor.plain_name()?.to_owned();
+        let is_external = cursor.space()?.external_id(false)?;
+        let text = if is_external { None } else { Some(replacement_text(cursor.quoted()?)?) };
+        if is_external && !is_parameter && cursor.gap() && cursor.skip("NDATA") {
+            cursor.space()?.plain_name()?;
         }
-        if !is_parameter {
-            self.entities.entry(name.to_owned()).or_insert(text);
+        match (self.has_gap, is_parameter) {
+            (true, _) => {}
+            (_, true) => _ = self.parameters.entry(name).or_insert(text.map(Rc::from)),
+            (_, false) => _ = self.dtd.entities.entry(name).or_insert(text),
         }
-        cursor.expect(">")
+        Ok(())
     }
 
     fn attribute_list(&mut self, cursor: &mut Cursor<'_>) -> Step {
-        let attributes = self.attributes.entry(cursor.name()?.into()).or_default();
+        let element = cursor.name()?;
         while !cursor.0.trim_start_matches(SPACES).starts_with('>') {
             let name = cursor.space()?.name()?;
-            let is_tokenised = if cursor.space()?.skip("NOTATION") | cursor.skip("(") {
-                cursor.choices().map(|()| true)?
-            } else {
-                match cursor.name()? {
-                    "CDATA" => false,
-                    "ID" | "IDREF" | "IDREFS" | "ENTITY" | "ENTITIES" | "NMTOKEN" | "NMTOKENS" => {
-                        true
-                    }
-                    _ => return invalid(),
-                }
-            };
+            let is_tokenised = attribute_type(cursor.space()?)?;
             cursor.space()?;
             let has_default = !(cursor.skip("#REQUIRED") || cursor.skip("#IMPLIED"));
             if has_default && cursor.skip("#FIXED") {
                 cursor.space()?;
             }
             let default = has_default.then(|| cursor.quoted()).transpose()?;
-            if default.is_some_and(|default| default.contains('<')) {
-                return invalid();
-            }
-            if !attributes.tokenised.contains_key(name.as_bytes()) {
+            let may_lack = !self.is_standalone && (self.dtd.allows_undeclared || !self.is_whole);
+            check_default(
+                default.unwrap_or(""),
+                &self.dtd,
+                may_lack,
+                self.expansions,
+                self.limits,
+            )?;
+            let attributes = self.dtd.attributes.entry(element.into()).or_default();
+            if !self.has_gap && !attributes.tokenised.contains_key(name.as_bytes()) {
                 attributes.tokenised.insert(name.into(), is_tokenised);
-                attributes
-                    .defaults
-                    .extend(default.map(|default| (name.to_owned(), default.to_owned())));
+                attributes.defaults.extend(default.map(|text| (name.to_owned(), text.to_owned())));
             }
         }
-        cursor.expect(">")
+        Ok(())
     }
+}
+
+/// Whether it is other than CDATA.
+fn attribute_type(cursor: &mut Cursor<'_>) -> Step<bool> {
+    if cursor.skip("(") {
+        return cursor.choices(Cursor::token).map(|()| true);
+    }
+    match cursor.token()? {
+        "CDATA" => Ok(false),
+        "ID" | "IDREF" | "IDREFS" | "ENTITY" | "ENTITIES" | "NMTOKEN" | "NMTOKENS" => Ok(true),
+        "NOTATION" => {
+            cursor.space()?.expect("(")?;
+            cursor.choices(Cursor::plain_name).map(|()| true)
+        }
+        _ => invalid(),
+    }
+}
+
+/// A default must be well formed where it is declared, whether or not any element takes it.
+fn check_default(
+    text: &str,
+    dtd: &Dtd,
+    may_lack: bool,
+    expansions: &mut Expansions,
+    limits: &Limits,
+) -> Step {
+    demand(!text.contains('<'))?;
+    let mut cursor = Cursor(text);
+    while cursor.0.contains('&') {
+        cursor.until("&")?;
+        let name = cursor.until(";")?;
+        let is_excused = may_lack && is_name(name) && !dtd.entities.contains_key(name);
+        if !(is_excused || predefined_reference(name.as_bytes()).is_some_and(is_xml_char)) {
+            let replacement = expansions.enter(name, Some(dtd), limits)?;
+            check_default(replacement, dtd, may_lack, expansions, limits)?;
+            expansions.depth -= 1;
+        }
+    }
+    Ok(())
 }
 
 /// Character references are expanded where an entity is declared, other entities where it is used.

@@ -2,6 +2,7 @@
 //! leaves to its caller. A known layout, and then the lean tokeniser, are tried before it.
 
 mod dtd;
+mod dtd_syntax;
 mod layout;
 mod lean;
 mod names;
@@ -248,6 +249,7 @@ impl Parser<'_, '_> {
     #[inline(never)]
     fn document(&mut self, reader: &mut Reader<&[u8]>, left: &mut usize) -> Step {
         let (whole, mut dtd) = (*left, None);
+        let mut is_standalone = false;
         if reader.get_ref().starts_with(b"\xEF\xBB\xBF") {
             return malformed("text stands outside the document element");
         }
@@ -258,11 +260,20 @@ impl Parser<'_, '_> {
                 Ok(Event::End(name)) => self.end_tag(name.as_bytes())?,
                 Ok(Event::Text(text)) => self.character_data(text.as_bytes())?,
                 Ok(Event::Decl(declaration)) if *left == whole => {
-                    self.declaration(&declaration[3..])?
+                    self.declaration(&declaration[3..])?;
+                    is_standalone = declaration[3..]
+                        .split("standalone")
+                        .nth(1)
+                        .is_some_and(|it| it.contains("yes"));
                 }
                 Ok(Event::DocType(_)) if !self.seen_root && dtd.is_none() => {
                     let token = &self.out.source[whole - *left..whole - reader.get_ref().len()];
-                    dtd = Some(Box::new(Dtd::read(token)?));
+                    dtd = Some(Box::new(Dtd::read(
+                        token,
+                        is_standalone,
+                        &mut self.expansions,
+                        self.limits,
+                    )?));
                 }
                 Ok(event) => self.event(&event, dtd.as_deref())?,
                 Err(error) => return tokeniser_failure(&error),

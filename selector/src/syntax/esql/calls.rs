@@ -4,6 +4,7 @@ use trommel_message::internal::{Escaped, closest};
 
 use crate::expr::{Case, Cast, Expr, ExprNode, Span, Special, What};
 use crate::functions::{self, Form, Function, Slot};
+use crate::syntax::advice::instead_of_function;
 use crate::syntax::lexer::Kind;
 use crate::syntax::parser::{Parse, Parser};
 use crate::value::datetime::DatetimeKind;
@@ -24,10 +25,9 @@ impl Parser<'_> {
         if UNREPEATABLE.iter().any(|name| self.is_word(name))
             && (word.len() > 4 || self.is_symbol_at(1, "("))
         {
-            return Err(self.error(
-                span,
-                format!("{word} is refused, because a filter's answer must be repeatable"),
-            ));
+            let cause = format!("{word} is refused, because a filter's answer must be repeatable");
+            let hint = "to take a share of the messages, test MOD of a number that they have";
+            return Err(self.error(span, cause).hint(hint));
         }
         Ok(Some(if let Some(function) = self.bare_function(0) {
             self.at += 1;
@@ -76,6 +76,11 @@ impl Parser<'_> {
             return self.special(special, span);
         }
         let Some(function) = functions::all().find(|function| is_named(function.name)) else {
+            if let Some(hint) = instead_of_function(name) {
+                return Err(self
+                    .error(span, format!("{name} is not offered in a filter"))
+                    .hint(hint));
+            }
             let others = Special::ALL.iter().map(|(known, _)| *known).chain(["CAST"]);
             let hint = match closest(
                 name,
@@ -87,7 +92,8 @@ impl Parser<'_> {
                 }
                 _ if is_named("SUBSTR") => "did you mean SUBSTRING?".to_owned(),
                 _ if is_named("LEN") => "did you mean LENGTH?".to_owned(),
-                near => near.map(|near| format!("did you mean {near}?")).unwrap_or_default(),
+                Some(near) => format!("did you mean {near}?"),
+                None => "routines of your own are not offered; write out what it tests".to_owned(),
             };
             return Err(self
                 .error(span, format!("there is no function `{}`", Escaped(name)))

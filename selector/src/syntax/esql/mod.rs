@@ -7,8 +7,9 @@ mod lists;
 mod paths;
 
 pub(super) use self::paths::Alias;
-pub(crate) use self::paths::{is_reserved_start, names_no_property};
+pub(crate) use self::paths::{FLOW_TREES, is_reserved_start, names_no_property};
 use super::lexer::Kind;
+use super::mq_forms::adapt;
 use super::parser::{Parse, Parser};
 use crate::eval::like_pattern;
 use crate::expr::{Expr, ExprNode, IsTest, Like};
@@ -51,7 +52,7 @@ impl Parser<'_> {
             if count > 0 {
                 self.deepen()?;
             }
-            let expr = self.test_on(left)?;
+            let expr = adapt(self.test_on(left)?);
             left = self.node(expr, start);
         }
         self.depth = depth;

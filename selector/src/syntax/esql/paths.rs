@@ -12,6 +12,7 @@ use crate::expr::{Expr, ExprNode, Span};
 use crate::jms::JmsName;
 use crate::path::{Index, Name, Path, Space, Start, Step, TYPE_NAMES, TypeName};
 use crate::syntax::lexer::Kind;
+use crate::syntax::mq_constants::mq_constant;
 use crate::syntax::parser::{Parse, Parser};
 use crate::value::Value;
 
@@ -29,7 +30,7 @@ const RESERVED: [&str; 12] = [
     "TRAILING",
     "WHEN",
 ];
-const REFUSED: [&str; 5] =
+pub(crate) const FLOW_TREES: [&str; 5] =
     ["Database", "DestinationList", "Environment", "LocalEnvironment", "ExceptionList"];
 
 /// Whether a property or an alias of this name needs double quotes, or could be taken to.
@@ -67,8 +68,9 @@ pub(crate) fn is_reserved_start(name: &str) -> bool {
 /// Whether this name, standing first, means something other than a property in `usr`.
 pub(crate) fn names_no_property(name: &str) -> bool {
     matches!(name, "Root" | "Body" | "Properties")
-        || REFUSED.contains(&name)
+        || FLOW_TREES.contains(&name)
         || JmsName::named(name).is_some()
+        || mq_constant(name).is_some()
 }
 
 /// How far from `Root` a path has come, as far as that decides what it needs.
@@ -121,8 +123,11 @@ impl Parser<'_> {
                 (None, "Root") => (Start::Root, Vec::new()),
                 (None, "Body") => (Start::Body, Vec::with_capacity(4)),
                 (None, "Properties") => (Start::Root, vec![Step::named("Properties")]),
-                (None, name) if REFUSED.contains(&name) => {
-                    return Err(self.error(span, format!("a filter cannot read {name}")));
+                (None, name) if FLOW_TREES.contains(&name) => {
+                    let hint = "have the sender put the value in a property or in the body";
+                    return Err(self
+                        .error(span, format!("a filter cannot read {name}"))
+                        .hint(hint));
                 }
                 (None, _) => return self.dotted_property(first.into(), span),
             };
@@ -160,15 +165,19 @@ impl Parser<'_> {
                 .error(start.to(self.span()), cause)
                 .hint(format!("a path starts at Root, Body or an alias{near}")));
         }
+        if self.is_symbol("(") && name.contains('.') {
+            let cause = "routines of your own are not offered in a filter";
+            let error = self.error(start.to(self.previous_span()), cause);
+            return Err(error.hint("write out the condition that the routine tests"));
+        }
         if name.is_empty() {
             return Err(self
                 .error(start, "a property's name is empty")
                 .hint("put text in single quotes"));
         }
-        Ok(match TYPE_NAMES.iter().find(|known| known.name == name).and_then(|known| known.code) {
-            Some(code) => Expr::Literal(Value::Integer(code)),
-            None => self.property(&name),
-        })
+        let code = TYPE_NAMES.iter().find(|known| known.name == name).and_then(|known| known.code);
+        let constant = code.map(Value::Integer).or_else(|| mq_constant(&name));
+        Ok(constant.map_or_else(|| self.property(&name), Expr::Literal))
     }
 
     fn step(&mut self) -> Parse<Step> {

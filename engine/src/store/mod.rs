@@ -1,7 +1,6 @@
-//! The state file: durable subscriptions in a redb database.
-//!
-//! Format 1 has two tables. `trommel` maps `format`, `last_id` and `writes` to numbers, and
-//! `subscriptions` maps an id to a [`Stored`] in JSON.
+//! The state file: opening it, and what is refused.
+
+mod tables;
 
 use std::fmt::Display;
 use std::fs::File;
@@ -12,28 +11,17 @@ use std::path::Path;
 use std::{fs, io};
 
 use redb::backends::{FileBackend, InMemoryBackend};
-use redb::{
-    Builder, Database, DatabaseError, ReadableDatabase, ReadableTable, StorageBackend,
-    TableDefinition,
-};
+use redb::{Builder, Database, DatabaseError, ReadableDatabase, StorageBackend};
 use trommel_definitions::internal::{Place, error};
 use trommel_message::Reason;
 use trommel_message::internal::Escaped;
 use trommel_topics::Topics;
-use trommel_topics::internal::{Journal, Stored, restore};
+use trommel_topics::internal::{Content, restore};
 
+use self::tables::{Failure, LATEST_FORMAT, Store, number, read_all, stamp_of};
 use crate::Error;
 
-const FORMAT: u64 = 1;
-const NUMBERS: TableDefinition<&str, u64> = TableDefinition::new("trommel");
-const SUBSCRIPTIONS: TableDefinition<u64, &[u8]> = TableDefinition::new("subscriptions");
-
-/// The last id given out, and the subscriptions.
-type Content = (u64, Vec<(u64, Stored)>);
-
-type Failure = Box<dyn std::error::Error>;
-
-/// Restores the file's subscriptions into an unused `topics`, and keeps later ones there.
+/// Restores the file's content into an unused `topics`, and keeps later ones there.
 pub(crate) fn start(
     path: &Path,
     topics: &Topics,
@@ -82,21 +70,6 @@ fn builder() -> Builder {
     let mut builder = Builder::new();
     builder.set_cache_size(16 << 20).set_check_integrity_on_open(true);
     builder
-}
-
-/// How many writes the file has had.
-fn stamp_of(database: &impl ReadableDatabase) -> Result<u64, Failure> {
-    number(database, "writes").map(Option::unwrap_or_default)
-}
-
-fn number(database: &impl ReadableDatabase, key: &str) -> Result<Option<u64>, Failure> {
-    let transaction = database.begin_read()?;
-    // The tables are made by the first write.
-    if transaction.list_tables()?.next().is_none() {
-        return Ok(None);
-    }
-    let table = transaction.open_table(NUMBERS)?;
-    Ok(Some(table.get(key)?.ok_or_else(|| format!("it has no `{key}`"))?.value()))
 }
 
 struct StateFile<'a> {
@@ -156,11 +129,11 @@ impl StateFile<'_> {
     fn read(&self, database: &impl ReadableDatabase) -> Result<(Content, u64), Error> {
         match number(database, "format").map_err(|cause| self.damaged(cause))? {
             None => Ok(Default::default()),
-            Some(FORMAT) => read_format_1(database).map_err(|cause| self.damaged(cause)),
+            Some(1..=LATEST_FORMAT) => read_all(database).map_err(|cause| self.damaged(cause)),
             Some(other) => {
                 let text = format!(
-                    "the state file has format {other}, but this release reads only format \
-                     {FORMAT}; use the newer release that wrote it"
+                    "the state file has format {other}, but this release reads only up to format \
+                     {LATEST_FORMAT}; use the newer release that wrote it"
                 );
                 Err(self.place.mark(error(Reason::FUNCTION_NOT_SUPPORTED, text)))
             }
@@ -196,52 +169,4 @@ fn repaired_copy(bytes: Vec<u8>) -> Result<Database, Failure> {
     copy.write(0, &bytes)?;
     drop(bytes);
     Ok(builder().create_with_backend(copy)?)
-}
-
-fn read_format_1(database: &impl ReadableDatabase) -> Result<(Content, u64), Failure> {
-    let (transaction, mut stored) = (database.begin_read()?, Vec::new());
-    for row in transaction.open_table(SUBSCRIPTIONS)?.iter()? {
-        let (id, json) = row?;
-        stored.push((id.value(), serde_json::from_slice(json.value())?));
-    }
-    Ok(((number(database, "last_id")?.unwrap_or(0), stored), stamp_of(database)?))
-}
-
-struct Store {
-    database: Database,
-    place: Place,
-}
-
-impl Journal for Store {
-    fn write(
-        &mut self,
-        removed: &mut dyn Iterator<Item = u64>,
-        added: &mut dyn Iterator<Item = (u64, Stored)>,
-        last_id: u64,
-    ) -> Result<(), Error> {
-        let write = || -> Result<(), Failure> {
-            let mut transaction = self.database.begin_write()?;
-            // With one phase, damage to the last commit would pass for a commit that a crash cut
-            // short, and an acknowledged subscription would vanish without a word.
-            transaction.set_two_phase_commit(true);
-            let mut numbers = transaction.open_table(NUMBERS)?;
-            let writes = numbers.get("writes")?.map_or(0, |count| count.value());
-            for (key, value) in [("format", FORMAT), ("last_id", last_id), ("writes", writes + 1)] {
-                numbers.insert(key, value)?;
-            }
-            let mut subscriptions = transaction.open_table(SUBSCRIPTIONS)?;
-            for id in removed {
-                subscriptions.remove(id)?;
-            }
-            for (id, stored) in added {
-                subscriptions.insert(id, serde_json::to_vec(&stored)?.as_slice())?;
-            }
-            drop((numbers, subscriptions));
-            Ok(transaction.commit()?)
-        };
-        write().map_err(|cause| {
-            let text = format!("cannot write the state file: {cause}");
-            self.place.mark(error(Reason::RESOURCE_PROBLEM, text))
-        })
-    }
 }

@@ -1,0 +1,129 @@
+//! What the state file holds, in a redb database.
+//!
+//! Format 1 has two tables. `trommel` maps `format`, `last_id` and `writes` to numbers, and
+//! `subscriptions` maps an id to a [`Stored`] in JSON. Format 2 has more keys in that JSON, and a
+//! table `retained`, which maps a topic to a [`Held`] in JSON. A file keeps format 1, which older
+//! releases read, until it holds something that needs format 2.
+
+use redb::{Database, ReadableDatabase, ReadableTable, TableDefinition, WriteTransaction};
+use trommel_definitions::internal::{Place, error};
+use trommel_message::Reason;
+use trommel_message::internal::Quoted;
+use trommel_topics::internal::{Content, Held, Journal, Stored};
+
+use crate::Error;
+
+pub(super) const LATEST_FORMAT: u64 = 2;
+const NUMBERS: TableDefinition<&str, u64> = TableDefinition::new("trommel");
+const SUBSCRIPTIONS: TableDefinition<u64, &[u8]> = TableDefinition::new("subscriptions");
+const RETAINED: TableDefinition<&str, &[u8]> = TableDefinition::new("retained");
+
+pub(super) type Failure = Box<dyn std::error::Error>;
+
+/// How many writes the file has had.
+pub(super) fn stamp_of(database: &impl ReadableDatabase) -> Result<u64, Failure> {
+    number(database, "writes").map(Option::unwrap_or_default)
+}
+
+pub(super) fn number(database: &impl ReadableDatabase, key: &str) -> Result<Option<u64>, Failure> {
+    let transaction = database.begin_read()?;
+    // The tables are made by the first write.
+    if transaction.list_tables()?.next().is_none() {
+        return Ok(None);
+    }
+    let table = transaction.open_table(NUMBERS)?;
+    Ok(Some(table.get(key)?.ok_or_else(|| format!("it has no `{key}`"))?.value()))
+}
+
+/// With the stamp.
+pub(super) fn read_all(database: &impl ReadableDatabase) -> Result<(Content, u64), Failure> {
+    let transaction = database.begin_read()?;
+    let mut content =
+        Content { last_id: number(database, "last_id")?.unwrap_or(0), ..Content::default() };
+    for row in transaction.open_table(SUBSCRIPTIONS)?.iter()? {
+        let (id, json) = row?;
+        content.subscriptions.push((id.value(), serde_json::from_slice(json.value())?));
+    }
+    if number(database, "format")? >= Some(2) {
+        for row in transaction.open_table(RETAINED)?.iter()? {
+            let (topic, json) = row?;
+            // One bad publication must not keep every subscription from its messages.
+            let held = serde_json::from_slice(json.value()).unwrap_or_else(|_| {
+                log::warn!("the retained publication on {} cannot be read", Quoted(topic.value()));
+                Held::unreadable()
+            });
+            content.retained.push((topic.value().to_owned(), held));
+        }
+    }
+    Ok((content, stamp_of(database)?))
+}
+
+pub(super) struct Store {
+    pub database: Database,
+    pub place: Place,
+}
+
+impl Store {
+    /// `edit` returns the format that what it has written needs.
+    fn transact(
+        &self,
+        last_id: u64,
+        edit: impl FnOnce(&WriteTransaction) -> Result<u64, Failure>,
+    ) -> Result<(), Error> {
+        let write = || -> Result<(), Failure> {
+            let mut transaction = self.database.begin_write()?;
+            // With one phase, damage to the last commit would pass for a commit that a crash cut
+            // short, and an acknowledged subscription would vanish without a word.
+            transaction.set_two_phase_commit(true);
+            let format = edit(&transaction)?;
+            transaction.open_table(SUBSCRIPTIONS)?;
+            (format >= 2).then(|| transaction.open_table(RETAINED)).transpose()?;
+            let mut numbers = transaction.open_table(NUMBERS)?;
+            let writes = numbers.get("writes")?.map_or(0, |count| count.value());
+            for (key, least) in [("format", format), ("last_id", last_id), ("writes", writes + 1)] {
+                let value = numbers.get(key)?.map_or(least, |old| old.value().max(least));
+                numbers.insert(key, value)?;
+            }
+            drop(numbers);
+            Ok(transaction.commit()?)
+        };
+        write().map_err(|cause| {
+            let text = format!("cannot write the state file: {cause}");
+            self.place.mark(error(Reason::RESOURCE_PROBLEM, text))
+        })
+    }
+}
+
+impl Journal for Store {
+    fn write(
+        &mut self,
+        removed: &mut dyn Iterator<Item = u64>,
+        added: &mut dyn Iterator<Item = (u64, Stored)>,
+        last_id: u64,
+    ) -> Result<(), Error> {
+        self.transact(last_id, |transaction| {
+            let (mut table, mut format) = (transaction.open_table(SUBSCRIPTIONS)?, 1);
+            for id in removed {
+                table.remove(id)?;
+            }
+            for (id, stored) in added {
+                format = if stored.fits_format_1() { format } else { 2 };
+                table.insert(id, serde_json::to_vec(&stored)?.as_slice())?;
+            }
+            Ok(format)
+        })
+    }
+
+    fn write_retained(&mut self, removed: &[&str], added: &[(&str, &Held)]) -> Result<(), Error> {
+        self.transact(0, |transaction| {
+            let mut table = transaction.open_table(RETAINED)?;
+            for topic in removed {
+                table.remove(topic)?;
+            }
+            for (topic, held) in added {
+                table.insert(topic, serde_json::to_vec(held)?.as_slice())?;
+            }
+            Ok(2)
+        })
+    }
+}

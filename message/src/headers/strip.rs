@@ -1,0 +1,60 @@
+//! Taking a folder out of a buffer's MQRFH2 headers.
+
+use std::borrow::Cow;
+
+use crate::headers::chain::{Header, Payload, RFH2_FIXED_LENGTH, layout_of, rfh2_layout};
+use crate::{Mqmd, ReadOptions};
+
+/// In UTF-8, or in UTF-16 of either byte order.
+fn is_folder(text: &[u8], name: &str) -> bool {
+    let mut start =
+        text.iter().copied().filter(|&byte| byte != 0).skip_while(u8::is_ascii_whitespace);
+    "<".bytes().chain(name.bytes()).all(|wanted| start.next() == Some(wanted))
+        && start
+            .next()
+            .is_some_and(|next| matches!(next, b'>' | b'/') || next.is_ascii_whitespace())
+}
+
+/// `None` if it has no such folder, or its lengths make no sense.
+fn header_without(header: &Header<'_>, name: &str) -> Option<Vec<u8>> {
+    let (mut kept, mut at) = (header.bytes[..RFH2_FIXED_LENGTH].to_vec(), RFH2_FIXED_LENGTH);
+    while at + 4 <= header.bytes.len() {
+        let pair = header.bytes[at..].get(..4 + usize::try_from(header.integer(at)).ok()?)?;
+        if !is_folder(&pair[4..], name) {
+            kept.extend_from_slice(pair);
+        }
+        at += pair.len();
+    }
+    let length = kept.len() as i32;
+    let length = if header.little_endian { length.to_le_bytes() } else { length.to_be_bytes() };
+    kept[8..12].copy_from_slice(&length);
+    (kept.len() < at).then_some(kept)
+}
+
+/// A first header that has nothing else goes too, and `md` then describes what followed it.
+/// What is broken is left as it is.
+pub(crate) fn without_folder<'b>(md: &mut Mqmd, buffer: &'b [u8], name: &str) -> Cow<'b, [u8]> {
+    let mut payload = Payload::after_descriptor(md, &ReadOptions::DEFAULT);
+    let (mut out, mut copied) = (Vec::new(), 0);
+    while let Some(layout) = layout_of(payload.format())
+        && let Ok(header) = Header::read(layout, buffer, &mut payload)
+    {
+        let is_rfh2 = layout.name == rfh2_layout().name;
+        let Some(kept) = is_rfh2.then(|| header_without(&header, name)).flatten() else { continue };
+        out.extend_from_slice(&buffer[copied..header.start]);
+        copied = payload.start;
+        if out.is_empty() && kept.len() == RFH2_FIXED_LENGTH {
+            md.set_format(payload.format()).expect("it comes from a field as long");
+            md.set_encoding(payload.encoding);
+            if !matches!(header.integer(16), 0 | -2) {
+                md.set_coded_char_set_id(payload.ccsid);
+            }
+        } else {
+            out.extend(kept);
+        }
+    }
+    match out.is_empty() {
+        true => buffer[copied..].into(),
+        false => [&out, &buffer[copied..]].concat().into(),
+    }
+}

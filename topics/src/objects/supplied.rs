@@ -1,0 +1,21 @@
+//! The topic objects that every queue manager has.
+
+use std::sync::LazyLock;
+
+use crate::TopicObject;
+use crate::objects::definition::BASE_TOPIC;
+
+static SUPPLIED: LazyLock<[TopicObject; 5]> = LazyLock::new(|| {
+    [
+        (BASE_TOPIC, ""),
+        ("SYSTEM.BROKER.DEFAULT.STREAM", ""),
+        ("SYSTEM.BROKER.DEFAULT.SUBPOINT", ""),
+        ("SYSTEM.BROKER.ADMIN.STREAM", "SYSTEM.BROKER.ADMIN.STREAM"),
+        ("SYSTEM.ADMIN.TOPIC", "$SYS/MQ"),
+    ]
+    .map(|(name, string)| TopicObject::new(name, string))
+});
+
+pub(crate) fn supplied(name: &str) -> Option<&'static TopicObject> {
+    SUPPLIED.iter().find(|object| object.name == name)
+}

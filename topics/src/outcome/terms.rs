@@ -1,0 +1,44 @@
+//! The terms on which a publication's copies are made.
+
+use trommel_message::Mqmd;
+
+use crate::objects::inherited::Attributes;
+use crate::{Alias, DeliveryRule};
+
+/// What the topic's attributes make of this message.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Terms {
+    pub rule: DeliveryRule,
+    pub use_dlq: bool,
+    pub is_persistent: bool,
+    pub default_priority: u8,
+    pub keeps_reports: bool,
+    /// Whether it is a `psc` Publish command.
+    pub is_command: bool,
+}
+
+impl Terms {
+    /// Of several topics the first gives the defaults, and the strictest the rule.
+    #[inline]
+    pub fn take(&mut self, topic: &Attributes, alias: Option<&Alias>, md: &Mqmd, is_first: bool) {
+        if is_first {
+            self.is_persistent = match md.persistence() {
+                stated @ (0 | 1) => stated == 1,
+                _ => {
+                    alias.and_then(|it| it.default_persistence).unwrap_or(topic.default_persistence)
+                }
+            };
+            self.use_dlq = topic.use_dlq;
+            self.default_priority =
+                alias.and_then(|it| it.default_priority).unwrap_or(topic.default_priority);
+        }
+        self.rule = self.rule.max(match self.is_persistent {
+            true => topic.persistent_delivery,
+            false => topic.non_persistent_delivery,
+        });
+    }
+
+    pub fn requires(&self, is_durable: bool) -> bool {
+        self.rule == DeliveryRule::All || (self.rule == DeliveryRule::AllDurable && is_durable)
+    }
+}

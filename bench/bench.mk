@@ -11,6 +11,7 @@ $(FIRST_RELEASE)/target/release/libtrommel.so:
 	cd $(FIRST_RELEASE) && $(CARGO) build --release --locked -p trommel-ffi --target-dir target
 
 bench: $(FIRST_RELEASE)/target/release/libtrommel.so
-	$(CARGO) build --release -p trommel-ffi
+	$(CARGO) build --release -p trommel-ffi -p trommel-cli
 	$(CARGO) run --release --locked --manifest-path bench/Cargo.toml --target-dir bench/target -- \
-		--library $(CARGO_TARGET_DIR)/release/libtrommel.so $(BENCH)
+		--library $(CARGO_TARGET_DIR)/release/libtrommel.so \
+		--command $(CARGO_TARGET_DIR)/release/trommel $(BENCH)

@@ -36,7 +36,7 @@
 #define TROMMEL_VERSION_MAJOR 0
 
 // The minor version of this header.
-#define TROMMEL_VERSION_MINOR 1
+#define TROMMEL_VERSION_MINOR 2
 
 // The patch version of this header.
 #define TROMMEL_VERSION_PATCH 0
@@ -102,6 +102,9 @@ typedef struct trommel_selector trommel_selector;
 
 // Indexed selectors. Any thread may add, remove and match at any time, and matching never waits.
 typedef struct trommel_set trommel_set;
+
+// An engine's subscriptions at one moment, in the order they subscribed.
+typedef struct trommel_subscriptions trommel_subscriptions;
 
 // The warnings of a check.
 typedef struct trommel_warnings trommel_warnings;
@@ -233,6 +236,46 @@ typedef struct {
     int32_t MsgFlags;
     int32_t OriginalLength;
 } trommel_mqmd;
+
+// Which member of a trommel_value holds it.
+typedef uint32_t trommel_value_kind;
+
+// None: it is NULL or absent.
+#define TROMMEL_VALUE_NULL 0
+
+// `integer`, which is 0 or 1.
+#define TROMMEL_VALUE_BOOLEAN 1
+
+// `integer`.
+#define TROMMEL_VALUE_INTEGER 2
+
+// `real`.
+#define TROMMEL_VALUE_DOUBLE 3
+
+// `text`, in UTF-8. So is every value in XML, and an exact decimal, a date or a time.
+#define TROMMEL_VALUE_STRING 4
+
+// `text`, which holds any bytes.
+#define TROMMEL_VALUE_BYTES 5
+
+// A value from a message. Its texts are followed by a NUL, and last until the next value is read
+// with their scratch.
+typedef struct {
+    // Set by TROMMEL_INIT.
+    size_t size;
+    // Which member holds it.
+    trommel_value_kind kind;
+    // Zero.
+    uint32_t reserved;
+    // A boolean or an integer.
+    int64_t integer;
+    // A double.
+    double real;
+    // A string or bytes. Otherwise it is empty.
+    trommel_text text;
+    // From trommel_message_property_at, the property's name. Otherwise it is empty.
+    trommel_text name;
+} trommel_value;
 
 // Whether a message is business content or the acknowledgment of some.
 typedef uint32_t trommel_xi_type;
@@ -555,6 +598,21 @@ typedef struct {
     size_t unreachable_count;
 } trommel_publish_options;
 
+// Which definitions an explanation covers.
+typedef uint32_t trommel_focus;
+
+// Those that take the message, and the nearest misses. The rest are counted.
+#define TROMMEL_FOCUS_BRIEF 0
+
+// Every one.
+#define TROMMEL_FOCUS_ALL 1
+
+// The subscription, filter, route, binding or rule with a given name.
+#define TROMMEL_FOCUS_SUBSCRIPTION 2
+
+// Those that lead to a given queue.
+#define TROMMEL_FOCUS_DESTINATION 3
+
 // The type of a field that is given as text.
 typedef uint32_t trommel_field_type;
 
@@ -827,6 +885,35 @@ typedef uint32_t trommel_sub_mode;
 // Whichever of the two applies.
 #define TROMMEL_SUB_CREATE_OR_ALTER 4
 
+// One subscription of a list. Its texts belong to the list, and those that it lacks are empty.
+typedef struct {
+    // Set by TROMMEL_INIT.
+    size_t size;
+    // Its id.
+    uint64_t id;
+    // Its name.
+    trommel_text name;
+    // Its whole topic string.
+    trommel_text topic;
+    // Its selector, as it was given.
+    trommel_text selector;
+    // Its destination queue.
+    trommel_text destination;
+    // That queue's queue manager.
+    trommel_text queue_manager;
+    // The caller's 64 bits.
+    uint64_t user_data;
+    // The messages for which it was a subscriber. It is 0 unless the configuration has
+    // `subscriptions = true` under `[counters]`.
+    uint64_t matched;
+    // Likewise, the errors that outcomes listed for it.
+    uint64_t errors;
+    // 1 if it is durable, or else 0.
+    uint32_t durable;
+    // Zero.
+    uint32_t reserved;
+} trommel_subscription_info;
+
 // What happens to a proxy.
 typedef uint32_t trommel_proxy_action;
 
@@ -1048,7 +1135,7 @@ typedef void (*trommel_log_callback)(void *context, trommel_log_level level, con
 extern "C" {
 #endif // __cplusplus
 
-// The version of the library in use, such as "0.1.0". The text is static.
+// The version of the library in use, such as "0.2.0". The text is static.
 const char *trommel_version(void);
 
 // The version of the library in use as a number: major * 10000 + minor * 100 + patch.
@@ -1235,6 +1322,36 @@ trommel_status trommel_message_set_bytes(trommel_message *message,
 trommel_status trommel_message_set_null(trommel_message *message,
                                         trommel_text name,
                                         trommel_error **error);
+
+// Reads the topic that a message is published to: the one that was set, or else the first in its
+// headers. Without one, the value is NULL. Initialise `value` with TROMMEL_INIT.
+trommel_status trommel_message_topic(const trommel_message *message,
+                                     trommel_scratch *scratch,
+                                     trommel_value *value,
+                                     trommel_error **error);
+
+// Reads a property, set beside the buffer or in an MQRFH2: `region`, or `jms.Cid`.
+trommel_status trommel_message_property(const trommel_message *message,
+                                        trommel_text name,
+                                        trommel_scratch *scratch,
+                                        trommel_value *value,
+                                        trommel_error **error);
+
+// Reads a message's properties one by one, each with its name. After the last it returns
+// TROMMEL_NOT_FOUND. Each call reads the headers anew.
+trommel_status trommel_message_property_at(const trommel_message *message,
+                                           size_t index,
+                                           trommel_scratch *scratch,
+                                           trommel_value *value,
+                                           trommel_error **error);
+
+// Reads a field of a message. Compile its path alone as the selector, such as `Body.Order.Qty`;
+// its namespaces and settings then apply. Any other selector gives its truth, as a boolean or NULL.
+trommel_status trommel_selector_value(const trommel_selector *selector,
+                                      const trommel_message *message,
+                                      trommel_scratch *scratch,
+                                      trommel_value *value,
+                                      trommel_error **error);
 
 // Sets what priority filters match. It is copied.
 trommel_status trommel_message_set_xi(trommel_message *message,
@@ -1506,6 +1623,16 @@ trommel_status trommel_engine_explain(const trommel_engine *engine,
                                       const trommel_message *message,
                                       char **report,
                                       trommel_error **error);
+
+// As trommel_engine_explain, for some of the definitions, and as text or JSON. `name` is that of
+// the subscription or the queue, where `focus` asks for one.
+trommel_status trommel_engine_explain_with(const trommel_engine *engine,
+                                           const trommel_message *message,
+                                           trommel_focus focus,
+                                           trommel_text name,
+                                           trommel_format format,
+                                           char **report,
+                                           trommel_error **error);
 
 // Compiles the `[[model]]` tables and the parsers of a configuration. `options` may be NULL.
 trommel_status trommel_models_new(const trommel_engine_options *options,
@@ -1798,6 +1925,23 @@ trommel_status trommel_engine_remove_expired(const trommel_engine *engine, tromm
 // How many subscriptions the engine holds.
 size_t trommel_engine_subscription_count(const trommel_engine *engine);
 
+// Lists the subscriptions. Free the list with trommel_subscriptions_free.
+trommel_status trommel_engine_subscriptions(const trommel_engine *engine,
+                                            trommel_subscriptions **subscriptions,
+                                            trommel_error **error);
+
+// How many subscriptions the list holds.
+size_t trommel_subscriptions_count(const trommel_subscriptions *subscriptions);
+
+// Fills `info`, which the caller has initialised with TROMMEL_INIT.
+trommel_status trommel_subscriptions_get(const trommel_subscriptions *subscriptions,
+                                         size_t index,
+                                         trommel_subscription_info *info,
+                                         trommel_error **error);
+
+// Frees a list of subscriptions.
+void trommel_subscriptions_free(trommel_subscriptions *subscriptions);
+
 // Makes a provider. The name is for the log. Each count is at most 32; with 0 or 1 the caller's
 // thread does the work.
 trommel_status trommel_provider_new(trommel_text name,
@@ -1859,6 +2003,7 @@ trommel_status trommel_engine_command(const trommel_engine *engine,
 
 // As trommel_engine_command, for a host that calls trommel_engine_retain after a Publish command.
 // On TROMMEL_OK, `*replay` has the retained publications that a RegSub or ReqUpdate gets; free it.
+// `warning` may be NULL.
 trommel_status trommel_engine_command_retaining(const trommel_engine *engine,
                                                 const trommel_message *message,
                                                 trommel_scratch *scratch,

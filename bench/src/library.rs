@@ -6,11 +6,8 @@ use std::path::Path;
 use std::{mem, ptr};
 
 use anyhow::{Result, ensure};
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
-use trommel_message::{Message, Property};
 
 use crate::timing::Side;
 use crate::workload::Workload;
@@ -124,24 +121,6 @@ impl Drop for Owned {
         // SAFETY: the handle is live, and is not used again.
         unsafe { (self.1)(self.0) }
     }
-}
-
-pub fn envelope(message: &Message<'_>) -> String {
-    let value = |property| match property {
-        Property::Text(text) => json!(String::from_utf8_lossy(text)),
-        Property::Integer(number) => json!(number),
-        Property::Float(number) => json!(number),
-        Property::Boolean(flag) => json!(flag),
-        _ => Value::Null,
-    };
-    without_nulls(json!({
-        "properties": message.properties().map(|(name, one)| (name, value(one))).collect::<Value>(),
-        "body_base64": STANDARD.encode(message.buffer()),
-        "md": (message.md().format() == b"MQHRF2").then(|| json!({"Format": "MQHRF2"})),
-        "domain": message.domain(),
-        "topic": message.topic(),
-    }))
-    .to_string()
 }
 
 pub fn configuration(workload: &Workload, size: usize) -> Result<NamedTempFile> {

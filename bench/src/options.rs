@@ -38,6 +38,10 @@ pub enum Section {
     Threads,
     /// The C ABI against the Rust API
     CAbi,
+    /// An engine that counts for each subscription, against one that does not
+    Counts,
+    /// grep, diff and report, against run
+    Commands,
     /// Loading in bulk
     Load,
     /// Adding subscriptions one by one
@@ -72,7 +76,7 @@ pub struct Options {
     /// Numbers of subscriptions, in place of each section's own
     #[arg(long, value_delimiter = ',', value_parser = positive())]
     sizes: Vec<usize>,
-    /// Workloads for release, threads, c-abi, load, one-by-one, million, churn and decay
+    /// Workloads for release, threads, c-abi, counts, commands, load, one-by-one, million, churn and decay
     #[arg(long, value_delimiter = ',')]
     workloads: Vec<Kind>,
     /// Only these shapes
@@ -99,6 +103,9 @@ pub struct Options {
     /// The C library for c-abi, built with the same settings as this program
     #[arg(long, default_value = "target/release/libtrommel.so")]
     pub library: PathBuf,
+    /// The trommel command, for commands
+    #[arg(long, default_value = "target/release/trommel")]
+    pub command: PathBuf,
     /// The C library of the first release
     #[arg(long, default_value = "bench/target/0.1.0/target/release/libtrommel.so")]
     pub released: PathBuf,

@@ -7,11 +7,15 @@ use trommel_selector::{CompileOptions, Selector, Truth};
 use crate::timing::Side;
 use crate::workload::{NAMESPACE, Workload};
 
-pub fn empty_engine(threads: usize) -> Result<Engine> {
+pub fn base_configuration(threads: usize) -> Config {
     let mut config = Config::new();
     config.set_content_filtering(true).set_evaluation_threads(threads);
     config.set_namespace(NAMESPACE.0, NAMESPACE.1);
-    Ok(Engine::new(config)?)
+    config
+}
+
+pub fn empty_engine(threads: usize) -> Result<Engine> {
+    Ok(Engine::new(base_configuration(threads))?)
 }
 
 pub fn subscribe_all(

@@ -3,7 +3,7 @@
 use serde::ser::SerializeMap;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Value, json};
-use trommel_engine::{Engine, Part, Replay, Subscription};
+use trommel_engine::{Engine, Part, Replay, Subscription, SubscriptionId};
 use trommel_message::Reason;
 use trommel_message::internal::{Quoted, json_error_text};
 
@@ -21,6 +21,7 @@ enum Action {
 pub struct Answer {
     /// The subscription concerned.
     name: Option<String>,
+    pub subscribed: Option<SubscriptionId>,
     pub refusal: Option<(Reason, String)>,
     /// For the actions that can have one, even if they fail.
     pub replay: Option<Replay>,
@@ -50,8 +51,9 @@ impl Answer {
             Action::Subscribe(subscription) => {
                 (self.name, self.replay) =
                     (Some(subscription.name().into()), Some(Replay::default()));
-                let replay = engine.subscribe(*subscription).and_then(|id| engine.replay(id));
-                self.replay = Some(replay.map_err(refusal)?);
+                let id = engine.subscribe(*subscription).map_err(refusal)?;
+                self.replay = Some(engine.replay(id).map_err(refusal)?);
+                self.subscribed = Some(id);
             }
             Action::Unsubscribe(name) => {
                 engine.unsubscribe(id_of(self.name.insert(name))?).map_err(refusal)?;

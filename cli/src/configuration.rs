@@ -11,7 +11,8 @@ use trommel_engine::{Config, Engine, Error};
 
 use crate::console::{Console, Flow, Status, Stop};
 use crate::files::{self, shown};
-use crate::options::Options;
+use crate::messages::MessageFiles;
+use crate::options::{Options, Threads};
 
 /// Reads the file, or standard input for `-`, and lets the options override it. A file that a
 /// configuration could include is one by itself.
@@ -49,7 +50,7 @@ pub fn unopenable_names(config: &Config) -> Vec<Error> {
     return (Vec::new(), config).0;
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct State {
     /// Add the durable subscriptions of this state file, which is only read
     #[arg(long, value_name = "FILE", requires = "config")]
@@ -64,6 +65,21 @@ pub struct DryRun {
 }
 
 impl State {
+    /// As [`dry_run`](State::dry_run), for these messages on these threads.
+    pub fn dry_run_on(
+        &self,
+        mut loaded: Result<Config, Error>,
+        threads: &Threads,
+        messages: &MessageFiles,
+        console: &Console,
+    ) -> Flow<DryRun> {
+        if let Ok(config) = &mut loaded {
+            config.set_evaluation_threads(threads.count);
+        }
+        messages.check_model(&loaded, console)?;
+        self.dry_run(loaded, console)
+    }
+
     pub fn dry_run(&self, loaded: Result<Config, Error>, console: &Console) -> Flow<DryRun> {
         let mut config = loaded.map_err(|error| refuse(&error, console))?;
         config.set_state_file(None);

@@ -12,6 +12,8 @@ use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 use trommel_message::internal::Escaped;
 
+use crate::colour;
+
 /// The exit status. The worst that was met counts.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Status {
@@ -31,6 +33,12 @@ pub struct Console {
     pending: RefCell<Vec<u8>>,
     output_is_closed: Cell<bool>,
     status: Cell<Status>,
+    /// What a message that fails makes the status.
+    failure_status: Cell<Status>,
+    /// How many more of them are shown.
+    failures_left: Cell<u64>,
+    /// Whether standard output and standard error take colour.
+    colours: [bool; 2],
     spinner: RefCell<Option<ProgressBar>>,
 }
 
@@ -40,13 +48,16 @@ impl Console {
             pending: RefCell::default(),
             output_is_closed: Cell::new(false),
             status: Cell::new(Status::Fine),
+            failure_status: Cell::new(Status::Failed),
+            failures_left: Cell::new(u64::MAX),
+            colours: [colour::is_wanted(&io::stdout()), colour::is_wanted(&io::stderr())],
             spinner: RefCell::default(),
         }
     }
 
     /// Prints a result of one or more lines. Fails once nobody reads them.
     pub fn print(&self, text: impl Display) -> Flow {
-        self.write(escaped_lines(text).as_bytes())
+        self.write(escaped_lines(text, self.colours[0]).as_bytes())
     }
 
     /// Prints a result as one line of JSON.
@@ -99,6 +110,26 @@ impl Console {
         self.diagnose(format_args!("error: {text}"));
     }
 
+    /// Reports a message that cannot be read, or is refused.
+    pub fn fail(&self, text: impl Display) {
+        self.set_status(self.failure_status.get());
+        match self.failures_left.replace(self.failures_left.get().saturating_sub(1)) {
+            0 => {}
+            1 => self.diagnose("error: more messages fail, and are only counted"),
+            _ => self.diagnose(format_args!("error: {text}")),
+        }
+    }
+
+    /// For a command whose status 1 is an answer.
+    pub fn count_failures_as_trouble(&self) {
+        self.failure_status.set(Status::Refused);
+    }
+
+    /// For a command that sums them up.
+    pub fn show_few_failures(&self) {
+        self.failures_left.set(6);
+    }
+
     /// Reports a bad call, selector or configuration.
     pub fn refuse(&self, text: impl Display) -> Stop {
         self.error(Status::Refused, text);
@@ -135,7 +166,9 @@ impl Console {
 
     fn to_standard_error(&self, text: impl Display) {
         // There is nowhere left to report a failure of this.
-        _ = self.above_spinner(|| io::stderr().write_all(escaped_lines(text).as_bytes()));
+        _ = self.above_spinner(|| {
+            io::stderr().write_all(escaped_lines(text, self.colours[1]).as_bytes())
+        });
     }
 
     fn above_spinner<T>(&self, write: impl FnOnce() -> T) -> T {
@@ -183,10 +216,11 @@ impl Drop for Progress<'_> {
 }
 
 /// Line feeds are the only control characters left, and one ends the text.
-fn escaped_lines(text: impl Display) -> String {
+fn escaped_lines(text: impl Display, has_colour: bool) -> String {
     let mut escaped = String::new();
     for line in text.to_string().split_terminator('\n') {
-        _ = writeln!(escaped, "{}", Escaped(line));
+        let line = Escaped(line).to_string();
+        _ = writeln!(escaped, "{}", if has_colour { colour::painted(&line) } else { line });
     }
     escaped
 }

@@ -56,6 +56,13 @@ impl SettingsFile {
     }
 }
 
+#[derive(Args)]
+pub struct Threads {
+    /// Threads for matching: 1 to 32
+    #[arg(id = "threads", long, value_name = "N", default_value = "1", value_parser = threads())]
+    pub count: usize,
+}
+
 /// What the options come to where there is no engine.
 #[derive(Clone)]
 pub struct Setup {

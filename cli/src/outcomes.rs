@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 use serde_json::{Value, json};
-use trommel_engine::{Batch, Engine, Outcome, Put, Replay, Scratch};
+use trommel_engine::{Batch, Engine, Outcome, Put, Replay, Scratch, SubscriptionId};
 use trommel_message::internal::Escaped;
 use trommel_message::{Message, Reason};
 
@@ -139,6 +139,14 @@ impl<'a> Step<'a> {
             Step::Acted(answer) => answer.replay.iter().flat_map(Replay::puts).collect(),
             Step::Unreadable => Vec::new(),
         }
+    }
+
+    pub fn outcome(self) -> Option<&'a Outcome> {
+        if let Step::Decided(_, outcome) = self { Some(outcome) } else { None }
+    }
+
+    pub fn new_subscription(self) -> Option<SubscriptionId> {
+        if let Step::Acted(answer) = self { answer.subscribed } else { None }
     }
 
     pub fn reason(self) -> Reason {

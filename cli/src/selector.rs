@@ -15,7 +15,6 @@ use crate::options::{self, Options, Setup};
 #[derive(Args)]
 pub struct SelectorArgument {
     /// The filter, in SQL92 or ESQL
-    #[arg(allow_hyphen_values = true)]
     selector: Option<OsString>,
     /// Read the selector from this file instead
     #[arg(long, value_name = "FILE")]
@@ -50,13 +49,10 @@ impl SelectorArgument {
                 let text = files::read_text(path, 4 << 20, console)?.replace("\r\n", "\n");
                 Ok(text.trim_end_matches('\n').to_owned())
             }
-            (None, Some(text)) => match text.to_str() {
-                Some(text) if !is_option(text) => Ok(text.to_owned()),
-                Some(option) => {
-                    Err(console.refuse(format_args!("there is no option `{option}`; try --help")))
-                }
-                None => Err(console.refuse("the selector is not UTF-8")),
-            },
+            (None, Some(text)) => text
+                .to_str()
+                .map(String::from)
+                .ok_or_else(|| console.refuse("the selector is not UTF-8")),
             (None, None) => Err(console.refuse("no selector is given; try --help")),
         }
     }
@@ -88,9 +84,11 @@ impl SelectorArgument {
     }
 }
 
-/// A selector may start with a minus sign, but no selector is one such word.
-fn is_option(text: &str) -> bool {
-    text.starts_with('-') && text.chars().all(|c| c.is_ascii_alphabetic() || c == '-')
+/// Whether an argument starts with a minus sign, and is no option.
+pub fn starts_with_sign(argument: &str) -> bool {
+    let name = if argument.starts_with("--") { argument.split('=').next() } else { None };
+    let is_option = name.unwrap_or(argument).chars().all(|c| c.is_ascii_alphabetic() || c == '-');
+    argument.starts_with('-') && !is_option
 }
 
 /// Without `settings` from a configuration, it is not known which models there are.

@@ -8,6 +8,7 @@ use crossbeam::utils::CachePadded;
 use serde::{Serialize, Serializer};
 use trommel_message::Reason;
 use trommel_routing::RouterCounts;
+use trommel_topics::internal::Ledger;
 
 use crate::Outcome;
 use crate::state::{HitCounts, Parts};
@@ -100,18 +101,24 @@ impl Shard {
     }
 }
 
-pub(crate) struct Tally(Box<[CachePadded<Shard>]>);
+pub(crate) struct Tally {
+    shards: Box<[CachePadded<Shard>]>,
+    pub ledger: Ledger,
+}
 
 impl Default for Tally {
     fn default() -> Tally {
-        Tally((0..LANES).map(|_| CachePadded::default()).collect())
+        Tally {
+            shards: (0..LANES).map(|_| CachePadded::default()).collect(),
+            ledger: Ledger::default(),
+        }
     }
 }
 
 impl Tally {
     #[inline]
     pub fn count(&self, lane: Lane, parts: &Parts, outcome: &Outcome) {
-        let (shard, matches) = (&self.0[lane.0], outcome.subscribers().len());
+        let (shard, matches) = (&self.shards[lane.0], outcome.subscribers().len());
         shard.messages.fetch_add(1, Relaxed);
         if matches > 0 {
             shard.matches.fetch_add(matches as u64, Relaxed);
@@ -136,7 +143,7 @@ impl Tally {
             routers: routers.collect(),
             ..Counters::default()
         };
-        for shard in &self.0 {
+        for shard in &self.shards {
             total.messages += shard.messages.load(Relaxed);
             total.refused += shard.refused.load(Relaxed);
             total.matches += shard.matches.load(Relaxed);

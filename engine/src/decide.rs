@@ -4,7 +4,7 @@ use trommel_message::internal::View;
 use trommel_message::{Message, Reason};
 use trommel_routing::RouteError;
 use trommel_selector::internal::Session;
-use trommel_topics::internal::PublishWork;
+use trommel_topics::internal::{PublishWork, Sheets};
 
 use crate::counters::{Lane, Tally};
 use crate::state::{Parts, State};
@@ -50,6 +50,7 @@ pub(crate) struct Worker {
     routing: trommel_routing::internal::RoutingWork,
     replication: trommel_replication::internal::ReplicationWork,
     lane: Lane,
+    sheets: Sheets,
 }
 
 impl Worker {
@@ -71,6 +72,9 @@ impl Worker {
     ) {
         self.decide(state, message, options, outcome);
         tally.count(self.lane, &state.parts, outcome);
+        if state.parts.counts_subscriptions {
+            self.sheets.count(&outcome.publication, &tally.ledger, &state.topics);
+        }
     }
 
     #[inline]
@@ -95,6 +99,7 @@ impl Worker {
             && let Err((part, cause)) = route(parts, &session, &mut self.routing, outcome)
         {
             outcome.fail(part, cause.id(), cause.reason(), cause.text());
+            outcome.failed_taker = cause.taker();
         }
         // Last, because a refused message is not copied.
         if outcome.reason() == Reason::NONE && !parts.rules.is_empty() {

@@ -13,8 +13,8 @@ use crate::counters::Tally;
 use crate::load;
 use crate::state::Live;
 use crate::{
-    Batch, Config, Counters, Error, Explanation, Outcome, PublishOptions, Scratch, Subscription,
-    SubscriptionId, Warning,
+    Batch, Config, Counters, Error, Explanation, Focus, Outcome, PublishOptions, Scratch,
+    Subscription, SubscriptionCounts, SubscriptionId, Warning,
 };
 
 /// Decides where messages go. Any number of threads may use it while others change it.
@@ -84,6 +84,13 @@ impl Engine {
     /// What the engine has done since it was made.
     pub fn counters(&self) -> Counters {
         self.tally.read(&self.live.parts())
+    }
+
+    /// What each subscription has met, in the order they subscribed. `None` unless the
+    /// configuration [asks for that](Config::set_subscription_counts).
+    pub fn subscription_counts(&self) -> Option<Vec<SubscriptionCounts>> {
+        let state = self.live.state.load_full();
+        state.parts.counts_subscriptions.then(|| self.tally.ledger.read(&state.topics))
     }
 
     /// All of publish/subscribe: resuming and altering, topic objects, providers and proxies.
@@ -170,9 +177,14 @@ impl Engine {
         (reply, published)
     }
 
-    /// Says, for people, why each part did or did not apply. It changes no counter.
+    /// Says why each definition does or does not take the message. It changes no counter.
     pub fn explain(&self, message: &Message<'_>) -> Explanation {
-        Explanation::new(&self.live.state.load_full(), message)
+        self.explain_with(message, &Focus::all())
+    }
+
+    /// As [`explain`](Engine::explain), for some of the definitions.
+    pub fn explain_with(&self, message: &Message<'_>, focus: &Focus) -> Explanation {
+        Explanation::new(&self.live.state.load_full(), message, focus)
     }
 }
 

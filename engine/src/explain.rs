@@ -1,74 +1,52 @@
-//! Why a message goes where it does, for people.
+//! Why a message goes where it does.
 
 use std::fmt;
 
-use trommel_message::internal::{Escaped, View};
+use serde::Serialize;
+use trommel_definitions::internal::Account;
+use trommel_message::internal::{Escaped, Quoted};
 use trommel_message::{Message, Reason};
-use trommel_selector::internal::Session;
 
 use crate::decide::Worker;
 use crate::state::State;
-use crate::{Outcome, PublishOptions};
+use crate::{Focus, Outcome, PublishOptions, Ruling};
 
-/// The outcome of a message with the reasons for it. It displays as text, which shows values
-/// from the message.
-#[derive(Clone, Debug)]
+const MOST_QUEUES_SHOWN: usize = 10;
+
+/// The outcome of a message with the reasons for it. It displays as text, and serialises as a line
+/// of `trommel explain --config --json`. Both show values from the message.
+#[derive(Clone, Debug, Serialize)]
 pub struct Explanation {
+    #[serde(flatten)]
     outcome: Outcome,
-    text: String,
+    /// The queues of its puts.
+    destinations: Vec<String>,
+    #[serde(flatten)]
+    account: Account,
 }
 
 impl Explanation {
-    pub(crate) fn new(state: &State, message: &Message<'_>) -> Explanation {
+    pub(crate) fn new(state: &State, message: &Message<'_>, focus: &Focus) -> Explanation {
         let mut outcome = Outcome::default();
         Worker::for_rehearsal().decide(state, message, &PublishOptions::new(), &mut outcome);
-        let mut lines = Vec::new();
-        if View::admit(message, &state.topics.settings().read).is_ok() {
-            let mut scratch = trommel_selector::Scratch::new();
-            explain_parts(
-                state,
-                &Session::new(message, state.topics.settings(), &mut scratch),
-                &mut lines,
-            );
-        }
-        Explanation { outcome, text: lines.iter().flat_map(|line| [line, "\n"]).collect() }
+        let account = state.survey(message, &mut Default::default(), |survey, session| {
+            Account::new(&state.takers(), survey, Ok(session), focus)
+        });
+        let destinations = outcome.puts(message).map(|put| put.queue().to_owned()).collect();
+        Explanation { outcome, destinations, account: account.unwrap_or_default() }
     }
 
     /// What [`Engine::process`](crate::Engine::process) gives for the message.
     pub fn outcome(&self) -> &Outcome {
         &self.outcome
     }
-}
 
-/// In the order of the pipeline, and on one parse, since a topic may choose the body's parser.
-fn explain_parts(state: &State, session: &Session<'_>, lines: &mut Vec<String>) {
-    let (parts, message) = (&state.parts, session.view().message());
-    state.topics.explain_in(session, lines);
-    if parts.places(message) {
-        parts.filters.explain_in(session, lines);
+    /// One for each definition in its [`Focus`].
+    pub fn rulings(&self) -> &[Ruling] {
+        &self.account.rulings
     }
-    if parts.exchanges_apply(message) {
-        parts.exchanges.explain_in(session, lines);
-    }
-    parts.routers.explain_in(session, lines);
-    lines.extend(parts.rules.explain(session).to_string().lines().map(String::from));
-}
 
-fn counted(count: usize, one: &str, many: &str) -> String {
-    format!("{count} {}", if count == 1 { one } else { many })
-}
-
-impl fmt::Display for Explanation {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.text)?;
-        for cause in self.outcome.causes() {
-            let problem = cause.first;
-            write!(f, "error in {}", problem.part())?;
-            if !problem.id().is_empty() {
-                write!(f, " (`{}`)", Escaped(problem.id()))?;
-            }
-            writeln!(f, ": {}{} [{}]", problem.text(), cause.others(), problem.reason())?;
-        }
+    fn write_verdict(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let outcome = &self.outcome;
         if outcome.reason() != Reason::NONE {
             let reason = outcome.reason();
@@ -82,6 +60,33 @@ impl fmt::Display for Explanation {
         gets.extend(
             outcome.shows_replicas.then(|| counted(outcome.replicas().len(), "copy", "copies")),
         );
-        writeln!(f, "verdict: commit, with {}", gets.join(", "))
+        writeln!(f, "verdict: commit, with {}", gets.join(", "))?;
+        let queues = self.destinations.iter().take(MOST_QUEUES_SHOWN);
+        let mut queues: Vec<_> = queues.map(|queue| Quoted(queue).to_string()).collect();
+        queues.extend((self.destinations.len() > MOST_QUEUES_SHOWN).then(|| "...".into()));
+        writeln!(
+            f,
+            "it goes to {}",
+            if queues.is_empty() { "no queue".into() } else { queues.join(", ") }
+        )
+    }
+}
+
+fn counted(count: usize, one: &str, many: &str) -> String {
+    format!("{count} {}", if count == 1 { one } else { many })
+}
+
+impl fmt::Display for Explanation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.write_verdict(f)?;
+        for cause in self.outcome.causes() {
+            let problem = cause.first;
+            write!(f, "error in {}", problem.part())?;
+            if !problem.id().is_empty() {
+                write!(f, " (`{}`)", Escaped(problem.id()))?;
+            }
+            writeln!(f, ": {}{} [{}]", problem.text(), cause.others(), problem.reason())?;
+        }
+        self.account.fmt(f)
     }
 }

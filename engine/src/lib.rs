@@ -6,6 +6,7 @@ mod decide;
 mod edit;
 mod engine;
 mod explain;
+mod inventory;
 mod load;
 mod outcome;
 mod replay;
@@ -21,20 +22,28 @@ pub use explain::Explanation;
 pub use load::Report;
 pub use outcome::{Outcome, Part, Problem, Put, PutKind};
 pub use replay::Replay;
-pub use trommel_message::{DefaultDomain, Gzip, Message, Mqmd, Reason};
+pub use trommel_definitions::{Focus, Ruling};
+pub use trommel_message::{
+    self as message, DefaultDomain, Domain, FieldError, Gzip, Message, Mqmd, Property, Reason,
+};
 pub use trommel_models as models;
 pub use trommel_replication as replication;
 pub use trommel_routing as routing;
-pub use trommel_selector::{Clock, Dialect};
+#[cfg(feature = "proptest")]
+pub use trommel_selector::strategies;
+pub use trommel_selector::{self as selector, Clock, Dialect, Selector};
 pub use trommel_topics as topics;
 pub use trommel_topics::{
-    Alias, Error, ErrorPolicy, PublishOptions, Scheme, Subscriber, Subscription, SubscriptionId,
-    TopicObject, Warning,
+    Alias, Error, ErrorPolicy, PublishOptions, Scheme, Subscriber, Subscription,
+    SubscriptionCounts, SubscriptionId, TopicObject, Warning,
 };
 
 /// Plumbing for the other trommel crates. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
     pub use crate::config::{Outline, SelectorSettings};
+    pub use crate::inventory::{Inventory, survey};
     pub use crate::outcome::subscription_queue;
+    #[cfg(feature = "durable")]
+    pub use crate::store::{remove_stored, stored_subscriptions};
 }

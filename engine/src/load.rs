@@ -32,7 +32,7 @@ fn prepare<'t>(
     config: &Config,
     findings: &mut Findings,
 ) -> Option<(Reconfiguration<'t>, Parts)> {
-    findings.warnings.extend_from_slice(config.import_warnings());
+    findings.warnings.extend(config.import_warnings());
     let options = findings.note(config.options())?;
     let mut parts = config.parts(&options, findings);
     let mut change = Reconfiguration::begin(&live.topics, options, config.topics(), findings)?;

@@ -71,6 +71,7 @@ pub(crate) struct Parts {
     pub rule_hits: Arc<HitCounts>,
     /// Whether even a message without XI attributes gets a priority queue.
     pub places_all: bool,
+    pub counts_subscriptions: bool,
 }
 
 impl Parts {

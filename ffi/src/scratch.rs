@@ -28,6 +28,7 @@ pub(crate) struct Parts {
     pub(crate) selector_pool: Threaded<Pool>,
     pub(crate) selector_workers: Vec<Scratch>,
     pub(crate) set_batch: Threaded<Batch>,
+    pub(crate) reading: crate::message::values::Reading,
     pub(crate) engine: trommel_engine::Scratch,
     pub(crate) engine_batch: trommel_engine::Batch,
 }

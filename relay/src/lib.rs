@@ -4,6 +4,7 @@ mod amqp;
 mod backoff;
 mod control;
 mod error;
+mod http;
 mod metrics;
 mod mq;
 mod node;

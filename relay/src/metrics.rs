@@ -1,25 +1,14 @@
 //! Prometheus metrics and the health check.
 
-use std::io;
-use std::net::SocketAddr;
-use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::sync::Mutex;
 
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::{Metric, Registry};
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
-use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::Semaphore;
 use trommel_message::Reason;
 
-use crate::error::{Error, Result};
 use crate::node::locked;
-
-const MOST_CLIENTS: usize = 64;
-const LONGEST_REQUEST: u64 = 16 << 10;
-const CLIENT_TIMEOUT: Duration = Duration::from_secs(10);
 
 type ByReason = Family<[(&'static str, i32); 1], Counter>;
 
@@ -129,64 +118,21 @@ impl Metrics {
         Trouble { metrics: self, gauge, text }
     }
 
-    /// The status, media type and body for a request line.
-    fn respond(&self, request: &str) -> (&'static str, &'static str, String) {
-        let plain = |status, text: &str| (status, "text/plain", format!("{text}\n"));
-        let trouble = locked(&self.troubles).first().cloned();
-        let unwell = |text| plain("503 Service Unavailable", text);
-        match request.split([' ', '?']).take(2).collect::<Vec<_>>()[..] {
-            ["GET", "/metrics"] => {
-                let mut text = String::new();
-                _ = prometheus_client::encoding::text::encode(&mut text, &self.registry);
-                ("200 OK", "application/openmetrics-text; version=1.0.0; charset=utf-8", text)
-            }
-            ["GET", "/health"] if let Some(text) = &trouble => unwell(text.as_str()),
-            ["GET", "/health"] if self.blocked.get() == 1 => unwell("blocked by a broker alarm"),
-            ["GET", "/health"] if self.refused.get() == 1 => unwell("not allowed to publish"),
-            ["GET", "/health"] if self.connected.get() == 0 => unwell("not connected"),
-            ["GET", "/health"] if self.stalled.get() == 1 => {
-                unwell("dead-letter queue unavailable")
-            }
-            ["GET", "/health"] => plain("200 OK", "ok"),
-            _ => plain("404 Not Found", "try GET /metrics or GET /health"),
-        }
+    pub fn to_text(&self) -> String {
+        let mut text = String::new();
+        _ = prometheus_client::encoding::text::encode(&mut text, &self.registry);
+        text
     }
 
-    async fn answer(&self, mut client: TcpStream) -> io::Result<()> {
-        let mut lines = BufReader::new((&mut client).take(LONGEST_REQUEST)).lines();
-        let request = lines.next_line().await?.unwrap_or_default();
-        // Closing with headers unread would reset the connection.
-        while lines.next_line().await?.is_some_and(|header| !header.is_empty()) {}
-        let (status, media, body) = self.respond(&request);
-        let length = body.len();
-        let response = format!(
-            "HTTP/1.1 {status}\r\nContent-Type: {media}\r\nContent-Length: {length}\r\n\
-             Connection: close\r\n\r\n{body}"
-        );
-        client.write_all(response.as_bytes()).await
+    /// The first reason why the relay cannot put.
+    pub fn ailment(&self) -> Option<String> {
+        let gauged = [
+            (self.blocked.get() == 1, "blocked by a broker alarm"),
+            (self.refused.get() == 1, "not allowed to publish"),
+            (self.connected.get() == 0, "not connected"),
+            (self.stalled.get() == 1, "dead-letter queue unavailable"),
+        ];
+        let first_gauged = gauged.into_iter().find(|it| it.0).map(|it| it.1.into());
+        locked(&self.troubles).first().cloned().or(first_gauged)
     }
-}
-
-/// Starts to listen, and serves for as long as the runtime lives.
-pub(crate) async fn serve(address: SocketAddr, metrics: Arc<Metrics>) -> Result {
-    let listener = TcpListener::bind(address).await.map_err(|cause| {
-        Error::setting(format_args!("[relay] `metrics_port`: cannot listen on {address}: {cause}"))
-    })?;
-    log::info!("metrics at http://{}/metrics", listener.local_addr().unwrap_or(address));
-    let seats = Arc::new(Semaphore::new(MOST_CLIENTS));
-    tokio::spawn(async move {
-        while let Ok(seat) = seats.clone().acquire_owned().await {
-            let Ok((client, _)) = listener.accept().await else {
-                // Out of descriptors, most likely; trying again at once would spin.
-                tokio::time::sleep(Duration::from_millis(100)).await;
-                continue;
-            };
-            let metrics = metrics.clone();
-            tokio::spawn(async move {
-                _ = tokio::time::timeout(CLIENT_TIMEOUT, metrics.answer(client)).await;
-                drop(seat);
-            });
-        }
-    });
-    Ok(())
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use trommel_engine::internal::{Outline, subscription_queue};
 use trommel_engine::{Config, Engine};
@@ -20,7 +20,7 @@ pub(crate) struct Node {
     pub settings: Settings,
     /// Empty for a relay that is in no cluster.
     pub name: String,
-    pub metrics: Arc<Metrics>,
+    pub metrics: Metrics,
     /// Of the configuration in force.
     outline: Mutex<Outline>,
     requests: Mutex<Requests>,
@@ -84,8 +84,7 @@ impl Node {
     pub fn open(path: &Path) -> Result<Node> {
         let Loaded { config, settings, name, outline } = Loaded::read(path)?;
         let engine = Engine::new(config).map_err(Error::of_engine)?;
-        let metrics =
-            Arc::new(Metrics::new(if settings.is_mq() { settings.input.len() } else { 1 }));
+        let metrics = Metrics::new(if settings.is_mq() { settings.input.len() } else { 1 });
         order::warn_of_splits(&outline);
         let (path, outline) = (path.into(), Mutex::new(outline));
         let requests = Mutex::new(Requests::new());

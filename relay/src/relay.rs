@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::node::Node;
 use crate::reconnect::stay_connected;
 use crate::transport::Transport;
-use crate::{amqp, metrics, mq};
+use crate::{amqp, http, mq};
 
 /// An engine between the queues of IBM MQ or RabbitMQ. It reports through the `log` crate.
 pub struct Relay {
@@ -73,7 +73,7 @@ impl Relay {
     async fn serve(&self) -> Result {
         if let Some(port) = self.node.settings.metrics_port {
             let address = (self.node.settings.metrics_address, port).into();
-            metrics::serve(address, self.node.metrics.clone()).await?;
+            http::serve(address, self.node.clone()).await?;
         }
         match &self.broker {
             Broker::Amqp(broker) => stay_connected(&**broker, &self.node, &self.control).await?,

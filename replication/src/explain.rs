@@ -2,17 +2,16 @@
 
 use std::fmt::{self, Write};
 
+use trommel_definitions::internal::{Key, Kind, Standing, Survey, Taker};
 use trommel_message::internal::{Escaped, FIELDS, Scalar};
 use trommel_message::{Message, Mqmd};
-use trommel_selector::internal::Session;
-use trommel_selector::{MatchError, Selector};
 
 use crate::table::{CompiledRule, Table, Verdict, queue_of};
 
 /// What each rule does with a message, and why. It displays as text, which shows values from the
 /// message.
 #[derive(Clone, Debug)]
-pub struct Explanation(String);
+pub struct Explanation(pub(crate) String);
 
 impl fmt::Display for Explanation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -20,45 +19,38 @@ impl fmt::Display for Explanation {
     }
 }
 
-/// Gives a selector's answer, and its clauses for people.
-type Judge<'a> = &'a dyn Fn(&Selector) -> (Result<bool, MatchError>, String);
-
 impl Table {
-    #[doc(hidden)]
-    pub fn explain(&self, session: &Session<'_>) -> Explanation {
-        let judge =
-            |selector: &Selector| (session.decide(selector), session.explain(selector).to_string());
-        self.explain_by(session.view().message(), &judge)
-    }
-
-    pub(crate) fn explain_by(&self, message: &Message<'_>, judge: Judge<'_>) -> Explanation {
-        let mut text = String::new();
-        self.write(message, judge, &mut text).expect("writing to a string cannot fail");
-        Explanation(text)
-    }
-
-    fn write(&self, message: &Message<'_>, judge: Judge<'_>, out: &mut String) -> fmt::Result {
-        if self.is_empty() {
-            return Ok(());
-        }
-        let Some(queue) = queue_of(message) else {
-            return writeln!(out, "replication: no copies, as the message names no queue");
+    pub fn takers(&self) -> Vec<Taker> {
+        let taker = |(entry, position): (&CompiledRule, u64)| Taker {
+            key: Key(Kind::Rule, position),
+            id: entry.rule.name.clone(),
+            heading: format!("rule `{}`", Escaped(&entry.rule.name)),
+            scope: entry.rule.source.clone(),
+            destinations: entry.rule.targets.clone(),
+            selector: entry.selector.clone(),
         };
-        writeln!(out, "replication from queue `{}`", shown(queue))?;
+        self.entries.iter().zip(0..).map(taker).collect()
+    }
+
+    pub fn survey(&self, message: &Message<'_>, survey: &mut Survey) {
+        let Some(queue) = queue_of(message) else {
+            let note = "replication rules are passed over, as the message names no queue";
+            return survey.notes.extend((!self.is_empty()).then(|| note.into()));
+        };
         for (position, entry) in self.entries.iter().enumerate() {
             let source = self.sources.get(position);
-            write!(out, "  rule `{}`: ", entry.rule.name)?;
-            if !entry.rule.is_active {
-                writeln!(out, "no copy: the rule is not active")?;
+            let (standing, why) = if !entry.rule.is_active {
+                (Standing::Barred, "the rule is not active".into())
             } else if !source.pattern.matches(queue) {
-                writeln!(out, "no copy: the queue does not fit `{}`", entry.rule.source)?;
+                let [queue, source] = [queue, entry.rule.source.as_bytes()].map(shown);
+                (Standing::Elsewhere, format!("the queue `{queue}` does not fit `{source}`"))
             } else if source.excluded.fit(|| queue) {
-                writeln!(out, "no copy: the queue is in ExcludeQueues")?;
+                (Standing::Barred, "the queue is in ExcludeQueues".into())
             } else {
-                write_verdict(entry, message, judge, out)?;
-            }
+                standing_of(entry, message)
+            };
+            survey.hear(Key(Kind::Rule, position as u64), standing, why);
         }
-        Ok(())
     }
 }
 
@@ -66,41 +58,21 @@ fn shown(text: &[u8]) -> String {
     Escaped(&String::from_utf8_lossy(text)).to_string()
 }
 
-fn write_verdict(
-    entry: &CompiledRule,
-    message: &Message<'_>,
-    judge: Judge<'_>,
-    out: &mut String,
-) -> fmt::Result {
-    let (md, mut clauses) = (message.md(), String::new());
-    let verdict = entry.judge(message, |selector| {
-        let answer;
-        (answer, clauses) = judge(selector);
-        answer
-    });
-    match &verdict {
-        Verdict::Copied => writeln!(out, "copies to {}", entry.rule.targets.join(", ")),
-        Verdict::Skipped(flag) => {
-            writeln!(out, "no copy: {flag}, and Feedback is {}", md.feedback())
+fn standing_of(entry: &CompiledRule, message: &Message<'_>) -> (Standing, String) {
+    let why = match entry.judge(message) {
+        Verdict::Skipped(flag) => format!("it has {flag}, and this is such a report"),
+        Verdict::ExcludedApplication => "the application is in ExcludeApplications".into(),
+        Verdict::ExcludedUser => "the user is in ExcludeUserIDs".into(),
+        Verdict::Copied => {
+            let mut text = format!("it copies to {}\n", entry.rule.targets.join(", "));
+            let mut copy = message.md().clone();
+            entry.changes.apply(&mut copy);
+            write_differences(message.md(), &copy, &mut text)
+                .expect("writing to a string cannot fail");
+            return (Standing::Asked, text.trim_end().into());
         }
-        Verdict::ExcludedApplication => {
-            writeln!(out, "no copy: `{}` is in ExcludeApplications", shown(md.put_appl_name()))
-        }
-        Verdict::ExcludedUser => {
-            writeln!(out, "no copy: `{}` is in ExcludeUserIDs", shown(md.user_identifier()))
-        }
-        Verdict::NotSelected => writeln!(out, "no copy: the selector is not true"),
-        Verdict::Failed(cause) => {
-            writeln!(out, "no copy: the selector fails with {}", cause.reason())
-        }
-    }?;
-    clauses.lines().try_for_each(|line| writeln!(out, "    {line}"))?;
-    if verdict == Verdict::Copied {
-        let mut copy = md.clone();
-        entry.changes.apply(&mut copy);
-        write_differences(md, &copy, out)?;
-    }
-    Ok(())
+    };
+    (Standing::Barred, why)
 }
 
 fn write_differences(original: &Mqmd, copy: &Mqmd, out: &mut String) -> fmt::Result {
@@ -108,15 +80,15 @@ fn write_differences(original: &Mqmd, copy: &Mqmd, out: &mut String) -> fmt::Res
         let name = field.name;
         match (field.read(original), field.read(copy)) {
             (Scalar::Integer(old), Scalar::Integer(new)) if old != new && name == "Report" => {
-                writeln!(out, "    {name} {:#010X} becomes {:#010X}", old as i32, new as i32)?;
+                writeln!(out, "{name} {:#010X} becomes {:#010X}", old as i32, new as i32)?;
             }
             (Scalar::Integer(old), Scalar::Integer(new)) if old != new => {
-                writeln!(out, "    {name} {old} becomes {new}")?;
+                writeln!(out, "{name} {old} becomes {new}")?;
             }
             (Scalar::Text(old), Scalar::Text(new)) | (Scalar::Bytes(old), Scalar::Bytes(new))
                 if old != new =>
             {
-                writeln!(out, "    {name} is cleared")?;
+                writeln!(out, "{name} is cleared")?;
             }
             _ => {}
         }

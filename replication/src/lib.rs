@@ -22,8 +22,10 @@ pub use ini::read_ini;
 pub use replicas::{Failure, Replica, Replicas};
 pub use replicator::{Replicator, Scratch};
 pub use rule::{Context, Rule};
-pub use trommel_message::{Message, Mqmd, Reason};
-pub use trommel_selector::{CompileOptions, Dialect, Settings};
+pub use trommel_message::{self as message, Message, Mqmd, Reason};
+#[cfg(feature = "proptest")]
+pub use trommel_selector::strategies;
+pub use trommel_selector::{self as selector, CompileOptions, Dialect, MatchError, Settings};
 
 /// Plumbing for the other trommel crates. It may change in any release.
 #[doc(hidden)]

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use trommel_definitions::Focus;
+use trommel_definitions::internal::{Account, Survey};
 use trommel_message::Message;
 use trommel_message::internal::View;
 use trommel_selector::internal::Session;
@@ -68,15 +70,12 @@ impl Replicator {
 
     /// Says, for people, why each rule does or does not copy the message.
     pub fn explain(&self, message: &Message<'_>) -> Explanation {
-        match View::admit(message, &self.settings.read) {
-            Ok(()) => {
-                let mut scratch = trommel_selector::Scratch::new();
-                self.table.explain(&Session::new(message, &self.settings, &mut scratch))
-            }
-            Err(refusal) => {
-                self.table.explain_by(message, &|_| (Err(refusal.clone().into()), String::new()))
-            }
-        }
+        let (mut survey, mut scratch) = (Survey::default(), trommel_selector::Scratch::new());
+        self.table.survey(message, &mut survey);
+        let session = View::admit(message, &self.settings.read).map_err(Into::into);
+        let session = session.map(|()| Session::new(message, &self.settings, &mut scratch));
+        let account = Account::new(&self.table.takers(), survey, session.as_ref(), &Focus::all());
+        Explanation(account.to_string())
     }
 }
 

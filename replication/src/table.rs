@@ -11,15 +11,13 @@ use crate::group::Group;
 use crate::sources::{Patterns, Sources};
 use crate::{Error, Flag, Replicas, Rule, loops};
 
-/// What a rule that watches a message's queue does with it.
+/// What a rule that watches a message's queue does with it, its selector aside.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Verdict {
     Copied,
     Skipped(Flag),
     ExcludedApplication,
     ExcludedUser,
-    NotSelected,
-    Failed(MatchError),
 }
 
 #[derive(Debug)]
@@ -61,12 +59,8 @@ impl CompiledRule {
         })
     }
 
-    /// The selector comes last: a report's body is cut short, and would be a content error.
-    pub fn judge(
-        &self,
-        message: &Message<'_>,
-        decide: impl FnOnce(&Selector) -> Result<bool, MatchError>,
-    ) -> Verdict {
+    /// This comes before the selector: a report's body is cut short, and would be a content error.
+    pub fn judge(&self, message: &Message<'_>) -> Verdict {
         let md = message.md();
         if let Some(flag) = Flag::skipping(md.feedback()).filter(|&flag| self.rule.flags.has(flag))
         {
@@ -76,11 +70,7 @@ impl CompiledRule {
         } else if self.users.fit(|| md.user_identifier()) {
             Verdict::ExcludedUser
         } else {
-            match self.selector.as_ref().map_or(Ok(true), decide) {
-                Ok(true) => Verdict::Copied,
-                Ok(false) => Verdict::NotSelected,
-                Err(cause) => Verdict::Failed(cause),
-            }
+            Verdict::Copied
         }
     }
 }
@@ -168,9 +158,8 @@ impl Table {
         out.clear();
         let Some(queue) = queue_of(message) else { return };
         let watches = |rule: usize| !self.sources.excludes(rule, queue);
-        let applies = |rule: usize| {
-            watches(rule) && self.entries[rule].judge(message, |_| Ok(true)) == Verdict::Copied
-        };
+        let applies =
+            |rule: usize| watches(rule) && self.entries[rule].judge(message) == Verdict::Copied;
         for number in self.sources.groups_for(queue, candidates) {
             let group = &self.groups[number];
             if let Some(flag) = Flag::skipping(message.md().feedback()) {

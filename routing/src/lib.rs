@@ -21,15 +21,19 @@ pub use queues::{
 pub use router::{Route, Router, RouterCounts, Routers};
 pub use routes::{RouteError, Routes, Scratch};
 pub use trommel_definitions::{Error, Warning};
-pub use trommel_message::{Message, MessageType, QualityOfService, Reason, UsageSite};
-pub use trommel_selector::Dialect;
+pub use trommel_message::{
+    self as message, Address, Message, MessageType, QualityOfService, Reason, UsageSite, Xi,
+};
+#[cfg(feature = "proptest")]
+pub use trommel_selector::strategies;
+pub use trommel_selector::{self as selector, CompileOptions, Dialect, Settings};
 
 /// Plumbing for the other trommel crates. It may change in any release.
 ///
 /// [`PriorityFilters`], [`Exchanges`] and [`Routers`] also have hidden methods:
 /// - `place_in` and `route_in` read a shared session and write into reused storage. Those that
 ///   write [`Routes`] append, so the caller clears it first.
-/// - `explain_in` appends lines for people.
+/// - `takers` and `survey` serve explanations and reports.
 /// - `adopt(&previous)`, on a value just built from a configuration, marks what it holds as
 ///   configured and carries over what was added to `previous` at run time. For the first load,
 ///   `previous` is the default value.

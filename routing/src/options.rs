@@ -5,7 +5,6 @@ use std::fmt;
 use trommel_definitions::internal::error;
 use trommel_message::Reason;
 use trommel_message::internal::Quoted;
-use trommel_selector::internal::Session;
 use trommel_selector::{CompileOptions, Dialect, Selector, Settings};
 
 use crate::Error;
@@ -76,11 +75,6 @@ pub(crate) fn check_name(key: &str, name: &str) -> Result<(), Error> {
 pub(crate) fn unknown<'a>(kind: &str, name: &str, known: impl Iterator<Item = &'a str>) -> Error {
     let hint = trommel_message::internal::did_you_mean(name, known);
     error(Reason::UNKNOWN_OBJECT_NAME, format!("there is no {kind} {}{hint}", Quoted(name)))
-}
-
-/// The clauses of a selector with their answers, indented to stand under a line about its owner.
-pub(crate) fn explain_selector(session: &Session<'_>, selector: &Selector) -> Vec<String> {
-    session.explain(selector).to_string().lines().map(|line| format!("    {line}")).collect()
 }
 
 /// Gives a definition the hidden `at`, and builders for its optional fields.

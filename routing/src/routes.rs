@@ -4,6 +4,7 @@ use std::fmt;
 
 use hashbrown::HashTable;
 use serde::{Serialize, Serializer};
+use trommel_definitions::internal::Key;
 use trommel_message::internal::{Quoted, Shrink, Span, Texts, View, hash_bytes};
 use trommel_message::{Message, Reason};
 use trommel_selector::MatchError;
@@ -23,6 +24,8 @@ pub struct Routes {
     exchange: Span,
     /// The source of the router that added the last queue, if one did.
     router: Option<Span>,
+    /// The bindings and the route that took the message.
+    takers: Vec<Key>,
 }
 
 impl Routes {
@@ -56,6 +59,7 @@ impl Routes {
     #[doc(hidden)]
     #[inline]
     pub fn clear(&mut self) {
+        self.takers.clear_and_shrink();
         if !self.is_empty() {
             // Clearing a table costs its capacity, which one large fan-out would leave high.
             let kept = self.len().max(64) * 4;
@@ -65,6 +69,15 @@ impl Routes {
             self.queues.clear_and_shrink();
             (self.exchange, self.router) = Default::default();
         }
+    }
+
+    #[doc(hidden)]
+    pub fn takers(&self) -> &[Key] {
+        &self.takers
+    }
+
+    pub(crate) fn note_taker(&mut self, key: Key) {
+        self.takers.push(key);
     }
 
     pub(crate) fn add(&mut self, queue: &str) {
@@ -111,18 +124,29 @@ pub struct RouteError {
     reason: Reason,
     id: Box<str>,
     text: Box<str>,
+    taker: Option<Key>,
 }
 
 impl RouteError {
     #[cold]
     pub(crate) fn new(reason: Reason, id: &str, text: impl Into<Box<str>>) -> RouteError {
-        RouteError { reason, id: id.into(), text: text.into() }
+        RouteError { reason, id: id.into(), text: text.into(), taker: None }
     }
 
     /// The selector of the `kind` of thing called `id` gave no answer.
     #[cold]
     pub(crate) fn unanswered(kind: &str, id: &str, cause: &MatchError) -> RouteError {
         RouteError::new(cause.reason(), id, format!("{kind} {}: {cause}", Quoted(id)))
+    }
+
+    pub(crate) fn of(self, taker: Key) -> RouteError {
+        RouteError { taker: Some(taker), ..self }
+    }
+
+    /// The binding or route whose selector gave no answer.
+    #[doc(hidden)]
+    pub fn taker(&self) -> Option<Key> {
+        self.taker
     }
 
     /// The MQ reason code: 2551 for an undecided selector, 2554 for a message that cannot be

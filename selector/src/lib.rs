@@ -5,6 +5,7 @@ mod error;
 mod eval;
 mod expr;
 mod failure;
+mod fields;
 mod functions;
 mod index;
 mod jms;
@@ -16,6 +17,8 @@ mod selector;
 mod session;
 mod set;
 mod settings;
+#[cfg(feature = "proptest")]
+pub mod strategies;
 mod syntax;
 mod truth;
 mod value;
@@ -29,13 +32,15 @@ pub use selector::Selector;
 pub use session::Scratch;
 pub use set::{Batch, Match, Matches, SelectorId, SelectorSet};
 pub use settings::{Clock, Settings, TimeZone};
+pub use trommel_message::{self as message, Message, Mqmd, Property, ReadOptions, Reason};
 pub use truth::Truth;
 
 /// Plumbing for the other trommel crates. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::diagnose::{implies, model_paths};
-    pub use crate::index::{Hits, Index};
+    pub use crate::diagnose::{Conjunct, Lack, conjuncts, essence, implies, model_paths};
+    pub use crate::fields::read_value;
+    pub use crate::index::{Hits, Index, are_indexed};
     pub use crate::pool::Pool;
     pub use crate::segments::{Part, Segment, Segments};
     pub use crate::selector::compact;

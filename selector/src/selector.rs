@@ -91,6 +91,12 @@ impl Selector {
         }
     }
 
+    /// False for one that an index must evaluate for every message.
+    #[doc(hidden)]
+    pub fn is_indexed(&self) -> bool {
+        !self.plan().is_unfiled() || self.constant().is_some()
+    }
+
     /// Evaluates it on a message, with the default [`Settings`].
     pub fn evaluate(
         &self,

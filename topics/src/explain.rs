@@ -1,59 +1,91 @@
 //! Why each subscription does or does not get a message.
 
+use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::fmt;
 
 use ahash::AHashMap;
+use trommel_definitions::Focus;
+use trommel_definitions::internal::{Account, Key as TakerKey, Kind, Standing, Survey, Taker};
 use trommel_message::Message;
 use trommel_message::internal::{Quoted, View};
+use trommel_selector::Scratch;
 use trommel_selector::internal::{Key, Session, Syntax, Walk};
-use trommel_selector::{Scratch, Truth};
 
 use crate::matching::address::{Address, Exclusion};
 use crate::provider::NO_PROVIDER;
 use crate::state::snapshot::Snapshot;
 use crate::subscriptions::stored::LiveSubscription;
-use crate::{Error, PublishOptions};
+use crate::{Error, Publication, PublishOptions, Scheme, SubscriptionId};
 
 /// Each subscription's answer to one message. It displays as text for people, which shows
 /// values from the message.
 #[derive(Clone, Debug)]
-pub struct Explanation(Vec<String>);
+pub struct Explanation(String);
 
 impl fmt::Display for Explanation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.iter().try_for_each(|line| writeln!(f, "{line}"))
+        f.write_str(&self.0)
     }
 }
 
 /// For each subscription whose pattern matches: why it is passed by all the same, if it is.
-type Reached = AHashMap<u64, Option<String>>;
+type Reached<'s> = AHashMap<u64, (&'s LiveSubscription, Option<Cow<'static, str>>)>;
+
+impl LiveSubscription {
+    fn key(&self) -> TakerKey {
+        TakerKey(Kind::Subscription, self.id)
+    }
+
+    fn taker(&self) -> Taker {
+        let (name, topic, queue) = (self.name(), self.topic(), self.label().queue());
+        let is_by_characters = self.pattern().is_wild && self.scheme == Scheme::Char;
+        Taker {
+            key: self.key(),
+            id: name.into(),
+            heading: format!("subscription {} to {}", Quoted(name), Quoted(topic)),
+            scope: format!("{topic}{}", if is_by_characters { " (char)" } else { "" }),
+            destinations: vec![if queue.is_empty() { name } else { queue }.into()],
+            selector: self.selector.clone(),
+        }
+    }
+}
 
 impl Snapshot {
     pub(crate) fn explain(&self, message: &Message<'_>) -> Explanation {
-        let (mut lines, mut scratch) = (Vec::new(), Scratch::new());
-        match View::admit(message, &self.settings().read) {
-            Ok(()) => {
-                self.explain_in(&Session::new(message, self.settings(), &mut scratch), &mut lines)
-            }
-            Err(refusal) => lines.push(format!("the publication is refused: {refusal}")),
+        if let Err(refusal) = View::admit(message, &self.settings().read) {
+            return Explanation(format!("the publication is refused: {refusal}\n"));
         }
-        Explanation(lines)
+        let (mut survey, mut scratch) = (Survey::default(), Scratch::new());
+        let session = Session::new(message, self.settings(), &mut scratch);
+        self.survey(&session, &mut survey);
+        Explanation(Account::new(&self.takers(), survey, Ok(&session), &Focus::all()).to_string())
     }
 
-    pub fn explain_in(&self, session: &Session<'_>, lines: &mut Vec<String>) {
+    pub fn takers(&self) -> Vec<Taker> {
+        self.in_order().into_iter().map(LiveSubscription::taker).collect()
+    }
+
+    pub fn taker(&self, id: SubscriptionId) -> Option<Taker> {
+        self.subscriptions.get(id.0).map(LiveSubscription::taker)
+    }
+
+    pub fn survey(&self, session: &Session<'_>, survey: &mut Survey) {
         if !self.passes_over(session.view())
-            && let Err(refusal) = self.explain_each(session, lines)
+            && let Err(refusal) = self.survey_each(session, survey)
         {
-            lines.push(format!("the publication is refused: {refusal}"));
+            survey.notes.push(format!("the publication is refused: {refusal}"));
+            for entry in self.subscriptions.items() {
+                survey.hear(entry.key(), Standing::Elsewhere, "the publication is refused");
+            }
         }
     }
 
-    fn explain_each(&self, session: &Session<'_>, lines: &mut Vec<String>) -> Result<(), Error> {
+    fn survey_each(&self, session: &Session<'_>, survey: &mut Survey) -> Result<(), Error> {
         let mut reached = Reached::new();
         self.for_each_address(session.view(), &PublishOptions::new(), |address, _| {
             let object = Quoted(&self.tree.at(address.topic).object);
-            lines.push(match address.topic {
+            survey.notes.push(match address.topic {
                 Some(topic) => format!("topic {}, under topic object {object}", Quoted(topic)),
                 None => "no topic, which only `#` matches".to_owned(),
             });
@@ -61,46 +93,60 @@ impl Snapshot {
             self.reach(&address, &mut reached);
             Ok(())
         })?;
-        for entry in self.in_order() {
-            let (answer, details) = match reached.remove(&entry.id) {
-                None => ("no, the topic does not match".to_owned(), String::new()),
-                Some(Some(exclusion)) => (format!("no, {exclusion}"), String::new()),
-                Some(None) => self.explain_selector(entry, session),
+        let level = self.level_that_takes(session);
+        for (entry, exclusion) in reached.into_values() {
+            let (standing, why) = match exclusion {
+                Some(exclusion) => (Standing::Barred, exclusion),
+                None if entry.shape.level < level => {
+                    (Standing::Barred, format!("a subscription on level {level} takes it").into())
+                }
+                None if entry.selector.is_none() => (Standing::Asked, "the topic matches".into()),
+                None if self.check_provider(entry).is_err() => {
+                    (Standing::Unanswerable, NO_PROVIDER.into())
+                }
+                None => (Standing::Asked, "".into()),
             };
-            let (name, topic) = (Quoted(entry.name()), Quoted(entry.topic()));
-            lines.push(format!("subscription {name} to {topic}: {answer}"));
-            lines.extend(details.lines().map(|line| format!("    {line}")));
+            survey.hear(entry.key(), standing, why);
         }
         Ok(())
+    }
+
+    fn level_that_takes(&self, session: &Session<'_>) -> u8 {
+        let mut out = Publication::default();
+        if self.subscriptions.parts().iter().any(|part| part.segment().has_levels) {
+            self.publish(session, &PublishOptions::new(), &mut Default::default(), &mut out);
+        }
+        out.subscriber(0).map_or(0, |first| first.level())
     }
 
     /// Whether any subscription's selector would be asked.
     pub(crate) fn reaches_any(&self, address: &Address<'_>) -> bool {
         let mut reached = Reached::new();
         self.reach(address, &mut reached);
-        reached.values().any(Option::is_none)
+        reached.values().any(|(_, exclusion)| exclusion.is_none())
     }
 
-    fn reach(&self, address: &Address<'_>, reached: &mut Reached) {
+    fn reach<'s>(&'s self, address: &Address<'_>, reached: &mut Reached<'s>) {
         let (mut walk, now) = (Walk::default(), OnceCell::new());
         let mut key = Key::new(Syntax::MQ, address.topic.unwrap_or("").as_bytes(), &mut walk);
         for part in self.subscriptions.parts() {
             let table = part.segment();
             table.find(&mut key, |group| {
                 for (_, record) in table.members(group).filter(|(_, r)| part.is_live(r.position)) {
-                    let exclusion = address.excludes(table.entry(record), self, &now);
-                    if reached.get(&record.id) != Some(&None) {
-                        reached.insert(record.id, exclusion.map(|why| self.describe(why)));
+                    let entry = table.entry(record);
+                    if reached.get(&record.id).is_none_or(|known| known.1.is_some()) {
+                        let exclusion = address.excludes(entry, self, &now);
+                        reached.insert(record.id, (entry, exclusion.map(|why| self.describe(why))));
                     }
                 }
             });
         }
     }
 
-    fn describe(&self, exclusion: Exclusion<'_>) -> String {
+    fn describe(&self, exclusion: Exclusion<'_>) -> Cow<'static, str> {
         match exclusion {
             Exclusion::Blocked(topic) => {
-                format!("WILDCARD(BLOCK) on {} hides the topic from it", Quoted(topic))
+                format!("WILDCARD(BLOCK) on {} hides the topic from it", Quoted(topic)).into()
             }
             Exclusion::Expired => "it has expired".into(),
             Exclusion::OutOfScope => "it takes local publications only".into(),
@@ -110,27 +156,5 @@ impl Snapshot {
             Exclusion::OnRequest => "it gets publications only on request".into(),
             Exclusion::NewOnly => "it takes new publications only".into(),
         }
-    }
-
-    fn explain_selector(
-        &self,
-        entry: &LiveSubscription,
-        session: &Session<'_>,
-    ) -> (String, String) {
-        let Some(selector) = &entry.selector else {
-            return ("yes, the topic matches".into(), String::new());
-        };
-        if self.check_provider(entry).is_err() {
-            return (format!("no answer, {NO_PROVIDER}"), String::new());
-        }
-        let answer = match (session.decide(selector), session.evaluate(selector)) {
-            (Ok(true), _) => "yes, the selector is true".into(),
-            (Ok(false), Ok(truth @ (Truth::False | Truth::Unknown))) => {
-                format!("no, the selector is {truth}")
-            }
-            (Ok(false), _) => "no, the selector cannot be true".into(),
-            (Err(cause), _) => format!("no answer, {}", cause.reason()),
-        };
-        (answer, session.explain(selector).to_string())
     }
 }

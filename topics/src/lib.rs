@@ -12,6 +12,7 @@ mod psc;
 mod retained;
 mod state;
 mod subscriptions;
+mod tally;
 mod topics;
 
 pub use explain::Explanation;
@@ -30,10 +31,15 @@ pub use subscriptions::definition::{
 };
 pub use subscriptions::life_cycle::{OpenMode, Opened};
 pub use subscriptions::stored::SubscriptionInfo;
+pub use tally::SubscriptionCounts;
 pub use topics::{Batch, Scratch, Topics};
 pub use trommel_definitions::{Error, Warning};
-pub use trommel_message::{Message, Mqmd, Reason};
-pub use trommel_selector::Dialect;
+pub use trommel_message::{self as message, DefaultDomain, FieldError, Message, Mqmd, Reason};
+#[cfg(feature = "proptest")]
+pub use trommel_selector::strategies;
+pub use trommel_selector::{
+    self as selector, CompileOptions, Dialect, MatchError, Selector, Settings,
+};
 
 /// Plumbing for the other trommel crates. It may change in any release.
 #[doc(hidden)]
@@ -49,4 +55,5 @@ pub mod internal {
     pub use crate::subscriptions::definition::isolated;
     pub use crate::subscriptions::journal::{Content, Journal, Stored, restore};
     pub use crate::subscriptions::life_cycle::check_subscription;
+    pub use crate::tally::{Ledger, Sheets};
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use trommel_engine::{Engine, Message};
 
 use super::{Run, case};
-use crate::library::{Library, configuration, envelope};
+use crate::library::{Library, configuration};
 use crate::report::Figure::Seconds;
 use crate::report::Target;
 use crate::subject::{check_agreement, side};
@@ -24,7 +24,8 @@ impl Run<'_> {
         for (kind, size) in self.options.cases_or(&[Kind::Props, Kind::Xml], &[100, 10_000]) {
             let (workload, messages) = self.workload(kind);
             // Both sides read the same texts, so that their data is laid out alike.
-            let envelopes: Vec<String> = messages.iter().map(envelope).collect();
+            let envelopes: Vec<String> =
+                messages.iter().map(|message| message.to_envelope()).collect();
             let messages = envelopes.iter().map(|text| Message::from_envelope(text));
             let messages = messages.collect::<Result<Vec<_>, _>>()?;
             let config = configuration(&workload, size)?;

@@ -12,6 +12,7 @@ mod models;
 mod release;
 mod scaling;
 mod threads;
+mod watching;
 
 use std::collections::HashMap;
 
@@ -74,6 +75,8 @@ impl<'a> Run<'a> {
             Section::LargeBody => self.large_body(),
             Section::Threads => self.threads(),
             Section::CAbi => self.c_abi(),
+            Section::Counts => self.counts(),
+            Section::Commands => self.commands(),
             Section::Load => self.load(),
             Section::OneByOne => self.one_by_one(),
             Section::Million => self.million(),

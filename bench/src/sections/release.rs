@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::{Run, case};
-use crate::library::{Library, configuration, envelope};
+use crate::library::{Library, configuration};
 use crate::report::Figure::Seconds;
 use crate::report::Target::{AtLeast, AtMost};
 use crate::timing::Clock;
@@ -33,7 +33,8 @@ impl Run<'_> {
                 cases.push(("props in an MQRFH2", target, wrapped.collect::<Result<_>>()?));
             }
             for (name, target, messages) in cases {
-                let envelopes: Vec<String> = messages.iter().map(envelope).collect();
+                let envelopes: Vec<String> =
+                    messages.iter().map(|message| message.to_envelope()).collect();
                 let ours = today.side(config.path(), &envelopes)?;
                 let theirs = (RELEASE, released.side(config.path(), &envelopes)?);
                 self.checked_duel(&case(name, size), ours, theirs, target.map(AtLeast))?;

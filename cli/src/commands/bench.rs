@@ -12,7 +12,7 @@ use trommel_message::Message;
 use crate::configuration::{self, State};
 use crate::console::{Console, Flow};
 use crate::messages::MessageFiles;
-use crate::options::Options;
+use crate::options::{Options, Threads};
 use crate::outcomes::{self, BATCH_LENGTH};
 use crate::subscriptions::Subscriptions;
 
@@ -62,12 +62,9 @@ impl Bench {
         let (dry_run, loaded);
         let engine = match &self.config {
             Some(path) => {
-                let mut config = configuration::load(path, &self.options, console)?;
-                if let Ok(config) = &mut config {
-                    config.set_evaluation_threads(self.subscriptions.threads);
-                }
-                self.messages.check_model(&config, console)?;
-                dry_run = self.state.dry_run(config, console)?;
+                let config = configuration::load(path, &self.options, console)?;
+                let threads = Threads { count: self.subscriptions.threads };
+                dry_run = self.state.dry_run_on(config, &threads, &self.messages, console)?;
                 &dry_run.engine
             }
             None => {

@@ -13,6 +13,7 @@ use crate::files::shown;
 use crate::messages::MessageFiles;
 use crate::options::Options;
 use crate::selector::{SelectorArgument, compile_error_text, warnings};
+use crate::wording::counted;
 
 /// Find the errors and the likely mistakes in a selector or a configuration
 ///
@@ -107,8 +108,6 @@ impl Check {
 
 /// It says nothing of what there is none of, so that scripts can search for `error` and `warning`.
 fn summary(subject: impl Display, errors: usize, warnings: usize) -> String {
-    let counted =
-        |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
     match (errors, warnings) {
         (0, 0) => format!("{subject}: ok"),
         (0, _) => format!("{subject}: ok, with {}", counted(warnings, "warning")),

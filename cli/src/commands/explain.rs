@@ -1,20 +1,27 @@
 //! `trommel explain`
 
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use trommel_message::{Message, Reason};
+use serde::Serialize;
+use serde_json::Value;
+use trommel_engine::internal::Inventory;
+use trommel_engine::{Engine, Focus, Reason};
+use trommel_message::internal::{Quoted, did_you_mean};
 
+use crate::actions;
 use crate::configuration::{self, State};
 use crate::console::{Console, Flow, Status};
-use crate::messages::MessageFiles;
+use crate::messages::{FileMessage, MessageFiles};
 use crate::options::Options;
 use crate::selector::SelectorArgument;
 
 /// Show why a selector does or does not match, or why a message goes where it does
 ///
 /// For a selector, prints each clause with its result and the values that it met. For a
-/// configuration, prints why each subscription, filter and rule did or did not apply.
+/// configuration, prints the verdict, what takes the message and the nearest misses, and counts the
+/// rest.
 #[derive(Args)]
 #[command(
     override_usage = "trommel explain [OPTIONS] <SELECTOR> <FILE>...\n       \
@@ -23,7 +30,8 @@ use crate::selector::SelectorArgument;
     after_help = "\
 Examples:
   trommel explain \"Body.Payment.Amount > 10000 AND region = 'EU'\" payment.xml
-  trommel explain --config trommel.toml --id 'queue.dmpmqmsg#7' queue.dmpmqmsg"
+  trommel explain --config trommel.toml --id 'queue.dmpmqmsg#7' queue.dmpmqmsg
+  trommel explain --config trommel.toml --destination DESK.EU --msg-id 414D5120 queue.dmpmqmsg"
 )]
 pub struct Explain {
     #[command(flatten)]
@@ -33,7 +41,16 @@ pub struct Explain {
     config: Option<PathBuf>,
     #[command(flatten)]
     state: State,
-    /// Print a selector's explanation as a JSON line for each message
+    /// Show only this subscription, or the filter, route, binding or rule with this id; may be repeated
+    #[arg(long, value_name = "ID", requires = "config")]
+    subscription: Vec<String>,
+    /// Show only what leads to this queue; may be repeated
+    #[arg(long, value_name = "QUEUE", requires = "config")]
+    destination: Vec<String>,
+    /// Show every subscription, filter and rule
+    #[arg(long, requires = "config", conflicts_with_all = ["subscription", "destination"])]
+    all: bool,
+    /// Print a JSON line for each message
     #[arg(long)]
     json: bool,
     /// Message files, folders of them, or - for standard input
@@ -50,8 +67,10 @@ impl Explain {
         let config = self.config.as_deref().filter(|_| !self.selector.is_meant());
         let files = self.selector.files(&self.files, config.is_some());
         match config {
-            Some(_) if self.json => Err(console.refuse("--json needs a selector")),
             Some(config) => self.explain_configuration(config, &files, console),
+            None if self.all || !self.subscription.is_empty() || !self.destination.is_empty() => {
+                Err(console.refuse("--subscription, --destination and --all take no selector"))
+            }
             None => self.explain_selector(&files, console),
         }
     }
@@ -63,34 +82,74 @@ impl Explain {
             &self.messages,
             console,
         )?;
-        let explain = |message: &Message<'_>| {
-            let explanation = selector.explain(message, &settings);
-            if explanation.result().is_err() {
-                console.set_status(Status::Failed);
-            }
-            explanation
-        };
-        if !self.json {
-            return self
-                .messages
-                .for_each_headed(files, console, |_, message| console.print(explain(message)));
-        }
-        self.messages.for_each(files, console, |entry| match entry.readable(console) {
-            Some(message) => console.print_json(&entry.with_id(explain(message))),
-            None => Ok(()),
-        })
+        self.messages.for_each_headed(
+            (files, !self.json),
+            console,
+            |_, _| false,
+            |entry, message| {
+                let explanation = selector.explain(message, &settings);
+                self.print(entry, &explanation, explanation.result().is_ok(), console)
+            },
+        )
     }
 
     fn explain_configuration(&self, config: &Path, files: &[PathBuf], console: &Console) -> Flow {
         let config = configuration::load(config, &self.options, console)?;
         self.messages.check_model(&config, console)?;
         let dry_run = self.state.dry_run(config, console)?;
-        self.messages.for_each_headed(files, console, |_, message| {
-            let explanation = dry_run.engine.explain(message);
-            if explanation.outcome().reason() != Reason::NONE {
-                console.set_status(Status::Failed);
-            }
-            console.print(explanation)
+        let (engine, focus) = (&dry_run.engine, self.focus());
+        let act = |entry: &FileMessage, action: &Value| {
+            actions::perform(action, engine)
+                .refusal
+                .inspect(|(reason, text)| entry.report(*reason, text, console));
+            true
+        };
+        self.messages.for_each_headed((files, !self.json), console, act, |entry, message| {
+            self.check_names(engine, console)?;
+            let explanation = engine.explain_with(message, &focus);
+            self.print(entry, &explanation, explanation.outcome().reason() == Reason::NONE, console)
         })
+    }
+
+    fn focus(&self) -> Focus {
+        let focus = if self.all { Focus::all() } else { Focus::brief() };
+        let focus = self.subscription.iter().fold(focus, Focus::subscription);
+        self.destination.iter().fold(focus, Focus::destination)
+    }
+
+    /// A misspelt name would explain nothing, and look like an answer.
+    fn check_names(&self, engine: &Engine, console: &Console) -> Flow {
+        if self.subscription.is_empty() && self.destination.is_empty() {
+            return Ok(());
+        }
+        let takers = Inventory::of(engine).takers;
+        if let Some(id) = self.subscription.iter().find(|id| takers.iter().all(|it| it.id != **id))
+        {
+            let hint = did_you_mean(id, takers.iter().map(|it| &it.id));
+            return Err(
+                console.refuse(format_args!("there is no subscription {}{hint}", Quoted(id)))
+            );
+        }
+        let unknown =
+            self.destination.iter().find(|queue| !takers.iter().any(|it| it.leads_to(queue)));
+        unknown.map_or(Ok(()), |queue| {
+            let hint = did_you_mean(queue, takers.iter().flat_map(|it| &it.destinations));
+            Err(console.refuse(format_args!("nothing leads to {}{hint}", Quoted(queue))))
+        })
+    }
+
+    fn print(
+        &self,
+        entry: &FileMessage,
+        explanation: &(impl Display + Serialize),
+        is_fine: bool,
+        console: &Console,
+    ) -> Flow {
+        console.set_status(if is_fine { Status::Fine } else { Status::Failed });
+        if self.json {
+            console.print_json(&entry.with_id(explanation))
+        } else {
+            console.print(explanation)
+        }
     }
 }

@@ -41,23 +41,28 @@ impl Paths {
         {
             return list_fields(model, console);
         }
-        self.messages.for_each_headed(&self.files, console, |entry, message| {
-            let mut printed = Ok(());
-            let listed = trommel_selector::paths(message, &settings, |path, value| {
-                printed = match value {
-                    "NULL" => console.print(format_args!("{} IS NULL", Escaped(path))),
-                    _ if value.starts_with("/*") => {
-                        console.print(format_args!("{} {value}", Escaped(path)))
-                    }
-                    _ => console.print(format_args!("{} = {}", Escaped(path), Escaped(value))),
-                };
-                if printed.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-            });
-            if let Err(error) = listed {
-                entry.report(error.reason(), error.text(), console);
-            }
-            printed
-        })
+        self.messages.for_each_headed(
+            (&self.files, true),
+            console,
+            |_, _| false,
+            |entry, message| {
+                let mut printed = Ok(());
+                let listed = trommel_selector::paths(message, &settings, |path, value| {
+                    printed = match value {
+                        "NULL" => console.print(format_args!("{} IS NULL", Escaped(path))),
+                        _ if value.starts_with("/*") => {
+                            console.print(format_args!("{} {value}", Escaped(path)))
+                        }
+                        _ => console.print(format_args!("{} = {}", Escaped(path), Escaped(value))),
+                    };
+                    if printed.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+                });
+                if let Err(error) = listed {
+                    entry.report(error.reason(), error.text(), console);
+                }
+                printed
+            },
+        )
     }
 }
 

@@ -4,14 +4,15 @@ use std::path::PathBuf;
 
 use clap::Args;
 use serde::Serialize;
-use trommel_engine::Put;
+use trommel_engine::{Put, Reason};
 
 use crate::configuration::{self, State};
 use crate::console::{Console, Flow};
 use crate::dumps::Dumps;
 use crate::messages::{FileMessage, MessageFiles};
-use crate::options::{self, Options};
-use crate::outcomes;
+use crate::options::{Options, Threads};
+use crate::outcomes::{self, Step};
+use crate::wording::counted;
 
 /// Put messages through everything that a configuration defines, as a dry run
 ///
@@ -34,9 +35,8 @@ pub struct Run {
     out: Option<PathBuf>,
     #[command(flatten)]
     state: State,
-    /// Threads for matching: 1 to 32
-    #[arg(long, value_name = "N", default_value = "1", value_parser = options::threads())]
-    threads: usize,
+    #[command(flatten)]
+    threads: Threads,
     /// Message files, folders of them, or - for standard input
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
@@ -48,28 +48,52 @@ pub struct Run {
 
 impl Run {
     pub fn run(self, console: &Console) -> Flow {
-        let mut config = configuration::load(&self.config, &self.options, console)?;
-        if let Ok(config) = &mut config {
-            config.set_evaluation_threads(self.threads);
-        }
-        self.messages.check_model(&config, console)?;
-        let dry_run = self.state.dry_run(config, console)?;
+        let config = configuration::load(&self.config, &self.options, console)?;
+        let dry_run = self.state.dry_run_on(config, &self.threads, &self.messages, console)?;
         let mut dumps = self
             .out
             .as_deref()
             .map(Dumps::create)
             .transpose()
             .map_err(|cause| console.refuse(cause))?;
+        let mut totals = Totals::default();
         let input = (&self.messages, &self.files[..]);
-        outcomes::for_each(&dry_run.engine, self.threads, input, console, |entry, step| {
+        outcomes::for_each(&dry_run.engine, self.threads.count, input, console, |entry, step| {
             let puts = step.puts();
+            totals.add(step, puts.len());
             let line = WithPuts { outcome: outcomes::line(entry, step), puts: &puts };
             let printed = console.print_json(&entry.with_id(line));
             // The files are finished even if nobody reads the outcomes.
             let write = |dumps| write_puts(entry, puts.into_iter(), dumps, console);
             dumps.as_mut().map_or(printed, write)
         })?;
-        dumps.map_or(Ok(()), |mut dumps| dumps.flush()).map_err(|cause| console.refuse(cause))
+        dumps.map_or(Ok(()), |mut dumps| dumps.flush()).map_err(|cause| console.refuse(cause))?;
+        let Totals { messages, unmatched, failed, puts } = totals;
+        let (messages, puts) = (counted(messages, "message"), counted(puts, "put"));
+        console.diagnose(format_args!(
+            "{messages}, {puts}; {unmatched} that nothing takes, {failed} failed"
+        ));
+        Ok(())
+    }
+}
+
+#[derive(Default)]
+struct Totals {
+    messages: u64,
+    unmatched: u64,
+    failed: u64,
+    puts: usize,
+}
+
+impl Totals {
+    fn add(&mut self, step: Step<'_>, puts: usize) {
+        self.puts += puts;
+        if !matches!(step, Step::Acted(_)) {
+            let has_failed = step.reason() != Reason::NONE;
+            self.messages += 1;
+            self.failed += u64::from(has_failed);
+            self.unmatched += u64::from(!has_failed && puts == 0);
+        }
     }
 }
 

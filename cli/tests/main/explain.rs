@@ -48,3 +48,52 @@ fn every_line_of_paths_is_a_filter_that_matches() {
     trommel(&["paths", TRANSFER]).shows("25000.00");
     trommel(&["paths", BAD_PAYMENTS]).exits(1).shows("12,5").complains("(2554)");
 }
+
+fn many_desks(options: &[&str]) -> Ran {
+    let desk = |n| {
+        format!(
+            "{{ id = 's{n}', topic = 'a', selector = 'n = {n} AND m = {n}', destination = 'Q{n}' }},"
+        )
+    };
+    let config = format!(
+        "subscription = [{} {{ id = 'near', selector = 'n = 7 AND m = 7 AND k = 1' }}, {{ id = 'far', topic = 'b' }}]
+        replication = [{{ source = 'IN', targets = ['COPY'] }}]",
+        (0..500).map(desk).collect::<String>()
+    );
+    let messages = r#"{"id":"m1","topic":"a","md":{"MsgId":"AB"},"properties":{"n":7,"m":7}}
+        {"subscribe":{"id":"late","topic":"c"}}
+        {"id":"m2","topic":"c","md":{"MsgId":"CD"}}"#;
+    let folder = Folder::new();
+    piped(
+        &[&["explain", "--config", &folder.file("c.toml", config), "-"], options].concat(),
+        messages,
+    )
+}
+
+#[test]
+fn a_configuration_is_explained_briefly_unless_asked() {
+    let brief = many_desks(&["--msg-id", "ID:ab"]).exits(0);
+    assert!(brief.out.lines().count() < 20 && !brief.out.contains("n = 7"), "{}", brief.out);
+    let brief =
+        brief.shows("it goes to `Q7`").shows("subscription `near` to `#`: no").shows("k is absent");
+    brief.shows("499 subscriptions, where the selector is not true").shows("rules are passed over");
+    assert!(many_desks(&["--all", "--id", "m1"]).out.lines().count() > 2000);
+    many_desks(&["--id", "m2"]).shows("subscription `late` to `c`: yes");
+}
+
+#[test]
+fn an_explanation_is_narrowed_and_given_as_data() {
+    let line = many_desks(&["--json", "--subscription", "far", "--destination", "Q8"])
+        .json_lines()
+        .remove(0);
+    assert_eq!((&line["id"], &line["subscribers"][0]), (&"m1".into(), &"s7".into()));
+    let [missed, far] = &line["rulings"].as_array().unwrap()[..] else { panic!("{line}") };
+    assert_eq!(
+        [&missed["id"], &missed["answer"], &missed["selector"]["result"]],
+        ["s8", "no", "false"]
+    );
+    assert_eq!(far["text"], "the topic does not match");
+    many_desks(&["--subscription", "naer"]).complains("did you mean `near`").exits(2);
+    many_desks(&["--destination", "NOWHERE"]).complains("nothing leads to").exits(2);
+    many_desks(&["--msg-id", "EF"]).complains("no message has the MsgId").exits(2);
+}

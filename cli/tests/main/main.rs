@@ -2,12 +2,17 @@
 
 mod bench;
 mod check;
+mod diff;
 mod eval;
 mod explain;
+mod grep;
+mod inputs;
 mod manual;
 mod matching;
 mod models;
 mod packaging;
+mod report;
 mod run;
+mod state;
 mod support;
 mod test;

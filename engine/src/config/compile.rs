@@ -29,6 +29,7 @@ impl Config {
             trommel_routing::Options::new(options.compile.clone(), options.settings.clone());
         let parts = Parts {
             configures_priority: self.document.priority.is_some(),
+            counts_subscriptions: self.document.counters.subscriptions,
             filters: self.filters(routing.clone(), findings),
             exchanges: self.exchanges(routing.clone(), findings),
             routers: self.routers(routing, findings),

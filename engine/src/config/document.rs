@@ -29,6 +29,7 @@ pub(super) struct Document {
     pub limits: BTreeMap<String, u64>,
     pub node: NodeSettings,
     pub durable: Durable,
+    pub counters: CounterSettings,
     pub model: Vec<Model>,
     pub topic: Vec<TopicObject>,
     pub alias: Vec<Alias>,
@@ -40,6 +41,12 @@ pub(super) struct Document {
     pub message_filter: Vec<MessageFilter>,
     pub replication: Vec<Rule>,
     pub relay: Opaque,
+}
+
+#[derive(Clone, Default, Hash, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table of settings")]
+pub(super) struct CounterSettings {
+    pub subscriptions: bool,
 }
 
 /// A table that another crate reads. It is no part of the configuration's hash.

@@ -46,12 +46,15 @@ pub(super) struct Includes {
     pub imported: Imported,
     pub rules: Vec<Defined<Rule>>,
     sources: Vec<SubscriptionSource>,
+    /// As a failed export leaves them.
+    pub empty_files: Vec<Place>,
 }
 
 type Definitions<'a> = Box<dyn Iterator<Item = Result<Defined<Subscription>, Error>> + 'a>;
 
 impl Includes {
     pub fn add(&mut self, path: &Path) -> Result<(), Error> {
+        self.empty_files.extend(is_blank(path).then(|| place_of_file(path)));
         match extension(path).as_str() {
             "mqsc" => {
                 let bytes = std::fs::read(path).map_err(|cause| unreadable(path, &cause))?;
@@ -99,6 +102,12 @@ impl Includes {
             SubscriptionSource::Lines(path) => stream(path),
         })
     }
+}
+
+/// A pipe is not looked into, nor a file that is too long to be blank by accident.
+fn is_blank(path: &Path) -> bool {
+    path.metadata().is_ok_and(|it| it.is_file() && it.len() < 1024)
+        && read_text(path).is_ok_and(|text| text.trim().is_empty())
 }
 
 fn stream(path: &Path) -> Definitions<'_> {

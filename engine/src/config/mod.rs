@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use trommel_definitions::internal::Defined;
+use trommel_definitions::internal::{Defined, warning};
 use trommel_message::internal::StableHasher;
 use trommel_message::{DefaultDomain, Gzip};
 use trommel_models::{Model, Parser};
@@ -239,6 +239,8 @@ impl Config {
         set_time_zone(&str) => messages.time_zone;
         /// Whether an ESQL name without a prefix matches in every namespace.
         set_any_namespace(bool) => messages.any_namespace;
+        /// Whether the engine keeps [counts for each subscription](crate::Engine::subscription_counts).
+        set_subscription_counts(bool) => counters.subscriptions;
         /// This node's name in a cluster or hierarchy.
         set_node_name(&str) => node.name;
     }
@@ -304,8 +306,11 @@ impl Config {
         self.source.resolve(path)
     }
 
-    pub(crate) fn import_warnings(&self) -> &[Warning] {
-        &self.includes.imported.warnings
+    pub(crate) fn import_warnings(&self) -> impl Iterator<Item = Warning> {
+        let includes = &self.includes;
+        let empty = includes.empty_files.iter().cloned().chain(self.source.place_if_blank());
+        let empty = empty.map(|file| warning("empty-file", "the file is empty", &file));
+        empty.chain(includes.imported.warnings.iter().cloned())
     }
 
     pub(crate) fn topics(&self) -> impl Iterator<Item = &Defined<TopicObject>> {

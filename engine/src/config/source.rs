@@ -77,6 +77,10 @@ impl Source {
         self.path.as_deref().map(place_of_file).unwrap_or_default()
     }
 
+    pub fn place_if_blank(&self) -> Option<Place> {
+        self.path.as_deref().filter(|_| self.text.trim().is_empty()).map(place_of_file)
+    }
+
     /// A path that the text names.
     pub fn resolve(&self, path: &Path) -> PathBuf {
         self.path.as_deref().and_then(Path::parent).unwrap_or(Path::new("")).join(path)

@@ -4,7 +4,7 @@ mod json;
 mod problem;
 mod puts;
 
-use trommel_definitions::internal::error;
+use trommel_definitions::internal::{Key, error};
 use trommel_message::Reason;
 use trommel_message::internal::{Span, Texts};
 use trommel_replication::{Replica, Replicas};
@@ -42,6 +42,8 @@ pub struct Outcome {
     pub(crate) shows_queues: bool,
     pub(crate) shows_replicas: bool,
     refusal: Option<Refusal>,
+    /// The binding or route that caused the refusal, if that is of routing.
+    pub(crate) failed_taker: Option<Key>,
     texts: Texts,
 }
 

@@ -2,6 +2,7 @@
 
 mod tables;
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::fs::File;
 use std::io::Read;
@@ -14,12 +15,12 @@ use redb::backends::{FileBackend, InMemoryBackend};
 use redb::{Builder, Database, DatabaseError, ReadableDatabase, StorageBackend};
 use trommel_definitions::internal::{Place, error};
 use trommel_message::Reason;
-use trommel_message::internal::Escaped;
+use trommel_message::internal::{Escaped, Quoted, did_you_mean};
 use trommel_topics::Topics;
-use trommel_topics::internal::{Content, restore};
+use trommel_topics::internal::{Content, Journal, restore};
 
 use self::tables::{Failure, LATEST_FORMAT, Store, number, read_all, stamp_of};
-use crate::Error;
+use crate::{Error, Subscription};
 
 /// Restores the file's content into an unused `topics`, and keeps later ones there.
 pub(crate) fn start(
@@ -27,21 +28,45 @@ pub(crate) fn start(
     topics: &Topics,
     configure: impl FnOnce() -> Result<(), Error>,
 ) -> Result<(), Error> {
-    let file =
-        StateFile { path, place: Place { file: Some(path.to_string_lossy().into()), line: None } };
-    let (content, stamp) = file.inspect()?;
-    restore(topics, content, configure, || {
-        file.clear_if_unfinished()?;
-        let database = builder().create(path).map_err(|cause| file.unavailable(cause))?;
-        if stamp == 0 {
-            sync_folder_of(path).map_err(|cause| file.unusable(cause))?;
-        }
-        // No lock was held since the file was read.
-        if stamp_of(&database).map_err(|cause| file.damaged(cause))? != stamp {
-            return Err(file.unavailable(DatabaseError::DatabaseAlreadyOpen));
-        }
-        Ok(Box::new(Store { database, place: file.place.clone() }))
-    })
+    let file = StateFile::at(path);
+    let (content, stamp) = file.inspect(Access::Sole)?;
+    restore(topics, content, configure, || Ok(Box::new(file.open(stamp)?)))
+}
+
+/// The subscriptions of a file, which may be in use.
+#[doc(hidden)]
+pub fn stored_subscriptions(path: &Path) -> Result<Vec<Subscription>, Error> {
+    let (content, _) = StateFile::existing(path)?.inspect(Access::Shared)?;
+    Ok(content.subscriptions.iter().map(|(_, stored)| stored.subscription().clone()).collect())
+}
+
+/// Removes all of these subscriptions from a file that is not in use or, on an error, none.
+#[doc(hidden)]
+pub fn remove_stored(path: &Path, names: &[String]) -> Result<(), Error> {
+    let file = StateFile::existing(path)?;
+    let (content, stamp) = file.inspect(Access::Sole)?;
+    let named =
+        content.subscriptions.iter().map(|(id, stored)| (stored.subscription().name(), *id));
+    let known: BTreeMap<&str, u64> = named.collect();
+    let ids = names.iter().map(|name| {
+        known.get(name.as_str()).copied().ok_or_else(|| {
+            let text = format!(
+                "there is no subscription {}{}",
+                Quoted(name),
+                did_you_mean(name, known.keys())
+            );
+            file.place.mark(error(Reason::NO_SUBSCRIPTION, text))
+        })
+    });
+    let ids: Vec<u64> = ids.collect::<Result<_, _>>()?;
+    file.open(stamp)?.write(&mut ids.into_iter(), &mut std::iter::empty(), content.last_id)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Access {
+    Sole,
+    /// A file in use is read from a copy.
+    Shared,
 }
 
 /// A new file's name is on disk only once its folder is.
@@ -78,8 +103,32 @@ struct StateFile<'a> {
 }
 
 impl StateFile<'_> {
+    fn at(path: &Path) -> StateFile<'_> {
+        StateFile { path, place: Place { file: Some(path.to_string_lossy().into()), line: None } }
+    }
+
+    fn existing(path: &Path) -> Result<StateFile<'_>, Error> {
+        let file = StateFile::at(path);
+        fs::metadata(path).map_err(|cause| file.unusable(cause))?;
+        Ok(file)
+    }
+
+    /// For writing. `stamp` is what inspecting it gave.
+    fn open(&self, stamp: u64) -> Result<Store, Error> {
+        self.clear_if_unfinished()?;
+        let database = builder().create(self.path).map_err(|cause| self.unavailable(cause))?;
+        if stamp == 0 {
+            sync_folder_of(self.path).map_err(|cause| self.unusable(cause))?;
+        }
+        // No lock was held since the file was read.
+        if stamp_of(&database).map_err(|cause| self.damaged(cause))? != stamp {
+            return Err(self.unavailable(DatabaseError::DatabaseAlreadyOpen));
+        }
+        Ok(Store { database, place: self.place.clone() })
+    }
+
     /// Reads everything without writing a byte, so that a file that is refused stays as it was.
-    fn inspect(&self) -> Result<(Content, u64), Error> {
+    fn inspect(&self, access: Access) -> Result<(Content, u64), Error> {
         match fs::metadata(self.path) {
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(Default::default()),
             Err(cause) => return Err(self.unusable(cause)),
@@ -90,7 +139,9 @@ impl StateFile<'_> {
         }
         let read = AssertUnwindSafe(|| match builder().open_read_only(self.path) {
             Ok(database) => self.read(&database),
-            Err(cause @ DatabaseError::DatabaseAlreadyOpen) => Err(self.unavailable(cause)),
+            Err(cause @ DatabaseError::DatabaseAlreadyOpen) if access == Access::Sole => {
+                Err(self.unavailable(cause))
+            }
             // After a crash the file needs a repair, which is tried on a copy first.
             Err(_) => {
                 let bytes = fs::read(self.path).map_err(|cause| self.unusable(cause))?;

@@ -1,6 +1,7 @@
 //! Tests of `trommel-engine` as its users call it.
 
 mod config;
+mod counts;
 mod drawn;
 #[cfg(all(feature = "durable", target_os = "linux", target_env = "gnu"))]
 mod faults;

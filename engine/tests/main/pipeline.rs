@@ -116,7 +116,9 @@ fn counters_survive_a_reload_and_an_explanation_counts_nothing() {
         assert!(text.contains(part), "{text}");
     }
     assert!(
-        text.ends_with("1 subscriber, priority queue XBT10000, 2 queues, 3 copies\n"),
+        text.starts_with(
+            "verdict: commit, with 1 subscriber, priority queue XBT10000, 2 queues, 3 copies\n"
+        ),
         "{text}"
     );
     let expected = json!({

@@ -25,6 +25,11 @@ impl trommel_text {
     /// For C to read. Unless it is empty, `text` is followed by a NUL in its storage.
     #[inline]
     pub(crate) fn lent(text: &str) -> trommel_text {
+        trommel_text::lent_bytes(text.as_bytes())
+    }
+
+    #[inline]
+    pub(crate) fn lent_bytes(text: &[u8]) -> trommel_text {
         let data = if text.is_empty() { c"".as_ptr() } else { text.as_ptr().cast() };
         trommel_text { data, length: text.len() }
     }

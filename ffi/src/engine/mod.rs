@@ -6,6 +6,8 @@ pub(crate) mod counters;
 
 pub(crate) mod process;
 
+pub(crate) mod explain;
+
 use std::ffi::c_char;
 
 use ::trommel_engine::Engine;

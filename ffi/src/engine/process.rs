@@ -1,6 +1,5 @@
 //! Handing messages to the engine.
 
-use std::ffi::c_char;
 use std::ptr;
 
 use ::trommel_engine::PublishOptions;
@@ -8,7 +7,7 @@ use ::trommel_engine::PublishOptions;
 use crate::boundary::error::{Failure, trommel_error};
 use crate::boundary::sized::SizePrefixed;
 use crate::boundary::status::trommel_status;
-use crate::boundary::text::{new_string, trommel_text};
+use crate::boundary::text::trommel_text;
 use crate::boundary::{array, array_mut, call, check_flags, output, required};
 use crate::engine::trommel_engine;
 use crate::message::{batch, trommel_message};
@@ -208,22 +207,5 @@ pub unsafe extern "C" fn trommel_engine_process_batch_with(
         };
         // SAFETY: C passes a struct as long as it says.
         unsafe { with_options(options, process) }
-    })
-}
-
-/// Says, for people, why each subscription and rule did or did not apply to a message. The report
-/// shows message content. Free it with trommel_string_free.
-#[unsafe(no_mangle)]
-pub extern "C" fn trommel_engine_explain(
-    engine: Option<&trommel_engine>,
-    message: Option<&trommel_message>,
-    report: Option<&mut *mut c_char>,
-    error: Option<&mut *mut trommel_error>,
-) -> trommel_status {
-    call(error, || {
-        let report = output(report, "report")?;
-        let (engine, message) = (required(engine, "engine")?, required(message, "message")?);
-        *report = new_string(engine.0.explain(&message.inner))?;
-        Ok(())
     })
 }

@@ -4,6 +4,8 @@ pub(crate) mod mqmd;
 
 pub(crate) mod properties;
 
+pub(crate) mod values;
+
 pub(crate) mod xi;
 
 pub(crate) mod reader;

@@ -26,8 +26,8 @@ use crate::selector::warnings::trommel_warnings;
 
 /// A compiled selector.
 pub struct trommel_selector {
-    inner: Selector,
-    settings: Settings,
+    pub(crate) inner: Selector,
+    pub(crate) settings: Settings,
 }
 
 /// A selector's answer. A message matches only on TROMMEL_TRUE, so compare with that.

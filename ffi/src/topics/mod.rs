@@ -6,6 +6,8 @@ pub(crate) mod subscribe;
 
 pub(crate) mod subscription;
 
+pub(crate) mod listing;
+
 pub(crate) mod provider;
 
 pub(crate) mod object;

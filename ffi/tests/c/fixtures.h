@@ -35,6 +35,7 @@
 #define GOOD_trommel_scratch good.scratch
 #define GOOD_trommel_selector good.selector
 #define GOOD_trommel_set good.set
+#define GOOD_trommel_subscriptions good.subscriptions
 #define GOOD_trommel_warnings good.warnings
 
 /* The error must name the parameter, or something else was wrong with the call. */
@@ -61,6 +62,7 @@ static struct {
     trommel_scratch *scratch, *for_matches, *for_outcome;
     trommel_selector *selector;
     trommel_set *set;
+    trommel_subscriptions *subscriptions;
     trommel_warnings *warnings;
     const trommel_matches *matches;
     const trommel_outcome *outcome;
@@ -76,11 +78,12 @@ static void set_up(void)
     OK(trommel_engine_enqueue(good.engine, GOOD_queue, 1, 0, &error));
     OK(trommel_engine_list_queues(good.engine, S(NULL), &good.list, &error));
     OK(trommel_engine_shut_down_queues(good.engine, 0, &good.leftovers, &error));
-    good.message = new_message("{\"topic\":\"a\",\"queue\":\"Q\"}");
+    good.message = new_message("{\"topic\":\"a\",\"queue\":\"Q\",\"properties\":{\"n\":1}}");
     good.scratch = new_scratch();
     good.for_matches = new_scratch();
     good.for_outcome = new_scratch();
     subscribe(good.engine, "all", NULL, NULL);
+    OK(trommel_engine_subscriptions(good.engine, &good.subscriptions, &error));
     OK(trommel_engine_proxies(good.engine, &good.proxies, &error));
     OK(trommel_proxies_get(good.proxies, 0, &proxy, &error));
     proxy.neighbour = S("A");
@@ -113,6 +116,7 @@ static void tear_down(void)
     trommel_scratch_free(good.for_outcome);
     trommel_selector_free(good.selector);
     trommel_set_free(good.set);
+    trommel_subscriptions_free(good.subscriptions);
     trommel_warnings_free(good.warnings);
     cases++;
 }

@@ -41,6 +41,9 @@ pub(super) fn detect(
         }
     }
     match start.trim_ascii_start() {
+        [b'{', b'1'..=b'5', b':', ..] => {
+            Err(FileError::new(1, "this is a SWIFT message; name its model"))
+        }
         [b'{' | b'[', ..] => detect_json(input, seen, extension == Some("json")),
         _ if extension == Some("json") => Ok(FileFormat::Json),
         [] => Ok(FileFormat::Envelopes),
@@ -55,7 +58,11 @@ pub(super) fn detect(
         {
             Ok(FileFormat::Buffer)
         }
-        _ => Err(FileError::new(1, "this is not an envelope, a dmpmqmsg file, XML or JSON")),
+        _ => {
+            let text = "this is not an envelope, a dmpmqmsg file, XML or JSON; for a body of another \
+                        kind, name its model or the format `buffer`";
+            Err(FileError::new(1, text))
+        }
     }
 }
 

@@ -48,7 +48,8 @@ impl<'r> DumpReader<'r> {
                 ([b'*', comment @ ..], _) => {
                     let queue = comment.trim_ascii().strip_prefix(b"Queue").and_then(|rest| rest.trim_ascii().strip_prefix(b"="));
                     if let Some(name) = queue {
-                        self.queue = Some(String::from_utf8_lossy(name.trim_ascii()).into_owned());
+                        let name = String::from_utf8_lossy(name.trim_ascii());
+                        self.queue = (!name.is_empty()).then(|| name.into_owned());
                     }
                     continue;
                 }

@@ -128,7 +128,7 @@ fn escaped(text: &[u8]) -> Vec<u8> {
 }
 
 /// What a copy is to have in its `mqps` folder.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[doc(hidden)]
 pub enum PubSub<'a> {
     /// What the message has, and these before it.

@@ -73,3 +73,25 @@ fn a_missing_input_or_queue_manager_ends_the_start_with_2() {
         assert!(relay.log().contains(cause), "{}", relay.log());
     }
 }
+
+#[test]
+fn a_reload_replays_what_was_retained_and_counts_are_served() {
+    let (rig, counting) = (Rig::new(), format!("{TO_A}\n[counters]\nsubscriptions = true\n"));
+    let mut relay = rig.relay(&counting);
+    let ((mut md, body), mut header) = (letter("price"), Rfh2::new());
+    for (name, text) in
+        [("psc.Command", "Publish"), ("psc.Topic", "a"), ("psc.PubOpt", "RetainPub")]
+    {
+        header.add(name, text).unwrap();
+    }
+    let buffer = header.prepend(&mut md, &body);
+    rig.put("@IN", [(md, buffer)]);
+    rig.take("@A", 1);
+    relay.await_finished(1);
+    rig.configure(&format!("{counting}[[subscription]]\nid = 'late'\ndestination = '@B'"));
+    relay.reload();
+    assert!(String::from_utf8_lossy(&rig.take("@B", 1)[0].1).contains("<Ret"));
+    rig.put_texts("@IN", &["live"]);
+    rig.take("@B", 1);
+    assert!(relay.get("/subscriptions").contains(r#"{"id":"late","matched":1,"errors":0}"#));
+}

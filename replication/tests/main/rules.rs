@@ -169,17 +169,16 @@ fn an_explanation_gives_each_rule_s_reason() {
     message.md_mut().set_feedback(260);
     message.md_mut().set_msg_id("id").unwrap();
     let text = replicator.explain(&message).to_string();
-    let expected = "replication from queue `IN`
-  rule `a`: copies to OUT
+    let expected = "rule `a`: yes, it copies to OUT
     Report 0x00000900 becomes 0x00000800
     Expiry -1 becomes 10
     MsgId is cleared
-  rule `b`: no copy: the rule is not active
-  rule `OTHER`: no copy: the queue does not fit `OTHER`
-  rule `d`: no copy: the queue is in ExcludeQueues
-  rule `e`: no copy: SkipCOD, and Feedback is 260
-  rule `f`: no copy: `` is in ExcludeUserIDs
-  rule `g`: no copy: the selector is not true
+rule `b`: no, the rule is not active
+rule `OTHER`: no, the queue `IN` does not fit `OTHER`
+rule `d`: no, the queue is in ExcludeQueues
+rule `e`: no, it has SkipCOD, and this is such a report
+rule `f`: no, the user is in ExcludeUserIDs
+rule `g`: no, the selector is unknown
 ";
     assert!(text.strip_prefix(expected).is_some_and(|rest| rest.contains("region")), "{text}");
 }

@@ -1,6 +1,7 @@
 //! Exchanges and bindings, with RabbitMQ's rules.
 
 mod definition;
+mod explain;
 mod headers;
 mod route;
 mod table;

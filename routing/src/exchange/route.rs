@@ -1,13 +1,12 @@
 //! The way of one message from exchange to exchange.
 
 use ahash::AHashSet;
-use trommel_message::internal::Quoted;
 use trommel_message::{Message, Reason};
 use trommel_selector::internal::{Segment, Session};
 
 use super::table::{TableWork, find_matches};
-use super::{DeclaredExchange, ExchangeType, Exchanges};
-use crate::options::{LONGEST_NAME, check_name, explain_selector};
+use super::{DeclaredExchange, Exchanges};
+use crate::options::{LONGEST_NAME, check_name};
 use crate::routes::{BAD_NAME, RoutingWork};
 use crate::{RouteError, Routes, Scratch};
 
@@ -16,7 +15,7 @@ pub(crate) struct Search {
     table: TableWork,
     matched: Vec<u32>,
     /// The exchanges reached, in order, and for each whether it is reached as an alternate.
-    reached: Vec<(usize, bool)>,
+    pub(super) reached: Vec<(usize, bool)>,
     /// All of those but the first.
     known: AHashSet<usize>,
 }
@@ -98,14 +97,21 @@ impl Exchanges {
             for part in bindings.parts() {
                 let storage = (&mut search.table, &mut *hits);
                 find_matches(part, session, keys.clone(), storage, &mut search.matched).map_err(
-                    |(bound, cause)| match bound.map(|bound| bound.definition.destination()) {
-                        Some(to) => RouteError::unanswered("binding to", to, &cause),
+                    |(bound, cause)| match bound {
+                        Some(it) => RouteError::unanswered(
+                            "binding to",
+                            it.definition.destination(),
+                            &cause,
+                        )
+                        .of(it.key()),
                         None => RouteError::unanswered("exchange", &definition.name, &cause),
                     },
                 )?;
                 is_routed |= !search.matched.is_empty();
                 for at in 0..search.matched.len() {
-                    let binding = &part.segment().items()[search.matched[at] as usize].definition;
+                    let bound = &part.segment().items()[search.matched[at] as usize];
+                    let binding = &bound.definition;
+                    routes.note_taker(bound.key());
                     match &binding.queue {
                         Some(queue) => routes.add(queue),
                         None => self.pass_on(binding.destination(), false, search),
@@ -124,63 +130,6 @@ impl Exchanges {
     fn pass_on(&self, name: &str, is_alternate: bool, search: &mut Search) {
         if let Ok(position) = self.search(name) {
             search.reach(position, is_alternate);
-        }
-    }
-
-    #[doc(hidden)]
-    pub fn explain_in(&self, session: &Session<'_>, lines: &mut Vec<String>) {
-        if session.view().message().exchange().is_none() {
-            return;
-        }
-        let (mut work, mut routes) = (RoutingWork::default(), Routes::default());
-        let result = self.route_in(session, &mut work, &mut routes);
-        for &(position, is_alternate) in &work.search.reached {
-            let node = &self.nodes[position];
-            let role = if is_alternate { "alternate exchange" } else { "exchange" };
-            let owner = format!("{role} {}", Quoted(&node.definition.name));
-            explain_bindings(node, &owner, session, lines);
-        }
-        let queues: Vec<_> = routes.iter().map(|queue| Quoted(queue).to_string()).collect();
-        lines.push(match result {
-            Err(refusal) => format!("it cannot be routed: {refusal}"),
-            Ok(()) if queues.is_empty() => "no bound queue takes it".into(),
-            Ok(()) => format!("bound queues: {}", queues.join(", ")),
-        });
-    }
-}
-
-fn explain_bindings(
-    node: &DeclaredExchange,
-    owner: &str,
-    session: &Session<'_>,
-    lines: &mut Vec<String>,
-) {
-    let key = session.view().message().routing_key().unwrap_or_default();
-    if node.bindings.is_empty() {
-        lines.push(format!("{owner} has no bindings"));
-    }
-    for part in node.bindings.parts() {
-        let Ok(candidates) = part.segment().candidates(session, key) else { return };
-        let live = (0..).zip(part.segment().items()).filter(|(at, _)| part.is_live(*at));
-        for (position, bound) in live {
-            let is_candidate = candidates.binary_search(&position).is_ok();
-            let selector = bound.selector.as_ref().filter(|_| is_candidate);
-            let answer = match selector.map(|selector| session.decide(selector)) {
-                Some(Err(_)) => "its selector has no answer".into(),
-                Some(Ok(false)) => "no, its selector is not true".into(),
-                _ if is_candidate => "yes".into(),
-                _ if bound.exchange_type == ExchangeType::Headers => {
-                    "no, the properties do not fit its arguments".into()
-                }
-                _ => format!(
-                    "no, the routing key {} does not fit {}",
-                    Quoted(key),
-                    Quoted(&bound.definition.key)
-                ),
-            };
-            let to = Quoted(bound.definition.destination());
-            lines.push(format!("{owner}, binding to {to}: {answer}"));
-            lines.extend(selector.into_iter().flat_map(|s| explain_selector(session, s)));
         }
     }
 }

@@ -19,6 +19,8 @@ use crate::{Prefix, PriorityFilters, QueueName, RouteError, Scratch};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Placement {
     queue: QueueName,
+    /// Whether the name ends in the number of one of several parallel queues.
+    is_numbered: bool,
     priority: Option<i32>,
     /// These two are empty, or end in a NUL so that C needs no copy.
     filter: String,
@@ -28,7 +30,13 @@ pub struct Placement {
 impl Default for Placement {
     fn default() -> Placement {
         let (filter, destination) = Default::default();
-        Placement { queue: QueueName::of(Prefix::XBTI), priority: None, filter, destination }
+        Placement {
+            queue: QueueName::of(Prefix::XBTI),
+            is_numbered: false,
+            priority: None,
+            filter,
+            destination,
+        }
     }
 }
 
@@ -56,6 +64,14 @@ impl Placement {
     /// The real queue that the filter names.
     pub fn destination(&self) -> Option<&str> {
         self.destination.strip_suffix('\0')
+    }
+
+    /// The first of the parallel queues, if the message is put to one of them.
+    #[doc(hidden)]
+    pub fn first_in_turn(&self) -> Option<String> {
+        let name = self.queue.as_str();
+        (self.is_numbered && self.destination.is_empty())
+            .then(|| format!("{}0000", &name[..name.len() - 4]))
     }
 
     fn set(&mut self, queue: QueueName, winner: Option<&Compiled>) {
@@ -195,6 +211,7 @@ impl PriorityFilters {
             (None, Some(count)) => queue.push_number(turn.below(count)),
             (None, None) => {}
         }
+        placement.is_numbered = context.is_none() && parallel.is_some();
         placement.set(queue, winner);
     }
 }

@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
+use serde_json::json;
+use trommel_definitions::internal::{Key, Kind, Standing, Survey, Taker};
 use trommel_message::internal::Quoted;
 use trommel_message::{Message, MessageType, QualityOfService};
 use trommel_selector::internal::Session;
@@ -11,9 +13,10 @@ use trommel_selector::internal::Session;
 use super::Turn;
 use super::address::Difference;
 use super::filter::{Compiled, Miss, Subject, site_name};
-use crate::options::explain_selector;
 use crate::routes::open;
-use crate::{Placement, PriorityFilters, RouteError, Size, SizeOperator};
+use crate::{Filter, Placement, PriorityFilters, RouteError, Size, SizeOperator};
+
+const NEVER_QUEUED: &str = "no priority queue: a best-effort message is never queued";
 
 /// Why a filter did not take a message.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -106,7 +109,7 @@ impl Simulation {
     ) -> Simulation {
         lines.push(match &result {
             Err(refusal) => format!("no priority queue can be chosen: {refusal}"),
-            Ok(None) => "no priority queue: a best-effort message is never queued".into(),
+            Ok(None) => NEVER_QUEUED.into(),
             Ok(Some(placed)) => {
                 let mut line = format!("priority queue {}", placed.queue());
                 line.extend(placed.filter().is_none().then_some(", as no filter applies"));
@@ -138,6 +141,30 @@ impl fmt::Display for Simulation {
     }
 }
 
+impl Compiled {
+    fn key(&self) -> Key {
+        Key(Kind::Filter, self.rank)
+    }
+
+    fn taker(&self) -> Taker {
+        let Filter { message_type, sender, receiver, size, eoio_queue, destination, .. } =
+            &self.definition;
+        let criteria = json!({
+            "site": self.site, "type": message_type, "sender": sender, "receiver": receiver,
+            "size": size, "eoio_queue": eoio_queue,
+        });
+        let set = criteria.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
+        Taker {
+            key: self.key(),
+            id: self.name().into(),
+            heading: format!("filter {}", Quoted(self.name())),
+            scope: Vec::from_iter(set.map(|(name, value)| format!("{name}={value}"))).join(" "),
+            destinations: vec![destination.clone().unwrap_or_else(|| self.prefix.to_string())],
+            selector: self.selector.clone(),
+        }
+    }
+}
+
 impl PriorityFilters {
     /// Tests a message. `payload_bytes`, if given, stands in for the size of its payload.
     pub fn simulate(&self, message: &Message<'_>, payload_bytes: Option<u64>) -> Simulation {
@@ -148,16 +175,47 @@ impl PriorityFilters {
     }
 
     #[doc(hidden)]
-    pub fn explain_in(&self, session: &Session<'_>, lines: &mut Vec<String>) {
-        lines.extend(self.simulate_in(session, None).lines);
+    pub fn takers(&self) -> impl Iterator<Item = Taker> {
+        self.current.filters.iter().map(|filter| filter.taker())
+    }
+
+    #[doc(hidden)]
+    pub fn survey(&self, session: &Session<'_>, survey: &mut Survey) {
+        let subject = match self.subject(session, None) {
+            Ok(Some(subject)) => subject,
+            Ok(None) => return survey.notes.push(NEVER_QUEUED.into()),
+            Err(_) => return,
+        };
+        let mut first: Option<&str> = None;
+        for filter in &self.current.filters {
+            let (standing, why) = match (filter.test_envelope(&subject), first) {
+                (Err(miss), _) => {
+                    let is_off = matches!(miss, Miss::Inactive | Miss::Off);
+                    let standing = if is_off { Standing::Barred } else { Standing::Elsewhere };
+                    (standing, Rejection::new(filter, miss, &subject).text)
+                }
+                (_, Some(first)) => {
+                    (Standing::Barred, format!("filter {} comes first", Quoted(first)))
+                }
+                _ => {
+                    first = (!matches!(filter.miss(&subject), Ok(Some(_)))).then(|| filter.name());
+                    (
+                        Standing::Asked,
+                        filter.selector.as_ref().map_or("its criteria fit", |_| "").into(),
+                    )
+                }
+            };
+            survey.hear(filter.key(), standing, why);
+        }
     }
 
     fn simulate_in(&self, session: &Session<'_>, payload_bytes: Option<u64>) -> Simulation {
         let (mut rejections, mut lines) = (Vec::new(), Vec::new());
         let mut tell = |filter: &Compiled, answer: &str, shows_selector: bool| {
             lines.push(format!("filter {}: {answer}", Quoted(filter.name())));
-            let selector = filter.selector.iter().filter(|_| shows_selector);
-            lines.extend(selector.flat_map(|selector| explain_selector(session, selector)));
+            let selector = filter.selector.as_ref().filter(|_| shows_selector);
+            let clauses = selector.map(|it| session.explain(it).to_string()).unwrap_or_default();
+            lines.extend(clauses.lines().map(|line| format!("    {line}")));
         };
         let result = self.subject(session, payload_bytes).and_then(|subject| {
             let Some(subject) = subject else { return Ok(None) };

@@ -122,7 +122,7 @@ impl<'v> Explainer<'_, 'v, '_> {
             Expr::And(_) => "all of (AND)".to_owned(),
             Expr::Or(_) => "any of (OR)".to_owned(),
             Expr::Not(_) => "the opposite of (NOT)".to_owned(),
-            _ => self.tracer.quote(node),
+            _ => self.tracer.selector.quote(node),
         };
         let at = self.push(node, text, &result, depth, reached);
         with_stack(node.is_deep(), || match &node.expr {
@@ -260,7 +260,8 @@ impl<'v> Explainer<'_, 'v, '_> {
 
     /// Records the value of an operand, and of the references in it.
     fn observe(&mut self, node: &'v ExprNode, scope: Scoped<'_, 'v>, at: usize, is_operand: bool) {
-        let (expression, known) = (self.tracer.quote(node), &self.explanation.clauses[at].values);
+        let (expression, known) =
+            (self.tracer.selector.quote(node), &self.explanation.clauses[at].values);
         if node.literal().is_some()
             || known.len() >= Self::MOST_VALUES
             || known.iter().any(|known| known.expression == expression)

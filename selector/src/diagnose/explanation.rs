@@ -65,6 +65,16 @@ impl Explanation {
         self.answer.as_ref().copied()
     }
 
+    /// Leaves out the true clauses of its outermost AND.
+    #[doc(hidden)]
+    pub fn keep_misses(&mut self) {
+        let mut is_wanted = true;
+        self.clauses.retain(|clause| {
+            is_wanted = if clause.depth == 1 { clause.result != "true" } else { is_wanted };
+            is_wanted
+        });
+    }
+
     /// As one line of JSON.
     pub fn to_json(&self) -> String {
         // Only maps with keys other than strings can fail to serialise.

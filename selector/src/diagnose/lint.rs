@@ -79,7 +79,7 @@ impl Selector {
         if linter.warnings.is_empty() {
             linter.never_true(self.tree());
         }
-        if self.plan().is_unfiled() && self.constant().is_none() {
+        if !self.is_indexed() {
             let hint = "join it by AND with a test of one field against a constant";
             linter.warn(
                 "not-indexed",

@@ -1,5 +1,7 @@
 //! What tells people about a selector: errors with carets, warnings, explanations and paths.
 
+mod conjuncts;
+mod essence;
 mod explain;
 mod explanation;
 mod implication;
@@ -11,6 +13,8 @@ mod outlines;
 mod sample;
 mod trace;
 
+pub use self::conjuncts::{Conjunct, Lack, conjuncts};
+pub use self::essence::essence;
 pub use self::explanation::Explanation;
 pub use self::implication::implies;
 pub use self::lint::Warning;

@@ -53,7 +53,7 @@ fn unread_values(node: &ExprNode) -> Option<Range<usize>> {
 }
 
 impl Linter<'_> {
-    fn sample<'v>(
+    pub(super) fn sample<'v>(
         &mut self,
         tracer: &Tracer<'_, 'v, '_>,
         node: &'v ExprNode,

@@ -11,7 +11,7 @@ use super::listing::step_to;
 use crate::Selector;
 use crate::eval::{Evaluator, Item, Scoped};
 use crate::expr::{Expr, ExprNode};
-use crate::path::{Filter, Index, Path, Step};
+use crate::path::{Filter, Index, Name, Path, Step};
 use crate::syntax::print::{Identifier, Printer};
 use crate::value::Value;
 
@@ -86,13 +86,15 @@ pub(super) struct Tracer<'t, 'v, 'a> {
     pub selector: &'t Selector,
 }
 
-impl<'v> Tracer<'_, 'v, '_> {
+impl Selector {
     /// The expression as it was written, on one line.
-    pub fn quote(&self, node: &ExprNode) -> String {
-        let text = cut(self.selector.text().get(node.span.range()).unwrap_or_default());
+    pub(super) fn quote(&self, node: &ExprNode) -> String {
+        let text = cut(self.text().get(node.span.range()).unwrap_or_default());
         Escaped(&text.lines().map(str::trim).collect::<Vec<_>>().join(" ")).to_string()
     }
+}
 
+impl<'v> Tracer<'_, 'v, '_> {
     pub fn trace(&self, node: &'v ExprNode, scope: Scoped<'_, 'v>) -> Trace {
         let mut trace = Trace::default();
         match &node.expr {
@@ -150,6 +152,7 @@ impl<'v> Tracer<'_, 'v, '_> {
     /// `None` if a part of the path fails to evaluate, which the clause reports by itself.
     fn path(&self, path: &'v Path, scope: Scoped<'_, 'v>, trace: &mut Trace) -> Option<()> {
         let mut item = self.evaluator.follow(path, 0, scope).ok()??;
+        let mut passed_over = String::new();
         for (taken, step) in path.steps.iter().enumerate() {
             let count = self.evaluator.count_selected(&item, step, scope).ok()?;
             let Some(next) = self.evaluator.pick(&item, step, scope).ok()? else {
@@ -159,7 +162,10 @@ impl<'v> Tracer<'_, 'v, '_> {
                 let advice = self.evaluator.with_filter(step, scope, advise).ok()?;
                 trace.add(
                     FindingKind::Missing,
-                    &format!("the path stops at {}: {advice}", self.start_of(path, taken)),
+                    &format!(
+                        "the path stops at {}: {advice}{passed_over}",
+                        self.start_of(path, taken)
+                    ),
                 );
                 return Some(());
             };
@@ -167,6 +173,12 @@ impl<'v> Tracer<'_, 'v, '_> {
             if count > 1 && step.index == Index::Unstated && step.name.fixed().is_some() {
                 let here = here();
                 trace.add(FindingKind::Repeated, &format!("only the first of {count} is read at {here}; to test each, write FOR ANY {here}[] AS X (...)"));
+            }
+            if count > 1 && step.index == Index::Unstated && step.name == Name::Any {
+                passed_over = format!(
+                    "; `*` takes only the first of {count} children; to test each, write FOR ANY {}[] AS X (...)",
+                    here()
+                );
             }
             if let (true, Item::Node(node)) = (taken + 1 == path.steps.len(), &next) {
                 if node.field_type() == FieldType::Array

@@ -43,10 +43,11 @@ impl<'s> Meter<'s> {
     }
 
     /// Runs `work` with a total of its own.
-    pub fn on_the_side(&self, work: impl FnOnce()) {
+    pub fn on_the_side<T>(&self, work: impl FnOnce() -> T) -> T {
         let total = self.total.replace(0);
-        work();
+        let result = work();
         self.total.set(total);
+        result
     }
 
     #[inline]

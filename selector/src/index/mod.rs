@@ -29,6 +29,7 @@ mod search;
 mod tree;
 mod worth;
 
+pub use self::worth::are_indexed;
 use trommel_message::internal::Shrink;
 
 pub(crate) use self::doubt::failing_span;

@@ -98,7 +98,7 @@ impl Atom {
     }
 
     /// Whether few messages are likely to pass it.
-    fn narrows(&self) -> bool {
+    pub fn narrows(&self) -> bool {
         !(self.shape == Shape::OneOf && self.flags.has(Flags::COMPLEMENT)
             || self.flags.has(Flags::OPAQUE))
     }

@@ -158,6 +158,36 @@ fn likely_mistakes_are_warned_of() {
 }
 
 #[test]
+fn a_star_is_said_to_take_the_first_child() {
+    let text = explain("Body.Order.*.Sku = 'a'", XML).to_string();
+    assert!(
+        text.contains("`*` takes only the first of 5 children; to test each, write FOR ANY"),
+        "{text}"
+    );
+}
+
+#[test]
+fn spelling_and_order_make_no_other_selector() {
+    let essence = |text| trommel_selector::internal::essence(&Selector::compile(text).unwrap());
+    for (one, other, is_same) in [
+        ("a = 1 AND (b > 2 AND c)", "c and 2 < usr.b AND (1=a)", true),
+        ("a IN ('x', 'y') OR NOT b", "NOT (b) OR a in ('y','x','y')", true),
+        (
+            "FOR ANY Body.L[] AS X (X.a = 1 AND X.b = 2)",
+            "FOR ANY Body.L[] AS Y (Y.b = 2 AND Y.a = 1)",
+            true,
+        ),
+        ("a < b", "b < a", false),
+        ("a IN ('x')", "a NOT IN ('x')", false),
+        ("a AND (b OR c)", "(a AND b) OR c", false),
+        ("a = 'x'", "a = 'X'", false),
+        ("FOR ANY Body.L[] AS X (X.a = 1)", "FOR ALL Body.L[] AS X (X.a = 1)", false),
+    ] {
+        assert_eq!(essence(one) == essence(other), is_same, "{one} | {other}");
+    }
+}
+
+#[test]
 fn a_sample_shows_what_is_missing_or_repeated() {
     let codes = |text: &str| -> Vec<_> {
         Selector::compile(text)

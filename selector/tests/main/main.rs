@@ -5,6 +5,8 @@ mod diagnostics;
 mod esql;
 mod limits;
 mod properties;
+#[cfg(feature = "proptest")]
+mod strategies;
 
 use trommel_message::Message;
 use trommel_selector::{

@@ -243,6 +243,16 @@ impl Publication {
         }
     }
 
+    #[inline]
+    pub(crate) fn listings(&self) -> (&[Arc<Roster>], &[Listed]) {
+        (&self.rosters[..self.enrolled], &self.subscribers)
+    }
+
+    #[inline]
+    pub(crate) fn failed(&self) -> impl Iterator<Item = Listed> {
+        self.faults.iter().filter_map(|fault| fault.subscriber)
+    }
+
     pub(crate) fn add_forward(&mut self, listed: Listed) {
         if !self.forwards().any(|known| known.node() == self.show(listed).name()) {
             self.forwards.push(listed);
@@ -273,8 +283,8 @@ impl Publication {
 
     /// The subscriptions that have had their answer.
     pub(crate) fn answered(&self) -> impl Iterator<Item = u64> {
-        let failed = self.faults.iter().filter_map(|fault| fault.subscriber.as_ref());
-        self.subscribers.iter().chain(failed).map(|&listed| id_of(&self.rosters, listed))
+        let listed = self.subscribers.iter().copied().chain(self.failed());
+        listed.map(|listed| id_of(&self.rosters, listed))
     }
 
     #[inline]

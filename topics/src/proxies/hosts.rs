@@ -26,7 +26,7 @@ impl Hosts {
             let wanted = Subscription::new(name).durable(true).destination(cluster);
             let entry = LiveSubscription::new(&wanted, "#", None, &Clock::default()).ok()?;
             // Subscriptions count up from 1, and so never have these ids.
-            let id = u64::MAX - (name_hash(name) >> 8 << 7 | number % 128);
+            let id = u64::MAX - (((name_hash(name) >> 8) << 7) | (number % 128));
             Some(LiveSubscription { id, ..entry })
         };
         let mut entries: Vec<_> = object.hosts.iter().zip(0..).filter_map(entry).collect();

@@ -1,18 +1,19 @@
 //! The messages of the files that the user named.
 
-use std::fmt::Display;
+mod entry;
+
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
-use serde::Serialize;
 use serde_json::Value;
 use trommel_engine::Config;
 use trommel_message::internal::model::BodyModel;
-use trommel_message::internal::{Entry, Escaped};
-use trommel_message::{FileFormat, Message, MessageReader, Reason};
+use trommel_message::internal::{Entry, Escaped, decode_hex, encode_hex};
+use trommel_message::{FileError, FileFormat, Message, MessageReader};
 use trommel_selector::Settings;
 
-use crate::console::{Console, Flow, Status};
+pub use self::entry::{Examples, FileMessage};
+use crate::console::{Console, Flow};
 use crate::files::{self, Listed, has_extension, shown};
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -60,52 +61,18 @@ pub struct MessageFiles {
     /// Read only the messages with this id; one that has none is FILE#NUMBER
     #[arg(long)]
     id: Option<String>,
+    /// Read only the messages with this MsgId, in hexadecimal
+    #[arg(long, value_name = "HEX", value_parser = msg_id)]
+    msg_id: Option<[u8; 24]>,
 }
 
-/// A message, or the place where one should have been.
-pub struct FileMessage {
-    id: String,
-    /// `FILE#NUMBER`
-    place: String,
-    /// An `Err` has the file, the line and the cause.
-    pub message: Result<Message<'static>, String>,
-    /// To a command that takes none, it is a message that cannot be read.
-    pub action: Option<Value>,
-}
-
-impl FileMessage {
-    /// The message's own id, or else its place.
-    pub fn id(&self) -> &str {
-        &self.id
-    }
-
-    /// The place and, if the message has one, its id.
-    pub fn label(&self) -> String {
-        match self.id == self.place {
-            true => self.place.clone(),
-            false => format!("{} ({})", self.place, Escaped(&self.id)),
-        }
-    }
-
-    /// A JSON object with the message's id and then the members of `result`.
-    pub fn with_id<T: Serialize>(&self, result: T) -> impl Serialize {
-        #[derive(Serialize)]
-        struct Line<'a, T> {
-            id: &'a str,
-            #[serde(flatten)]
-            result: T,
-        }
-        Line { id: &self.id, result }
-    }
-
-    /// The message. If it could not be read, that is reported.
-    pub fn readable(&self, console: &Console) -> Option<&Message<'static>> {
-        self.message.as_ref().inspect_err(|cause| console.error(Status::Failed, cause)).ok()
-    }
-
-    pub fn report(&self, reason: Reason, cause: impl Display, console: &Console) {
-        console.error(Status::Failed, format_args!("{}: {reason}: {cause}", self.label()));
-    }
+/// As IBM's tools and JMS write one.
+fn msg_id(text: &str) -> Result<[u8; 24], &'static str> {
+    let digits =
+        text.trim().trim_start_matches("ID:").trim_start_matches("0x").trim_start_matches("X'");
+    let padded = format!("{:0<48}", digits.trim_end_matches('\''));
+    let bytes = decode_hex(padded.as_bytes()).and_then(|bytes| bytes.try_into().ok());
+    bytes.ok_or("write up to 48 hexadecimal digits")
 }
 
 impl MessageFiles {
@@ -132,6 +99,16 @@ impl MessageFiles {
         console: &Console,
         mut visit: impl FnMut(FileMessage) -> Flow,
     ) -> Flow {
+        self.scan(paths, console, |entry, is_chosen| if is_chosen { visit(entry) } else { Ok(()) })
+    }
+
+    /// Visits every entry, and says whether `--id` and `--msg-id` choose it.
+    pub fn scan(
+        &self,
+        paths: &[PathBuf],
+        console: &Console,
+        mut visit: impl FnMut(FileMessage, bool) -> Flow,
+    ) -> Flow {
         if paths.is_empty() {
             return Err(console.refuse("no message file is given; `-` reads standard input"));
         }
@@ -139,9 +116,10 @@ impl MessageFiles {
         for file in files::list(paths, may_hold_messages, console) {
             let name = shown(&file.path);
             let Some(mut reader) = self.open(&file, console) else { continue };
+            let format = reader.format();
             let mut reader = std::iter::from_fn(|| reader.next_entry()).peekable();
-            if reader.peek().is_none() {
-                console.diagnose(format_args!("warning: {name} holds no message"));
+            if let Some(doubt) = self.doubt(format, reader.peek()) {
+                console.diagnose(format_args!("warning: {name} {doubt}"));
             }
             for (next, number) in reader.zip(1u64..) {
                 let action =
@@ -151,42 +129,78 @@ impl MessageFiles {
                 let entry =
                     FileMessage { action, ..self.entry(message, format!("{name}#{number}")) };
                 progress.add(1);
-                if self.id.as_ref().is_none_or(|id| [&entry.id, &entry.place].contains(&id)) {
-                    found = true;
-                    visit(entry)?;
-                }
+                let is_chosen = self.chooses(&entry);
+                found |= is_chosen;
+                visit(entry, is_chosen)?;
             }
         }
-        match &self.id {
-            Some(id) if !found => {
+        match (&self.id, &self.msg_id) {
+            (Some(id), _) if !found => {
                 Err(console.refuse(format_args!("no message has the id `{}`", Escaped(id))))
+            }
+            (_, Some(id)) if !found => {
+                Err(console.refuse(format_args!("no message has the MsgId {}", encode_hex(id))))
             }
             _ => Ok(()),
         }
     }
 
-    /// Visits the readable messages, under a heading each if there are several.
+    fn chooses(&self, entry: &FileMessage) -> bool {
+        let has_msg_id =
+            |id: [u8; 24]| entry.message.as_ref().is_ok_and(|it| it.md().msg_id() == id);
+        self.id.as_ref().is_none_or(|id| [&entry.id, &entry.place].contains(&id))
+            && self.msg_id.is_none_or(has_msg_id)
+    }
+
+    /// What is suspect about a file, going by its first entry.
+    fn doubt(
+        &self,
+        format: FileFormat,
+        first: Option<&Result<Entry, FileError>>,
+    ) -> Option<&'static str> {
+        let Some(first) = first else { return Some("holds no message") };
+        let Ok(Entry::Message(message)) = first else { return None };
+        let is_unknown = format == FileFormat::Buffer && message.md().format().is_empty();
+        match format {
+            FileFormat::Envelopes | FileFormat::Dump => None,
+            _ if message.buffer().is_empty() => Some("is empty"),
+            _ if is_unknown && self.format.is_none() && self.model.is_none() => Some(
+                "has no known format, and is read as one message; if it is one, give --format buffer or --model",
+            ),
+            _ => None,
+        }
+    }
+
+    /// Visits the readable messages, under a heading each if there are several and `has_headings`.
+    /// `act` gets each action, and says whether it takes it.
     pub fn for_each_headed(
         &self,
-        paths: &[PathBuf],
+        (paths, has_headings): (&[PathBuf], bool),
         console: &Console,
+        mut act: impl FnMut(&FileMessage, &Value) -> bool,
         mut visit: impl FnMut(&FileMessage, &Message<'_>) -> Flow,
     ) -> Flow {
-        let mut show = |entry: &FileMessage, heading: Option<&str>| {
-            heading
-                .map(|gap| console.print(format_args!("{gap}-- {}", entry.label())))
-                .transpose()?;
+        let mut show = |entry: &FileMessage, gap: Option<&str>| {
+            let heading =
+                gap.filter(|_| has_headings).map(|gap| format!("{gap}-- {}", entry.label()));
+            heading.map(|heading| console.print(heading)).transpose()?;
             entry.readable(console).map_or(Ok(()), |message| visit(entry, message))
         };
+        // The first waits until it is known whether more follow.
         let (mut first, mut count) = (None, 0);
-        self.for_each(paths, console, |entry| {
-            count += 1;
-            if count == 1 {
-                first = Some(entry);
+        self.scan(paths, console, |entry, is_chosen| {
+            if is_chosen || entry.action.is_some() {
+                first.take().map(|first| show(&first, Some(""))).transpose()?;
+            }
+            if entry.action.as_ref().is_some_and(|action| act(&entry, action)) || !is_chosen {
                 return Ok(());
             }
-            first.take().map(|first| show(&first, Some(""))).transpose()?;
-            show(&entry, Some("\n"))
+            count += 1;
+            if count > 1 || !has_headings {
+                return show(&entry, Some("\n"));
+            }
+            first = Some(entry);
+            Ok(())
         })?;
         first.map_or(Ok(()), |only| show(&only, None))
     }

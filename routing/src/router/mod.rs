@@ -1,75 +1,21 @@
 //! The content-based router: of several selectors, the first match alone wins.
 
-use std::collections::BTreeMap;
+mod definition;
+mod explain;
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use ahash::AHashMap;
-use serde::{Deserialize, Serialize};
-use trommel_definitions::internal::{Findings, Place, error, warning};
-use trommel_message::internal::Quoted;
+use serde::Serialize;
+use trommel_definitions::internal::{Key, Kind, error};
 use trommel_message::{Message, Reason};
-use trommel_selector::Truth;
-use trommel_selector::internal::{
-    Hits, Index, Segment, Segments, Session, Wildcard, WildcardSet, implies,
-};
+use trommel_selector::internal::{Hits, Index, Segment, Segments, Session, Wildcard, WildcardSet};
 
-use crate::options::{MOST_RIVALS, builders, check_name, explain_selector, unknown};
+pub use self::definition::{Route, Router};
+use crate::options::{check_name, unknown};
 use crate::routes::RoutingWork;
-use crate::{Dialect, Error, Options, RouteError, Routes, Scratch, Warning};
-
-/// One choice of a [`Router`].
-#[derive(Clone, Debug, PartialEq, Hash, Deserialize, Serialize)]
-#[serde(deny_unknown_fields, expecting = "a table with `selector` and `queue`")]
-#[non_exhaustive]
-pub struct Route {
-    /// What must be true of the message.
-    pub selector: String,
-    /// The selector's dialect, if it is not to be chosen automatically.
-    pub dialect: Option<Dialect>,
-    /// Where the message then goes.
-    pub queue: String,
-}
-
-impl Route {
-    /// A route to `queue` for the messages that `selector` takes.
-    pub fn new(selector: impl Into<String>, queue: impl Into<String>) -> Route {
-        Route { selector: selector.into(), dialect: None, queue: queue.into() }
-    }
-}
-
-/// Sends each message of a source queue along the first route that matches, and only that one.
-#[derive(Clone, Debug, PartialEq, Hash, Deserialize, Serialize)]
-#[serde(deny_unknown_fields, expecting = "a table that defines a router")]
-#[non_exhaustive]
-pub struct Router {
-    /// The queue whose messages it routes, or a pattern with `*` and `?`.
-    pub source: String,
-    /// The routes, in order.
-    #[serde(default)]
-    pub routes: Vec<Route>,
-    /// Where a message goes that matches no route. Without this it goes nowhere, and is counted.
-    pub otherwise: Option<String>,
-    #[serde(skip)]
-    pub(crate) place: Place,
-}
-
-impl Router {
-    /// A router without routes.
-    pub fn new(source: impl Into<String>) -> Router {
-        let (routes, otherwise, place) = Default::default();
-        Router { source: source.into(), routes, otherwise, place }
-    }
-
-    /// Adds a route at the end.
-    #[must_use]
-    pub fn route(mut self, selector: impl Into<String>, queue: impl Into<String>) -> Router {
-        self.routes.push(Route::new(selector, queue));
-        self
-    }
-
-    builders!(otherwise: String);
-}
+use crate::{Error, Options, RouteError, Routes, Scratch};
 
 /// What a router or a message filter has decided so far.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -136,6 +82,26 @@ impl Segment for Patterns {
     }
 }
 
+impl CountedRouter {
+    /// `None` stands for `otherwise`.
+    fn key(&self, route: Option<usize>) -> Key {
+        route
+            .map_or(Key(Kind::Otherwise, self.id), |at| Key(Kind::Route, self.id << 32 | at as u64))
+    }
+
+    /// The position of the first route that matches.
+    fn choose(&self, session: &Session<'_>, hits: &mut Hits) -> Result<Option<usize>, RouteError> {
+        match self.router.index.first(session, |_| true, hits) {
+            Some((position, Some(cause))) => {
+                let kind = format!("route {} of router", position + 1);
+                let refusal = RouteError::unanswered(&kind, &self.router.definition.source, &cause);
+                Err(refusal.of(self.key(Some(position as usize))))
+            }
+            first => Ok(first.map(|(position, _)| position as usize)),
+        }
+    }
+}
+
 impl Compiled {
     fn new(definition: Router, options: &Options) -> Result<Compiled, Error> {
         check_name("source", &definition.source)?;
@@ -146,17 +112,6 @@ impl Compiled {
             selector.map_err(|cause| cause.about("route to", &route.queue))
         });
         Ok(Compiled { index: Index::build(selectors.collect::<Result<_, _>>()?), definition })
-    }
-
-    /// The position of the route that wins.
-    fn choose(&self, session: &Session<'_>, hits: &mut Hits) -> Result<Option<usize>, RouteError> {
-        match self.index.first(session, |_| true, hits) {
-            Some((position, Some(cause))) => {
-                let kind = format!("route {} of router", position + 1);
-                Err(RouteError::unanswered(&kind, &self.definition.source, &cause))
-            }
-            first => Ok(first.map(|(position, _)| position as usize)),
-        }
     }
 
     fn queue(&self, route: Option<usize>) -> Option<&str> {
@@ -299,91 +254,18 @@ impl Routers {
         work: &mut RoutingWork,
         routes: &mut Routes,
     ) -> Result<(), RouteError> {
-        let Some(CountedRouter { router, counters, .. }) =
-            self.entry_for(session, &mut work.candidates)
-        else {
-            return Ok(());
-        };
-        let chosen = router.choose(session, &mut work.hits);
+        let Some(entry) = self.entry_for(session, &mut work.candidates) else { return Ok(()) };
+        let CountedRouter { router, counters, .. } = entry;
+        let chosen = entry.choose(session, &mut work.hits);
         if !work.is_rehearsal {
             counters.count(chosen.as_ref().ok().map(Option::is_some));
         }
-        if let Some(queue) = router.queue(chosen?) {
+        let route = chosen?;
+        if let Some(queue) = router.queue(route) {
+            routes.note_taker(entry.key(route));
             routes.add_for_router(queue, &router.definition.source);
         }
         Ok(())
-    }
-
-    #[doc(hidden)]
-    pub fn explain_in(&self, session: &Session<'_>, lines: &mut Vec<String>) {
-        let Some(CountedRouter { router, .. }) = self.entry_for(session, &mut Vec::new()) else {
-            let queue = session.view().message().queue().filter(|_| !self.is_empty());
-            return lines.extend(queue.map(|queue| format!("no router for {}", Quoted(queue))));
-        };
-        let owner = format!("router {}", Quoted(&router.definition.source));
-        for (position, route) in (0..).zip(&router.definition.routes) {
-            let selector = router.index.selector(position);
-            let answer = session.decide(selector);
-            let said = answer.as_ref().map_or("no answer", |&yes| if yes { "yes" } else { "no" });
-            lines.push(format!("{owner}, route to {}: {said}", Quoted(&route.queue)));
-            lines.extend(explain_selector(session, selector));
-            if answer != Ok(false) {
-                break;
-            }
-        }
-        lines.push(match router.choose(session, &mut Hits::default()).map(|at| router.queue(at)) {
-            Ok(Some(queue)) => format!("{owner} sends it to {}", Quoted(queue)),
-            Ok(None) => format!("{owner} discards it"),
-            Err(refusal) => format!("it cannot be routed: {refusal}"),
-        });
-    }
-
-    /// Routes that an earlier one wholly shadows (`shadowed-route`) or that lead back to their
-    /// source (`routing-loop`), and what is suspect in selectors.
-    pub fn warnings(&self) -> Vec<Warning> {
-        self.warnings_with(true)
-    }
-
-    #[doc(hidden)]
-    pub fn warnings_with(&self, lints_selectors: bool) -> Vec<Warning> {
-        let mut warnings = Vec::new();
-        for router in self.in_order() {
-            let Router { source, routes, place, .. } = &router.definition;
-            let mut queues =
-                routes.iter().map(|route| &route.queue).chain(&router.definition.otherwise);
-            if queues.any(|queue| queue == source) {
-                let text = format!("router {} sends messages back to its source", Quoted(source));
-                warnings.push(warning("routing-loop", text, place));
-            }
-            let (mut seen, mut takes_all) = (BTreeMap::new(), None);
-            for number in 1..=routes.len() as u32 {
-                let selector = router.index.selector(number - 1);
-                let owner = format!("route {number} of router {}", Quoted(source));
-                let same =
-                    *seen.entry(format!("{} {selector}", selector.dialect())).or_insert(number);
-                let wider = || {
-                    let mut earlier =
-                        (1..number).rev().take(if lints_selectors { MOST_RIVALS } else { 0 });
-                    earlier.find(|&earlier| implies(selector, router.index.selector(earlier - 1)))
-                };
-                if let Some(earlier) = takes_all.or((same < number).then_some(same)).or_else(wider)
-                {
-                    let text = format!("{owner} never applies: route {earlier} shadows it");
-                    warnings.push(warning("shadowed-route", text, place));
-                } else if selector.constant() == Some(Truth::True) {
-                    takes_all = Some(number);
-                }
-                if lints_selectors {
-                    warnings.extend(Findings::lint(
-                        selector,
-                        &self.options.settings,
-                        &owner,
-                        place,
-                    ));
-                }
-            }
-        }
-        warnings
     }
 }
 

@@ -1,0 +1,113 @@
+//! What two configurations do differently with the same messages.
+
+mod causes;
+mod summary;
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use serde::{Serialize, Serializer};
+use trommel_engine::{Put, PutKind};
+use trommel_message::Reason;
+
+pub use self::causes::Side;
+pub use self::summary::Summary;
+use crate::outcomes::Step;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Change {
+    Gained,
+    Lost,
+    /// The queue gets a copy under both, but not the same.
+    Changed,
+}
+
+/// It serialises as a line of `diff --json`, without `id`.
+pub struct Difference<'a> {
+    /// One for each copy: its queue, and its put under the new configuration unless it is lost.
+    copies: Vec<(Change, Cow<'a, str>, Put<'a>)>,
+    reasons: [Reason; 2],
+}
+
+/// Parallel priority queues take turns, and so count as the first of them.
+fn queue_of<'a>(step: Step<'a>, put: &Put<'a>) -> Cow<'a, str> {
+    match (step, put.queue_manager()) {
+        (Step::Decided(_, outcome), _) if put.kind() == PutKind::Priority => {
+            let in_turn = outcome.priority().and_then(|placed| placed.first_in_turn());
+            in_turn.map_or(put.queue().into(), Cow::Owned)
+        }
+        (_, "") => put.queue().into(),
+        (_, manager) => format!("{}@{manager}", put.queue()).into(),
+    }
+}
+
+fn is_same_copy(old: &Put<'_>, new: &Put<'_>) -> bool {
+    (old.is_required(), old.put_options(), old.pubsub())
+        == (new.is_required(), new.put_options(), new.pubsub())
+        && old.md() == new.md()
+}
+
+impl<'a> Difference<'a> {
+    pub fn between(steps: [Step<'a>; 2]) -> Option<Difference<'a>> {
+        let (reasons, [old, new]) = (steps.map(Step::reason), steps.map(Step::puts));
+        let is_same = |(old, new): (&Put<'a>, &Put<'a>)| {
+            queue_of(steps[0], old) == queue_of(steps[1], new) && is_same_copy(old, new)
+        };
+        let alike = old.iter().zip(&new).take_while(|&pair| is_same(pair)).count();
+        let mut by_queue = BTreeMap::<_, [Vec<Put<'a>>; 2]>::new();
+        for (side, puts) in [old, new].into_iter().enumerate() {
+            for put in puts.into_iter().skip(alike) {
+                by_queue.entry(queue_of(steps[side], &put)).or_default()[side].push(put);
+            }
+        }
+        let mut copies = Vec::new();
+        for (queue, [mut old, mut new]) in by_queue {
+            // Those of one definition are paired first, so that what is left over names the cause.
+            drop_pairs(&mut old, &mut new, |old, new| {
+                old.name() == new.name() && is_same_copy(old, new)
+            });
+            drop_pairs(&mut old, &mut new, is_same_copy);
+            let kept = old.len().min(new.len());
+            let changes =
+                std::iter::repeat_n(Change::Changed, kept).chain(std::iter::repeat(Change::Gained));
+            let lost = old.into_iter().skip(kept).map(|put| (Change::Lost, put));
+            copies.extend(
+                changes.zip(new).chain(lost).map(|(change, put)| (change, queue.clone(), put)),
+            );
+        }
+        (!copies.is_empty() || reasons[0] != reasons[1]).then_some(Difference { copies, reasons })
+    }
+}
+
+/// It is quick while both are in the same order.
+fn drop_pairs<'a>(
+    old: &mut Vec<Put<'a>>,
+    new: &mut Vec<Put<'a>>,
+    is_pair: impl Fn(&Put<'a>, &Put<'a>) -> bool,
+) {
+    let mut left = Vec::new();
+    for put in old.drain(..).rev() {
+        match new.iter().rposition(|other| is_pair(&put, other)) {
+            Some(at) => drop(new.remove(at)),
+            None => left.push(put),
+        }
+    }
+    old.extend(left.into_iter().rev());
+}
+
+impl Serialize for Difference<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        struct Line<'l> {
+            gained: Vec<&'l str>,
+            lost: Vec<&'l str>,
+            changed: Vec<&'l str>,
+            reason: [i32; 2],
+        }
+        let [gained, lost, changed] =
+            [Change::Gained, Change::Lost, Change::Changed].map(|wanted| {
+                self.copies.iter().filter(|copy| copy.0 == wanted).map(|copy| &*copy.1).collect()
+            });
+        Line { gained, lost, changed, reason: self.reasons.map(Reason::code) }.serialize(serializer)
+    }
+}

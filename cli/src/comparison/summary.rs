@@ -1,0 +1,101 @@
+//! The differences of many messages, by queue and cause.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
+
+use trommel_message::internal::Escaped;
+
+use super::causes::{Cause, Causes, Side};
+use super::{Change, Difference};
+use crate::console::{Console, Flow};
+use crate::messages::{Examples, FileMessage};
+use crate::outcomes::Step;
+use crate::wording::counted;
+
+const MOST_CAUSES_SHOWN: usize = 5;
+
+pub struct Summary<'e> {
+    causes: Causes<'e>,
+    queues: HashMap<String, BTreeMap<Change, BTreeMap<Cause, Examples>>>,
+    /// By the refusal under the old configuration and that under the new.
+    verdicts: BTreeMap<[Option<Cause>; 2], Examples>,
+    messages: u64,
+    differing: u64,
+    refused_alike: u64,
+}
+
+impl<'e> Summary<'e> {
+    pub fn new(sides: [Side<'e>; 2]) -> Summary<'e> {
+        let (queues, verdicts, messages, differing, refused_alike) = Default::default();
+        Summary { causes: Causes::new(sides), queues, verdicts, messages, differing, refused_alike }
+    }
+
+    pub fn add(
+        &mut self,
+        entry: &FileMessage,
+        steps: [Step<'_>; 2],
+        difference: Option<&Difference<'_>>,
+    ) {
+        self.causes.sides.iter_mut().zip(steps).for_each(|(side, step)| side.follow(step));
+        self.messages += 1;
+        let Some(Difference { copies, reasons }) = difference else {
+            self.refused_alike += u64::from(steps[0].reason().code() != 0);
+            return;
+        };
+        self.differing += 1;
+        if reasons[0] != reasons[1] {
+            let refusals = [0, 1].map(|side| self.causes.refusal(side, steps[side]));
+            self.verdicts.entry(refusals).or_default().add(entry);
+        }
+        for (change, queue, put) in copies {
+            let cause = self.causes.of(*change, put, steps);
+            let changes = self.queues.entry(queue.to_string()).or_default();
+            changes.entry(*change).or_default().entry(cause).or_default().add(entry);
+        }
+    }
+
+    pub fn print(mut self, console: &Console) -> Flow {
+        let total =
+            |causes: &BTreeMap<Cause, Examples>| causes.values().map(|it| it.count).sum::<u64>();
+        let mut queues: Vec<_> = self.queues.into_iter().collect();
+        queues.sort_by_cached_key(|(name, changes)| {
+            (Reverse(changes.values().map(total).sum::<u64>()), name.clone())
+        });
+        for (queue, changes) in &queues {
+            console.print(Escaped(queue))?;
+            for (change, causes) in changes {
+                let verb = ["gains", "loses", "changes"][*change as usize];
+                console.print(format_args!("  {verb} {}", counted(total(causes), "message")))?;
+                let mut causes: Vec<_> = causes.iter().collect();
+                causes.sort_by_key(|(_, examples)| Reverse(examples.count));
+                for (cause, examples) in causes.iter().take(MOST_CAUSES_SHOWN) {
+                    let cause = self.causes.describe(**cause);
+                    console
+                        .print(format_args!("    {}: {cause}\n      {examples}", examples.count))?;
+                }
+                if let Some(rest @ 1..) = causes.len().checked_sub(MOST_CAUSES_SHOWN) {
+                    console.print(format_args!("    and {}", counted(rest, "more cause")))?;
+                }
+            }
+        }
+        for (refusals, examples) in &self.verdicts {
+            let texts: Vec<_> =
+                refusals.iter().flatten().map(|&it| self.causes.describe(it)).collect();
+            let count = counted(examples.count, "message");
+            console.print(format_args!(
+                "another verdict for {count}: {}\n  {examples}",
+                texts.join("; ")
+            ))?;
+        }
+        let refused =
+            (self.refused_alike > 0).then(|| format!("; both refuse {}", self.refused_alike));
+        let (all, refused) = (counted(self.messages, "message"), refused.unwrap_or_default());
+        match self.differing {
+            0 => console.print(format_args!("no difference in {all}{refused}")),
+            count => console.print(format_args!(
+                "{count} of {all} differ, on {}{refused}",
+                counted(queues.len(), "queue")
+            )),
+        }
+    }
+}

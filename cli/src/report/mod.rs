@@ -1,0 +1,202 @@
+//! What a configuration does with some traffic.
+
+mod diagnosis;
+pub mod html;
+mod sample;
+pub mod text;
+
+use std::collections::HashMap;
+
+use serde::Serialize;
+use trommel_definitions::internal::Taker;
+use trommel_engine::internal::Inventory;
+use trommel_engine::{Engine, Outcome};
+use trommel_message::internal::Quoted;
+use trommel_message::{Message, Reason};
+use trommel_selector::internal::{are_indexed, essence};
+
+use self::diagnosis::diagnose;
+use self::sample::Sample;
+use crate::messages::{Examples, FileMessage};
+use crate::outcomes::Step;
+
+/// Of messages that nothing takes. Those from any further address are counted together.
+const MOST_ADDRESSES: usize = 1000;
+
+#[derive(Clone, Default)]
+struct Counts {
+    matched: u64,
+    errors: u64,
+    first_error: Option<Box<str>>,
+}
+
+/// The messages from one address that nothing takes.
+#[derive(Default, Serialize)]
+struct Strays {
+    address: String,
+    #[serde(flatten)]
+    examples: Examples,
+    /// The start of the first one's buffer.
+    #[serde(skip)]
+    start: String,
+}
+
+/// Its memory grows with the configuration, and not with the traffic.
+pub struct Census<'e> {
+    engine: &'e Engine,
+    inventory: Inventory,
+    counts: Vec<Counts>,
+    sample: Sample,
+    strays: HashMap<String, Strays>,
+    messages: u64,
+    failed: u64,
+}
+
+#[derive(Serialize)]
+struct Item<'c> {
+    part: &'static str,
+    id: &'c str,
+    matched: u64,
+    errors: u64,
+    indexed: bool,
+    same_as: Option<&'c str>,
+    scope: &'c str,
+    selector: Option<&'c str>,
+    destinations: &'c [String],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    first_error: Option<&'c str>,
+    /// Why it never matches.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    likely_reason: Option<String>,
+    /// Of the engine's time, if it is not indexed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    time_share: Option<f64>,
+}
+
+/// It serialises as the output of `report --json`.
+#[derive(Serialize)]
+pub struct Findings<'c> {
+    messages: u64,
+    unmatched: u64,
+    failed: u64,
+    /// How many messages the reasons and shares rest on.
+    sampled: usize,
+    unmatched_by_address: Vec<&'c Strays>,
+    items: Vec<Item<'c>>,
+}
+
+impl<'e> Census<'e> {
+    pub fn new(engine: &'e Engine) -> Census<'e> {
+        let inventory = Inventory::of(engine);
+        let counts = vec![Counts::default(); inventory.takers.len()];
+        let (sample, strays, messages, failed) = Default::default();
+        Census { engine, inventory, counts, sample, strays, messages, failed }
+    }
+
+    pub fn add(&mut self, entry: &FileMessage, step: Step<'_>) {
+        if let Step::Acted(answer) = step {
+            step.new_subscription().inspect(|&id| self.inventory.add_subscription(self.engine, id));
+            self.counts.resize(self.inventory.takers.len(), Counts::default());
+            return answer
+                .replay
+                .iter()
+                .flat_map(|it| it.copies())
+                .for_each(|(_, it)| self.count(it));
+        }
+        self.messages += 1;
+        self.failed += u64::from(step.reason() != Reason::NONE);
+        let Step::Decided(message, outcome) = step else { return };
+        self.count(outcome);
+        self.sample.offer(message);
+        if outcome.reason() == Reason::NONE && outcome.put_count() == 0 {
+            self.add_stray(entry, message);
+        }
+    }
+
+    fn count(&mut self, outcome: &Outcome) {
+        self.inventory.hits(outcome).for_each(|at| self.counts[at].matched += 1);
+        for problem in outcome.errors() {
+            let Some(at) = self.inventory.culprit(outcome, &problem) else { continue };
+            self.counts[at].errors += 1;
+            self.counts[at].first_error.get_or_insert_with(|| problem.text().into());
+        }
+    }
+
+    fn add_stray(&mut self, entry: &FileMessage, message: &Message<'_>) {
+        let named =
+            ["topic", "queue", "exchange", "routing key"].into_iter().zip(sample::address(message));
+        let parts: Vec<_> =
+            named.filter_map(|(name, text)| Some(format!("{name} {}", Quoted(text?)))).collect();
+        let address = match parts.join(", ") {
+            _ if parts.is_empty() => "no topic or queue beside the buffer".into(),
+            text if self.strays.len() < MOST_ADDRESSES || self.strays.contains_key(&text) => text,
+            _ => "other topics and queues".into(),
+        };
+        let start =
+            || String::from_utf8_lossy(&message.buffer()[..message.buffer().len().min(200)]).into();
+        let first = |address: &String| Strays {
+            address: address.clone(),
+            start: start(),
+            ..Strays::default()
+        };
+        self.strays.entry(address).or_insert_with_key(first).examples.add(entry);
+    }
+
+    pub fn findings(&self) -> Findings<'_> {
+        let mut firsts = HashMap::new();
+        let mut items: Vec<_> = (self.inventory.takers.iter().zip(&self.counts).enumerate())
+            .map(|(at, (taker, counts))| {
+                let likeness = (taker.key.0, &taker.scope, taker.selector.as_ref().map(essence));
+                let first = *firsts.entry(likeness).or_insert(at);
+                Item::new(taker, counts, (first < at).then(|| &*self.inventory.takers[first].id))
+            })
+            .collect();
+        drop(firsts);
+        mark_unindexed(&self.inventory.takers, &mut items);
+        let sampled = diagnose(self.engine, &self.inventory, &self.sample, &mut items);
+        let mut strays: Vec<_> = self.strays.values().collect();
+        strays.sort_by_key(|it| (std::cmp::Reverse(it.examples.count), &it.address));
+        Findings {
+            messages: self.messages,
+            unmatched: strays.iter().map(|it| it.examples.count).sum(),
+            failed: self.failed,
+            sampled,
+            unmatched_by_address: strays,
+            items,
+        }
+    }
+}
+
+/// Those of one scope share an index, which files a computed value only if enough of them read it.
+fn mark_unindexed(takers: &[Taker], items: &mut [Item<'_>]) {
+    let mut groups = HashMap::<_, (Vec<usize>, Vec<_>)>::new();
+    for (at, taker) in takers.iter().enumerate() {
+        let member = taker.selector.clone().map(|selector| (at, selector));
+        groups.entry((taker.key.0, &taker.scope)).or_default().extend(member);
+    }
+    for (positions, selectors) in groups.into_values() {
+        positions
+            .into_iter()
+            .zip(are_indexed(&selectors))
+            .for_each(|(at, is)| items[at].indexed = is);
+    }
+}
+
+impl<'c> Item<'c> {
+    fn new(taker: &'c Taker, counts: &'c Counts, same_as: Option<&'c str>) -> Item<'c> {
+        Item {
+            part: taker.key.0.name(),
+            id: &taker.id,
+            matched: counts.matched,
+            errors: counts.errors,
+            indexed: true,
+            same_as,
+            scope: &taker.scope,
+            selector: taker.selector.as_ref().map(|selector| selector.text()),
+            destinations: &taker.destinations,
+            first_error: counts.first_error.as_deref(),
+            likely_reason: None,
+            time_share: None,
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! The clauses that a selector joins by AND, each of which a match needs.
+
+use super::lint::Linter;
+use super::trace::Tracer;
+use crate::Selector;
+use crate::expr::{Expr, ExprNode};
+use crate::fields::fields_of;
+use crate::session::Session;
+
+#[doc(hidden)]
+pub struct Conjunct<'s> {
+    selector: &'s Selector,
+    node: &'s ExprNode,
+}
+
+/// A field that a message does not have, or has without a value.
+#[derive(Clone)]
+#[doc(hidden)]
+pub struct Lack {
+    pub field: String,
+    /// It has names from the message, but no value.
+    pub hint: String,
+}
+
+impl Lack {
+    /// A hint ranks higher if it proposes a cure, and then if the path gets further.
+    pub fn rank(&self) -> impl Ord + use<> {
+        (self.hint.contains("did you mean") || self.hint.contains("write "), self.hint.find(": "))
+    }
+}
+
+/// The operands of `node`, through any nesting of the operator that `split` takes apart.
+pub(super) fn operands(node: &ExprNode, split: fn(&Expr) -> Option<&[ExprNode]>) -> Vec<&ExprNode> {
+    let (mut waiting, mut found) = (vec![node], Vec::new());
+    while let Some(node) = waiting.pop() {
+        match split(&node.expr) {
+            Some(inner) => waiting.extend(inner.iter().rev()),
+            None => found.push(node),
+        }
+    }
+    found
+}
+
+pub(super) fn split_and(expr: &Expr) -> Option<&[ExprNode]> {
+    if let Expr::And(all) = expr { Some(all) } else { None }
+}
+
+#[doc(hidden)]
+pub fn conjuncts(selector: &Selector) -> Vec<Conjunct<'_>> {
+    let nodes = operands(selector.tree(), split_and).into_iter();
+    nodes.map(|node| Conjunct { selector, node }).collect()
+}
+
+impl Conjunct<'_> {
+    pub fn text(&self) -> String {
+        self.selector.quote(self.node)
+    }
+
+    pub fn fields(&self) -> Vec<String> {
+        fields_of(self.node, self.selector.dialect(), None)
+    }
+
+    pub fn holds(&self, session: &Session<'_>) -> bool {
+        let needs = self.selector.needs();
+        let is_true =
+            || session.evaluator(needs).truth(self.node, None).is_ok_and(|it| it.is_true());
+        session.view().check(needs).is_ok() && session.meter().on_the_side(is_true)
+    }
+
+    /// `None` if the message cannot be read.
+    pub fn lacks(&self, session: &Session<'_>) -> Option<Vec<Lack>> {
+        let (selector, mut linter) = (self.selector, Linter::new(self.selector));
+        session.view().check(selector.needs()).ok()?;
+        session.meter().on_the_side(|| {
+            let tracer = Tracer { evaluator: &session.evaluator(selector.needs()), selector };
+            linter.sample(&tracer, self.node, None);
+        });
+        let found = linter.finish().into_iter().filter(|it| it.code != "repeated-in-sample");
+        let lack = |found: super::Warning| Lack {
+            field: selector.text()[found.span()].to_owned(),
+            hint: found.hint().unwrap_or_default().to_owned(),
+        };
+        Some(found.map(lack).collect())
+    }
+}

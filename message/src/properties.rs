@@ -226,3 +226,17 @@ impl PropertyList {
         self.has_dotted_name = false;
     }
 }
+
+impl<'a> crate::tape::Scalar<'a> {
+    /// For the value of a property.
+    pub fn to_property(self) -> Property<'a> {
+        match self {
+            Self::Boolean(value) => Property::Boolean(value),
+            Self::Integer(value) => Property::Integer(value),
+            Self::Float(value) => Property::Float(value),
+            Self::Text(text) => Property::Text(text),
+            Self::Bytes(bytes) => Property::Bytes(bytes),
+            _ => Property::Null,
+        }
+    }
+}

@@ -12,7 +12,7 @@ pub(crate) struct JmsName {
     pub folders: &'static [&'static str],
     read: for<'v> fn(&'v View<'_>) -> Option<Value<'v>>,
     /// Whether it is an id in the one spelling that [`padded_id`] gives.
-    is_padded_id: bool,
+    pub is_padded_id: bool,
 }
 
 impl JmsName {

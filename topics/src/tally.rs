@@ -1,6 +1,6 @@
 //! Counts for each subscription. Every thread counts on sheets of its own, which a reader sums.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use ahash::AHashMap;
@@ -28,9 +28,10 @@ pub struct SubscriptionCounts {
 }
 
 /// One thread's counts for the records of one roster: all the matches, and then all the errors.
+/// They are narrow, since they compete with the index for the cache.
 struct Sheet {
     roster: Arc<Roster>,
-    counts: Box<[AtomicU64]>,
+    counts: Box<[AtomicU32]>,
 }
 
 impl Sheet {
@@ -42,7 +43,9 @@ impl Sheet {
 
     fn add_to(&self, totals: &mut AHashMap<u64, [u64; 2]>) {
         let records = &self.roster.records;
-        for (at, count) in self.counts.iter().map(|count| count.load(Relaxed)).enumerate() {
+        for (at, count) in
+            self.counts.iter().map(|count| u64::from(count.load(Relaxed))).enumerate()
+        {
             if count > 0 {
                 totals.entry(records[at % records.len()].id).or_default()[at / records.len()] +=
                     count;
@@ -68,7 +71,7 @@ impl Ledger {
     }
 
     fn open(&self, roster: &Arc<Roster>, state: &Snapshot) -> Arc<Sheet> {
-        let counts = (0..2 * roster.records.len()).map(|_| AtomicU64::new(0)).collect();
+        let counts = (0..2 * roster.records.len()).map(|_| AtomicU32::new(0)).collect();
         let sheet = Arc::new(Sheet { roster: roster.clone(), counts });
         let Books { open, settled } = &mut *self.books();
         open.retain_mut(|old| Arc::get_mut(old).map(|old| old.add_to(settled)).is_none());
@@ -103,31 +106,39 @@ impl Ledger {
 /// One thread's sheets, in the order of the rosters of its last publication.
 #[derive(Default)]
 #[doc(hidden)]
-pub struct Sheets(Vec<Arc<Sheet>>);
+pub struct Sheets {
+    sheets: Vec<Arc<Sheet>>,
+    /// No count is higher, so the sheets are handed in before this overflows.
+    publications: u32,
+}
 
 impl Sheets {
     #[inline]
     pub fn count(&mut self, publication: &Publication, ledger: &Ledger, state: &Snapshot) {
+        self.publications += 1;
+        if self.publications == u32::MAX {
+            *self = Sheets::default();
+        }
         let (rosters, subscribers) = publication.listings();
         let is_at_hand = |(sheet, roster): (&Arc<Sheet>, _)| Arc::ptr_eq(&sheet.roster, roster);
-        if self.0.len() < rosters.len() || !self.0.iter().zip(rosters).all(is_at_hand) {
+        if self.sheets.len() < rosters.len() || !self.sheets.iter().zip(rosters).all(is_at_hand) {
             self.follow(rosters, ledger, state);
         }
         for run in subscribers.chunk_by(|a, b| a.roster == b.roster) {
-            let sheet = &*self.0[run[0].roster as usize];
+            let sheet = &*self.sheets[run[0].roster as usize];
             run.iter().for_each(|listed| sheet.add(listed.record as usize));
         }
         for Listed { roster, record } in publication.failed() {
-            let sheet = &self.0[roster as usize];
+            let sheet = &self.sheets[roster as usize];
             sheet.add(sheet.roster.records.len() + record as usize);
         }
     }
 
     #[cold]
     fn follow(&mut self, rosters: &[Arc<Roster>], ledger: &Ledger, state: &Snapshot) {
-        let mut old = std::mem::take(&mut self.0);
+        let mut old = std::mem::take(&mut self.sheets);
         old.retain(|sheet| rosters.iter().any(|roster| Arc::ptr_eq(&sheet.roster, roster)));
-        self.0.extend(rosters.iter().map(|roster| {
+        self.sheets.extend(rosters.iter().map(|roster| {
             let known = old.iter().find(|sheet| Arc::ptr_eq(&sheet.roster, roster));
             known.cloned().unwrap_or_else(|| ledger.open(roster, state))
         }));

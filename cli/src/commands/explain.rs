@@ -7,6 +7,7 @@ use clap::Args;
 use serde::Serialize;
 use serde_json::Value;
 use trommel_engine::internal::Inventory;
+use trommel_engine::routing::QueueName;
 use trommel_engine::{Engine, Focus, Reason};
 use trommel_message::internal::{Quoted, did_you_mean};
 
@@ -130,8 +131,10 @@ impl Explain {
                 console.refuse(format_args!("there is no subscription {}{hint}", Quoted(id)))
             );
         }
-        let unknown =
-            self.destination.iter().find(|queue| !takers.iter().any(|it| it.leads_to(queue)));
+        let is_known = |queue: &String| {
+            queue.parse::<QueueName>().is_ok() || takers.iter().any(|it| it.leads_to(queue))
+        };
+        let unknown = self.destination.iter().find(|queue| !is_known(queue));
         unknown.map_or(Ok(()), |queue| {
             let hint = did_you_mean(queue, takers.iter().flat_map(|it| &it.destinations));
             Err(console.refuse(format_args!("nothing leads to {}{hint}", Quoted(queue))))

@@ -127,9 +127,10 @@ impl Dump {
         };
         let has_more = [message.exchange(), message.routing_key(), message.model()] != [None; 3]
             || message.xi().is_some()
-            || message.retain();
+            || message.retain()
+            || message.pub_level() != Message::new().pub_level();
         if has_more && !std::mem::replace(&mut self.has_warned, true) {
-            let keys = "`exchange`, `routing_key`, `model`, `xi` or `retain`";
+            let keys = "`exchange`, `routing_key`, `model`, `xi`, `retain` or `pub_level`";
             console.diagnose(format_args!(
                 "warning: a dmpmqmsg file cannot hold {keys}, as {} has",
                 entry.label()

@@ -7,7 +7,7 @@ use clap::Args;
 
 use crate::configuration::{self, State};
 use crate::console::{Console, Flow};
-use crate::files::shown;
+use crate::files::{has_extension, shown};
 use crate::messages::MessageFiles;
 use crate::options::{Options, Threads};
 use crate::outcomes;
@@ -59,6 +59,13 @@ impl Report {
             |path, cause| console.refuse(format_args!("cannot write {}: {cause}", shown(path)));
         // A wrong path shows before the long run, and the last page stays until there is a new one.
         if let Some(path) = &self.html {
+            // With the page's name left out, the first message file would take its place.
+            if path.metadata().is_ok_and(|it| it.is_file() && it.len() > 0)
+                && !has_extension(path, &["html", "htm"])
+            {
+                return Err(console
+                    .refuse(format_args!("--html: {} exists, and is no .html file", shown(path))));
+            }
             File::options()
                 .append(true)
                 .create(true)

@@ -2,18 +2,19 @@
 
 use std::collections::HashMap;
 
-use trommel_definitions::internal::{Key, Kind, Taker};
-use trommel_engine::internal::Inventory;
+use trommel_definitions::internal::{Key, Kind, Standing, Taker};
+use trommel_engine::internal::{Inventory, survey};
 use trommel_engine::{Engine, Put, PutKind};
 use trommel_message::Reason;
 use trommel_message::internal::Escaped;
 use trommel_selector::internal::essence;
 
-use super::Change;
+use super::{Change, copy_parts, unlike_parts};
 use crate::outcomes::Step;
 
 const OLD: usize = 0;
 const NEW: usize = 1;
+const NAMES: [&str; 2] = ["old", "new"];
 
 pub struct Side<'e> {
     engine: &'e Engine,
@@ -58,6 +59,8 @@ pub enum Cause {
     Definition(Definition),
     /// One side refuses the message, perhaps because of a definition.
     Refusal(usize, Reason, Option<usize>),
+    /// With a bit for each of [`copy_parts`] that differs.
+    Copy(Option<Definition>, u64),
     Setting,
 }
 
@@ -65,6 +68,8 @@ pub struct Causes<'e> {
     pub sides: [Side<'e>; 2],
     /// `None` for one that is the same on both sides.
     edits: HashMap<Definition, Option<String>>,
+    /// For those that are the same: what kept the first message away on the other side.
+    obstacles: HashMap<Definition, Option<String>>,
 }
 
 /// Those of one family compete for a message, or pass it on.
@@ -74,7 +79,7 @@ fn family(kind: Kind) -> Kind {
 
 impl<'e> Causes<'e> {
     pub fn new(sides: [Side<'e>; 2]) -> Causes<'e> {
-        Causes { sides, edits: HashMap::new() }
+        Causes { sides, edits: HashMap::new(), obstacles: HashMap::new() }
     }
 
     fn taker(&self, (side, at): Definition) -> &Taker {
@@ -113,7 +118,15 @@ impl<'e> Causes<'e> {
             return refusal;
         }
         let own = self.sides[side].owner(steps[side], put).map(|at| (side, at));
-        if let Some(own) = own.filter(|&own| self.is_edited(own) || change == Change::Changed) {
+        if let Change::Changed = change {
+            let is_rival = |old: &&Put<'_>| {
+                (old.queue(), old.queue_manager()) == (put.queue(), put.queue_manager())
+            };
+            let olds = steps[OLD].puts();
+            let old = olds.iter().filter(is_rival).max_by_key(|old| old.name() == put.name());
+            return Cause::Copy(own, old.map_or(0, |old| unlike_parts(old, put)));
+        }
+        if let Some(own) = own.filter(|&own| self.is_edited(own)) {
             return Cause::Definition(own);
         }
         let wanted = own.map_or(Kind::Filter, |own| family(self.taker(own).key.0));
@@ -130,7 +143,29 @@ impl<'e> Causes<'e> {
                 }
             }
         }
-        own.map_or(Cause::Setting, Cause::Definition)
+        let Some(own) = own else { return Cause::Setting };
+        if !self.obstacles.contains_key(&own) {
+            self.obstacles.insert(own, self.obstacle(own, steps[1 - side]));
+        }
+        Cause::Definition(own)
+    }
+
+    /// What keeps a message from the twin of a definition that is the same on both sides.
+    fn obstacle(&self, definition: Definition, step: Step<'_>) -> Option<String> {
+        let (twin, Step::Decided(message, _)) = (self.twin(definition)?, step) else { return None };
+        let key = self.taker(twin).key;
+        let heard =
+            survey(self.sides[twin.0].engine, message, &mut Default::default(), |survey, _| {
+                survey.heard.into_iter().find(|heard| heard.0 == key)
+            });
+        Some(match heard.ok()? {
+            Some((_, Standing::Asked, _)) => {
+                "a message setting, a namespace or a model makes it read the message otherwise"
+                    .into()
+            }
+            Some((.., why)) => why.into_owned(),
+            None => key.0.why_elsewhere().into(),
+        })
     }
 
     pub fn describe(&mut self, cause: Cause) -> String {
@@ -138,12 +173,24 @@ impl<'e> Causes<'e> {
             Cause::Setting => "a setting, a topic object or a proxy differs".into(),
             Cause::Definition(definition) => {
                 self.is_edited(definition);
-                let same = "its scope, selector and destination are the same; its other keys, its place or a setting differ";
-                let edit = self.edits[&definition].as_deref().unwrap_or(same);
-                format!("{}: {edit}", self.taker(definition).heading)
+                let obstacle = self.obstacles.get(&definition).and_then(Option::as_ref);
+                let why = match (&self.edits[&definition], obstacle) {
+                    (Some(edit), _) => edit.clone(),
+                    (_, Some(why)) => {
+                        format!("in the {} configuration, {why}", NAMES[1 - definition.0])
+                    }
+                    _ => "a key other than its scope, selector and destination differs".into(),
+                };
+                format!("{}: {why}", self.taker(definition).heading)
+            }
+            Cause::Copy(owner, parts) => {
+                let names = copy_parts().zip(0..).filter(|(_, bit)| parts >> bit & 1 == 1);
+                let names: Vec<_> = names.map(|(name, _)| name).collect();
+                let owner = owner.map_or("a default", |owner| &self.taker(owner).heading);
+                format!("{owner}: the copy differs in {}", names.join(", "))
             }
             Cause::Refusal(side, reason, culprit) => {
-                let name = ["old", "new"][side];
+                let name = NAMES[side];
                 let culprit = culprit.map(|at| {
                     self.is_edited((side, at));
                     let edit = self.edits[&(side, at)].as_ref().map(|edit| format!(": {edit}"));

@@ -9,6 +9,7 @@ use std::collections::BTreeMap;
 use serde::{Serialize, Serializer};
 use trommel_engine::{Put, PutKind};
 use trommel_message::Reason;
+use trommel_message::internal::FIELDS;
 
 pub use self::causes::Side;
 pub use self::summary::Summary;
@@ -45,6 +46,26 @@ fn is_same_copy(old: &Put<'_>, new: &Put<'_>) -> bool {
     (old.is_required(), old.put_options(), old.pubsub())
         == (new.is_required(), new.put_options(), new.pubsub())
         && old.md() == new.md()
+}
+
+/// The names of all that [`is_same_copy`] compares.
+fn copy_parts() -> impl Iterator<Item = &'static str> {
+    ["being required", "its put options", "its `mqps` folder"]
+        .into_iter()
+        .chain(FIELDS.iter().map(|it| it.name))
+}
+
+/// A bit for each of [`copy_parts`].
+fn unlike_parts(old: &Put<'_>, new: &Put<'_>) -> u64 {
+    let terms = [
+        old.is_required() != new.is_required(),
+        old.put_options() != new.put_options(),
+        old.pubsub() != new.pubsub(),
+    ];
+    let (old, new) = (old.md(), new.md());
+    let all =
+        terms.into_iter().chain(FIELDS.iter().map(|field| field.read(&old) != field.read(&new)));
+    all.zip(0..).map(|(differs, bit)| u64::from(differs) << bit).sum()
 }
 
 impl<'a> Difference<'a> {

@@ -20,14 +20,23 @@ pub struct Summary<'e> {
     /// By the refusal under the old configuration and that under the new.
     verdicts: BTreeMap<[Option<Cause>; 2], Examples>,
     messages: u64,
+    actions: u64,
     differing: u64,
     refused_alike: u64,
 }
 
 impl<'e> Summary<'e> {
     pub fn new(sides: [Side<'e>; 2]) -> Summary<'e> {
-        let (queues, verdicts, messages, differing, refused_alike) = Default::default();
-        Summary { causes: Causes::new(sides), queues, verdicts, messages, differing, refused_alike }
+        let (queues, verdicts, messages, actions, differing, refused_alike) = Default::default();
+        Summary {
+            causes: Causes::new(sides),
+            queues,
+            verdicts,
+            messages,
+            actions,
+            differing,
+            refused_alike,
+        }
     }
 
     pub fn add(
@@ -37,7 +46,7 @@ impl<'e> Summary<'e> {
         difference: Option<&Difference<'_>>,
     ) {
         self.causes.sides.iter_mut().zip(steps).for_each(|(side, step)| side.follow(step));
-        self.messages += 1;
+        *if entry.action.is_some() { &mut self.actions } else { &mut self.messages } += 1;
         let Some(Difference { copies, reasons }) = difference else {
             self.refused_alike += u64::from(steps[0].reason().code() != 0);
             return;
@@ -89,7 +98,10 @@ impl<'e> Summary<'e> {
         }
         let refused =
             (self.refused_alike > 0).then(|| format!("; both refuse {}", self.refused_alike));
-        let (all, refused) = (counted(self.messages, "message"), refused.unwrap_or_default());
+        let actions =
+            (self.actions > 0).then(|| format!(" and {}", counted(self.actions, "action")));
+        let all = counted(self.messages, "message") + &actions.unwrap_or_default();
+        let refused = refused.unwrap_or_default();
         match self.differing {
             0 => console.print(format_args!("no difference in {all}{refused}")),
             count => console.print(format_args!(

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::Findings;
+use super::{Findings, Item};
 
 const PAGE: &str = include_str!("page.html");
 const SCRIPT: &str = include_str!("page.js");
@@ -17,6 +17,13 @@ pub fn page(findings: &Findings<'_>, title: &str, shows_content: bool) -> String
         "title": title, "messages": messages, "unmatched": unmatched, "failed": failed,
         "sampled": sampled, "strays": Vec::from_iter(strays),
     });
+    let items: Vec<_> = (items.iter())
+        .map(|item| Item {
+            likely_reason: item.reason.as_ref().map(|it| it.told(shows_content)),
+            reason: None,
+            ..*item
+        })
+        .collect();
     let data = serde_json::to_string(&(totals, items)).expect("every key is a string");
     // In JSON, `<` stands only in strings. Without it nothing can end the script element.
     PAGE.replacen("{script}", SCRIPT, 1).replacen("{data}", &data.replace('<', "\\u003c"), 1)

@@ -2,7 +2,9 @@
 
 mod diagnosis;
 pub mod html;
+mod reach;
 mod sample;
+mod suspect;
 pub mod text;
 
 use std::collections::HashMap;
@@ -16,6 +18,7 @@ use trommel_message::{Message, Reason};
 use trommel_selector::internal::{are_indexed, essence};
 
 use self::diagnosis::diagnose;
+use self::reach::Reach;
 use self::sample::Sample;
 use crate::messages::{Examples, FileMessage};
 use crate::outcomes::Step;
@@ -46,6 +49,7 @@ pub struct Census<'e> {
     engine: &'e Engine,
     inventory: Inventory,
     counts: Vec<Counts>,
+    reach: Reach,
     sample: Sample,
     strays: HashMap<String, Strays>,
     messages: u64,
@@ -68,6 +72,8 @@ struct Item<'c> {
     /// Why it never matches.
     #[serde(skip_serializing_if = "Option::is_none")]
     likely_reason: Option<String>,
+    #[serde(skip)]
+    reason: Option<suspect::Reason>,
     /// Of the engine's time, if it is not indexed.
     #[serde(skip_serializing_if = "Option::is_none")]
     time_share: Option<f64>,
@@ -90,7 +96,8 @@ impl<'e> Census<'e> {
         let inventory = Inventory::of(engine);
         let counts = vec![Counts::default(); inventory.takers.len()];
         let (sample, strays, messages, failed) = Default::default();
-        Census { engine, inventory, counts, sample, strays, messages, failed }
+        let reach = Reach::new(engine, &inventory);
+        Census { engine, inventory, reach, counts, sample, strays, messages, failed }
     }
 
     pub fn add(&mut self, entry: &FileMessage, step: Step<'_>) {
@@ -107,7 +114,9 @@ impl<'e> Census<'e> {
         self.failed += u64::from(step.reason() != Reason::NONE);
         let Step::Decided(message, outcome) = step else { return };
         self.count(outcome);
-        self.sample.offer(message);
+        let is_witness =
+            self.reach.follow(message, outcome).iter().any(|&at| self.counts[at].matched == 0);
+        self.sample.offer(message, is_witness);
         if outcome.reason() == Reason::NONE && outcome.put_count() == 0 {
             self.add_stray(entry, message);
         }
@@ -153,7 +162,7 @@ impl<'e> Census<'e> {
             .collect();
         drop(firsts);
         mark_unindexed(&self.inventory.takers, &mut items);
-        let sampled = diagnose(self.engine, &self.inventory, &self.sample, &mut items);
+        let sampled = diagnose(self, &mut items);
         let mut strays: Vec<_> = self.strays.values().collect();
         strays.sort_by_key(|it| (std::cmp::Reverse(it.examples.count), &it.address));
         Findings {
@@ -196,6 +205,7 @@ impl<'c> Item<'c> {
             destinations: &taker.destinations,
             first_error: counts.first_error.as_deref(),
             likely_reason: None,
+            reason: None,
             time_share: None,
         }
     }

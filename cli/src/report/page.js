@@ -38,7 +38,7 @@ const FINDINGS = [
   ["all", () => true, ""],
   ["never matching", (item) => !item.matched, "warn"],
   ["failing", (item) => item.errors > 0, "bad"],
-  ["the same as another", (item) => item.same_as !== null, "warn"],
+  ["doubled", (item) => item.same_as !== null, "warn"],
   ["not indexed", (item) => !item.indexed, "warn"],
 ];
 

@@ -5,13 +5,14 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 
 use trommel_message::Message;
 
-/// For each of the two kinds.
+/// Of addresses, and in the reservoir.
 const MOST_MESSAGES: usize = 1000;
+const MOST_WITNESSES: usize = 10_000;
 const MOST_BYTES: usize = 32 << 20;
 
 #[derive(Default)]
 pub struct Sample {
-    /// The first from each address, so that rare traffic is not drowned.
+    /// The first from each address, and the witnesses, so that rare traffic is not drowned.
     firsts: Vec<Message<'static>>,
     addresses: HashSet<u64>,
     /// An even choice of the others.
@@ -30,13 +31,13 @@ fn hash(value: impl Hash) -> u64 {
 }
 
 impl Sample {
-    pub fn offer(&mut self, message: &Message<'static>) {
+    /// A witness is the first message to reach a subscription that has not matched.
+    pub fn offer(&mut self, message: &Message<'static>, is_witness: bool) {
         self.offered += 1;
         let fits = self.bytes + message.size() <= MOST_BYTES || self.offered == 1;
-        if self.firsts.len() < MOST_MESSAGES
-            && fits
-            && self.addresses.insert(hash(address(message)))
-        {
+        let is_first =
+            self.addresses.len() < MOST_MESSAGES && self.addresses.insert(hash(address(message)));
+        if fits && (is_first || is_witness && self.firsts.len() < MOST_WITNESSES) {
             self.bytes += message.size();
             return self.firsts.push(message.clone());
         }

@@ -52,7 +52,7 @@ fn each_change_is_named_with_its_queues_and_cause() {
             "\"AUDIT\"",
             "\"AUDIT\", priority = 7",
             line("m1", [&[], &[], &["AUDIT"]], 0),
-            "changes 2 messages\n    2: subscription `audit`",
+            "changes 2 messages\n    2: subscription `audit` to `#`: the copy differs in Priority",
         ),
         (
             "n > 5",
@@ -70,6 +70,14 @@ fn each_change_is_named_with_its_queues_and_cause() {
         assert_eq!(diff(from, to, &["--json"]).exits(1).json_lines()[0], first);
         diff(from, to, &[]).shows(cause).exits(1);
     }
+}
+
+#[test]
+fn a_definition_that_has_not_changed_names_what_stands_in_its_way() {
+    diff("routes = [", "routes = [{ selector = 'n > 0', queue = 'NEW' }, ", &[])
+        .shows("BIG\n  loses 1 message\n    1: router `IN`, route to `NEW`: it is new");
+    diff("\"DESK.EU\"", "\"DESK.EU\", sub_level = 5", &[])
+        .shows("`audit` to `#`: in the new configuration, a subscription on level 5 takes it");
 }
 
 #[test]

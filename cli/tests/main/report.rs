@@ -13,6 +13,10 @@ subscription = [
   { id = "typo", topic = "a", selector = "n > 0 AND Body.O.Totl > 1" },
   { id = "never", topic = "a", selector = "n > 0 AND region = 'XX'" },
   { id = "apart", topic = "a", selector = "n = 2 AND region = 'EU'" },
+  { id = "typed", topic = "a", selector = "region > 3" },
+  { id = "first", topic = "a", selector = "Body.O.I = 2" },
+  { id = "far", topic = "a", selector = "Body.O.Absent = 2" },
+  { id = "slip", topic = "SECRE" },
   { id = "dirty", topic = "a", selector = "Body.O.Total > 1" },
   { id = "</script><b>", topic = "a", selector = "n < m" },
 ]
@@ -23,7 +27,7 @@ router = [{ source = "IN", routes = [{ selector = "n > 0", queue = "R" }, { sele
 replication = [{ source = "IN", targets = ["C", "D"] }, { source = "OUT", targets = ["C"] }]
 "#;
 
-const MESSAGES: &str = r#"{"topic":"a","queue":"IN","properties":{"region":"EU","n":1,"m":1},"body":"<O><Total>5</Total></O>"}
+const MESSAGES: &str = r#"{"topic":"a","queue":"IN","properties":{"region":"EU","n":1,"m":1},"body":"<O><Total>5</Total><I>1</I><I>2</I><SECRETKEY/></O>"}
 {"topic":"a","exchange":"x","routing_key":"k","properties":{"region":"US","n":2},"body":"<O><Total>SECRET</Total></O>"}
 {"id":"SECRET-1","topic":"SECRET","xi":{"qos":"BE"},"body":"SECRET"}
 {"topic":"a","body":"<SECRET"}"#;
@@ -51,11 +55,14 @@ fn every_definition_has_its_counts_and_a_dead_one_its_reason() {
             "subscription",
             0,
             1,
-            "no message has Body.O.Totl: the path stops at Body.O: it has no Totl; did you mean Total?",
+            "no message that reaches it has Body.O.Totl: the path stops at Body.O: it has no Totl; did you mean Total?",
         ),
-        ("never", "subscription", 0, 0, "no message has region = 'XX'"),
+        ("never", "subscription", 0, 0, "no message that reaches it has region = 'XX'"),
         ("apart", "subscription", 0, 0, "each clause holds at times"),
         ("dirty", "subscription", 1, 1, ""),
+        ("typed", "subscription", 0, 0, "(this is a string where a number is needed"),
+        ("first", "subscription", 0, 0, "only the first of 2 is read"),
+        ("slip", "subscription", 0, 0, "no message has a topic that matches: some have `SECRET`"),
         ("x>B", "binding", 1, 0, ""),
         ("x>B#2", "binding", 0, 0, "exchange and key"),
         ("IN>R", "route", 1, 0, ""),
@@ -98,6 +105,11 @@ fn the_page_keeps_names_as_text_and_has_content_only_if_asked() {
             && plain.contains(r"\u003c/script>\u003cb>")
             && !plain.contains("<b>")
     );
+    assert!(plain.contains("has Body.O.Totl: did you mean Total?"));
+    let traffic = folder.file("day1.jsonl", "{}");
+    trommel(&["report", "--config", DESKS, "--html", &traffic, PAYMENTS])
+        .complains("no .html")
+        .exits(2);
     assert!(page(&["--content"]).contains("SECRET-1"));
 }
 
@@ -105,10 +117,10 @@ fn the_page_keeps_names_as_text_and_has_content_only_if_asked() {
 fn beyond_the_sample_a_reason_says_so_and_a_rare_topic_is_still_seen() {
     let folder = Folder::new();
     let config = folder.file("s.jsonl", r#"{"id":"s","topic":"rare","selector":"n = 2"}"#);
-    let messages =
-        "{\"topic\":\"common\"}\n".repeat(3000) + r#"{"topic":"rare","properties":{"n":1}}"#;
+    let messages = (0..3000).map(|n| format!("{{\"topic\":\"t/{n}\"}}\n")).collect::<String>()
+        + r#"{"topic":"rare","properties":{"n":1}}"#;
     piped(&["report", "--config", &config, "-"], messages)
-        .shows("`s`: no sampled message has n = 2");
+        .shows("`s`: no sampled message that reaches it has n = 2");
 }
 
 #[test]

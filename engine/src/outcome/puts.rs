@@ -216,8 +216,8 @@ impl<'a> Put<'a> {
     pub fn pubsub(&self) -> PubSub<'a> {
         match self.taker {
             Taker::Subscriber(to) => to.pubsub(),
-            Taker::Forward(to) => PubSub::With { topic: to.alias_topic(), user_data: None },
-            _ => PubSub::With { topic: None, user_data: None },
+            Taker::Forward(to) => PubSub::With { topic: to.alias_topic() },
+            _ => PubSub::With { topic: None },
         }
     }
 

@@ -1,6 +1,6 @@
 //! An imported queue manager gives the same deliveries, or a warning.
 
-use trommel_engine::{Config, Engine, Message, Mqmd, Put, Scratch};
+use trommel_engine::{Config, Engine, Message, Mqmd, Put, Scratch, Subscription};
 
 use crate::mqsc::import;
 use crate::support::*;
@@ -81,6 +81,10 @@ fn a_put_to_an_alias_of_a_topic_is_a_publication() {
     for engine in [imported.unwrap(), written] {
         let (md, text) = copy_of(&engine, r#"{"queue":"BOOKINGS.IN"}"#);
         assert!(md.priority() == 3 && text.contains("<Top>hotel/bookings</Top>"), "{text}");
+        let kept = Message::from_envelope(r#"{"queue":"BOOKINGS.IN","retain":true}"#).unwrap();
+        engine.retain(&kept, engine.process(&kept, &mut Scratch::new())).unwrap();
+        let replay = engine.replay(engine.subscribe(Subscription::new("late")).unwrap()).unwrap();
+        assert!(replay.puts().map(|put| put.md().priority()).eq([3]));
         let refused = Message::from_envelope(r#"{"queue":"SHUT"}"#).unwrap();
         assert_eq!(engine.process(&refused, &mut Scratch::new()).reason().code(), 2051);
     }
@@ -114,6 +118,7 @@ fn what_a_queue_manager_runs_is_accepted() {
         "DEFINE SUB(S) TOPICOBJ(SYSTEM.BROKER.DEFAULT.STREAM) TOPICSTR('a') DEST(Q)",
         "ALTER TOPIC(SYSTEM.ADMIN.TOPIC) DESCR('ours')",
         "DEFINE QALIAS(A) TARGET(Q)",
+        "DEFINE SUB(S) TOPICOBJ(SYSTEM.DEFAULT.TOPIC) TOPICSTR('a') DEST(Q)",
     ] {
         assert_eq!(codes(script), [""; 0], "{script}");
     }
@@ -130,6 +135,7 @@ fn likely_mistakes_are_warned_of() {
         ("DEFINE SUB(S) TOPICSTR('a')", "no-destination"),
         ("DEFINE SUB(S) TOPICSTR('a') DESTCLAS(MANAGED)", "no-destination"),
         ("DEFINE SUB(S) TOPICSTR('a') DEST('has blank-and!')", "invalid-name"),
+        ("ALTER QMGR PSMODE(DISABLED) PSCLUS(ENABLED)", "skipped-attribute"),
         ("ALTER SUB SUBID(414D) DEST(Q2)", "skipped-command"),
         ("DEFINE SUBSCRIPTION(S) TOPICSTR('a') DEST(Q)", "skipped-command"),
     ] {
@@ -178,4 +184,17 @@ fn a_psc_publication_is_delivered_as_a_datagram() {
     let buffer = header.prepend(&mut md, b"");
     let (md, _) = copy_of(&engine, &Message::from_mq(md, buffer).to_envelope());
     assert_eq!((md.msg_type(), md.report(), md.reply_to_q()), (8, 0, &b""[..]));
+}
+
+#[test]
+fn a_copy_that_is_published_again_loses_what_was_said_of_its_first_delivery() {
+    let engine = engine("subscription = [{ id = 'S', topic = 'a' }]");
+    let beside = r#"{"properties":{"mqps.Top":"a","mqps.Ret":true,"mqps.Sud":"old","n":"kept"}}"#;
+    let (message, mut md) = (Message::from_envelope(beside).unwrap(), Mqmd::new());
+    let buffer = message.to_mq(&mut md).unwrap();
+    for envelope in [beside, &Message::from_mq(md, buffer).to_envelope()] {
+        let (_, text) = copy_of(&engine, envelope);
+        let has = ["<Top>a<", "kept", "<Ret", "<Sud"].map(|part| text.contains(part));
+        assert_eq!(has, [true, true, false, false], "{text}");
+    }
 }

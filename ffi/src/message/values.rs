@@ -76,17 +76,6 @@ fn keep(name: &[u8], value: Property<'_>, texts: &mut Vec<u8>) -> trommel_value 
     trommel_value { size: 0, kind, reserved: 0, integer, real, text, name }
 }
 
-fn as_property(value: Scalar<'_>) -> Property<'_> {
-    match value {
-        Scalar::Boolean(value) => Property::Boolean(value),
-        Scalar::Integer(value) => Property::Integer(value),
-        Scalar::Float(value) => Property::Float(value),
-        Scalar::Text(text) => Property::Text(text),
-        Scalar::Bytes(bytes) => Property::Bytes(bytes),
-        _ => Property::Null,
-    }
-}
-
 fn unreadable(cause: &ContentError) -> Failure {
     MatchError::from(cause.clone()).into()
 }
@@ -107,7 +96,7 @@ unsafe fn read(
     let view = View::new(message, &ReadOptions::DEFAULT, storage);
     let (name, found) = find(&view)?;
     // SAFETY: the caller vouches for the struct.
-    unsafe { keep(name, as_property(found), texts).write(value, "value") }
+    unsafe { keep(name, found.to_property(), texts).write(value, "value") }
 }
 
 /// Reads the topic that a message is published to: the one that was set, or else the first in its

@@ -31,6 +31,16 @@ fn header_without(header: &Header<'_>, name: &str) -> Option<Vec<u8>> {
     (kept.len() < at).then_some(kept)
 }
 
+/// A quick test of the bytes, which may also find them in another folder.
+pub(crate) fn headers_mention(md: &Mqmd, buffer: &[u8], texts: [&str; 2]) -> bool {
+    let mut payload = Payload::after_descriptor(md, &ReadOptions::DEFAULT);
+    while layout_of(payload.format())
+        .is_some_and(|it| Header::read(it, buffer, &mut payload).is_ok())
+    {}
+    let headers = buffer.get(..payload.start).unwrap_or_default();
+    texts.iter().any(|text| memchr::memmem::find(headers, text.as_bytes()).is_some())
+}
+
 /// A first header that has nothing else goes too, and `md` then describes what followed it.
 /// What is broken is left as it is.
 pub(crate) fn without_folder<'b>(md: &mut Mqmd, buffer: &'b [u8], name: &str) -> Cow<'b, [u8]> {

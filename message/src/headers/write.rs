@@ -2,10 +2,12 @@
 
 use std::borrow::Cow;
 
+use crate::ReadOptions;
 use crate::headers::chain::RFH2_FIXED_LENGTH;
 use crate::headers::folder::always_holds_properties;
-use crate::headers::strip::without_folder;
+use crate::headers::strip::{headers_mention, without_folder};
 use crate::text::{Escaped, encode_hex};
+use crate::view::{Storage, View};
 use crate::{Domain, FieldError, Message, Mqmd, Property, Reason};
 
 /// Builds an MQRFH2 header to put before a buffer. Values are escaped, so they stay text.
@@ -131,10 +133,15 @@ fn escaped(text: &[u8]) -> Vec<u8> {
 #[derive(Clone, Copy, PartialEq)]
 #[doc(hidden)]
 pub enum PubSub<'a> {
-    /// What the message has, and these before it.
+    /// What the message has, and this before it.
     With {
         topic: Option<&'a str>,
+    },
+    /// The same, for a subscriber. What an earlier delivery said of its own subscriber goes.
+    Delivered {
+        topic: Option<&'a str>,
         user_data: Option<&'a str>,
+        is_retained: bool,
     },
     Nothing,
 }
@@ -146,7 +153,7 @@ impl Message<'_> {
     /// The new header goes before any that the buffer has. Fails if [`Rfh2::add`] refuses a
     /// property.
     pub fn to_mq(&self, md: &mut Mqmd) -> Result<Cow<'_, [u8]>, FieldError> {
-        self.to_mq_with(md, PubSub::With { topic: None, user_data: None })
+        self.to_mq_with(md, PubSub::With { topic: None })
     }
 
     #[doc(hidden)]
@@ -155,11 +162,24 @@ impl Message<'_> {
         md: &mut Mqmd,
         pubsub: PubSub<'_>,
     ) -> Result<Cow<'_, [u8]>, FieldError> {
-        let (topic, user_data, buffer) = match pubsub {
-            PubSub::With { topic, user_data } => {
-                (topic.or(self.topic()), user_data, self.buffer().into())
-            }
-            PubSub::Nothing => (None, None, without_folder(md, self.buffer(), "mqps")),
+        let (topic, user_data, is_stripped) = match pubsub {
+            PubSub::With { topic } => (topic.or(self.topic()), None, false),
+            PubSub::Delivered { topic, user_data, .. } => (
+                topic.or(self.topic()),
+                user_data,
+                headers_mention(md, self.buffer(), ["<Ret", "<Sud"]),
+            ),
+            PubSub::Nothing => (None, None, true),
+        };
+        let is_kept = |name: &str| match pubsub {
+            PubSub::With { .. } => true,
+            PubSub::Delivered { .. } => !matches!(name, "mqps.Ret" | "mqps.Sud"),
+            PubSub::Nothing => !name.starts_with("mqps."),
+        };
+        let buffer = if is_stripped {
+            without_folder(md, self.buffer(), "mqps")
+        } else {
+            self.buffer().into()
         };
         let msd = self.domain().and_then(|domain| match domain {
             // It is what a message without an `mcd` folder is.
@@ -177,10 +197,24 @@ impl Message<'_> {
         ] {
             text.map(|text| header.add(name, text)).transpose()?;
         }
-        for (name, value) in self.properties() {
-            if !(matches!(pubsub, PubSub::Nothing) && name.starts_with("mqps.")) {
-                header.add(name, value)?;
-            }
+        if let PubSub::Delivered { is_retained: true, .. } = pubsub {
+            header.add("mqps.Ret", true)?;
+        }
+        for (name, value) in self.properties().filter(|(name, _)| is_kept(name)) {
+            header.add(name, value)?;
+        }
+        if is_stripped && pubsub != PubSub::Nothing {
+            let (bare, mut storage) =
+                (Message::from_mq(self.md().clone(), self.buffer()), Storage::default());
+            View::new(&bare, &ReadOptions::DEFAULT, &mut storage).for_each_property(
+                |name, value| {
+                    let name = str::from_utf8(name)
+                        .ok()
+                        .filter(|it| it.starts_with("mqps.") && is_kept(it));
+                    // What has been read from a folder can be written to one.
+                    name.map(|name| header.add(name, value.to_property()).map(drop));
+                },
+            );
         }
         Ok(match header.folders.is_empty() {
             true => buffer,

@@ -9,10 +9,12 @@ pub fn closest<S: AsRef<str>>(word: &str, candidates: impl IntoIterator<Item = S
         return None;
     }
     let folded = word.to_lowercase();
-    let tolerance = (word.chars().count() / 3).clamp(usize::from(word.len() > 2), 3);
+    let length = word.chars().count();
+    let tolerance = (length / 3).clamp(usize::from(word.len() > 2), 3);
     candidates
         .into_iter()
         .filter(|candidate| candidate.as_ref().len() <= LONGEST)
+        .filter(|candidate| candidate.as_ref().chars().count().abs_diff(length) <= tolerance)
         .map(|candidate| {
             (strsim::osa_distance(&folded, &candidate.as_ref().to_lowercase()), candidate)
         })

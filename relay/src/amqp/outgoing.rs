@@ -111,8 +111,9 @@ impl<'d> Draft<'d> {
             _ => {}
         }
         match put.pubsub() {
-            PubSub::With { topic: Some(topic), .. } => self.set_text(headers::TOPIC, topic),
-            PubSub::With { .. } => {}
+            PubSub::With { topic } | PubSub::Delivered { topic, .. } => {
+                topic.into_iter().for_each(|topic| self.set_text(headers::TOPIC, topic));
+            }
             PubSub::Nothing => drop(self.headers.remove(headers::TOPIC)),
         }
         // An interceptor is told how to publish its copy again. Any other copy asks for nothing.

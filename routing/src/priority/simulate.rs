@@ -176,7 +176,10 @@ impl PriorityFilters {
 
     #[doc(hidden)]
     pub fn takers(&self) -> impl Iterator<Item = Taker> {
-        self.current.filters.iter().map(|filter| filter.taker())
+        let is_unused = |it: &Compiled| {
+            it.name() == Filter::LARGE_MESSAGES && it.definition.size.is_some_and(|it| it.kb == 0)
+        };
+        self.current.filters.iter().filter(move |it| !is_unused(it)).map(|filter| filter.taker())
     }
 
     #[doc(hidden)]

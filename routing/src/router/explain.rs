@@ -7,7 +7,7 @@ use trommel_message::internal::Quoted;
 use trommel_selector::Truth;
 use trommel_selector::internal::{Hits, Session, implies};
 
-use super::{CountedRouter, Router, Routers};
+use super::{CountedRouter, Patterns, Router, Routers};
 use crate::Warning;
 use crate::options::MOST_RIVALS;
 
@@ -29,6 +29,17 @@ impl CountedRouter {
 }
 
 impl Routers {
+    /// All whose wildcards fit.
+    fn by_pattern(&self, queue: &str, work: &mut Vec<u32>) -> Vec<&CountedRouter> {
+        let mut found = Vec::new();
+        for part in self.patterns.parts() {
+            let Patterns { sources, set } = part.segment();
+            let live = set.find(queue.as_bytes(), work).filter(|&at| part.is_live(at as u32));
+            found.extend(live.filter_map(|at| self.by_source.get(&sources[at].1)));
+        }
+        found
+    }
+
     #[doc(hidden)]
     pub fn takers(&self) -> Vec<Taker> {
         let mut routers: Vec<_> = self.by_source.iter().collect();
@@ -46,6 +57,18 @@ impl Routers {
             return survey.notes.extend((!self.is_empty()).then_some(note));
         };
         let Router { source, routes, otherwise, .. } = &entry.router.definition;
+        let queue = session.view().message().queue_name().unwrap_or_default();
+        for other in
+            self.by_pattern(queue, &mut Vec::new()).into_iter().filter(|it| it.id != entry.id)
+        {
+            for taker in other.takers() {
+                survey.hear(
+                    taker.key,
+                    Standing::Barred,
+                    format!("router {} comes first", Quoted(source)),
+                );
+            }
+        }
         let first = entry.router.index.first(session, |_| true, &mut Hits::default());
         let first = first.map(|(position, _)| position as usize);
         for at in (0..routes.len()).map(Some).chain(otherwise.is_some().then_some(None)) {

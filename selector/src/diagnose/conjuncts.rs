@@ -13,19 +13,26 @@ pub struct Conjunct<'s> {
     node: &'s ExprNode,
 }
 
-/// A field that a message does not have, or has without a value.
+/// A field that a message does not have, has without a value, or repeats.
 #[derive(Clone)]
 #[doc(hidden)]
 pub struct Lack {
     pub field: String,
     /// It has names from the message, but no value.
     pub hint: String,
+    pub is_repeat: bool,
 }
 
 impl Lack {
+    /// The part of the hint that says what to write instead. It may be empty.
+    pub fn cure(&self) -> &str {
+        let starts = ["did you mean ", "write "].map(|words| self.hint.find(words));
+        starts.into_iter().flatten().min().map_or("", |at| &self.hint[at..])
+    }
+
     /// A hint ranks higher if it proposes a cure, and then if the path gets further.
     pub fn rank(&self) -> impl Ord + use<> {
-        (self.hint.contains("did you mean") || self.hint.contains("write "), self.hint.find(": "))
+        (!self.cure().is_empty(), self.hint.find(": "))
     }
 }
 
@@ -43,6 +50,10 @@ pub(super) fn operands(node: &ExprNode, split: fn(&Expr) -> Option<&[ExprNode]>)
 
 pub(super) fn split_and(expr: &Expr) -> Option<&[ExprNode]> {
     if let Expr::And(all) = expr { Some(all) } else { None }
+}
+
+pub(super) fn split_or(expr: &Expr) -> Option<&[ExprNode]> {
+    if let Expr::Or(any) = expr { Some(any) } else { None }
 }
 
 #[doc(hidden)]
@@ -67,6 +78,15 @@ impl Conjunct<'_> {
         session.view().check(needs).is_ok() && session.meter().on_the_side(is_true)
     }
 
+    /// Says so if a value has a type that SQL92 takes for no match. The message must be readable.
+    pub fn mismatch(&self, session: &Session<'_>) -> Option<String> {
+        let tracer = Tracer {
+            evaluator: &session.evaluator(self.selector.needs()),
+            selector: self.selector,
+        };
+        operands(self.node, split_or).into_iter().find_map(|test| tracer.mismatch(test, None))
+    }
+
     /// `None` if the message cannot be read.
     pub fn lacks(&self, session: &Session<'_>) -> Option<Vec<Lack>> {
         let (selector, mut linter) = (self.selector, Linter::new(self.selector));
@@ -75,11 +95,11 @@ impl Conjunct<'_> {
             let tracer = Tracer { evaluator: &session.evaluator(selector.needs()), selector };
             linter.sample(&tracer, self.node, None);
         });
-        let found = linter.finish().into_iter().filter(|it| it.code != "repeated-in-sample");
         let lack = |found: super::Warning| Lack {
             field: selector.text()[found.span()].to_owned(),
+            is_repeat: found.code == "repeated-in-sample",
             hint: found.hint().unwrap_or_default().to_owned(),
         };
-        Some(found.map(lack).collect())
+        Some(linter.finish().into_iter().map(lack).collect())
     }
 }

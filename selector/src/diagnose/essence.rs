@@ -1,6 +1,6 @@
 //! What a selector means, spelling and order aside.
 
-use super::conjuncts::{operands, split_and};
+use super::conjuncts::{operands, split_and, split_or};
 use crate::expr::{Expr, ExprNode, with_stack};
 use crate::syntax::print::Printer;
 use crate::{Dialect, Selector};
@@ -41,13 +41,9 @@ fn ordered(node: &ExprNode, dialect: Dialect) -> String {
         _ => {
             let mut text = String::new();
             let mut printer = Printer::new(&mut text, dialect);
-            printer.numbers_aliases = true;
+            printer.writes_key = true;
             printer.node(node);
             text
         }
     })
-}
-
-fn split_or(expr: &Expr) -> Option<&[ExprNode]> {
-    if let Expr::Or(any) = expr { Some(any) } else { None }
 }

@@ -203,7 +203,7 @@ impl<'v> Explainer<'_, 'v, '_> {
         result: &Evaluated<Truth>,
     ) {
         node.expr.for_each_child(&mut |operand| self.observe(operand, scope, at, true));
-        let mismatch = self.mismatch(node, scope);
+        let mismatch = self.tracer.mismatch(node, scope);
         let clause = &mut self.explanation.clauses[at];
         let met = |kind: &str| clause.values.iter().any(|observed| observed.kind == kind);
         clause.cause = match result {
@@ -221,41 +221,6 @@ impl<'v> Explainer<'_, 'v, '_> {
             |truth| mismatch.filter(|_| *truth == Truth::False),
         );
         clause.notes.splice(..0, note);
-    }
-
-    /// Under strict rules a mismatch is silently false, so it must be looked for.
-    fn mismatch(&self, node: &'v ExprNode, scope: Scoped<'_, 'v>) -> Option<String> {
-        let kind = |node: &'v ExprNode| {
-            self.evaluator.value(node, scope).ok().filter(|value| !value.is_null()).map(|value| {
-                match value {
-                    Value::Mismatch => "the result of arithmetic on something other than a number",
-                    Value::Boolean(_) => "a boolean",
-                    _ if value.is_number() => "a number",
-                    _ if value.as_text().is_some() => "a string",
-                    _ => "a byte string",
-                }
-            })
-        };
-        let (found, wanted) = match &node.expr {
-            Expr::Compare { rules: Rules::Strict, comparison, operands }
-                if comparison.is_equality() =>
-            {
-                (kind(&operands[0])?, kind(&operands[1])?)
-            }
-            Expr::Compare { rules: Rules::Strict, operands, .. } => {
-                (operands.iter().filter_map(kind).find(|kind| *kind != "a number")?, "a number")
-            }
-            Expr::Between { rules: Rules::Strict, operands, .. } => {
-                (operands.iter().filter_map(kind).find(|kind| *kind != "a number")?, "a number")
-            }
-            Expr::In { rules: Rules::Strict, operands, .. } => (kind(&operands[0])?, "a string"),
-            Expr::Like(like) if like.rules == Rules::Strict => (kind(&like.value)?, "a string"),
-            Expr::Condition(Rules::Strict, operand) => (kind(operand)?, "a boolean"),
-            _ => return None,
-        };
-        (found != wanted).then(|| {
-            format!("this is {found} where {wanted} is needed, and SQL92 converts nothing")
-        })
     }
 
     /// Records the value of an operand, and of the references in it.
@@ -335,5 +300,42 @@ impl<'v> Explainer<'_, 'v, '_> {
             format!(": {}{}", shown.join(", "), if count > shown.len() { ", ..." } else { "" })
         };
         listed.ok().map(|()| format!("{count} member{}{values}", if count == 1 { "" } else { "s" }))
+    }
+}
+
+impl<'v> Tracer<'_, 'v, '_> {
+    /// Under strict rules a mismatch is silently false, so it must be looked for.
+    pub fn mismatch(&self, node: &'v ExprNode, scope: Scoped<'_, 'v>) -> Option<String> {
+        let kind = |node: &'v ExprNode| {
+            self.evaluator.value(node, scope).ok().filter(|value| !value.is_null()).map(|value| {
+                match value {
+                    Value::Mismatch => "the result of arithmetic on something other than a number",
+                    Value::Boolean(_) => "a boolean",
+                    _ if value.is_number() => "a number",
+                    _ if value.as_text().is_some() => "a string",
+                    _ => "a byte string",
+                }
+            })
+        };
+        let (found, wanted) = match &node.expr {
+            Expr::Compare { rules: Rules::Strict, comparison, operands }
+                if comparison.is_equality() =>
+            {
+                (kind(&operands[0])?, kind(&operands[1])?)
+            }
+            Expr::Compare { rules: Rules::Strict, operands, .. } => {
+                (operands.iter().filter_map(kind).find(|kind| *kind != "a number")?, "a number")
+            }
+            Expr::Between { rules: Rules::Strict, operands, .. } => {
+                (operands.iter().filter_map(kind).find(|kind| *kind != "a number")?, "a number")
+            }
+            Expr::In { rules: Rules::Strict, operands, .. } => (kind(&operands[0])?, "a string"),
+            Expr::Like(like) if like.rules == Rules::Strict => (kind(&like.value)?, "a string"),
+            Expr::Condition(Rules::Strict, operand) => (kind(operand)?, "a boolean"),
+            _ => return None,
+        };
+        (found != wanted).then(|| {
+            format!("this is {found} where {wanted} is needed, and SQL92 converts nothing")
+        })
     }
 }

@@ -111,7 +111,7 @@ fn is_in_json(node: &ExprNode) -> bool {
 }
 
 /// The byte field of the MQMD that an ESQL path names.
-fn byte_field(path: &Path) -> Option<&'static Field> {
+pub(super) fn byte_field(path: &Path) -> Option<&'static Field> {
     let [part, name] = &path.steps[..] else { return None };
     let is_it =
         |field: &&Field| field.kind == FieldKind::Bytes && name.name.fixed() == Some(field.name);
@@ -322,7 +322,10 @@ impl<'l> Linter<'l> {
                 "double-quoted-string",
                 node.span,
                 "double quotes make a name, so this is read as a message property",
-                "put text in single quotes",
+                match self.source(node).starts_with("\"0x") {
+                    true => "in ESQL a byte string is written X'0AFF'",
+                    false => "put text in single quotes",
+                },
             );
         }
     }

@@ -2,7 +2,7 @@
 
 use trommel_message::internal::closest;
 
-use super::lint::Linter;
+use super::lint::{Linter, byte_field};
 use crate::Dialect;
 use crate::expr::{Cast, Expr, ExprNode, Span};
 use crate::jms::{JMS_NAMES, JmsName, padded_id};
@@ -36,9 +36,9 @@ impl Linter<'_> {
             self.warn(code, span, &format!("{cause}, so this is read as a message property"), hint);
         };
         let is_like_jms = name.get(..3).is_some_and(|start| start.eq_ignore_ascii_case("JMS"));
-        let near = closest(name, JMS_NAMES.iter().map(|known| known.name));
-        if let Some(near) =
-            near.filter(|near| is_like_jms || near.starts_with("MQ") && name.starts_with("MQ"))
+        let is_alike =
+            |known: &&str| is_like_jms || known.starts_with("MQ") && name.starts_with("MQ");
+        if let Some(near) = closest(name, JMS_NAMES.iter().map(|known| known.name).filter(is_alike))
         {
             let text = format!("`{name}` is no JMS field, so it is read as a message property");
             return self.warn("unknown-jms-name", span, &text, &format!("did you mean {near}?"));
@@ -149,14 +149,12 @@ impl Linter<'_> {
         {
             value = arguments.first().and_then(Option::as_ref);
         }
-        let is_body_as_bytes = matches!(value.map(|node| &node.expr), Some(Expr::Path(path))
-            if path.last_name() == Some("BLOB")
-                && !matches!(path.start, Start::Alias { .. })
-                && path.steps[0].name.fixed() == Some("BLOB"));
-        if is_body_as_bytes
-            && cast.to == Type::String(StringKind::Character)
-            && cast.clauses[0].is_none()
-        {
+        let is_blob = matches!(value.map(|node| &node.expr), Some(Expr::Path(path))
+            if byte_field(path).is_some()
+                || path.last_name() == Some("BLOB")
+                    && !matches!(path.start, Start::Alias { .. })
+                    && path.steps[0].name.fixed() == Some("BLOB"));
+        if is_blob && cast.to == Type::String(StringKind::Character) && cast.clauses[0].is_none() {
             let text = "without CCSID, this cast gives the bytes in hexadecimal, as X'4844'";
             self.warn(
                 "blob-cast",

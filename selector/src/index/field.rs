@@ -145,7 +145,7 @@ impl Field {
             key.clear();
             key.shrink_to(Field::LONGEST_KEY);
             let mut printer = Printer::new(key, dialect);
-            printer.numbers_aliases = true;
+            printer.writes_key = true;
             printer.put(if dialect == Dialect::Esql { "e" } else { "s" });
             loops.iter().for_each(|source| _ = printer.node(&source.list).put(";"));
             printer.node(value);

@@ -238,7 +238,9 @@ fn number(input: &str, dialect: Dialect) -> Lexed<'_, Kind<'_>> {
         }
     };
     let hint = (radix == 16).then_some(match dialect {
-        Dialect::Sql92 => "for a byte string, put it in double quotes, as in \"0x0AFF\"",
+        Dialect::Sql92 => {
+            "for a byte string, put it in double quotes, as in \"0x0AFF\"; in ESQL, write X'0AFF'"
+        }
         Dialect::Esql => "for a byte string, write X'0AFF'",
     });
     Ok((rest, value.map_or(Kind::Invalid("this number is out of range", hint), Kind::Literal)))

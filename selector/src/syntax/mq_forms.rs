@@ -7,7 +7,11 @@ use crate::jms::{self, JmsName};
 use crate::path::{Index, Start};
 use crate::value::Value;
 
-/// Rewrites a test that has just been parsed.
+/// Their first argument is text.
+const TEXT_FUNCTIONS: [&str; 6] =
+    ["SUBSTRING", "LEFT", "RIGHT", "STARTSWITH", "ENDSWITH", "CONTAINS"];
+
+/// Rewrites a test, a CASE or a call that has just been parsed.
 pub(super) fn adapt(mut test: Expr) -> Expr {
     match &mut test {
         Expr::Compare { comparison, operands, .. } => {
@@ -37,13 +41,31 @@ pub(super) fn adapt(mut test: Expr) -> Expr {
                 like.value = ExprNode::new(Expr::Descriptor(field), like.value.span);
             }
         }
+        Expr::Case(case) if case.operand.is_some() => {
+            let mut values: Vec<_> = case.arms.iter().map(|[value, _]| value.clone()).collect();
+            case.operand.iter_mut().for_each(|operand| adapt_pair(operand, &mut values, true));
+            case.arms.iter_mut().zip(values).for_each(|(arm, value)| arm[0] = value);
+        }
+        Expr::Call(function, arguments) if TEXT_FUNCTIONS.contains(&function.name) => {
+            if let Some(Some(first)) = arguments.first_mut()
+                && let Some(field) = put_stamp(first)
+            {
+                *first = ExprNode::new(Expr::Descriptor(field), first.span);
+            }
+        }
         _ => {}
     }
     test
 }
 
 fn adapt_pair(subject: &mut ExprNode, others: &mut [ExprNode], is_equality: bool) {
-    if let Some(id) = as_id(subject).filter(|_| is_equality) {
+    if let Expr::Special(Special::Coalesce, arguments) = &mut subject.expr
+        && let [first, rest @ ..] = &mut arguments[..]
+        && as_id(first).is_some()
+        && rest.iter().all(|it| it.literal().is_some() && id_of(it).is_none())
+    {
+        adapt_pair(first, others, is_equality);
+    } else if let Some(id) = as_id(subject).filter(|_| is_equality) {
         let Some(ids) = others.iter().map(id_of).collect::<Option<Vec<_>>>() else { return };
         subject.expr = Expr::Jms(id);
         for (other, id) in others.iter_mut().zip(ids) {

@@ -53,8 +53,8 @@ fn level(node: &ExprNode) -> Level {
 pub(crate) struct Printer<'p> {
     out: &'p mut String,
     dialect: Dialect,
-    /// Writes aliases by their depth, so that the text says what is read and not what it is called.
-    pub numbers_aliases: bool,
+    /// Makes the text say what is read, and not what it is called: aliases go by their depth.
+    pub writes_key: bool,
     aliases: Vec<&'p str>,
     prefixes: Option<&'p CompileOptions>,
 }
@@ -80,7 +80,7 @@ impl Display for Identifier<'_> {
 
 impl<'p> Printer<'p> {
     pub fn new(out: &'p mut String, dialect: Dialect) -> Printer<'p> {
-        Printer { out, dialect, numbers_aliases: false, aliases: Vec::new(), prefixes: None }
+        Printer { out, dialect, writes_key: false, aliases: Vec::new(), prefixes: None }
     }
 
     /// Writes namespaces by the prefixes that `options` declare.
@@ -155,6 +155,11 @@ impl<'p> Printer<'p> {
             }
             Expr::Literal(value) => self.show(value),
             Expr::Property(name) => self.property(name),
+            // These are written as other readings of their fields are: only the test tells them apart.
+            Expr::Jms(jms) if self.writes_key => {
+                self.put("#jms.").put(jms.name).put_if(jms.is_padded_id, "#id")
+            }
+            Expr::Descriptor(field) if self.writes_key => self.put("#md.").put(field.name),
             Expr::Jms(jms) => self.put(jms.name),
             Expr::Descriptor(field) => self.put("Root.MQMD.").put(field.name),
             Expr::Path(path) => self.path(path, path.steps.len()),
@@ -337,7 +342,7 @@ impl<'p> Printer<'p> {
 
     fn source(&mut self, source: &'p Source) -> &mut Self {
         self.node(&source.list).aliases.push(&source.alias);
-        if self.numbers_aliases { self } else { self.put(" AS ").first_name(&source.alias) }
+        if self.writes_key { self } else { self.put(" AS ").first_name(&source.alias) }
     }
 
     fn column(&mut self, column: &'p Column) -> &mut Self {
@@ -381,7 +386,7 @@ impl<'p> Printer<'p> {
         match &path.start {
             Start::Root => self.put("Root"),
             Start::Body => self.put("Body"),
-            Start::Alias { depth, .. } if self.numbers_aliases => self.put("#").show(depth),
+            Start::Alias { depth, .. } if self.writes_key => self.put("#").show(depth),
             Start::Alias { name, .. } => self.first_name(name),
         };
         self.joined("", &path.steps[..steps], |printer, step| printer.put(".").step(step))

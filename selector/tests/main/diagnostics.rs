@@ -82,8 +82,48 @@ fn mqs_names_and_forms_have_their_values() {
         "Body.a = 1 AND Root.MQMD.PutDate = '20250317' AND Root.MQMD.PutTime > '10000000'",
         "Root.MQMD.PutDate BETWEEN '20250101' AND '20251231'",
         "SIGN(2.5) / 2 = 0.5",
+        "CASE JMSCorrelationID WHEN 'ID:6C6F' THEN TRUE ELSE FALSE END",
+        "COALESCE(JMSCorrelationID, '') = 'ID:6C6F'",
+        "CASE Root.MQMD.PutDate WHEN '20250317' THEN TRUE ELSE FALSE END",
+        "SUBSTRING(Root.MQMD.PutDate FROM 1 FOR 4) = '2025' AND LEFT(Root.MQMD.PutTime, 2) = '10'",
     ] {
         assert_eq!(outcome(&Selector::compile(text).unwrap(), &message), "true", "{text}");
+    }
+}
+
+#[test]
+fn an_index_keeps_the_readings_of_one_field_apart() {
+    let tests = [
+        "JMSCorrelationID = 'loan'",
+        "JMSCorrelationID = 'ID:6C6F616E'",
+        "JMSCorrelationID IN ('loan', 'ID:FF')",
+        "JMSCorrelationID = 'ID:6C6F616E' AND JMSCorrelationID = 'loan'",
+        "Root.MQMD.PutDate = ''",
+        "Root.MQMD.PutDate <= '20259999'",
+        "Root.MQMD.PutDate = '2025-03-17' AND Body.a = 1",
+        "Root.MQMD.PutDate = '20250317' AND Body.a = 1",
+        "Root.MQMD.PutTime < '24000000'",
+        "Root.MQMD.PutTime <> '' AND Body.a = 1",
+    ];
+    let (selectors, mut scratch) =
+        (tests.map(|text| Selector::compile(text).unwrap()), Scratch::new());
+    assert_eq!(selectors[3].warnings(), []);
+    let set = SelectorSet::new();
+    set.add_all(selectors.iter().cloned().zip(0..));
+    for md in [r#""CorrelId":"6c6f616e""#, r#""PutDate":"20250317","PutTime":"10203040""#] {
+        let message = message(&format!(
+            r#"{{"md":{{{md}}},"properties":{{"jms.Cid":"loan"}},"body":"<a>1</a>"}}"#
+        ));
+        let is_true =
+            |at: &u64| selectors[*at as usize].evaluate(&message, &mut scratch) == Ok(Truth::True);
+        let expected: Vec<u64> = (0..tests.len() as u64).filter(is_true).collect();
+        assert!(
+            set.matches(&message, &mut scratch)
+                .matched()
+                .iter()
+                .map(|it| it.user_data())
+                .eq(expected)
+        );
     }
 }
 
@@ -132,6 +172,7 @@ fn likely_mistakes_are_warned_of() {
         ("Environment.Variables.mode = 'x'", "flow-name"),
         ("Body.a = 3 AND InputLocalEnvironment.mode = 'x'", "flow-name"),
         ("LocalEnvironment.File.Record > 1", "flow-name"),
+        ("CAST(Root.MQMD.CorrelId AS CHARACTER) = 'HDR'", "blob-cast"),
         ("a = 1 AND kind = MQMT_REQUEST", "mq-constant"),
         ("Body.a = 1 AND Root.MQMD.MsgType = MQMT_REQEST", "mq-constant"),
         ("a = 1 AND CAST(Root.BLOB.BLOB AS CHARACTER) LIKE 'HDR%'", "blob-cast"),

@@ -157,6 +157,7 @@ impl Snapshot {
     ) -> Result<(), Error> {
         let md = session.view().message().md();
         out.terms.take(attributes, address.alias, md, address.answered.is_none());
+        out.terms.is_replay = address.occasion != Occasion::Live;
         out.terms.keeps_reports = self.options.keep_reports;
         let topic = address.topic.unwrap_or("");
         let mut key = Key::new(Syntax::MQ, topic.as_bytes(), &mut work.walk);

@@ -155,6 +155,9 @@ impl Import {
         let cure = match given.keyword.as_str() {
             "PARENT" => "is not imported; set `parent` under [node]",
             "STREAMQ" => "is not imported; write a replication rule with `Streaming`",
+            "PSMODE" | "PSCLUS" if given.text().is_ok_and(|it| it.trim() == "DISABLED") => {
+                "is not imported, so what it turns off is on here"
+            }
             _ => return,
         };
         if given.raw_text().is_ok_and(|name| !name.trim().is_empty()) {

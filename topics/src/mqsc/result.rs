@@ -87,6 +87,13 @@ impl Import {
             let text = format!("{cause}, so its copies go to a queue with the subscription's name");
             critic.warn("no-destination", &text);
         }
+        let alias = subscription.destination.as_deref().and_then(|name| self.aliases.get(name));
+        if alias.is_some_and(|alias| alias.is_for_topic) {
+            critic.warn(
+                "unsupported",
+                "DEST is an alias of a topic, and a copy is not published again here",
+            );
+        }
         for name in [&subscription.destination, &subscription.queue_manager].into_iter().flatten() {
             if let Err(cause) = check_mq_name(name) {
                 critic.warn("invalid-name", &format!("{} {cause}", Quoted(name)));

@@ -5,9 +5,10 @@ use std::sync::LazyLock;
 use crate::TopicObject;
 use crate::objects::definition::BASE_TOPIC;
 
-static SUPPLIED: LazyLock<[TopicObject; 5]> = LazyLock::new(|| {
+static SUPPLIED: LazyLock<[TopicObject; 6]> = LazyLock::new(|| {
     [
         (BASE_TOPIC, ""),
+        ("SYSTEM.DEFAULT.TOPIC", ""),
         ("SYSTEM.BROKER.DEFAULT.STREAM", ""),
         ("SYSTEM.BROKER.DEFAULT.SUBPOINT", ""),
         ("SYSTEM.BROKER.ADMIN.STREAM", "SYSTEM.BROKER.ADMIN.STREAM"),

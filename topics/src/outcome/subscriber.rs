@@ -135,7 +135,11 @@ impl<'a> Subscriber<'a> {
         let user_data = Some(self.sub_user_data()).filter(|text| !text.is_empty());
         match self.record.shape.has(NO_PROPERTIES) {
             true => PubSub::Nothing,
-            false => PubSub::With { topic: self.publication.alias_topic(), user_data },
+            false => PubSub::Delivered {
+                topic: self.publication.alias_topic(),
+                user_data,
+                is_retained: self.publication.terms.is_replay,
+            },
         }
     }
 

@@ -15,6 +15,7 @@ pub(crate) struct Terms {
     pub keeps_reports: bool,
     /// Whether it is a `psc` Publish command.
     pub is_command: bool,
+    pub is_replay: bool,
 }
 
 impl Terms {

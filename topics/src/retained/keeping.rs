@@ -63,6 +63,10 @@ impl Topics {
         }
         let mut copy = message.clone().into_owned();
         copy.md_mut().set_persistence(publication.terms.is_persistent.into());
+        // A replay knows the topic's defaults, but not those of an alias.
+        if publication.alias_topic().is_some() && message.md().priority() < 0 {
+            copy.md_mut().set_priority(publication.terms.default_priority.into());
+        }
         let mut writer = self.lock();
         let state = self.current.load_full();
         state.check_room(publication, message.size())?;

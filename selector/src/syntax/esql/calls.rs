@@ -6,6 +6,7 @@ use crate::expr::{Case, Cast, Expr, ExprNode, Span, Special, What};
 use crate::functions::{self, Form, Function, Slot};
 use crate::syntax::advice::instead_of_function;
 use crate::syntax::lexer::Kind;
+use crate::syntax::mq_forms::adapt;
 use crate::syntax::parser::{Parse, Parser};
 use crate::value::datetime::DatetimeKind;
 use crate::value::{CHARACTER, StringKind, Type, Value};
@@ -104,7 +105,7 @@ impl Parser<'_> {
             if arguments.len() < 2 {
                 return self.expected("`,` and a second argument");
             }
-            return Ok(Expr::Call(function, arguments.into_iter().map(Some).collect()));
+            return Ok(adapt(Expr::Call(function, arguments.into_iter().map(Some).collect())));
         };
         let call = self.slots(function, slots);
         call.and_then(|call| if self.is_symbol(")") { Ok(call) } else { self.expected("`)`") })
@@ -164,7 +165,7 @@ impl Parser<'_> {
                 });
             }
         }
-        Ok(Expr::Call(function, arguments))
+        Ok(adapt(Expr::Call(function, arguments)))
     }
 
     fn slot_value(&mut self, slot: &Slot) -> Parse {
@@ -217,7 +218,7 @@ impl Parser<'_> {
         }
         let otherwise = self.eat_word("ELSE").then(|| self.expression()).transpose()?;
         self.expect_word("END")?;
-        Ok(Expr::Case(Box::new(Case { operand, arms, otherwise })))
+        Ok(adapt(Expr::Case(Box::new(Case { operand, arms, otherwise }))))
     }
 
     fn cast(&mut self) -> Parse<Expr> {

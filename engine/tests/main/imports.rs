@@ -1,6 +1,8 @@
 //! An imported queue manager gives the same deliveries, or a warning.
 
-use trommel_engine::{Config, Engine, Message, Mqmd, Put, Scratch, Subscription};
+use trommel_engine::{
+    Alias, Config, Engine, Message, Mqmd, Put, Scratch, Subscription, TopicObject,
+};
 
 use crate::mqsc::import;
 use crate::support::*;
@@ -78,7 +80,12 @@ fn a_put_to_an_alias_of_a_topic_is_a_publication() {
                  { queue = 'SHUT', topic_object = 'BOOKINGS', put = false }]
         subscription = [{ id = 'DESK', topic = 'hotel/bookings' }]",
     );
-    for engine in [imported.unwrap(), written] {
+    let mut built =
+        Config::from_toml("subscription = [{ id = 'DESK', topic = 'hotel/+' }]").unwrap();
+    built.add_topic(TopicObject::new("BOOKINGS", "hotel/bookings"));
+    built.add_alias(Alias::new("BOOKINGS.IN", "BOOKINGS").default_priority(3));
+    built.add_alias(Alias::new("SHUT", "BOOKINGS").put(false));
+    for engine in [imported.unwrap(), written, Engine::new(built).unwrap()] {
         let (md, text) = copy_of(&engine, r#"{"queue":"BOOKINGS.IN"}"#);
         assert!(md.priority() == 3 && text.contains("<Top>hotel/bookings</Top>"), "{text}");
         let kept = Message::from_envelope(r#"{"queue":"BOOKINGS.IN","retain":true}"#).unwrap();

@@ -39,3 +39,11 @@ fn messages_and_selectors_meet() {
     let matches = pairs.iter().filter(|(selector, message)| outcome(selector, message) == "true");
     assert!((40..160).contains(&matches.count()));
 }
+
+#[test]
+fn only_patterns_have_wildcards_and_no_topic_is_empty() {
+    let is_wild = |topic: &String| topic.contains(['+', '#']);
+    let [topics, patterns] = [draw(strategies::topic()), draw(strategies::topic_pattern())];
+    assert!(!topics.iter().any(is_wild) && patterns.iter().any(is_wild));
+    assert!(!topics.iter().chain(&patterns).any(String::is_empty));
+}

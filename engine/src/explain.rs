@@ -60,7 +60,9 @@ impl Explanation {
         gets.extend(
             outcome.shows_replicas.then(|| counted(outcome.replicas().len(), "copy", "copies")),
         );
-        writeln!(f, "verdict: commit, with {}", gets.join(", "))?;
+        let retention =
+            if outcome.publication().is_to_be_retained() { ", and retain it" } else { "" };
+        writeln!(f, "verdict: commit, with {}{retention}", gets.join(", "))?;
         let queues = self.destinations.iter().take(MOST_QUEUES_SHOWN);
         let mut queues: Vec<_> = queues.map(|queue| Quoted(queue).to_string()).collect();
         queues.extend((self.destinations.len() > MOST_QUEUES_SHOWN).then(|| "...".into()));

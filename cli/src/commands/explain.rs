@@ -100,9 +100,11 @@ impl Explain {
         let dry_run = self.state.dry_run(config, console)?;
         let (engine, focus) = (&dry_run.engine, self.focus());
         let act = |entry: &FileMessage, action: &Value| {
-            actions::perform(action, engine)
-                .refusal
-                .inspect(|(reason, text)| entry.report(*reason, text, console));
+            // Nothing is retained here, and a request changes nothing for later messages.
+            let answer = action.get("request").is_none().then(|| actions::perform(action, engine));
+            if let Some((reason, text)) = answer.and_then(|it| it.refusal) {
+                entry.report(reason, text, console);
+            }
             true
         };
         self.messages.for_each_headed((files, !self.json), console, act, |entry, message| {

@@ -97,3 +97,17 @@ fn an_explanation_is_narrowed_and_given_as_data() {
     many_desks(&["--destination", "NOWHERE"]).complains("nothing leads to").exits(2);
     many_desks(&["--msg-id", "EF"]).complains("no message has the MsgId").exits(2);
 }
+
+#[test]
+fn levels_and_retention_are_explained() {
+    let folder = Folder::new();
+    let lines = "{\"id\":\"high\",\"sub_level\":9}\n{\"id\":\"plain\"}\n{\"id\":\"asks\",\"on_request\":true}";
+    let explain = |input| {
+        piped(&["explain", "--config", &folder.file("s.jsonl", lines), "-"], input).exits(0)
+    };
+    explain(r#"{"topic":"a"}"#).shows("`plain` to `#`: no, a subscription on level 9 takes it");
+    explain("{\"topic\":\"a\",\"retain\":true,\"pub_level\":8}\n{\"request\":\"asks\"}")
+        .shows("1 subscriber, and retain it")
+        .shows("`high` to `#`: no, its level is above")
+        .shows("`asks` to `#`: no, it gets publications only on request");
+}

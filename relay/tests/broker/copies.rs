@@ -98,7 +98,7 @@ fn every_part_gets_its_copy_with_properties_unchanged() {
         .with_text("x-trommel-topic", "fx/eur")
         .with_text("x-trommel-routing-key", "fx.eur");
     for queue in ["XBT10000", "BOUND", "ROUTED"] {
-        assert_eq!(rig.client.take(queue), [copy.clone()], "in {queue}");
+        assert_eq!(rig.client.take::<1>(queue)[0], copy, "in {queue}");
     }
     assert_eq!(rig.client.take("DESK"), [copy.clone().with_text("x-trommel-subscription", "desk")]);
     assert_eq!(rig.client.take("AUDIT"), [copy.with_text("x-trommel-replica", "IN")]);

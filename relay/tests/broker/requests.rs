@@ -125,6 +125,10 @@ fn a_request_is_refused_with_its_cause() {
     for destination in ["app.bob.in", "IN", DEAD, "", "exchange:amq.topic/app.alice.in"] {
         assert_eq!(alice.subscribe("a", "", destination), 2035, "{destination}");
     }
+    for (key, value, reason) in [("sub_level", json!(2), 2035), ("on_request", json!(true), 2298)] {
+        let line = json!({"id": "a", "destination": "app.alice.in", key: value});
+        assert_eq!(alice.ask(json!({"subscribe": line}))["reason"], reason, "{key}");
+    }
     for text in ["", "{", "[]", r#"{"subscribe":{"idd":"a"}}"#, r#"{"publish":1}"#] {
         assert_eq!(alice.ask(text)["reason"], 2046, "{text}");
     }

@@ -16,7 +16,7 @@ pub use warning::Warning;
 #[doc(hidden)]
 pub mod internal {
     pub use crate::account::Account;
-    pub use crate::digest::{Alike, Digest};
+    pub use crate::digest::Digest;
     pub use crate::error::error;
     pub use crate::findings::Findings;
     pub use crate::place::{Defined, Place};

@@ -55,7 +55,8 @@ async fn relay<S: Session>(
             Err(cause) => session.set_aside(original, cause).await?,
         }
     }
-    if session.commit(!to_retain.is_empty()).await? {
+    let retains = !to_retain.is_empty();
+    if session.commit(retains).await? && retains {
         for (original, message, outcome) in to_retain {
             let mut message = message.borrowed();
             session.prepare_to_retain(original, &mut message);
@@ -66,8 +67,8 @@ async fn relay<S: Session>(
                     Error::of_engine(cause)
                 );
             }
-            node.metrics.retained.set(node.engine.topics().retained_count() as i64);
         }
+        node.metrics.retained.set(node.engine.topics().retained_count() as i64);
     }
     Ok(())
 }

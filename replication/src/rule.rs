@@ -156,12 +156,12 @@ impl Rule {
         Rule { is_persistent: Some(is_persistent), ..self }
     }
 
-    /// The queues that it can copy to.
     #[doc(hidden)]
     pub fn label(&self) -> &str {
         if self.name.is_empty() { &self.source } else { &self.name }
     }
 
+    /// The queues that it can copy to.
     #[doc(hidden)]
     pub fn active_targets(&self) -> &[String] {
         if self.is_active { &self.targets } else { &[] }

@@ -1,5 +1,6 @@
 //! `trommel explain`
 
+use std::cell::Cell;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
@@ -99,7 +100,10 @@ impl Explain {
         self.messages.check_model(&config, console)?;
         let dry_run = self.state.dry_run(config, console)?;
         let (engine, focus) = (&dry_run.engine, self.focus());
+        // Checking lists every definition, and only an action can change those.
+        let names_are_checked = Cell::new(false);
         let act = |entry: &FileMessage, action: &Value| {
+            names_are_checked.set(false);
             // Nothing is retained here, and a request changes nothing for later messages.
             let answer = action.get("request").is_none().then(|| actions::perform(action, engine));
             if let Some((reason, text)) = answer.and_then(|it| it.refusal) {
@@ -108,7 +112,9 @@ impl Explain {
             true
         };
         self.messages.for_each_headed((files, !self.json), console, act, |entry, message| {
-            self.check_names(engine, console)?;
+            if !names_are_checked.replace(true) {
+                self.check_names(engine, console)?;
+            }
             let explanation = engine.explain_with(message, &focus);
             self.print(entry, &explanation, explanation.outcome().reason() == Reason::NONE, console)
         })

@@ -42,10 +42,17 @@ fn queue_of<'a>(step: Step<'a>, put: &Put<'a>) -> Cow<'a, str> {
     }
 }
 
+/// Which parts beside the MQMD differ, in the order of [`copy_parts`].
+fn unlike_terms(old: &Put<'_>, new: &Put<'_>) -> [bool; 3] {
+    [
+        old.is_required() != new.is_required(),
+        old.put_options() != new.put_options(),
+        old.pubsub() != new.pubsub(),
+    ]
+}
+
 fn is_same_copy(old: &Put<'_>, new: &Put<'_>) -> bool {
-    (old.is_required(), old.put_options(), old.pubsub())
-        == (new.is_required(), new.put_options(), new.pubsub())
-        && old.md() == new.md()
+    !unlike_terms(old, new).contains(&true) && old.md() == new.md()
 }
 
 /// The names of all that [`is_same_copy`] compares.
@@ -57,11 +64,7 @@ fn copy_parts() -> impl Iterator<Item = &'static str> {
 
 /// A bit for each of [`copy_parts`].
 fn unlike_parts(old: &Put<'_>, new: &Put<'_>) -> u64 {
-    let terms = [
-        old.is_required() != new.is_required(),
-        old.put_options() != new.put_options(),
-        old.pubsub() != new.pubsub(),
-    ];
+    let terms = unlike_terms(old, new);
     let (old, new) = (old.md(), new.md());
     let all =
         terms.into_iter().chain(FIELDS.iter().map(|field| field.read(&old) != field.read(&new)));

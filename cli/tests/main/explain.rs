@@ -111,3 +111,17 @@ fn levels_and_retention_are_explained() {
         .shows("`high` to `#`: no, its level is above")
         .shows("`asks` to `#`: no, it gets publications only on request");
 }
+
+#[test]
+fn a_name_is_checked_again_after_an_action() {
+    let folder = Folder::new();
+    let lines = r#"{"subscribe":{"id":"brief","topic":"c"}}
+        {"id":"m1","topic":"c"}
+        {"unsubscribe":"brief"}
+        {"id":"m2","topic":"c"}"#;
+    let config = folder.file("c.toml", "");
+    piped(&["explain", "--config", &config, "--subscription", "brief", "-"], lines)
+        .shows("subscription `brief` to `c`: yes")
+        .complains("there is no subscription `brief`")
+        .exits(2);
+}

@@ -43,9 +43,9 @@ impl<'p> Parcel<'p> {
             return Parcel::subscribed(put);
         }
         let (mut md, buffer) = (put.md(), Cow::Borrowed(&original.buffer[..]));
-        // The input has given both reports. The other kinds have settings of their own for this.
-        if matches!(put.kind(), PutKind::Queue | PutKind::Priority) && !settings.mq.keep_coa_cod {
-            md.set_report(md.report() & !COA_AND_COD);
+        // The other kinds have settings of their own for this.
+        if matches!(put.kind(), PutKind::Queue | PutKind::Priority) {
+            drop_given_reports(&mut md, settings);
         }
         let (queue, manager) = (put.queue(), put.queue_manager());
         Ok(Parcel { queue, manager, md, buffer, options: put.put_options() })
@@ -63,11 +63,16 @@ impl<'p> Parcel<'p> {
     /// The message as it came, for its input.
     pub fn original(original: &'p Got<'_>, settings: &Settings) -> Parcel<'p> {
         let mut md = original.md.clone();
-        if !settings.mq.keep_coa_cod {
-            md.set_report(md.report() & !COA_AND_COD);
-        }
+        drop_given_reports(&mut md, settings);
         let (queue, buffer) = (&original.input.queue, Cow::Borrowed(&original.buffer[..]));
         Parcel { queue, manager: "", md, buffer, options: mq::MQPMO_SET_ALL_CONTEXT }
+    }
+}
+
+/// The input has given both COA and COD.
+fn drop_given_reports(md: &mut Mqmd, settings: &Settings) {
+    if !settings.mq.keep_coa_cod {
+        md.set_report(md.report() & !COA_AND_COD);
     }
 }
 

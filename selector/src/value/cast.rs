@@ -22,7 +22,7 @@ pub(crate) struct Clauses<'a> {
 
 #[cold]
 fn failed(from: &str, to: Type) -> Box<Fault> {
-    let article = if from.to_string().starts_with('I') { "an" } else { "a" };
+    let article = if from.starts_with('I') { "an" } else { "a" };
     Fault::cast(format!("{article} {from} value cannot be cast to {to}"))
 }
 

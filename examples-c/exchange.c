@@ -1,7 +1,5 @@
 /* One queue bound to Widget and one to Gadget, each receiving only its own; and a message filter. */
-#include "example.h"
-
-static trommel_engine *engine;
+#include "handle.h"
 
 static void bind_queue(const char *queue, const char *key)
 {
@@ -12,25 +10,23 @@ static void bind_queue(const char *queue, const char *key)
     MUST(trommel_engine_bind(engine, &binding, &error));
 }
 
-static void send_on(const char *label, const trommel_message *message, trommel_scratch *scratch)
+static bool mqput(trommel_put *put, trommel_mqmd *md)
 {
-    const trommel_outcome *outcome;
-    MUST(trommel_engine_process(engine, message, scratch, &outcome, &error));
-    printf("%s:", label);
-    for (size_t i = 0; i < trommel_outcome_put_count(outcome); i++) {
-        trommel_put put = TROMMEL_INIT(trommel_put);
-        trommel_mqmd md;
-        trommel_mqmd_init(&md);
-        MUST(trommel_outcome_put(outcome, i, message, &put, &md, &error));
-        printf(" %s", put.queue.data);
-    }
-    puts(trommel_outcome_put_count(outcome) ? "" : " nowhere");
+    (void)md;
+    printf("  put to %s\n", put->queue.data);
+    return true;
+}
+
+static void send_on(const char *label, const char *queue)
+{
+    trommel_mqmd md;
+    trommel_mqmd_init(&md);
+    puts(label);
+    finish(handle(queue, &md, NULL, 0));
 }
 
 int main(void)
 {
-    trommel_scratch *scratch;
-    trommel_message *message;
     MUST(trommel_engine_new(NULL, &engine, &error));
     MUST(trommel_scratch_new(&scratch, &error));
     MUST(trommel_message_new(&message, &error));
@@ -43,22 +39,21 @@ int main(void)
     for (int i = 0; i < 3; i++) {
         MUST(trommel_message_set_exchange(message, trommel_str("prices"), &error));
         MUST(trommel_message_set_routing_key(message, trommel_str(keys[i]), &error));
-        send_on(keys[i], message, scratch);
+        send_on(keys[i], ""); /* it was on no queue */
     }
 
-    /* A router with one route is a message filter. The rest is discarded, and counted. */
+    /* A router with one route that discards the rest is a message filter. */
     trommel_route bargains = {trommel_str("discount > 0"), trommel_str("bargains")};
-    MUST(trommel_engine_add_router(engine, trommel_str("widgets"), &bargains, 1, trommel_str(NULL),
-                                   &error));
+    MUST(trommel_engine_add_router(engine, trommel_str("widgets"), &bargains, 1,
+                                   trommel_str("discard:"), &error));
     trommel_message_clear(message);
-    MUST(trommel_message_set_queue(message, trommel_str("widgets"), &error));
     for (int discount = 0; discount <= 10; discount += 10) {
         MUST(trommel_message_set_integer(message, trommel_str("discount"), discount, &error));
-        send_on(discount ? "10% off" : "full price", message, scratch);
+        send_on(discount ? "10% off" : "full price", "widgets");
     }
     trommel_counters counters = TROMMEL_INIT(trommel_counters);
     MUST(trommel_engine_counters(engine, &counters, &error));
-    printf("discarded: %zu\n", (size_t)counters.unrouted);
+    printf("discarded: %zu\n", (size_t)counters.discarded);
 
     trommel_message_free(message);
     trommel_scratch_free(scratch);

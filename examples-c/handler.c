@@ -5,55 +5,31 @@
  *
  * mq/handler.c is the same on a queue manager.
  */
-#include "example.h"
+#include "handle.h"
 
-static trommel_engine *engine;
-static trommel_scratch *scratch;
-static trommel_message *message;
-
-/* Stands in for MQPUT1, with put->put_options | MQPMO_SYNCPOINT. Returns whether it succeeded. */
-static bool mqput(const trommel_put *put, const trommel_mqmd *md)
+static bool mqput(trommel_put *put, trommel_mqmd *md)
 {
-    printf("  put %zu bytes to %s for %s, Priority %d\n", put->length, put->queue.data,
-           put->name.data, (int)md->Priority);
-    return true;
-}
-
-/* Returns whether to commit. */
-static bool handle(trommel_mqmd *md, const void *buffer, size_t length)
-{
-    const trommel_outcome *outcome;
-    trommel_error *error;
-    if (trommel_message_set_mq(message, md, buffer, length, &error)
-        || trommel_engine_process(engine, message, scratch, &outcome, &error)) {
-        report("  refused:", error);
-        return false;
-    }
-    for (size_t i = 0; i < trommel_outcome_put_count(outcome); i++) {
-        trommel_put put = TROMMEL_INIT(trommel_put);
-        MUST(trommel_outcome_put(outcome, i, message, &put, md, &error));
-        if (!mqput(&put, md) && put.required)
-            return false;
-    }
-    for (size_t i = 0; i < trommel_outcome_error_count(outcome); i++)
-        report("  skipped:", trommel_outcome_error(outcome, i));
+    static const char *const kinds[] = {"", "subscriber", "forward", "priority", "queue", "replica"};
+    printf("  put %zu bytes to %s (%s %s), Priority %d, Report %d\n", put->length, put->queue.data,
+           put->kind <= TROMMEL_PUT_REPLICA ? kinds[put->kind] : "for",
+           put->name.length ? put->name.data : "-", (int)md->Priority, (int)md->Report);
     return true;
 }
 
 static void drain(const char *file)
 {
-    trommel_reader *queue;
+    trommel_reader *reader;
     char *buffer = NULL;
     size_t capacity = 0, length;
-    MUST(trommel_reader_open(file, &queue, &error));
+    MUST(trommel_reader_open(file, &reader, &error));
     for (int count = 1;;) {
         trommel_mqmd md;
         trommel_error *error;
         trommel_mqmd_init(&md);
-        trommel_status status = trommel_reader_get(queue, &md, buffer, capacity, &length, &error);
+        trommel_status status = trommel_reader_get(reader, &md, buffer, capacity, &length, &error);
         if (status == TROMMEL_OK) {
             printf("%s, message %d: %zu bytes\n", file, count++, length);
-            puts(handle(&md, buffer, length) ? "  commit" : "  back out"); /* MQCMIT, MQBACK */
+            finish(handle(trommel_reader_queue(reader, NULL), &md, buffer, length));
         } else if (status == TROMMEL_BUFFER_TOO_SMALL) {
             capacity = length;
             if (!(buffer = realloc(buffer, capacity)))
@@ -67,7 +43,7 @@ static void drain(const char *file)
             break;
     }
     free(buffer);
-    trommel_reader_free(queue);
+    trommel_reader_free(reader);
 }
 
 int main(int argc, char **argv)
@@ -76,7 +52,7 @@ int main(int argc, char **argv)
         fputs("usage: handler [CONFIG FILE...]\n", stderr);
         return 2;
     }
-    MUST(trommel_engine_open(argc > 1 ? argv[1] : DATA "desks.toml", &engine, &error));
+    MUST(trommel_engine_open(argc > 1 ? argv[1] : DATA "payments.toml", &engine, &error));
     MUST(trommel_scratch_new(&scratch, &error));
     MUST(trommel_message_new(&message, &error));
 
@@ -89,8 +65,9 @@ int main(int argc, char **argv)
 
     trommel_counters counters = TROMMEL_INIT(trommel_counters);
     MUST(trommel_engine_counters(engine, &counters, &error));
-    printf("%zu messages, %zu deliveries, %zu backed out\n", (size_t)counters.messages,
-           (size_t)counters.matches, (size_t)counters.refused);
+    printf("%zu messages: %zu delivered, %zu discarded, %zu refused\n", (size_t)counters.messages,
+           (size_t)(counters.messages - counters.discarded - counters.refused),
+           (size_t)counters.discarded, (size_t)counters.refused);
 
     trommel_message_free(message);
     trommel_scratch_free(scratch);

@@ -42,6 +42,7 @@ int main(void)
         const trommel_outcome *outcome;
         trommel_error *error;
         if (trommel_message_set_body(message, bodies[i], strlen(bodies[i]), &error)
+            || trommel_message_set_queue(message, trommel_str("METERS.IN"), &error)
             || trommel_engine_process(engine, message, scratch, &outcome, &error))
             report("refused:", error);
         else

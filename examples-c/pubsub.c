@@ -1,7 +1,9 @@
 /* Publish/subscribe as a queue manager does it: providers, MQSUB, commands, deliveries, proxies. */
-#include "example.h"
+#include "handle.h"
 
-static const char config[] = "[node]\n"
+static const char config[] = "[durable]\n"
+                             "in_memory = true\n"
+                             "[node]\n"
                              "name = 'QM1'\n"
                              "[[topic]]\n"
                              "name = 'PAYMENTS'\n"
@@ -9,24 +11,26 @@ static const char config[] = "[node]\n"
                              "cluster = 'EAST'\n"
                              "npmsg_dlv = 'all-dur'\n";
 
-static trommel_engine *engine;
-static trommel_scratch *scratch;
-static trommel_message *message;
+static const char *full_queue = "";
 
 static void log_line(void *stream, trommel_log_level level, const char *text)
 {
     fprintf(stream, "[%s] %s\n", level == TROMMEL_LOG_ERROR ? "error" : "warning", text);
 }
 
-static void load(const char *file)
+/* Stands in for MQGET. */
+static size_t mqget(const char *file, trommel_mqmd *md, char *buffer, size_t capacity)
 {
     trommel_reader *reader;
+    size_t length;
+    trommel_mqmd_init(md);
     MUST(trommel_reader_open(file, &reader, &error));
-    MUST(trommel_reader_next(reader, message, &error));
+    MUST(trommel_reader_get(reader, md, buffer, capacity, &length, &error));
     trommel_reader_free(reader);
+    return length;
 }
 
-/* With a state_file in the engine's options, this subscription would outlive a restart. */
+/* With a state_file in place of in_memory, this subscription would outlive a restart. */
 static void open_the_desk(void)
 {
     trommel_subscription desk = TROMMEL_INIT(trommel_subscription);
@@ -50,40 +54,35 @@ static void open_the_desk(void)
 
 static void register_by_command(void)
 {
-    const trommel_outcome *none;
     trommel_message *reply;
-    size_t length;
-    load(DATA "register.dmpmqmsg");
-    MUST(trommel_engine_command(engine, message, scratch, &reply, &none, NULL, &error));
+    trommel_replay *replay;
+    trommel_mqmd md;
+    char command[1024];
+    size_t length = mqget(DATA "register.dmpmqmsg", &md, command, sizeof command);
+    MUST(trommel_message_set_mq(message, &md, command, length, &error));
+    MUST(trommel_engine_command(engine, message, scratch, &reply, &outcome, &replay, NULL, &error));
+    printf("%zu retained publications to deliver\n", trommel_replay_count(replay));
+    trommel_replay_free(replay);
     const char *buffer = trommel_message_buffer(reply, &length);
     /* The folder follows the MQRFH2's 36 fixed bytes and its own length. */
     printf("reply: %.*s\n", (int)length - 40, buffer + 40);
     trommel_message_free(reply);
 }
 
-/* Stands in for MQPUT1 under syncpoint. */
-static bool put(const char *queue, const trommel_mqmd *md, const char *full_queue)
+static bool mqput(trommel_put *put, trommel_mqmd *md)
 {
-    bool is_full = strcmp(queue, full_queue) == 0;
-    printf("  put to %s with priority %d%s\n", queue, (int)md->Priority, is_full ? ": full" : "");
+    bool is_full = strcmp(put->queue.data, full_queue) == 0;
+    printf("  put to %s with priority %d%s\n", put->queue.data, (int)md->Priority,
+           is_full ? ": full" : "");
     return !is_full;
 }
 
-static void publish(const char *full_queue)
+static void publish(void)
 {
-    const trommel_outcome *outcome;
-    MUST(trommel_engine_process(engine, message, scratch, &outcome, &error));
-    for (size_t i = 0; i < trommel_outcome_put_count(outcome); i++) {
-        trommel_put copy = TROMMEL_INIT(trommel_put);
-        trommel_mqmd md;
-        trommel_mqmd_init(&md);
-        MUST(trommel_outcome_put(outcome, i, message, &copy, &md, &error));
-        if (!put(copy.queue.data, &md, full_queue) && copy.required) {
-            printf("  back out: the topic demands the delivery to %s\n", copy.name.data);
-            return;
-        }
-    }
-    puts("  commit");
+    trommel_mqmd md;
+    char payment[1024];
+    size_t length = mqget(DATA "payments.dmpmqmsg", &md, payment, sizeof payment);
+    finish(handle("PAYMENTS.IN", &md, payment, length));
 }
 
 static void send_proxies(void)
@@ -122,9 +121,9 @@ int main(void)
     register_by_command();
 
     puts("-- A payment is delivered; then a durable subscriber's queue is full");
-    load(DATA "payments.dmpmqmsg");
-    publish("");
-    publish("DESK.FR");
+    publish();
+    full_queue = "DESK.FR";
+    publish();
 
     puts("-- Proxy subscriptions, before and after PROXYSUB(FORCE)");
     send_proxies();

@@ -21,6 +21,7 @@ int main() {
     for (const auto &[selector, cause] : matches.failures())
         std::cout << "selector " << selector.user_data << " is undecided: " << cause.reason() << '\n';
 
+    payment.set_queue("PAYMENTS.IN");
     trommel::Engine engine;
     engine.subscribe("audit", "payments/#");
     engine.subscribe("eu-desk", "payments/sepa/+", "region = 'EU' AND NOT urgent");

@@ -4,7 +4,7 @@ use std::env;
 use std::path::PathBuf;
 
 /// The number moves only on an ABI break. The Makefile reads this line.
-const SONAME: &str = "libtrommel.so.0";
+const SONAME: &str = "libtrommel.so.1";
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");

@@ -497,6 +497,10 @@ typedef uint32_t trommel_engine_flags;
 // A message is withheld only from the subscriptions whose selectors are undecided on it.
 #define TROMMEL_ENGINE_SKIP_EVAL_ERRORS 4
 
+// Durable subscriptions and persistent retained publications are kept in memory only. Without this
+// or a state file they are refused, with 2436 and 2479.
+#define TROMMEL_ENGINE_IN_MEMORY 8
+
 // Turns a body into a tree with the trommel_builder_ calls, and returns TROMMEL_OK. Anything else
 // makes the body a content error. The body comes after any headers, and is never empty; `ccsid` and
 // `encoding` describe it.
@@ -530,7 +534,8 @@ typedef struct {
     const char *config_file;
     // Instead of a file: the TOML or JSON itself. Its paths are relative to the current folder.
     trommel_text config_text;
-    // Where durable subscriptions are kept. One engine at a time can have it open.
+    // Where durable subscriptions and retained publications are kept. One engine at a time can
+    // have it open.
     const char *state_file;
     // Switches to turn on.
     trommel_engine_flags flags;
@@ -564,6 +569,8 @@ typedef struct {
     uint64_t skips;
     // Messages that no route of their router or message filter took.
     uint64_t unrouted;
+    // Messages that were discarded on purpose.
+    uint64_t discarded;
 } trommel_counters;
 
 // Switches for one publication, to be joined with `|`.
@@ -634,51 +641,46 @@ typedef uint32_t trommel_field_type;
 // A bad field, whatever the text. It fails only the selectors that read it.
 #define TROMMEL_FIELD_BAD 5
 
-// What is known of a delivery. Expect new bits.
-typedef uint32_t trommel_delivery_flags;
+// What becomes of the message itself, whatever copies are made of it.
+typedef uint32_t trommel_fate;
 
-// The subscription is durable.
-#define TROMMEL_DELIVERY_DURABLE 1
+// It has no puts, and is to be backed out.
+#define TROMMEL_FATE_REFUSED 0
 
-// If this delivery fails, so does the publication (PMSGDLV, NPMSGDLV).
-#define TROMMEL_DELIVERY_REQUIRED 2
+// A router, an exchange or a priority queue carries it. Or none of them applies, and a subscriber
+// or another node gets it, or it is retained.
+#define TROMMEL_FATE_DELIVERED 1
 
-// A copy that its queue refuses may go to the dead-letter queue, which counts as delivered.
-#define TROMMEL_DELIVERY_USE_DLQ 4
+// It goes nowhere, and a definition says so. There may still be copies to put.
+#define TROMMEL_FATE_DISCARDED 2
 
-// A copy that the host is to put for one subscriber.
+// The definition that discards a message. Both texts are empty if none does.
 typedef struct {
     // Set by TROMMEL_INIT.
     size_t size;
-    // The subscription's id, for trommel_outcome_settle.
-    uint64_t id;
-    // The caller's own 64 bits.
-    uint64_t user_data;
-    // The subscription's name.
+    // "router", "exchange", "topic object" or "replication rule". A message filter is a router.
+    trommel_text kind;
+    // Its name, which for a router is its source.
     trommel_text name;
-    // The queue to put the copy to. It is empty if the subscription named none.
+} trommel_discarder;
+
+// What the priority filters made of a message. A text that does not apply is empty.
+typedef struct {
+    // Set by TROMMEL_INIT.
+    size_t size;
+    // The priority queue, such as "XBT10000". It is empty for a message that is not queued.
+    trommel_text queue;
+    // The queue's first four characters.
+    trommel_text prefix;
+    // The filter that won.
+    trommel_text filter;
+    // The real queue that this filter names.
     trommel_text destination;
-    // Its queue manager. It is empty for the local one.
-    trommel_text queue_manager;
-    // The subscription's USERDATA.
-    trommel_text sub_user_data;
-    // What is known of it.
-    trommel_delivery_flags flags;
+    // The MQMD priority that this filter names, or -1.
+    int32_t priority;
     // Zero.
     uint32_t reserved;
-} trommel_delivery;
-
-// A copy that the host is to send to another node, whose proxy subscription matches.
-typedef struct {
-    // Set by TROMMEL_INIT.
-    size_t size;
-    // Its id, for trommel_outcome_settle.
-    uint64_t id;
-    // The node's name.
-    trommel_text node;
-    // The cluster through which it goes. It is empty for a parent or child.
-    trommel_text cluster;
-} trommel_forward;
+} trommel_placement;
 
 // Why a put is made. Expect new kinds, and carry them out like the others.
 typedef uint32_t trommel_put_kind;
@@ -689,7 +691,7 @@ typedef uint32_t trommel_put_kind;
 // A proxy subscription of another node matches.
 #define TROMMEL_PUT_FORWARD 2
 
-// The message has a priority queue.
+// Its priority queue carries the message.
 #define TROMMEL_PUT_PRIORITY 3
 
 // A binding or a router leads to the queue.
@@ -726,49 +728,15 @@ typedef struct {
     // 1 if a copy that its queue refuses may go to the dead-letter queue, which then counts as
     // success (USEDLQ), or else 0.
     uint32_t may_dead_letter;
-    // Zero.
-    uint32_t reserved;
+    // 1 if it is for a durable subscription, or else 0.
+    uint32_t durable;
+    // The subscription's id, or else 0.
+    uint64_t id;
+    // The subscription's USERDATA.
+    trommel_text sub_user_data;
+    // The cluster through which a forward goes. It is empty for a parent or child.
+    trommel_text cluster;
 } trommel_put;
-
-// What the priority filters made of a message. A text that does not apply is empty.
-typedef struct {
-    // Set by TROMMEL_INIT.
-    size_t size;
-    // The priority queue, such as "XBT10000". It is empty for a message that is not queued.
-    trommel_text queue;
-    // The queue's first four characters.
-    trommel_text prefix;
-    // The filter that won.
-    trommel_text filter;
-    // The real queue that this filter names.
-    trommel_text destination;
-    // The MQMD priority that this filter names, or -1.
-    int32_t priority;
-    // Zero.
-    uint32_t reserved;
-} trommel_placement;
-
-// A copy that a replication rule asks for, ready for MQPUT.
-typedef struct {
-    // Set by TROMMEL_INIT.
-    size_t size;
-    // The queue to put it to.
-    trommel_text queue;
-    // The rule's name.
-    trommel_text rule;
-    // The original's own buffer.
-    const void *buffer;
-    // Its length.
-    size_t length;
-    // The MQOO_* options with which the queue must be open.
-    int32_t open_options;
-    // The MQPMO_* options for its context and message id. Add MQPMO_SYNCPOINT to them.
-    int32_t put_options;
-    // 1 if the original is to be backed out when this put fails, or else 0.
-    uint32_t must_duplicate;
-    // Zero.
-    uint32_t reserved;
-} trommel_replica;
 
 // Switches for a subscription, to be joined with `|`.
 typedef uint32_t trommel_subscription_flags;
@@ -1242,7 +1210,9 @@ trommel_status trommel_message_set_id(trommel_message *message,
                                       trommel_text id,
                                       trommel_error **error);
 
-// Sets the queue it was put to, which replication rules and routers match.
+// Sets the queue it was put to, which replication rules and routers match. An engine that has
+// either refuses a message that nothing takes and whose queue is not set. The empty name says that
+// it was on no queue, and trommel_str(NULL) unsets it.
 trommel_status trommel_message_set_queue(trommel_message *message,
                                          trommel_text queue,
                                          trommel_error **error);
@@ -1383,6 +1353,10 @@ trommel_status trommel_reader_get(trommel_reader *reader,
                                   size_t capacity,
                                   size_t *data_length,
                                   trommel_error **error);
+
+// The queue that the last message was saved from: an envelope's `queue`, or the one that a dump
+// names. It is NULL if the file does not say, and lasts until the reader is next used.
+const char *trommel_reader_queue(const trommel_reader *reader, size_t *length);
 
 // Closes the file.
 void trommel_reader_free(trommel_reader *reader);
@@ -1547,6 +1521,7 @@ trommel_status trommel_engine_open(const char *path,
 
 // Replaces what the last configuration defined, atomically. After a failure nothing has changed.
 // What was added at run time stays, and so do ids and counters. The state file cannot change.
+// `options` must have `config_file` or `config_text`, and that may not be blank.
 trommel_status trommel_engine_reload(const trommel_engine *engine,
                                      const trommel_engine_options *options,
                                      trommel_error **error);
@@ -1696,6 +1671,14 @@ trommel_status trommel_outcome_status(const trommel_outcome *outcome, trommel_er
 // call that never reached a verdict leaves, it is MQRC_UNEXPECTED_ERROR (2195).
 trommel_reason trommel_outcome_reason(const trommel_outcome *outcome);
 
+// Whether the message is delivered, discarded on purpose or refused. NULL counts as refused.
+trommel_fate trommel_outcome_fate(const trommel_outcome *outcome);
+
+// Fills `discarder`, which the caller has initialised with TROMMEL_INIT.
+trommel_status trommel_outcome_discarded_by(const trommel_outcome *outcome,
+                                            trommel_discarder *discarder,
+                                            trommel_error **error);
+
 // MQRC_NO_SUBS_MATCHED (2550) if that warning was asked for and applies, or else 0.
 trommel_reason trommel_outcome_warning(const trommel_outcome *outcome);
 
@@ -1719,50 +1702,24 @@ const char *trommel_outcome_subscriber_name(const trommel_outcome *outcome,
                                             size_t index,
                                             size_t *length);
 
-// Fills `delivery`, which the caller has initialised with TROMMEL_INIT, for one subscriber.
-trommel_status trommel_outcome_delivery(const trommel_outcome *outcome,
-                                        size_t index,
-                                        trommel_delivery *delivery,
-                                        trommel_error **error);
-
-// Fills `md`, whose `StrucId` and `Version` the caller has set, with the descriptor to put one
-// subscriber's copy with. `message` is the one that was processed; the copy has its buffer.
-//
-// Report options are cleared, so that fan-out does not multiply COA and COD, and so are `MsgId`
-// and `BackoutCount`. Priority, persistence and `CorrelId` follow the subscription.
-trommel_status trommel_outcome_delivery_md(const trommel_outcome *outcome,
-                                           size_t index,
-                                           const trommel_message *message,
-                                           void *md,
-                                           trommel_error **error);
-
-// How many other nodes get a copy.
-size_t trommel_outcome_forward_count(const trommel_outcome *outcome);
-
-// Fills `forward`, which the caller has initialised with TROMMEL_INIT, for one other node.
-trommel_status trommel_outcome_forward(const trommel_outcome *outcome,
-                                       size_t index,
-                                       trommel_forward *forward,
-                                       trommel_error **error);
-
-// Takes the ids of the deliveries and forwards that could not be put. TROMMEL_OK means commit.
-// Anything else means back out; the reason is 2502 if the topic demands one of those deliveries.
-// `failed` may be NULL if `count` is 0.
-//
-// It judges subscribers and forwards only. A trommel_put has `required`, whatever its kind.
-trommel_status trommel_outcome_settle(const trommel_outcome *outcome,
-                                      const uint64_t *failed,
-                                      size_t count,
-                                      trommel_error **error);
-
 // The outcome as a line of `trommel run`, without `id` and `puts`. Free it with
 // trommel_string_free.
 trommel_status trommel_outcome_json(const trommel_outcome *outcome,
                                     char **json,
                                     trommel_error **error);
 
-// How many puts the host must make before it commits: for subscribers, other nodes, the priority
-// queue, bindings and routers, and replication rules, in that order.
+// Fills `placement`, which the caller has initialised with TROMMEL_INIT. Where a router or an
+// exchange carries the message, its priority queue gets no put.
+//
+// A best-effort message is not queued. Nor is one without XI attributes, in an engine that has
+// neither priority filters nor a `[priority]` table.
+trommel_status trommel_outcome_placement(const trommel_outcome *outcome,
+                                         trommel_placement *placement,
+                                         trommel_error **error);
+
+// How many puts the host must make before it commits: for subscribers, other nodes, the one part
+// that carries the message, and replication rules, in that order. That part is a router, or else
+// an exchange, or else the priority queue.
 size_t trommel_outcome_put_count(const trommel_outcome *outcome);
 
 // Describes one put of `message`, which is the one that was processed and is unchanged. The caller
@@ -1788,33 +1745,6 @@ trommel_status trommel_outcome_put_bytes(const trommel_outcome *outcome,
                                          const void **buffer,
                                          size_t *length,
                                          trommel_error **error);
-
-// Fills `placement`, which the caller has initialised with TROMMEL_INIT.
-//
-// A best-effort message is not queued. Nor is one without XI attributes, in an engine that has
-// neither priority filters nor a `[priority]` table.
-trommel_status trommel_outcome_placement(const trommel_outcome *outcome,
-                                         trommel_placement *placement,
-                                         trommel_error **error);
-
-// How many queues bindings and routers send the message to.
-size_t trommel_outcome_queue_count(const trommel_outcome *outcome);
-
-// One of those queues. The message goes there unchanged.
-const char *trommel_outcome_queue(const trommel_outcome *outcome, size_t index, size_t *length);
-
-// How many copies replication rules ask for.
-size_t trommel_outcome_replica_count(const trommel_outcome *outcome);
-
-// Describes one copy of `message`, which is the one that was processed. The caller has
-// initialised `replica` with TROMMEL_INIT, and has set `StrucId` and `Version` in `md`, which gets
-// the copy's descriptor.
-trommel_status trommel_outcome_replica(const trommel_outcome *outcome,
-                                       size_t index,
-                                       const trommel_message *message,
-                                       trommel_replica *replica,
-                                       void *md,
-                                       trommel_error **error);
 
 // 1 if the message is to be retained once its puts are committed, or else 0. Tell that to the node
 // that gets a forward of it, which passes it to trommel_message_set_retain.
@@ -1985,33 +1915,24 @@ trommel_status trommel_engine_delete_topic(const trommel_engine *engine,
                                            trommel_text name,
                                            trommel_error **error);
 
-// Carries out the command in a message's `psc` folder, for a host that retains nothing: RetainPub
-// gets the warning 2298.
+// Carries out the command in a message's `psc` folder.
 //
 // On TROMMEL_OK and on TROMMEL_REFUSED, `*reply` is the `pscr` answer to put to the command's
 // `ReplyToQ`. Read it with trommel_message_md and trommel_message_buffer, and free it.
 //
-// A Publish command also sets `*outcome`, which is otherwise NULL. Put its deliveries and the
-// reply in one unit of work. `*warning` is the reason of a warning, or 0. `warning` may be NULL.
+// A Publish command also sets `*outcome`, which is otherwise NULL. Make its puts and put the reply
+// in one unit of work, and then call trommel_engine_retain.
+//
+// On TROMMEL_OK, `*replay` has the retained publications that a RegSub or ReqUpdate gets. Deliver
+// them, and free it. `*warning` is the reason of a warning, or 0. `warning` may be NULL.
 trommel_status trommel_engine_command(const trommel_engine *engine,
                                       const trommel_message *message,
                                       trommel_scratch *scratch,
                                       trommel_message **reply,
                                       const trommel_outcome **outcome,
+                                      trommel_replay **replay,
                                       trommel_reason *warning,
                                       trommel_error **error);
-
-// As trommel_engine_command, for a host that calls trommel_engine_retain after a Publish command.
-// On TROMMEL_OK, `*replay` has the retained publications that a RegSub or ReqUpdate gets; free it.
-// `warning` may be NULL.
-trommel_status trommel_engine_command_retaining(const trommel_engine *engine,
-                                                const trommel_message *message,
-                                                trommel_scratch *scratch,
-                                                trommel_message **reply,
-                                                const trommel_outcome **outcome,
-                                                trommel_replay **replay,
-                                                trommel_reason *warning,
-                                                trommel_error **error);
 
 // All the proxies that this node needs now, for trommel_engine_resynchronise on a node that is new
 // or was away. Free the list with trommel_proxies_free.
@@ -2266,8 +2187,10 @@ trommel_status trommel_engine_unbind(const trommel_engine *engine,
                                      trommel_error **error);
 
 // Sends each message of the queue `source`, which may have `*` and `?`, along the first of `count`
-// routes that matches. The others go to `otherwise` or, if that is absent, are discarded and
-// counted. With one route this is a message filter.
+// routes that matches. The others go to `otherwise` or, if that is absent, are refused.
+//
+// A destination is a queue, "priority:" for the message's priority queue, or "discard:". With one
+// route and "discard:" for the rest, this is a message filter.
 trommel_status trommel_engine_add_router(const trommel_engine *engine,
                                          trommel_text source,
                                          const trommel_route *routes,

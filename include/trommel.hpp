@@ -277,13 +277,12 @@ public:
         return {static_cast<const char *>(buffer), length};
     }
 
-    Range<trommel_outcome, trommel_delivery> deliveries() const noexcept {
-        return {outcome_, trommel_outcome_subscriber_count(outcome_),
-                [](const trommel_outcome *outcome, std::size_t index) {
-                    trommel_delivery delivery = TROMMEL_INIT(trommel_delivery);
-                    call(trommel_outcome_delivery, outcome, index, &delivery);
-                    return delivery;
-                }};
+    trommel_fate fate() const noexcept { return trommel_outcome_fate(outcome_); }
+    // Its texts are empty unless the message is discarded.
+    trommel_discarder discarded_by() const {
+        trommel_discarder discarder = TROMMEL_INIT(trommel_discarder);
+        call(trommel_outcome_discarded_by, outcome_, &discarder);
+        return discarder;
     }
     // Its `queue` is empty for a message that is not queued.
     trommel_placement placement() const {
@@ -291,30 +290,12 @@ public:
         call(trommel_outcome_placement, outcome_, &placement);
         return placement;
     }
-    // The queues of bindings and routers.
-    Range<trommel_outcome, std::string_view> queues() const noexcept {
-        return {outcome_, trommel_outcome_queue_count(outcome_),
-                [](const trommel_outcome *outcome, std::size_t index) {
-                    return std::string_view(trommel_outcome_queue(outcome, index, nullptr));
-                }};
-    }
-    std::size_t replica_count() const noexcept { return trommel_outcome_replica_count(outcome_); }
-    // One copy of the message that was processed. `md` gets its descriptor.
-    trommel_replica replica(std::size_t index, const Message &message, void *md) const {
-        trommel_replica replica = TROMMEL_INIT(trommel_replica);
-        call(trommel_outcome_replica, outcome_, index, message.get(), &replica, md);
-        return replica;
-    }
     // The errors that were skipped.
     Range<trommel_outcome, Error> errors() const noexcept {
         return {outcome_, trommel_outcome_error_count(outcome_),
                 [](const trommel_outcome *outcome, std::size_t index) {
                     return Error(trommel_outcome_error(outcome, index));
                 }};
-    }
-    // Takes the ids of the deliveries that failed, and throws if the message is to be backed out.
-    void settle(const std::vector<uint64_t> &failed) const {
-        call(trommel_outcome_settle, outcome_, failed.data(), failed.size());
     }
 
 private:

@@ -29,25 +29,18 @@ pub fn load(path: &Path, options: &Options, console: &Console) -> Flow<Result<Co
             text => Config::from_toml(&text),
         },
     };
-    match loaded.and_then(with_relay_checked) {
+    match loaded.and_then(as_for_relay) {
         Ok(config) => options.apply_to(config, console).map(Ok),
         Err(error) => Ok(Err(error)),
     }
 }
 
 /// The engine passes over `[relay]`.
-fn with_relay_checked(config: Config) -> Result<Config, Error> {
+#[cfg_attr(not(feature = "relay"), expect(unused_mut))]
+fn as_for_relay(mut config: Config) -> Result<Config, Error> {
     #[cfg(feature = "relay")]
-    trommel_relay::internal::check(&config)?;
+    trommel_relay::internal::adapt(&mut config)?;
     Ok(config)
-}
-
-/// The destinations that the relay's broker would refuse.
-pub fn unopenable_names(config: &Config) -> Vec<Error> {
-    #[cfg(feature = "relay")]
-    return trommel_relay::internal::unopenable_names(config);
-    #[cfg(not(feature = "relay"))]
-    return (Vec::new(), config).0;
 }
 
 #[derive(Args, Default)]
@@ -82,7 +75,7 @@ impl State {
 
     pub fn dry_run(&self, loaded: Result<Config, Error>, console: &Console) -> Flow<DryRun> {
         let mut config = loaded.map_err(|error| refuse(&error, console))?;
-        config.set_state_file(None);
+        config.set_state_file(None).want_all_warnings();
         let folder = self.state.as_deref().map(|path| {
             use_copy_of(path, &mut config).map_err(|error| {
                 console.refuse(format_args!("cannot read {}: {error}", shown(path)))

@@ -7,6 +7,7 @@ mod comparison;
 mod configuration;
 mod console;
 mod dumps;
+mod fates;
 mod files;
 mod messages;
 mod options;

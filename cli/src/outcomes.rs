@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use serde::Serialize;
+use serde::ser::SerializeMap;
+use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
-use trommel_engine::{Batch, Engine, Outcome, Put, Replay, Scratch, SubscriptionId};
+use trommel_engine::{Batch, Engine, Fate, Outcome, Put, Replay, Scratch, SubscriptionId};
 use trommel_message::internal::Escaped;
 use trommel_message::{Message, Reason};
 
@@ -149,6 +150,15 @@ impl<'a> Step<'a> {
         if let Step::Acted(answer) = self { answer.subscribed } else { None }
     }
 
+    /// `None` for an action.
+    pub fn fate(self) -> Option<Fate> {
+        match self {
+            Step::Decided(_, outcome) => Some(outcome.fate()),
+            Step::Acted(_) => None,
+            Step::Unreadable => Some(Fate::Refused),
+        }
+    }
+
     pub fn reason(self) -> Reason {
         match self {
             Step::Decided(_, outcome) => outcome.reason(),
@@ -178,19 +188,31 @@ pub fn report(entry: &FileMessage, outcome: &Outcome, console: &Console) {
 #[serde(untagged)]
 pub enum Line<'a> {
     Outcome(&'a Outcome),
+    Matches(#[serde(serialize_with = "matches_only")] &'a Outcome),
     Answer(&'a Answer),
     Unreadable(Value),
 }
 
+fn matches_only<S: Serializer>(outcome: &&Outcome, serializer: S) -> Result<S::Ok, S::Error> {
+    let mut map = serializer.serialize_map(None)?;
+    outcome.serialize_matches(&mut map).and_then(|()| map.end())
+}
+
 /// A message that could not be read has its line too, so that lines and messages stay in step.
-pub fn line<'a>(entry: &FileMessage, step: Step<'a>) -> Line<'a> {
+/// Unless it `is_whole`, a line tells only of subscribers.
+pub fn line<'a>(entry: &FileMessage, step: Step<'a>, is_whole: bool) -> Line<'a> {
     match step {
-        Step::Decided(_, outcome) => Line::Outcome(outcome),
+        Step::Decided(_, outcome) if is_whole => Line::Outcome(outcome),
+        Step::Decided(_, outcome) => Line::Matches(outcome),
         Step::Acted(answer) => Line::Answer(answer),
         Step::Unreadable => {
             let (reason, text) = (step.reason().code(), entry.message.as_ref().err());
             let error = json!({ "part": "file", "id": null, "reason": reason, "text": text });
-            Line::Unreadable(json!({ "reason": reason, "subscribers": [], "errors": [error] }))
+            let mut line = json!({ "reason": reason, "subscribers": [], "errors": [error] });
+            if is_whole {
+                line["fate"] = json!(Fate::Refused);
+            }
+            Line::Unreadable(line)
         }
     }
 }

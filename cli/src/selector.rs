@@ -47,6 +47,13 @@ impl SelectorArgument {
             (Some(path), _) => {
                 // More than the longest selector there can be, in UTF-16.
                 let text = files::read_text(path, 4 << 20, console)?.replace("\r\n", "\n");
+                // A blank selector takes every message, and a failed export leaves such a file.
+                if text.trim().is_empty() {
+                    let path = files::shown(path);
+                    return Err(console.refuse(format_args!(
+                        "{path} holds no selector; to take every message, write TRUE"
+                    )));
+                }
                 Ok(text.trim_end_matches('\n').to_owned())
             }
             (None, Some(text)) => text

@@ -49,8 +49,12 @@ pub struct Subscriptions {
 
 impl Subscriptions {
     /// The lines stream into one bulk call, so that the index is built once and no file is held.
+    /// As with `eval`, a selector is tried as it is written, whatever its faults.
     pub fn engine(&self, mut config: Config, console: &Console) -> Flow<Engine> {
         config
+            .allow_all()
+            .publish_all()
+            .set_state_file(None)
             .set_content_filtering(true)
             .set_evaluation_threads(self.threads)
             .set_validation_threads(self.threads)

@@ -11,7 +11,7 @@ use crate::{Error, Warning};
 pub struct Findings {
     pub errors: Vec<Error>,
     pub warnings: Vec<Warning>,
-    /// Whether to look for selectors' warnings, which takes time.
+    /// Whether to look for selectors' warnings and for shadowed definitions, which takes time.
     pub lints_selectors: bool,
 }
 

@@ -1,25 +1,28 @@
 #![doc = include_str!("../README.md")]
 
-mod account;
+mod destination;
 mod digest;
 mod error;
+mod explanation;
+mod faults;
 mod findings;
 mod place;
 mod takers;
 mod warning;
 
-pub use account::{Focus, Ruling};
 pub use error::Error;
+pub use explanation::{Explanation, Focus, Ruling};
 pub use warning::Warning;
 
 /// Plumbing for the other trommel crates. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::account::Account;
+    pub use crate::destination::{DISCARD, PRIORITY, check_is_queue};
     pub use crate::digest::Digest;
     pub use crate::error::error;
+    pub use crate::faults::{Allowed, compile_selector, fault_codes};
     pub use crate::findings::Findings;
     pub use crate::place::{Defined, Place};
     pub use crate::takers::{Key, Kind, Standing, Survey, Taker, tell_apart};
-    pub use crate::warning::warning;
+    pub use crate::warning::{fault, warning};
 }

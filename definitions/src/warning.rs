@@ -9,13 +9,20 @@ use crate::place::Place;
 pub struct Warning {
     code: &'static str,
     text: String,
-    place: Place,
+    pub(crate) place: Place,
     pub(crate) carets: Option<String>,
+    pub(crate) is_fault: bool,
 }
 
 #[doc(hidden)]
 pub fn warning(code: &'static str, text: impl Into<String>, place: &Place) -> Warning {
-    Warning { code, text: text.into(), place: place.clone(), carets: None }
+    Warning { code, text: text.into(), place: place.clone(), carets: None, is_fault: false }
+}
+
+/// One that is an error unless it is [allowed](crate::internal::Allowed::judge_warning).
+#[doc(hidden)]
+pub fn fault(code: &'static str, text: impl Into<String>, place: &Place) -> Warning {
+    Warning { is_fault: true, ..warning(code, text, place) }
 }
 
 impl Warning {

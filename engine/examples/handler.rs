@@ -23,7 +23,7 @@ fn main() -> Result<(), Error> {
     for body in ["<Order><Qty>5</Qty></Order>", "<Order><Qty>500</Qty></Order>", "<Order>"] {
         println!("{body}");
         let mut message = Message::new();
-        message.set_topic("orders/eu").set_buffer(body.as_bytes());
+        message.set_queue("ORDERS.IN").set_topic("orders/eu").set_buffer(body.as_bytes());
         let outcome = engine.process(&message, &mut scratch);
         if let Err(cause) = outcome.check() {
             println!("  back out: {cause} [{}]", cause.reason());

@@ -10,8 +10,8 @@ use trommel_message::Reason;
 use trommel_routing::RouterCounts;
 use trommel_topics::internal::Ledger;
 
-use crate::Outcome;
 use crate::state::{HitCounts, Parts};
+use crate::{Fate, Outcome};
 
 const LANES: usize = 64;
 
@@ -23,6 +23,8 @@ pub struct Counters {
     pub messages: u64,
     /// Messages whose verdict was not to commit.
     pub refused: u64,
+    /// Messages that were [discarded on purpose](crate::Fate::Discarded).
+    pub discarded: u64,
     /// Subscribers, summed over all messages.
     pub matches: u64,
     /// The errors of all outcomes, fatal or not, by reason.
@@ -62,6 +64,7 @@ impl Default for Lane {
 struct Shard {
     messages: AtomicU64,
     refused: AtomicU64,
+    discarded: AtomicU64,
     matches: AtomicU64,
     copies: AtomicU64,
     skips: AtomicU64,
@@ -123,6 +126,9 @@ impl Tally {
         if matches > 0 {
             shard.matches.fetch_add(matches as u64, Relaxed);
         }
+        if outcome.fate() == Fate::Discarded {
+            shard.discarded.fetch_add(1, Relaxed);
+        }
         if outcome.is_placed || outcome.shows_replicas {
             shard.count_hits(parts, outcome);
         }
@@ -146,6 +152,7 @@ impl Tally {
         for shard in &self.shards {
             total.messages += shard.messages.load(Relaxed);
             total.refused += shard.refused.load(Relaxed);
+            total.discarded += shard.discarded.load(Relaxed);
             total.matches += shard.matches.load(Relaxed);
             total.copies += shard.copies.load(Relaxed);
             total.skips += shard.skips.load(Relaxed);

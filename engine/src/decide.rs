@@ -2,12 +2,12 @@
 
 use trommel_message::internal::View;
 use trommel_message::{Message, Reason};
-use trommel_routing::RouteError;
 use trommel_selector::internal::Session;
 use trommel_topics::internal::{PublishWork, Sheets};
 
+use crate::carry::{account_for_uncarried, carry};
 use crate::counters::{Lane, Tally};
-use crate::state::{Parts, State};
+use crate::state::State;
 use crate::{Outcome, Part, PublishOptions};
 
 /// One thread's working storage, which also holds its last outcome. It grows as needed.
@@ -89,45 +89,25 @@ impl Worker {
         outcome.clear();
         outcome.shows_queues = !(parts.exchanges.is_empty() && parts.routers.is_empty());
         outcome.shows_replicas = !parts.rules.is_empty();
+        outcome.keeps_coa_cod = parts.keeps_coa_cod;
         if let Err(refusal) = View::admit(message, &topics.settings().read) {
             return outcome.fail(Part::Message, "", refusal.reason(), refusal.text());
         }
         let session = Session::new(message, topics.settings(), &mut self.parse);
         // Topics come first, because a topic may choose the body's parser.
         topics.publish(&session, options, &mut self.topics, &mut outcome.publication);
-        if outcome.reason() == Reason::NONE
-            && let Err((part, cause)) = route(parts, &session, &mut self.routing, outcome)
-        {
-            outcome.fail(part, cause.id(), cause.reason(), cause.text());
-            outcome.failed_taker = cause.taker();
+        if outcome.publication.reason() != Reason::NONE {
+            return outcome.withdraw(outcome.publication.reason());
+        }
+        if !carry(parts, &session, &mut self.routing, outcome) {
+            account_for_uncarried(state, &session, &mut self.replication, outcome);
         }
         // Last, because a refused message is not copied.
         if outcome.reason() == Reason::NONE && !parts.rules.is_empty() {
             parts.rules.replicate(&session, &mut self.replication, &mut outcome.replicas);
-            outcome.note_failed_rules();
+            if outcome.replicas.reason() != Reason::NONE {
+                outcome.withdraw(outcome.replicas.reason());
+            }
         }
     }
-}
-
-#[inline]
-fn route(
-    parts: &Parts,
-    session: &Session<'_>,
-    work: &mut trommel_routing::internal::RoutingWork,
-    outcome: &mut Outcome,
-) -> Result<(), (Part, RouteError)> {
-    let message = session.view().message();
-    if parts.places(message) {
-        let placed = parts.filters.place_in(session, work, &mut outcome.placement);
-        outcome.is_placed = placed.map_err(|cause| (Part::Priority, cause))?;
-    }
-    if parts.exchanges_apply(message) {
-        let routed = parts.exchanges.route_in(session, work, &mut outcome.queues);
-        routed.map_err(|cause| (Part::Routing, cause))?;
-    }
-    if !parts.routers.is_empty() {
-        let routed = parts.routers.route_in(session, work, &mut outcome.queues);
-        routed.map_err(|cause| (Part::Routing, cause))?;
-    }
-    Ok(())
 }

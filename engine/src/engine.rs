@@ -32,12 +32,26 @@ pub struct Engine {
 impl Engine {
     /// An engine with this configuration and the durable subscriptions of its state file.
     pub fn new(config: Config) -> Result<Engine, Error> {
+        Engine::start(config, false)
+    }
+
+    /// As [`new`](Engine::new), but the state file is only read, and may be in use.
+    #[doc(hidden)]
+    pub fn rehearse(config: Config) -> Result<Engine, Error> {
+        Engine::start(config, true)
+    }
+
+    #[cfg_attr(not(feature = "durable"), expect(unused_variables))]
+    fn start(config: Config, is_rehearsal: bool) -> Result<Engine, Error> {
         let live = Live::new();
         let state_file = config.state_file();
         match &state_file {
             None => load::apply(&live, &config)?,
             #[cfg(feature = "durable")]
-            Some(path) => crate::store::start(path, &live.topics, || load::apply(&live, &config))?,
+            Some(path) => {
+                let configure = || load::apply(&live, &config);
+                crate::store::start(path, &live.topics, is_rehearsal, configure)?
+            }
             #[cfg(not(feature = "durable"))]
             Some(_) => {
                 let text = "`state_file` needs a build with the Cargo feature `durable`";
@@ -57,8 +71,14 @@ impl Engine {
     /// Replaces what the last configuration defined, atomically. On an error nothing changes.
     ///
     /// Whatever was added at run time stays, and so do counters and queued messages. A configured
-    /// subscription keeps its id as long as it keeps its name.
+    /// subscription keeps its id as long as it keeps its name. A blank file or text is refused.
     pub fn reload(&self, config: Config) -> Result<(), Error> {
+        // An editor or a deployment may have emptied the file, and not yet written it.
+        if let Some(place) = config.place_if_blank() {
+            let text = "the configuration is empty, and would remove every definition; \
+                if that is meant, put a comment in it";
+            return Err(place.mark(error(Reason::OPTIONS_ERROR, text)));
+        }
         if config.state_file() != self.state_file {
             let text = "`state_file` cannot change while the engine runs";
             return Err(error(Reason::OPTIONS_ERROR, text));
@@ -162,8 +182,9 @@ impl Engine {
 
     /// Carries out the `psc` command in `message`. A valid `Publish` also has an outcome.
     ///
-    /// To make the reply depend on the deliveries too, use [`Topics::command`]. For retained
-    /// publications, use [`command_retaining`](Engine::command_retaining).
+    /// After a `Publish`, call [`retain`](Engine::retain) once it is committed. After any other
+    /// command, deliver the [`Replay`](crate::Replay) that is made from the reply's. To make the
+    /// reply depend on the deliveries too, use [`Topics::command`].
     pub fn command<'s>(
         &self,
         message: &Message<'_>,
@@ -173,7 +194,7 @@ impl Engine {
         let reply = self
             .live
             .topics
-            .command(message, || published.insert(self.process(message, scratch)).settle(&[]));
+            .command(message, || published.insert(self.process(message, scratch)).check());
         (reply, published)
     }
 

@@ -3,13 +3,13 @@
 use std::fmt;
 
 use serde::Serialize;
-use trommel_definitions::internal::Account;
+use trommel_definitions::Explanation as Account;
+use trommel_message::Message;
 use trommel_message::internal::{Escaped, Quoted};
-use trommel_message::{Message, Reason};
 
 use crate::decide::Worker;
 use crate::state::State;
-use crate::{Focus, Outcome, PublishOptions, Ruling};
+use crate::{Fate, Focus, Outcome, PublishOptions, Ruling};
 
 const MOST_QUEUES_SHOWN: usize = 10;
 
@@ -43,17 +43,21 @@ impl Explanation {
 
     /// One for each definition in its [`Focus`].
     pub fn rulings(&self) -> &[Ruling] {
-        &self.account.rulings
+        self.account.rulings()
     }
 
     fn write_verdict(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let outcome = &self.outcome;
-        if outcome.reason() != Reason::NONE {
+        if outcome.fate() == Fate::Refused {
             let reason = outcome.reason();
-            return writeln!(f, "verdict: back out with {reason}; nobody gets the message");
+            return writeln!(
+                f,
+                "verdict: refused, so back out with {reason}; nobody gets the message"
+            );
         }
         let mut gets = vec![counted(outcome.subscribers().len(), "subscriber", "subscribers")];
-        gets.extend(outcome.priority().map(|placed| format!("priority queue {}", placed.queue())));
+        let placed = outcome.priority().filter(|_| outcome.has_priority_put);
+        gets.extend(placed.map(|placed| format!("priority queue {}", placed.queue())));
         gets.extend(
             outcome.shows_queues.then(|| counted(outcome.queues().len(), "queue", "queues")),
         );
@@ -62,15 +66,18 @@ impl Explanation {
         );
         let retention =
             if outcome.publication().is_to_be_retained() { ", and retain it" } else { "" };
-        writeln!(f, "verdict: commit, with {}{retention}", gets.join(", "))?;
+        writeln!(f, "verdict: {}, so commit, with {}{retention}", outcome.fate(), gets.join(", "))?;
+        if let Some(discarder) = outcome.discarded_by() {
+            writeln!(f, "it is discarded by {discarder}")?;
+        }
         let queues = self.destinations.iter().take(MOST_QUEUES_SHOWN);
         let mut queues: Vec<_> = queues.map(|queue| Quoted(queue).to_string()).collect();
         queues.extend((self.destinations.len() > MOST_QUEUES_SHOWN).then(|| "...".into()));
-        writeln!(
-            f,
-            "it goes to {}",
-            if queues.is_empty() { "no queue".into() } else { queues.join(", ") }
-        )
+        match (queues.is_empty(), outcome.fate()) {
+            (true, _) => writeln!(f, "it goes to no queue"),
+            (_, Fate::Discarded) => writeln!(f, "only copies go to {}", queues.join(", ")),
+            _ => writeln!(f, "it goes to {}", queues.join(", ")),
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use trommel_definitions::internal::{Key, Kind, Survey, Taker};
+use trommel_definitions::internal::{Key, Kind, Standing, Survey, Taker};
 use trommel_message::Message;
 use trommel_message::internal::View;
 use trommel_selector::internal::Session;
@@ -34,9 +34,15 @@ impl State {
         if parts.places(message) {
             parts.filters.survey(&session, &mut survey);
         }
+        let heard_before = survey.heard.len();
         parts.exchanges.survey(&session, &mut survey);
-        parts.routers.survey(&session, &mut survey);
-        parts.rules.survey(message, &mut survey);
+        let bindings = heard_before..survey.heard.len();
+        if parts.routers.survey(&session, &mut survey) {
+            for (_, standing, why) in &mut survey.heard[bindings] {
+                (*standing, *why) = (Standing::Barred, "a router carries the message".into());
+            }
+        }
+        parts.rules.survey(message, session.view().queue_names(), &mut survey);
         Ok(read(survey, &session))
     }
 }

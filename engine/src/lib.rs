@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod carry;
 mod config;
 mod counters;
 mod decide;
@@ -20,7 +21,7 @@ pub use decide::{Batch, Scratch};
 pub use engine::Engine;
 pub use explain::Explanation;
 pub use load::Report;
-pub use outcome::{Outcome, Part, Problem, Put, PutKind};
+pub use outcome::{Discarder, Fate, Outcome, Part, Problem, Put, PutKind};
 pub use replay::Replay;
 pub use trommel_definitions::{Focus, Ruling};
 pub use trommel_message::{
@@ -41,9 +42,11 @@ pub use trommel_topics::{
 /// Plumbing for the other trommel crates. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
+    pub use trommel_definitions::internal::fault_codes;
+
     pub use crate::config::{Outline, SelectorSettings};
     pub use crate::inventory::{Inventory, survey};
-    pub use crate::outcome::subscription_queue;
+    pub use crate::outcome::passed_on;
     #[cfg(feature = "durable")]
     pub use crate::store::{remove_stored, stored_subscriptions};
 }

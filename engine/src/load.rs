@@ -32,7 +32,6 @@ fn prepare<'t>(
     config: &Config,
     findings: &mut Findings,
 ) -> Option<(Reconfiguration<'t>, Parts)> {
-    findings.warnings.extend(config.import_warnings());
     let options = findings.note(config.options())?;
     let mut parts = config.parts(&options, findings);
     let mut change = Reconfiguration::begin(&live.topics, options, config.topics(), findings)?;
@@ -56,13 +55,13 @@ fn prepare<'t>(
 }
 
 pub(crate) fn check(config: &Config) -> Report {
-    let mut findings = Findings { lints_selectors: true, ..Findings::default() };
+    let mut findings = config.first_findings(true);
     prepare(&Live::new(), config, &mut findings);
     Report(findings)
 }
 
 pub(crate) fn apply(live: &Live, config: &Config) -> Result<(), Error> {
-    let mut findings = Findings::default();
+    let mut findings = config.first_findings(false);
     let prepared = prepare(live, config, &mut findings);
     let Findings { mut errors, warnings, .. } = findings;
     let Some((change, parts)) = prepared.filter(|_| errors.is_empty()) else {

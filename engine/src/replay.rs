@@ -1,9 +1,8 @@
 //! Retained publications, as messages with outcomes.
 
 use trommel_message::Message;
-use trommel_topics::Reply;
 
-use crate::{Engine, Error, Outcome, Put, Scratch, SubscriptionId};
+use crate::{Engine, Error, Outcome, Put, SubscriptionId};
 
 /// Retained publications that the host is to deliver, in the order of their topics.
 ///
@@ -76,19 +75,5 @@ impl Engine {
     /// As [`Topics::abandon`](trommel_topics::Topics::abandon).
     pub fn abandon(&self, replay: &Replay) -> Error {
         self.topics().abandon(&replay.emptied)
-    }
-
-    /// As [`command`](Engine::command), for a host that calls [`retain`](Engine::retain) after a
-    /// `Publish`, and delivers the [`Replay`] that it makes from the reply's.
-    pub fn command_retaining<'s>(
-        &self,
-        message: &Message<'_>,
-        scratch: &'s mut Scratch,
-    ) -> (Reply, Option<&'s Outcome>) {
-        let mut published = None;
-        let reply = self.topics().command_retaining(message, || {
-            published.insert(self.process(message, scratch)).settle(&[])
-        });
-        (reply, published)
     }
 }

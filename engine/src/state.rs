@@ -72,12 +72,19 @@ pub(crate) struct Parts {
     /// Whether even a message without XI attributes gets a priority queue.
     pub places_all: bool,
     pub counts_subscriptions: bool,
+    pub keeps_coa_cod: bool,
+    /// Whether a message without a topic is a publication even while nobody subscribes to `#`.
+    pub publishes_all: bool,
 }
 
 impl Parts {
     #[inline]
     pub fn places(&self, message: &Message<'_>) -> bool {
         self.places_all || message.xi().is_some()
+    }
+
+    pub fn can_carry(&self) -> bool {
+        self.places_all || !(self.routers.is_empty() && self.exchanges.is_empty())
     }
 
     /// Where no exchange is declared, a message's exchange is only a fact about its past.

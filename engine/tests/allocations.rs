@@ -195,7 +195,7 @@ fn puts_of_every_kind_and_a_recycled_message() {
         priority.filter = [{ name = 'f', priority = 9 }]
         exchange = [{ name = 'x', type = 'fanout' }]
         binding = [{ exchange = 'x', queue = 'BOUND' }]
-        router = [{ source = 'IN', otherwise = 'DESK' }]
+        router = [{ source = 'IN', routes = [{ selector = 'n = 1', queue = 'priority:' }], otherwise = 'DESK' }]
         replication = [{ source = 'IN', targets = ['A'] }]";
     let engine = Engine::new(Config::from_toml(config).unwrap()).unwrap();
     let (mut scratch, mut spare, mut buffer) = (Scratch::new(), Some(Message::new()), [0; 4]);
@@ -204,7 +204,7 @@ fn puts_of_every_kind_and_a_recycled_message() {
         let mut message = spare.take().unwrap();
         message.set_queue("IN").set_exchange("x").set_buffer(&buffer);
         let puts = engine.process(&message, &mut scratch).puts(&message);
-        assert_eq!(puts.filter(|put| put.to_mq().unwrap().1[..] == buffer).count(), 5);
+        assert_eq!(puts.filter(|put| put.to_mq().unwrap().1[..] == buffer).count(), 3);
         spare = Some(message.recycle());
     };
     assert!(allocations_in(&mut pass) > 0);

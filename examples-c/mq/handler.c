@@ -14,11 +14,12 @@
 #include <trommel.h>
 #include <unistd.h>
 
-enum { BACKOUT_THRESHOLD = 5, COA_COD = MQRO_COA_WITH_FULL_DATA | MQRO_COD_WITH_FULL_DATA };
+enum { BACKOUT_THRESHOLD = 5 };
 
 static trommel_engine *engine;
 static trommel_scratch *scratch;
 static trommel_message *message;
+static const trommel_outcome *outcome;
 static MQHCONN hconn;
 static MQLONG code, reason;
 static volatile sig_atomic_t stopping;
@@ -35,15 +36,15 @@ static void must(const char *call)
     }
 }
 
-static bool failed(trommel_error *error)
+static bool refused(trommel_error *error)
 {
     fprintf(stderr, "%s\n", trommel_error_rendered(error));
     trommel_error_free(error);
     return false;
 }
 
-static bool mqput(const char *queue, const char *manager, MQMD *md, MQLONG options,
-                  const void *buffer, size_t length)
+static bool put1(const char *queue, const char *manager, MQMD *md, MQLONG options,
+                 const void *buffer, size_t length)
 {
     MQOD od = {MQOD_DEFAULT};
     MQPMO pmo = {MQPMO_DEFAULT};
@@ -56,33 +57,38 @@ static bool mqput(const char *queue, const char *manager, MQMD *md, MQLONG optio
     return code != MQCC_FAILED;
 }
 
-/* Returns whether to commit. */
-static bool handle(const char *input, MQMD *md, const void *buffer, size_t length)
+static bool mqput(trommel_put *put, MQMD *md)
 {
-    const trommel_outcome *outcome;
+    bool is_put = put1(put->queue.data, put->queue_manager.data, md, put->put_options, put->buffer,
+                       put->length);
+    put->required |= reason == MQRC_BACKED_OUT; /* the get is undone too */
+    return is_put;
+}
+
+/* Returns whether to commit. */
+static bool handle(const char *queue, MQMD *md, const void *buffer, size_t length)
+{
     trommel_error *error;
     if (trommel_message_set_mq(message, md, buffer, length, &error)
-        || trommel_message_set_queue(message, trommel_str(input), &error)
+        || trommel_message_set_queue(message, trommel_str(queue), &error)
         || trommel_engine_process(engine, message, scratch, &outcome, &error))
-        return failed(error);
+        return refused(error);
     for (size_t i = 0; i < trommel_outcome_put_count(outcome); i++) {
         trommel_put put = TROMMEL_INIT(trommel_put);
         if (trommel_outcome_put(outcome, i, message, &put, md, &error)
             || trommel_outcome_put_bytes(outcome, i, message, md, &put.buffer, &put.length, &error))
-            return failed(error);
-        if (put.kind == TROMMEL_PUT_QUEUE || put.kind == TROMMEL_PUT_PRIORITY)
-            md->Report &= ~COA_COD; /* the input has given both */
-        if (!mqput(put.queue.data, put.queue_manager.data, md, put.put_options, put.buffer, put.length)
-            && (put.required || reason == MQRC_BACKED_OUT))
+            return refused(error);
+        if (!mqput(&put, md) && put.required)
             return false;
     }
     return true;
 }
 
+/* Moving a message aside is no second arrival or delivery. */
 static bool set_aside(const char *queue, MQMD *md, const void *buffer, size_t length)
 {
-    md->Report &= ~COA_COD;
-    return mqput(queue, "", md, MQPMO_SET_ALL_CONTEXT, buffer, length);
+    md->Report &= ~(MQRO_COA_WITH_FULL_DATA | MQRO_COD_WITH_FULL_DATA);
+    return put1(queue, "", md, MQPMO_SET_ALL_CONTEXT, buffer, length);
 }
 
 int main(int argc, char **argv)
@@ -92,7 +98,7 @@ int main(int argc, char **argv)
         return fputs("usage: handler CONFIG QMGR QUEUE BACKOUT_QUEUE\n", stderr), 2;
     if (trommel_engine_open(argv[1], &engine, &error) || trommel_scratch_new(&scratch, &error)
         || trommel_message_new(&message, &error))
-        return failed(error), 2;
+        return refused(error), 2;
     signal(SIGTERM, stop);
     signal(SIGINT, stop);
 

@@ -61,7 +61,7 @@ static trommel_status set_header(const amqp_table_entry_t *header, trommel_error
 }
 
 /* The body is borrowed, not copied. Returns whether the message was decided. */
-static int handle(const amqp_message_t *delivered)
+static int handle(const char *queue, const amqp_message_t *delivered)
 {
     const amqp_basic_properties_t *properties = &delivered->properties;
     int headers = properties->_flags & AMQP_BASIC_HEADERS_FLAG ? properties->headers.num_entries : 0;
@@ -70,6 +70,7 @@ static int handle(const amqp_message_t *delivered)
 
     amqp_bytes_t body = delivered->body;
     int failed = trommel_message_set_body(message, body.bytes, body.len, &error)
+        || trommel_message_set_queue(message, trommel_str(queue), &error)
         || trommel_message_set_domain(message, domain_of(properties), &error);
     for (int i = 0; i < headers && !failed; i++)
         failed = set_header(&properties->headers.entries[i], &error);
@@ -79,10 +80,15 @@ static int handle(const amqp_message_t *delivered)
     if (failed) {
         printf(" is rejected: %s\n", trommel_reason_name(trommel_error_reason(error)));
     } else {
-        size_t count = trommel_outcome_subscriber_count(outcome);
+        size_t count = trommel_outcome_put_count(outcome);
         fputs(count ? " is for" : " is for nobody", stdout);
-        for (size_t i = 0; i < count; i++)
-            printf(" %s", trommel_outcome_subscriber_name(outcome, i, NULL));
+        for (size_t i = 0; i < count && !failed; i++) {
+            trommel_put put = TROMMEL_INIT(trommel_put);
+            trommel_mqmd md;
+            trommel_mqmd_init(&md);
+            failed = trommel_outcome_put(outcome, i, message, &put, &md, &error);
+            printf(" %s", failed ? "?" : put.queue.data); /* a real consumer publishes here */
+        }
         putchar('\n');
     }
     fflush(stdout);
@@ -115,7 +121,7 @@ int main(int argc, char **argv)
         amqp_envelope_t envelope;
         amqp_maybe_release_buffers(broker);
         check_reply(amqp_consume_message(broker, &envelope, NULL, 0), "receive");
-        if (handle(&envelope.message))
+        if (handle(argv[2], &envelope.message))
             check_status(amqp_basic_ack(broker, CHANNEL, envelope.delivery_tag, 0), "acknowledge");
         else
             check_status(amqp_basic_reject(broker, CHANNEL, envelope.delivery_tag, 0), "reject");

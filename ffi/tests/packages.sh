@@ -5,9 +5,8 @@ trap 'echo "packages.sh: line $LINENO failed" >&2' ERR
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-# Cargo never unpacks one version twice, so a kept folder would verify against stale siblings.
 export CARGO_TARGET_DIR=$work/target
-# Nobody debugs these builds, and they are a quarter of the time of .ci/run.
+# Nobody debugs these builds.
 export CARGO_PROFILE_DEV_DEBUG=false
 git init -q -b main "$work/trommel"
 git archive HEAD | tar -C "$work/trommel" -x
@@ -16,7 +15,8 @@ git add -A
 git -c user.name=test -c user.email=test@example.invalid commit -qm 'Copy the last commit'
 url=file://$PWD
 
-"$CARGO" package --workspace --locked
+# The install below builds the same sources.
+"$CARGO" package --workspace --locked --no-verify
 
 "$CARGO" install --debug --locked --git "$url" --root "$work/root" trommel-cli
 [ "$("$work/root/bin/trommel" eval "Root.JSON.Data.risk.score > 80" examples-c/data/card-event.json)" = true ]

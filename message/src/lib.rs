@@ -46,13 +46,14 @@ pub mod internal {
     pub use crate::headers::write::PubSub;
     pub use crate::layout::Readers;
     pub use crate::needs::Needs;
+    pub use crate::options::QueueNames;
     pub use crate::prefetch::{prefetch, prefetch_all};
     pub use crate::properties::canonical_name;
     pub use crate::tape::{Children, FieldType, NO_OFFSET, Node, Scalar, Shrink, TextType};
     pub use crate::text::{
         Escaped, FloatText, Quoted, Span, StableHasher, Texts, check_mq_name, closest, decode_hex,
-        did_you_mean, encode_hex, hash_bytes, hash_value, line_and_column, same_bytes,
-        short_decimal, trim_blanks_end,
+        did_you_mean, encode_hex, hash_bytes, hash_value, is_one_slip_from, line_and_column,
+        same_bytes, short_decimal, trim_blanks_end,
     };
     pub use crate::view::{Storage, View, root_names};
 

@@ -308,6 +308,12 @@ impl<'a> Message<'a> {
         self.xi.get_or_insert_default()
     }
 
+    /// Leaves it without a [`queue`](Message::queue).
+    pub fn clear_queue(&mut self) -> &mut Self {
+        self.queue.is_set = false;
+        self
+    }
+
     text_accessors! {
         /// The caller's label, which reports repeat.
         id set_id;
@@ -315,7 +321,8 @@ impl<'a> Message<'a> {
         model set_model;
         /// The topic that the caller set. Without one, the buffer's is used.
         topic set_topic;
-        /// The queue it was put to, which replication rules and routers match.
+        /// The queue it was put to, which replication rules and routers match. The empty name says
+        /// that it was on no queue.
         queue set_queue;
         /// The exchange it was published to.
         exchange set_exchange;

@@ -1,8 +1,11 @@
 //! How messages are read, and the limits on what is accepted.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use serde::Deserialize;
 
-use crate::Models;
+use crate::{Message, Models};
 
 /// The parser for a body whose message names none.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
@@ -90,6 +93,26 @@ pub struct ReadOptions {
     pub gzip: Gzip,
     /// For bodies that are neither XML nor JSON.
     pub models: Models,
+    /// The queue that each alias of a queue leads to.
+    #[doc(hidden)]
+    pub queue_aliases: Option<Arc<BTreeMap<String, String>>>,
+}
+
+/// The queue that a message names and, if that is an alias, the queue that it leads to.
+#[derive(Clone, Copy, Debug)]
+#[doc(hidden)]
+pub struct QueueNames<'a>([Option<&'a str>; 2]);
+
+impl<'a> QueueNames<'a> {
+    #[inline]
+    pub fn iter(self) -> impl Iterator<Item = &'a str> + Clone {
+        self.0.into_iter().flatten()
+    }
+
+    #[inline]
+    pub fn own(self) -> Option<&'a str> {
+        self.0[0]
+    }
 }
 
 impl ReadOptions {
@@ -100,7 +123,16 @@ impl ReadOptions {
         limits: Limits::DEFAULT,
         gzip: Gzip::Auto,
         models: Models::NONE,
+        queue_aliases: None,
     };
+
+    #[doc(hidden)]
+    #[inline]
+    pub fn queue_names<'a>(&'a self, message: &'a Message<'_>) -> QueueNames<'a> {
+        let own = message.queue_name();
+        let base = self.queue_aliases.as_ref().and_then(|aliases| aliases.get(own?));
+        QueueNames([own, base.map(String::as_str)])
+    }
 }
 
 impl Default for ReadOptions {

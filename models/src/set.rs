@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::hash::{Hash, Hasher};
 
 use ahash::AHashMap;
+use trommel_message::internal::QueueNames;
 use trommel_message::internal::model::{BodyModel, ModelLabel, ModelSet, Span};
 use trommel_message::internal::{Outline, StableHasher};
 use trommel_message::{Gzip, Models};
@@ -124,7 +125,7 @@ impl CompiledModels {
 
     fn position_by_address(
         &self,
-        (topic, queue, format): (Option<&[u8]>, Option<&str>, &[u8]),
+        (topic, queues, format): (Option<&[u8]>, QueueNames<'_>, &[u8]),
         (walk, work): &mut (Walk, Vec<u32>),
     ) -> Option<usize> {
         let by_topic = topic.and_then(|topic| {
@@ -132,7 +133,7 @@ impl CompiledModels {
             self.topics.find(&mut key).iter().map(|&end| self.topic_models[end as usize]).min()
         });
         by_topic
-            .or_else(|| self.queues.first(queue?.as_bytes(), work))
+            .or_else(|| queues.iter().find_map(|queue| self.queues.first(queue.as_bytes(), work)))
             .or_else(|| self.formats.first(format, work))
     }
 }
@@ -178,14 +179,14 @@ impl ModelSet for CompiledModels {
     fn by_address(
         &self,
         topic: Option<&[u8]>,
-        queue: Option<&str>,
+        queues: QueueNames<'_>,
         format: &[u8],
     ) -> Option<&BodyModel> {
         // A scratch cannot hold these, since `trommel-message` knows no trie.
         thread_local! {
             static WORK: RefCell<(Walk, Vec<u32>)> = RefCell::default();
         }
-        let find = |work: &mut _| self.position_by_address((topic, queue, format), work);
+        let find = |work: &mut _| self.position_by_address((topic, queues, format), work);
         let found = WORK.try_with(|work| find(&mut work.borrow_mut()));
         found.unwrap_or_else(|_| find(&mut Default::default())).map(|at| &self.models[at])
     }

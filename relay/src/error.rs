@@ -55,6 +55,10 @@ impl Error {
         self.reason == Reason::UNKNOWN_OBJECT_NAME
     }
 
+    pub(crate) fn is_missing_client(&self) -> bool {
+        self.reason.code() == libmqm_sys::MQRC_ENVIRONMENT_ERROR
+    }
+
     pub(crate) fn is_oversized(&self) -> bool {
         self.reason == Reason::MSG_TOO_BIG_FOR_Q_MGR
     }

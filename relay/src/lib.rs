@@ -5,6 +5,7 @@ mod backoff;
 mod control;
 mod error;
 mod http;
+mod loaded;
 mod metrics;
 mod mq;
 mod node;
@@ -16,7 +17,6 @@ mod settings;
 mod transport;
 mod work;
 
-pub use amqp::keys::{binding_key, routing_key};
 pub use control::Control;
 pub use error::Error;
 pub use relay::Relay;
@@ -25,17 +25,20 @@ pub use trommel_message::Reason;
 /// Plumbing for the other trommel crates. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::relay::run_until_signal;
+    use trommel_engine::{Config, Error};
 
-    /// Checks the `[relay]` table, if there is one.
-    pub fn check(config: &trommel_engine::Config) -> Result<(), trommel_engine::Error> {
-        crate::settings::Settings::of(config).map(drop)
+    pub use crate::amqp::keys::{binding_key, routing_key};
+    pub use crate::relay::{rehearse, run_until_signal};
+
+    /// Checks the `[relay]` table, if there is one, and makes the rest mean what it does to a relay.
+    pub fn adapt(config: &mut Config) -> Result<(), Error> {
+        crate::loaded::adapt(config).map(drop)
     }
 
-    /// The destinations that the relay's broker could not open.
-    pub fn unopenable_names(config: &trommel_engine::Config) -> Vec<trommel_engine::Error> {
-        let settings = crate::settings::Settings::of(config).ok().flatten();
-        settings.map(|settings| crate::mq::unopenable_names(config, &settings)).unwrap_or_default()
+    /// What an engine would take, and a relay cannot. `None` without a `[relay]` table.
+    pub fn refusals(config: &Config) -> Option<Vec<Error>> {
+        let settings = crate::settings::Settings::of(config).ok()??;
+        Some(crate::loaded::refusals(config, &settings))
     }
 }
 

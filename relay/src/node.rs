@@ -4,15 +4,17 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use trommel_engine::internal::{Outline, subscription_queue};
+use trommel_engine::internal::Outline;
+use trommel_engine::topics::internal::subscription_queue;
 use trommel_engine::{Config, Engine};
 use trommel_message::internal::Escaped;
 
 use crate::error::{Error, Result};
+use crate::loaded::Loaded;
 use crate::metrics::Metrics;
+use crate::order;
 use crate::requests::Requests;
 use crate::settings::Settings;
-use crate::{mq, order};
 
 pub(crate) struct Node {
     path: PathBuf,
@@ -30,60 +32,14 @@ pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// A configuration, with the parts of it that are the relay's business.
-struct Loaded {
-    config: Config,
-    settings: Settings,
-    name: String,
-    outline: Outline,
-}
-
-impl Loaded {
-    fn read(path: &Path) -> Result<Loaded> {
-        let mut config = Config::load(path).map_err(Error::of_engine)?;
-        for name in config.route_directly() {
-            let name = Escaped(&name);
-            log::warn!(
-                "topic object `{name}`: the relay has no topic hosts, and routes it directly"
-            );
-        }
-        let options = config.options().map_err(Error::of_engine)?;
-        let Some(settings) = Settings::of(&config).map_err(Error::of_engine)? else {
-            return Err(Error::setting("the configuration has no [relay] table"));
-        };
-        if settings.is_mq() && !(options.node_name.is_empty() && options.neighbours.is_empty()) {
-            return Err(Error::setting(
-                "on IBM MQ the queue manager joins other nodes; remove [node], and give a remote \
-                 subscriber a `queue_manager`",
-            ));
-        }
-        if let Some(name) = mq::unopenable_names(&config, &settings).into_iter().next() {
-            return Err(Error::of_engine(name));
-        }
-        if !options.neighbours.is_empty() {
-            return Err(Error::setting(
-                "the relay joins nodes in clusters; remove `parent` and `children` from [node]",
-            ));
-        }
-        if settings.input.is_empty() && options.node_name.is_empty() {
-            return Err(Error::setting("there is nothing to consume: add a [[relay.input]]"));
-        }
-        let outline = config.outline();
-        let mut exchanges = settings.input.iter().filter_map(|input| input.exchange.as_deref());
-        if let Some(unknown) = exchanges.find(|&name| !outline.exchanges.contains(name)) {
-            return Err(Error::setting(format_args!(
-                "[[relay.input]] `exchange`: no [[exchange]] is named `{}`",
-                Escaped(unknown)
-            )));
-        }
-        Ok(Loaded { config, settings, name: options.node_name, outline })
-    }
-}
+/// How an engine is made: to run, or to see whether it would.
+pub(crate) type Start = fn(Config) -> Result<Engine, trommel_engine::Error>;
 
 impl Node {
-    pub fn open(path: &Path) -> Result<Node> {
-        let Loaded { config, settings, name, outline } = Loaded::read(path)?;
-        let engine = Engine::new(config).map_err(Error::of_engine)?;
+    /// A reload reads `path`.
+    pub fn new(path: &Path, loaded: Loaded, start: Start) -> Result<Node> {
+        let Loaded { config, settings, name, outline } = loaded;
+        let engine = start(config).map_err(Error::of_engine)?;
         let metrics = Metrics::new(if settings.is_mq() { settings.input.len() } else { 1 });
         order::warn_of_splits(&outline);
         let (path, outline) = (path.into(), Mutex::new(outline));
@@ -96,6 +52,10 @@ impl Node {
 
     pub fn requests(&self) -> MutexGuard<'_, Requests> {
         locked(&self.requests)
+    }
+
+    pub fn keeps_coa_cod(&self) -> bool {
+        locked(&self.outline).keeps_coa_cod
     }
 
     /// Gives the engine the subscriptions that consumers have made.

@@ -4,10 +4,12 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
+use trommel_engine::{Config, Engine};
 use trommel_message::Reason;
 
 use crate::control::Control;
 use crate::error::{Error, Result};
+use crate::loaded::Loaded;
 use crate::node::Node;
 use crate::reconnect::stay_connected;
 use crate::transport::Transport;
@@ -18,7 +20,6 @@ pub struct Relay {
     node: Arc<Node>,
     broker: Broker,
     control: Control,
-    handles_signals: bool,
 }
 
 enum Broker {
@@ -34,20 +35,15 @@ impl Relay {
     }
 
     fn open_with(path: &Path, control: Control) -> Result<Relay> {
-        let node = Arc::new(Node::open(path)?);
+        Relay::new(Node::new(path, Loaded::read(path)?, Engine::new)?, control)
+    }
+
+    fn new(node: Node, control: Control) -> Result<Relay> {
         let broker = match node.settings.is_mq() {
             true => Broker::Mq(mq::QueueManager::new(&node.settings)?.into()),
             false => Broker::Amqp(amqp::Broker::new(&node.settings)?.into()),
         };
-        Ok(Relay { node, broker, control, handles_signals: false })
-    }
-
-    /// Makes SIGTERM and SIGINT stop it, and SIGHUP reload it.
-    ///
-    /// The handlers are installed when it runs, and stay for the life of the process.
-    #[must_use]
-    pub fn handle_signals(self) -> Relay {
-        Relay { handles_signals: true, ..self }
+        Ok(Relay { node: Arc::new(node), broker, control })
     }
 
     /// A handle with which other threads stop or reload it.
@@ -62,12 +58,7 @@ impl Relay {
     /// before it has first been ready, or if copies are still unconfirmed `drain_seconds` after a
     /// stop. No message is lost either way.
     pub fn run(self) -> Result<(), Error> {
-        in_runtime(async {
-            if self.handles_signals {
-                self.control.listen_for_signals().map_err(no_resources)?;
-            }
-            self.serve().await
-        })
+        in_runtime(self.serve())
     }
 
     async fn serve(&self) -> Result {
@@ -81,6 +72,20 @@ impl Relay {
         }
         log::info!("stopped");
         Ok(())
+    }
+}
+
+/// Opens a relay without writing to its state file, which another may be using.
+///
+/// A machine that has no MQ client says nothing about a configuration that names none. That gives
+/// the error that a relay would meet here, inside `Ok`.
+#[doc(hidden)]
+pub fn rehearse(config: Config) -> Result<Option<Error>> {
+    let node = Node::new(Path::new(""), Loaded::of(config)?, Engine::rehearse)?;
+    let names_library = node.settings.mq.library.is_some();
+    match Relay::new(node, Control::new()) {
+        Err(cause) if cause.is_missing_client() && !names_library => Ok(Some(cause)),
+        opened => opened.map(|_| None),
     }
 }
 

@@ -112,8 +112,14 @@ fn default_prefetch() -> NonZeroU16 {
 /// The value of the environment variable that `key` names.
 pub(crate) fn secret(key: &str, variable: &Option<String>) -> Result<Option<String>, Error> {
     let read = |name: &String| {
-        let unset =
-            |_| Error::setting(format_args!("`{key}`: {} is not set to a text", Escaped(name)));
+        // What is not written as variables are may be the password itself.
+        let is_name = |c: char| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_';
+        let unset = |_| match name.chars().all(is_name) && name.starts_with(char::is_uppercase) {
+            true => Error::setting(format_args!("`{key}`: {name} is not set to a text")),
+            false => Error::setting(format_args!(
+                "`{key}` takes the name of an environment variable, and none has the one given"
+            )),
+        };
         std::env::var(name).map_err(unset)
     };
     variable.as_ref().map(read).transpose()

@@ -134,6 +134,10 @@ async fn carry_out<S: Session>(
             let text = "only replication rules take it, and a replica is not replicated again";
             session.set_aside(original, &Error::new(Reason::LOOPING_PUBLICATION, text)).await?;
         }
+        (false, None) if outcome.discarded_by().is_some_and(|by| by.name().is_empty()) => {
+            let cause = Error::new(Reason::NO_DESTINATIONS_AVAILABLE, "no definition takes it");
+            session.set_aside(original, &cause).await?;
+        }
         (false, None) => _ = node.metrics.unmatched.inc(),
     }
     Ok(())

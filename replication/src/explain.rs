@@ -3,21 +3,10 @@
 use std::fmt::{self, Write};
 
 use trommel_definitions::internal::{Key, Kind, Standing, Survey, Taker};
-use trommel_message::internal::{Escaped, FIELDS, Scalar};
+use trommel_message::internal::{Escaped, FIELDS, QueueNames, Scalar};
 use trommel_message::{Message, Mqmd};
 
-use crate::table::{CompiledRule, Table, Verdict, queue_of};
-
-/// What each rule does with a message, and why. It displays as text, which shows values from the
-/// message.
-#[derive(Clone, Debug)]
-pub struct Explanation(pub(crate) String);
-
-impl fmt::Display for Explanation {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
+use crate::table::{CompiledRule, Table, Verdict};
 
 impl Table {
     pub fn takers(&self) -> Vec<Taker> {
@@ -32,8 +21,8 @@ impl Table {
         self.entries.iter().zip(0..).map(taker).collect()
     }
 
-    pub fn survey(&self, message: &Message<'_>, survey: &mut Survey) {
-        let Some(queue) = queue_of(message) else {
+    pub fn survey(&self, message: &Message<'_>, queues: QueueNames<'_>, survey: &mut Survey) {
+        let Some(queue) = queues.own() else {
             let note = "replication rules are passed over, as the message names no queue";
             return survey.notes.extend((!self.is_empty()).then(|| note.into()));
         };
@@ -41,10 +30,10 @@ impl Table {
             let source = self.sources.get(position);
             let (standing, why) = if !entry.rule.is_active {
                 (Standing::Barred, "the rule is not active".into())
-            } else if !source.pattern.matches(queue) {
-                let [queue, source] = [queue, entry.rule.source.as_bytes()].map(shown);
+            } else if !queues.iter().any(|queue| source.pattern.matches(queue.as_bytes())) {
+                let [queue, source] = [queue, &entry.rule.source].map(Escaped);
                 (Standing::Elsewhere, format!("the queue `{queue}` does not fit `{source}`"))
-            } else if source.excluded.fit(|| queue) {
+            } else if self.excludes(position, queues) {
                 (Standing::Barred, "the queue is in ExcludeQueues".into())
             } else {
                 standing_of(entry, message)
@@ -52,10 +41,6 @@ impl Table {
             survey.hear(Key(Kind::Rule, position as u64), standing, why);
         }
     }
-}
-
-fn shown(text: &[u8]) -> String {
-    Escaped(&String::from_utf8_lossy(text)).to_string()
 }
 
 fn standing_of(entry: &CompiledRule, message: &Message<'_>) -> (Standing, String) {

@@ -1,6 +1,8 @@
 //! Rules as an ini file.
 
-use trommel_message::internal::decode_text_file;
+use trommel_definitions::internal::{Place, error};
+use trommel_message::Reason;
+use trommel_message::internal::{Quoted, decode_text_file};
 
 use crate::keys::{Given, Value, unquoted};
 use crate::rule::check_source;
@@ -19,20 +21,27 @@ use crate::{Error, Rule};
 /// # Ok::<(), trommel_replication::Error>(())
 /// ```
 pub fn read_ini(file: impl AsRef<[u8]>) -> Result<Vec<Rule>, Error> {
-    let text =
-        decode_text_file(file.as_ref()).map_err(|cause| Error::new(cause.line(), cause.text()))?;
-    let mut reader = Reader { defaults: Rule::blank(), rules: Vec::new(), given: Given::default() };
+    read_ini_at(file.as_ref(), &Place::default())
+}
+
+#[doc(hidden)]
+pub fn read_ini_at(bytes: &[u8], file: &Place) -> Result<Vec<Rule>, Error> {
+    let refuse =
+        |line: usize, text: &str| file.on_line(line).mark(error(Reason::OPTIONS_ERROR, text));
+    let text = decode_text_file(bytes).map_err(|cause| refuse(cause.line(), cause.text()))?;
+    let defaults = Rule::blank().at(file.clone());
+    let mut reader = Reader { defaults, rules: Vec::new(), given: Given::default() };
     for (number, line) in (1..).zip(text.lines().flat_map(|line| line.split('\r'))) {
-        reader.read(number, line).map_err(|text| Error::new(number, text))?;
+        reader.read(number, line).map_err(|text| refuse(number, &text))?;
     }
     match reader.first_default_line() {
-        Some(line) => Err(Error::new(line, "these settings have no `[SOURCE.QUEUE]` section")),
         None => Ok(reader.rules),
+        Some(line) => Err(refuse(line, "these settings have no `[SOURCE.QUEUE]` section")),
     }
 }
 
 struct Reader {
-    /// Its `lines.section` is the line of the first default.
+    /// Its line is that of the first default.
     defaults: Rule,
     rules: Vec<Rule>,
     given: Given,
@@ -41,7 +50,7 @@ struct Reader {
 impl Reader {
     /// `None` once there is a section.
     fn first_default_line(&self) -> Option<usize> {
-        self.defaults.lines.section.filter(|_| self.rules.is_empty())
+        self.defaults.line().filter(|_| self.rules.is_empty())
     }
 
     fn read(&mut self, number: usize, line: &str) -> Result<(), String> {
@@ -61,10 +70,20 @@ impl Reader {
             return Err("the source is the name of the section, as in `[ORDERS.*]`".into());
         }
         let rule = self.rules.last_mut().unwrap_or(&mut self.defaults);
-        rule.lines.section.get_or_insert(number);
-        let value = without_comment(value).trim();
+        rule.origin.place.line.get_or_insert(number);
+        let (value, comment) = value.split_at(without_comment(value).len());
+        if key.is_list_of_queues() && looks_like_queue(comment) {
+            return Err(format!(
+                "{} is read as a comment; put a comma between names, or a blank after a comment's `;`",
+                Quoted(comment)
+            ));
+        }
+        let value = value.trim();
+        if key.excludes_queues() {
+            rule.origin.excluded_queues = Some(number);
+        }
         if key.is_selector() {
-            rule.lines.selector = Some(number);
+            rule.origin.selector = Some(number);
             // `"my-flag"` is a selector that names one property, not one in quotes.
             let is_quoted = value.starts_with('"') && value.contains([' ', '=', '<', '>']);
             return key.set(rule, Value::Text(if is_quoted { unquoted(value) } else { value }));
@@ -79,11 +98,17 @@ impl Reader {
         }
         let mut rule = Rule { source: unquoted(source).to_owned(), ..self.defaults.clone() };
         check_source(&rule.source)?;
-        rule.lines.section = Some(number);
+        rule.origin.place.line = Some(number);
         self.rules.push(rule);
         self.given = Given::default();
         Ok(())
     }
+}
+
+/// As in `PAY.X ;PAY.HR`.
+fn looks_like_queue(comment: &str) -> bool {
+    let name = comment.strip_prefix(';').unwrap_or_default();
+    name.contains('.') && !name.ends_with('.') && !name.contains(char::is_whitespace)
 }
 
 /// A comment starts after a blank and outside quotes, so that `A#1` and `'a ;b'` stay whole.

@@ -22,6 +22,7 @@ enum Setting {
     Context,
     Expiry,
     Persistence,
+    Allow,
     Flag(Flag),
 }
 
@@ -46,6 +47,7 @@ fn keys() -> impl Iterator<Item = Key> {
         ("Context", Setting::Context),
         ("Expiry", Setting::Expiry),
         ("Persistence", Setting::Persistence),
+        ("allow", Setting::Allow),
     ];
     let flags = Flag::ALL.iter().map(|&flag| (flag.key(), Setting::Flag(flag)));
     named.into_iter().chain(flags).map(|(spelling, setting)| Key { spelling, setting })
@@ -82,6 +84,14 @@ impl Given {
 impl Key {
     pub fn is_selector(self) -> bool {
         self.setting == Setting::Selector
+    }
+
+    pub fn is_list_of_queues(self) -> bool {
+        matches!(self.setting, Setting::Targets | Setting::ExcludeQueues)
+    }
+
+    pub fn excludes_queues(self) -> bool {
+        self.setting == Setting::ExcludeQueues
     }
 
     pub fn is_source(self) -> bool {
@@ -121,6 +131,7 @@ impl Setting {
             Setting::Persistence => {
                 rule.is_persistent = (!is_blank).then(|| value.switch()).transpose()?;
             }
+            Setting::Allow => rule.allow = value.list()?,
             Setting::Flag(flag) => rule.flags.set(flag, value.switch()?),
         }
         Ok(())

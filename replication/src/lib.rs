@@ -1,7 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 mod descriptor;
-mod error;
+mod exclusions;
 mod explain;
 mod flag;
 mod group;
@@ -15,13 +15,12 @@ mod rule;
 mod sources;
 mod table;
 
-pub use error::Error;
-pub use explain::Explanation;
 pub use flag::Flag;
 pub use ini::read_ini;
 pub use replicas::{Failure, Replica, Replicas};
 pub use replicator::{Replicator, Scratch};
 pub use rule::{Context, Rule};
+pub use trommel_definitions::{Error, Explanation};
 pub use trommel_message::{self as message, Message, Mqmd, Reason};
 #[cfg(feature = "proptest")]
 pub use trommel_selector::strategies;
@@ -31,6 +30,7 @@ pub use trommel_selector::{self as selector, CompileOptions, Dialect, MatchError
 #[doc(hidden)]
 pub mod internal {
     pub use crate::descriptor::{MQOO_OUTPUT, MQPMO_NEW_MSG_ID, SET_ALL_CONTEXT};
+    pub use crate::ini::read_ini_at;
     pub use crate::lint::Lint;
     pub use crate::table::{ReplicationWork, Table};
 }

@@ -2,6 +2,7 @@
 
 use ahash::AHashMap;
 
+use crate::exclusions::DEAD_EXCLUSION;
 use crate::table::Table;
 
 /// The longest name of an IBM MQ queue.
@@ -34,6 +35,7 @@ impl Table {
             let mut warn = |code: &'static str, text: String| {
                 lints.push(Lint { rule: at, code, text: rule.about(&text) });
             };
+            rule.dead_exclusions().for_each(|(_, text)| warn(DEAD_EXCLUSION, text));
             for target in &rule.targets {
                 if target.len() > MQ_Q_NAME_LENGTH {
                     let text = format!("`{target}` is longer than the 48 characters of an MQ name");

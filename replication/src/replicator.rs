@@ -3,7 +3,7 @@
 use std::fmt;
 
 use trommel_definitions::Focus;
-use trommel_definitions::internal::{Account, Survey};
+use trommel_definitions::internal::Survey;
 use trommel_message::Message;
 use trommel_message::internal::View;
 use trommel_selector::internal::Session;
@@ -47,9 +47,9 @@ impl Replicator {
         options: &CompileOptions,
         settings: Settings,
     ) -> Result<Replicator, Error> {
-        match Table::new(rules.into_iter().collect(), options) {
+        match Table::new(rules.into_iter().collect(), options, &settings, &[]) {
             Ok(table) => Ok(Replicator { table, settings }),
-            Err(mut errors) => Err(errors.swap_remove(0).1),
+            Err(mut errors) => Err(errors.swap_remove(0)),
         }
     }
 
@@ -63,7 +63,10 @@ impl Replicator {
                 self.table.replicate(&Session::new(message, &self.settings, parse), work, replicas)
             }
             // It is too large to parse, which only rules with a selector need to do.
-            Err(refusal) => self.table.run(message, Err(&refusal.into()), work, replicas),
+            Err(refusal) => {
+                let queues = self.settings.read.queue_names(message);
+                self.table.run(message, queues, Err(&refusal.into()), work, replicas)
+            }
         }
         replicas
     }
@@ -71,11 +74,10 @@ impl Replicator {
     /// Says, for people, why each rule does or does not copy the message.
     pub fn explain(&self, message: &Message<'_>) -> Explanation {
         let (mut survey, mut scratch) = (Survey::default(), trommel_selector::Scratch::new());
-        self.table.survey(message, &mut survey);
+        self.table.survey(message, self.settings.read.queue_names(message), &mut survey);
         let session = View::admit(message, &self.settings.read).map_err(Into::into);
         let session = session.map(|()| Session::new(message, &self.settings, &mut scratch));
-        let account = Account::new(&self.table.takers(), survey, session.as_ref(), &Focus::all());
-        Explanation(account.to_string())
+        Explanation::new(&self.table.takers(), survey, session.as_ref(), &Focus::all())
     }
 }
 

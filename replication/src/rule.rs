@@ -2,9 +2,11 @@
 
 use std::hash::{Hash, Hasher};
 
+use trommel_definitions::internal::{Place, check_is_queue};
 use trommel_message::internal::Escaped;
 use trommel_selector::Dialect;
 
+use crate::Error;
 use crate::flag::{Flag, Flags};
 
 /// Which of the original's context fields a copy keeps.
@@ -21,20 +23,29 @@ pub enum Context {
     Default,
 }
 
-/// Where a rule stands in an ini file. Rules that differ only in this are equal.
-#[derive(Clone, Copy, Debug, Default, Eq)]
-pub(crate) struct Lines {
-    pub section: Option<usize>,
+/// Where a rule stands. Rules that differ only in this are equal.
+#[derive(Clone, Debug, Default, Eq)]
+pub(crate) struct Origin {
+    pub place: Place,
+    /// These two are lines of an ini file.
     pub selector: Option<usize>,
+    pub excluded_queues: Option<usize>,
 }
 
-impl PartialEq for Lines {
-    fn eq(&self, _: &Lines) -> bool {
+impl Origin {
+    /// An ini file knows a key's line.
+    pub fn mark(&self, line: Option<usize>, cause: Error) -> Error {
+        self.place.on_line(line.or(self.place.line)).mark(cause)
+    }
+}
+
+impl PartialEq for Origin {
+    fn eq(&self, _: &Origin) -> bool {
         true
     }
 }
 
-impl Hash for Lines {
+impl Hash for Origin {
     fn hash<H: Hasher>(&self, _: &mut H) {}
 }
 
@@ -59,7 +70,8 @@ pub struct Rule {
     pub(crate) context: Context,
     pub(crate) expiry: Option<i32>,
     pub(crate) is_persistent: Option<bool>,
-    pub(crate) lines: Lines,
+    pub(crate) allow: Vec<String>,
+    pub(crate) origin: Origin,
 }
 
 fn strings(texts: impl IntoIterator<Item = impl Into<String>>) -> Vec<String> {
@@ -93,7 +105,8 @@ impl Rule {
             context: Context::All,
             expiry: None,
             is_persistent: None,
-            lines: Lines::default(),
+            allow: Vec::new(),
+            origin: Origin::default(),
         }
     }
 
@@ -156,6 +169,23 @@ impl Rule {
         Rule { is_persistent: Some(is_persistent), ..self }
     }
 
+    /// Keeps the rule although its selector or an exclusion has the fault with this code.
+    pub fn allow(mut self, code: impl Into<String>) -> Rule {
+        self.allow.push(code.into());
+        self
+    }
+
+    #[doc(hidden)]
+    pub fn at(mut self, place: Place) -> Rule {
+        self.origin.place = place;
+        self
+    }
+
+    #[doc(hidden)]
+    pub fn place(&self) -> &Place {
+        &self.origin.place
+    }
+
     #[doc(hidden)]
     pub fn label(&self) -> &str {
         if self.name.is_empty() { &self.source } else { &self.name }
@@ -167,9 +197,9 @@ impl Rule {
         if self.is_active { &self.targets } else { &[] }
     }
 
-    /// The line of its section, if it is from an ini file.
+    /// The line of its section, if it is from a file.
     pub fn line(&self) -> Option<usize> {
-        self.lines.section
+        self.origin.place.line
     }
 
     /// All but the selector.
@@ -189,19 +219,24 @@ impl Rule {
 /// IBM MQ's names are shorter, but a target may be a queue of an AMQP broker.
 const LONGEST_NAME: usize = 255;
 
-fn check_name(role: &str, name: &str) -> Result<(), String> {
+pub(crate) fn check_name(role: &str, name: &str) -> Result<(), String> {
     let fault = if name.is_empty() {
         return Err(format!("the {role} has no name"));
     } else if name.len() > LONGEST_NAME {
         return Err(format!("the {role} has {} bytes, more than {LONGEST_NAME}", name.len()));
     } else if name.chars().any(Escaped::escapes) {
         "has a control character"
-    } else if name.contains(|c: char| c.is_whitespace() || matches!(c, ',' | ';' | '"' | '\'')) {
+    } else if name.contains(|c: char| c.is_whitespace() || is_separator_or_quote(c)) {
         "is not one queue name"
     } else {
         return Ok(());
     };
     Err(format!("the {role} `{}` {fault}", Escaped(name)))
+}
+
+/// What is left in a name when a list is written with the wrong signs.
+pub(crate) fn is_separator_or_quote(c: char) -> bool {
+    matches!(c, ',' | ';' | '"' | '\'' | '\u{2018}'..='\u{201F}')
 }
 
 pub(crate) fn check_source(source: &str) -> Result<(), String> {
@@ -212,6 +247,7 @@ pub(crate) fn check_targets(targets: &[String]) -> Result<(), String> {
     let mut seen = ahash::AHashSet::new();
     targets.iter().try_for_each(|target| {
         check_name("target", target)?;
+        check_is_queue(target).map_err(|cause| cause.text().to_owned())?;
         if target.contains(['*', '?']) {
             return Err(format!("the target `{target}` has a wildcard; only a source can"));
         }

@@ -1,12 +1,14 @@
 //! Compiled rules, and what they make of a message.
 
 use ahash::{AHashMap, AHashSet};
-use trommel_message::Message;
-use trommel_message::internal::Escaped;
+use trommel_definitions::internal::{Allowed, compile_selector, error};
+use trommel_message::internal::{Escaped, QueueNames};
+use trommel_message::{Message, Reason};
 use trommel_selector::internal::{Hits, Session};
-use trommel_selector::{CompileOptions, MatchError, Selector};
+use trommel_selector::{CompileOptions, MatchError, Selector, Settings};
 
 use crate::descriptor::Changes;
+use crate::exclusions::DEAD_EXCLUSION;
 use crate::group::Group;
 use crate::sources::{Patterns, Sources};
 use crate::{Error, Flag, Replicas, Rule, loops};
@@ -34,22 +36,36 @@ impl Rule {
     pub(crate) fn about(&self, text: &str) -> String {
         format!("replication rule `{}`: {text}", Escaped(&self.name))
     }
+
+    fn blame(&self, line: Option<usize>, cause: Error) -> Error {
+        self.origin.mark(line, cause.about("replication rule", &self.name))
+    }
+
+    fn refusal(&self, text: impl Into<String>) -> Error {
+        self.blame(None, error(Reason::OPTIONS_ERROR, text))
+    }
 }
 
 impl CompiledRule {
-    fn new(rule: Rule, options: &CompileOptions) -> Result<CompiledRule, Error> {
-        rule.check().map_err(|text| Error::new(rule.line(), rule.about(&text)))?;
-        let options = match rule.dialect {
-            Some(dialect) => options.clone().dialect(dialect),
-            None => options.clone(),
+    fn new(
+        rule: Rule,
+        options: &CompileOptions,
+        settings: &Settings,
+        allow: &[String],
+    ) -> Result<CompiledRule, Error> {
+        rule.check().map_err(|text| rule.refusal(text))?;
+        Allowed::check(&rule.allow).map_err(|cause| rule.blame(None, cause))?;
+        let allowed = Allowed(&[&rule.allow, allow]);
+        for (line, text) in rule.dead_exclusions() {
+            let judged = allowed.judge(DEAD_EXCLUSION, Reason::OPTIONS_ERROR, &text);
+            judged.map_err(|cause| rule.blame(line, cause))?;
+        }
+        let compile = || {
+            let selector = compile_selector(&rule.selector, rule.dialect, options)?;
+            allowed.vet(&selector, settings).map(|()| selector)
         };
-        let selector = (!rule.selector.trim().is_empty())
-            .then(|| Selector::compile_with(&rule.selector, &options))
-            .transpose()
-            .map_err(|cause| {
-                Error::new(rule.lines.selector, rule.about(&cause.to_string()))
-                    .caused_by(cause, &rule.selector)
-            })?;
+        let selector = (!rule.selector.trim().is_empty()).then(compile).transpose();
+        let selector = selector.map_err(|cause| rule.blame(rule.origin.selector, cause))?;
         Ok(CompiledRule {
             selector,
             changes: Changes::of(&rule),
@@ -80,6 +96,7 @@ impl CompiledRule {
 #[doc(hidden)]
 pub struct ReplicationWork {
     candidates: Vec<u32>,
+    groups: Vec<usize>,
     hits: Hits,
     /// The rules that copy the message, or that fail.
     answers: Vec<(usize, Option<MatchError>)>,
@@ -94,28 +111,28 @@ pub struct Table {
     groups: Vec<Group>,
 }
 
-pub(crate) fn queue_of<'m>(message: &'m Message<'_>) -> Option<&'m [u8]> {
-    message.queue_name().map(str::as_bytes)
-}
-
 impl Table {
-    /// Fails with at least one error, each beside the position of its rule.
+    /// Fails with at least one error, in the order of the rules.
     pub fn new(
         mut rules: Vec<Rule>,
         options: &CompileOptions,
-    ) -> Result<Table, Vec<(usize, Error)>> {
+        settings: &Settings,
+        allow: &[String],
+    ) -> Result<Table, Vec<Error>> {
         let mut errors = name_all(&mut rules);
         let sources = Sources::new(&rules);
         if let Some((rule, queues)) = loops::find(&rules, &sources) {
             errors.push((rule, loop_error(&rules[rule], &queues)));
         }
         let compiled = rules.into_iter().enumerate().filter_map(|(position, rule)| {
-            CompiledRule::new(rule, options).map_err(|cause| errors.push((position, cause))).ok()
+            CompiledRule::new(rule, options, settings, allow)
+                .map_err(|cause| errors.push((position, cause)))
+                .ok()
         });
         let entries: Vec<_> = compiled.collect();
         errors.sort_by_key(|(position, _)| *position);
         if !errors.is_empty() {
-            return Err(errors);
+            return Err(errors.into_iter().map(|(_, cause)| cause).collect());
         }
         let groups = sources.groups.iter().map(|rules| Group::new(rules, &entries)).collect();
         Ok(Table { entries, sources, groups })
@@ -130,8 +147,21 @@ impl Table {
         self.entries.is_empty()
     }
 
-    pub fn watches(&self, queue: &str) -> bool {
-        !self.sources.watching(queue).is_empty()
+    pub(crate) fn excludes(&self, rule: usize, queues: QueueNames<'_>) -> bool {
+        queues.iter().any(|queue| self.sources.excludes(rule, queue.as_bytes()))
+    }
+
+    /// The name of the first rule whose source fits, whatever it makes of a message.
+    pub fn first_with_source(
+        &self,
+        queues: QueueNames<'_>,
+        work: &mut ReplicationWork,
+    ) -> Option<&str> {
+        let mut first = |queue: &str| {
+            let groups = self.sources.groups_for(queue.as_bytes(), &mut work.candidates);
+            groups.map(|group| self.sources.groups[group][0]).min()
+        };
+        queues.iter().filter_map(&mut first).min().map(|rule| self.name(rule))
     }
 
     pub fn name(&self, rule: usize) -> &str {
@@ -144,23 +174,31 @@ impl Table {
 
     /// Replaces `out`. Allocates only while storage grows, and for errors.
     pub fn replicate(&self, session: &Session<'_>, work: &mut ReplicationWork, out: &mut Replicas) {
-        self.run(session.view().message(), Ok(session), work, out);
+        let view = session.view();
+        self.run(view.message(), view.queue_names(), Ok(session), work, out);
     }
 
     /// Without a session, every selector fails with the error.
     pub(crate) fn run(
         &self,
         message: &Message<'_>,
+        queues: QueueNames<'_>,
         session: Result<&Session<'_>, &MatchError>,
-        ReplicationWork { candidates, hits, answers }: &mut ReplicationWork,
+        ReplicationWork { candidates, groups, hits, answers }: &mut ReplicationWork,
         out: &mut Replicas,
     ) {
         out.clear();
-        let Some(queue) = queue_of(message) else { return };
-        let watches = |rule: usize| !self.sources.excludes(rule, queue);
+        groups.clear();
+        for queue in queues.iter() {
+            groups.extend(self.sources.groups_for(queue.as_bytes(), candidates));
+        }
+        // One source may fit both an alias and its queue.
+        groups.sort_unstable();
+        groups.dedup();
+        let watches = |rule: usize| !self.excludes(rule, queues);
         let applies =
             |rule: usize| watches(rule) && self.entries[rule].judge(message) == Verdict::Copied;
-        for number in self.sources.groups_for(queue, candidates) {
+        for &number in &*groups {
             let group = &self.groups[number];
             if let Some(flag) = Flag::skipping(message.md().feedback()) {
                 out.skips += group.skipping(flag, watches);
@@ -184,8 +222,7 @@ fn name_all(rules: &mut [Rule]) -> Vec<(usize, Error)> {
     let (mut taken, mut errors) = (AHashSet::new(), Vec::new());
     for (position, rule) in rules.iter().enumerate() {
         if !rule.name.is_empty() && !taken.insert(rule.name.clone()) {
-            let text = rule.about("an earlier rule has that name");
-            errors.push((position, Error::new(rule.line(), text)));
+            errors.push((position, rule.refusal("an earlier rule has that name")));
         }
     }
     let mut counts: AHashMap<String, usize> = AHashMap::new();
@@ -211,5 +248,5 @@ fn loop_error(rule: &Rule, queues: &[&str]) -> Error {
         "it would copy in a loop ({}); change the target, or name it in `ExcludeQueues`",
         Escaped(&shown.join(" -> "))
     );
-    Error::new(rule.line(), rule.about(&text))
+    rule.refusal(text)
 }

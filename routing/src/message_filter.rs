@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use trommel_definitions::internal::Place;
 use trommel_message::Message;
 
-use crate::options::builders;
+use crate::options::{allow_builder, builders};
 use crate::router::Counters;
 use crate::routes::open;
 use crate::{Dialect, Error, Options, Route, RouteError, Router, RouterCounts, Scratch};
@@ -27,6 +27,9 @@ pub struct MessageFilter {
     pub queue: String,
     /// Where the rest goes. Without this it is discarded, and counted.
     pub discard: Option<String>,
+    /// The codes of the [faults](trommel_selector::Warning::is_fault) that its selector may have.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub allow: Vec<String>,
     #[serde(skip)]
     place: Place,
 }
@@ -35,18 +38,20 @@ impl MessageFilter {
     /// Passes the messages of `source` that `selector` takes to `queue`.
     pub fn new(source: &str, selector: &str, queue: &str) -> MessageFilter {
         let [source, selector, queue] = [source, selector, queue].map(String::from);
-        let (dialect, discard, place) = Default::default();
-        MessageFilter { source, selector, dialect, queue, discard, place }
+        let (dialect, discard, allow, place) = Default::default();
+        MessageFilter { source, selector, dialect, queue, discard, allow, place }
     }
 
     builders!(dialect: Dialect, discard: String);
+    allow_builder!();
 }
 
 impl From<MessageFilter> for Router {
     fn from(filter: MessageFilter) -> Router {
-        let MessageFilter { source, selector, dialect, queue, discard, place } = filter;
-        let routes = vec![Route { selector, dialect, queue }];
-        Router { source, routes, otherwise: discard, place }
+        let MessageFilter { source, selector, dialect, queue, discard, allow, place } = filter;
+        let routes = vec![Route { dialect, ..Route::new(selector, queue) }];
+        let otherwise = discard.or_else(|| Some(Route::DISCARD.into()));
+        Router { source, routes, otherwise, allow, place }
     }
 }
 
@@ -96,7 +101,7 @@ impl RunningFilter {
 
     /// As [`new`](RunningFilter::new), with a dialect, namespaces or limits.
     pub fn with_options(selector: &str, options: Options) -> Result<RunningFilter, Error> {
-        let selector = options.selector(selector, None)?;
+        let selector = options.selector(selector, None, [&[]; 2])?;
         Ok(RunningFilter { selector, options, counters: Counters::default() })
     }
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use trommel_definitions::internal::error;
+use trommel_definitions::internal::{Allowed, check_is_queue, compile_selector, error};
 use trommel_message::Reason;
 use trommel_message::internal::Quoted;
 use trommel_selector::{CompileOptions, Dialect, Selector, Settings};
@@ -17,21 +17,26 @@ pub struct Options {
     pub compile: CompileOptions,
     /// How messages are read and selectors evaluated.
     pub settings: Settings,
+    /// The codes of the [faults](trommel_selector::Warning::is_fault) that any selector may have.
+    pub allow: Vec<String>,
 }
 
 impl Options {
     /// Options with these parts.
     pub fn new(compile: CompileOptions, settings: Settings) -> Options {
-        Options { compile, settings }
+        Options { compile, settings, allow: Vec::new() }
     }
 
-    pub(crate) fn selector(&self, text: &str, dialect: Option<Dialect>) -> Result<Selector, Error> {
-        let options = match dialect {
-            Some(_) => &self.compile.clone().dialect(dialect),
-            None => &self.compile,
-        };
-        Selector::compile_with(text, options)
-            .map_err(|cause| error(cause.reason(), cause.to_string()).with_selector(cause, text))
+    /// `allow` has the lists of the definition and of what it stands in.
+    pub(crate) fn selector(
+        &self,
+        text: &str,
+        dialect: Option<Dialect>,
+        allow: [&[String]; 2],
+    ) -> Result<Selector, Error> {
+        let selector = compile_selector(text, dialect, &self.compile)?;
+        Allowed(&[allow[0], allow[1], &self.allow]).vet(&selector, &self.settings)?;
+        Ok(selector)
     }
 
     /// A blank selector is none.
@@ -39,9 +44,11 @@ impl Options {
         &self,
         text: Option<&str>,
         dialect: Option<Dialect>,
+        allow: &[String],
     ) -> Result<Option<Selector>, Error> {
+        Allowed::check(allow)?;
         let text = text.filter(|text| !text.trim().is_empty());
-        text.map(|text| self.selector(text, dialect)).transpose()
+        text.map(|text| self.selector(text, dialect, [allow, &[]])).transpose()
     }
 }
 
@@ -72,6 +79,10 @@ pub(crate) fn check_name(key: &str, name: &str) -> Result<(), Error> {
     Err(invalid(format!("`{key}` {fault}")))
 }
 
+pub(crate) fn check_queue(key: &str, name: &str) -> Result<(), Error> {
+    check_name(key, name).and_then(|()| check_is_queue(name))
+}
+
 pub(crate) fn unknown<'a>(kind: &str, name: &str, known: impl Iterator<Item = &'a str>) -> Error {
     let hint = trommel_message::internal::did_you_mean(name, known);
     error(Reason::UNKNOWN_OBJECT_NAME, format!("there is no {kind} {}{hint}", Quoted(name)))
@@ -98,6 +109,19 @@ macro_rules! builders {
     };
 }
 pub(crate) use builders;
+
+/// Gives a definition that has a selector the builder for its `allow`.
+macro_rules! allow_builder {
+    () => {
+        /// Adds to `allow`.
+        #[must_use]
+        pub fn allow(mut self, code: impl Into<String>) -> Self {
+            self.allow.push(code.into());
+            self
+        }
+    };
+}
+pub(crate) use allow_builder;
 
 /// How many earlier selectors each is compared with, in search of one that shadows it.
 pub(crate) const MOST_RIVALS: usize = 256;

@@ -20,10 +20,8 @@ pub struct Routes {
     texts: Texts,
     queues: Vec<Span>,
     positions: HashTable<usize>,
-    /// The exchange that the message was published to.
-    exchange: Span,
-    /// The source of the router that added the last queue, if one did.
-    router: Option<Span>,
+    /// The router's source, or the exchange that the message was published to.
+    source: Span,
     /// The bindings and the route that took the message.
     takers: Vec<Key>,
 }
@@ -49,25 +47,23 @@ impl Routes {
         self.queues.iter().map(|queue| self.texts.get(queue))
     }
 
-    /// The source of the router that chose this queue, or else the exchange.
     #[doc(hidden)]
-    pub fn source_of(&self, position: usize) -> &str {
-        let router = self.router.as_ref().filter(|_| position + 1 == self.len());
-        self.texts.get(router.unwrap_or(&self.exchange))
+    pub fn source(&self) -> &str {
+        self.texts.get(&self.source)
     }
 
     #[doc(hidden)]
     #[inline]
     pub fn clear(&mut self) {
         self.takers.clear_and_shrink();
+        self.texts.clear();
+        self.source = Span::default();
         if !self.is_empty() {
             // Clearing a table costs its capacity, which one large fan-out would leave high.
             let kept = self.len().max(64) * 4;
             self.positions.clear();
             self.positions.shrink_to(kept, |_| 0);
-            self.texts.clear();
             self.queues.clear_and_shrink();
-            (self.exchange, self.router) = Default::default();
         }
     }
 
@@ -90,18 +86,8 @@ impl Routes {
         }
     }
 
-    /// Called once its queues have been added.
-    pub(crate) fn note_exchange(&mut self, name: &str) {
-        if !self.is_empty() {
-            self.exchange = self.texts.add(name);
-        }
-    }
-
-    /// Nothing is added after it.
-    pub(crate) fn add_for_router(&mut self, queue: &str, source: &str) {
-        let before = self.len();
-        self.add(queue);
-        self.router = (self.len() > before).then(|| self.texts.add(source));
+    pub(crate) fn note_source(&mut self, name: &str) {
+        self.source = self.texts.add(name);
     }
 }
 
@@ -150,8 +136,8 @@ impl RouteError {
     }
 
     /// The MQ reason code: 2551 for an undecided selector, 2554 for a message that cannot be
-    /// parsed, 2031 for one too large, 2085 for an unknown exchange and 2152 for a name that no
-    /// queue can have.
+    /// parsed, 2031 for one too large, 2085 for an unknown exchange, 2152 for a name that no queue
+    /// can have, and 2270 for a message that fits no route of a router without `otherwise`.
     pub fn reason(&self) -> Reason {
         self.reason
     }

@@ -38,7 +38,13 @@ impl CompileError {
         }
     }
 
-    /// `MQRC_SELECTOR_SYNTAX_ERROR`, or `MQRC_SELECTION_STRING_ERROR` if it is too long.
+    pub(crate) fn dead(dialect: Dialect, note: Note) -> CompileError {
+        CompileError { reason: Reason::SELECTOR_ALWAYS_FALSE, dialect, note: Box::new(note) }
+    }
+
+    /// `MQRC_SELECTOR_SYNTAX_ERROR`, or `MQRC_SELECTION_STRING_ERROR` if it is too long. A definition
+    /// whose selector [cannot do what it says](crate::Warning::is_fault) has
+    /// `MQRC_SELECTOR_ALWAYS_FALSE`.
     pub fn reason(&self) -> Reason {
         self.reason
     }

@@ -38,7 +38,9 @@ pub use truth::Truth;
 /// Plumbing for the other trommel crates. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::diagnose::{Conjunct, Lack, conjuncts, essence, implies, model_paths};
+    pub use crate::diagnose::{
+        Conjunct, FAULT_CODES, Lack, conjuncts, essence, implies, model_paths,
+    };
     pub use crate::fields::read_value;
     pub use crate::index::{Hits, Index, are_indexed};
     pub use crate::pool::Pool;

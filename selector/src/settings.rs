@@ -4,6 +4,9 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::tz::{AmbiguousOffset, Offset};
 use trommel_message::ReadOptions;
 use trommel_message::internal::Escaped;
 
@@ -56,8 +59,9 @@ impl TimeZone {
             return Ok(TimeZone(None));
         }
         let zone = match crate::value::datetime::zone(name) {
-            Ok(("", micros)) => jiff::tz::Offset::from_seconds((micros / 1_000_000) as i32)
-                .map(jiff::tz::TimeZone::fixed),
+            Ok(("", micros)) => {
+                Offset::from_seconds((micros / 1_000_000) as i32).map(jiff::tz::TimeZone::fixed)
+            }
             _ => jiff::tz::TimeZone::get(name),
         };
         let unknown = |_| {
@@ -69,13 +73,27 @@ impl TimeZone {
         zone.map(|zone| TimeZone(Some(zone))).map_err(unknown)
     }
 
-    /// In microseconds, as is `now`.
-    pub(crate) fn offset(&self, now: impl FnOnce() -> i64) -> i64 {
-        let seconds = |zone: &jiff::tz::TimeZone| {
-            Some(zone.to_offset(jiff::Timestamp::from_microsecond(now()).ok()?).seconds())
-        };
-        i64::from(self.0.as_ref().and_then(seconds).unwrap_or(0)) * 1_000_000
+    /// Local time less GMT at an instant. Both are in microseconds.
+    pub(crate) fn offset_at(&self, instant: impl FnOnce() -> i64) -> i64 {
+        self.0.as_ref().map_or(0, |zone| {
+            let range = [Timestamp::MIN, Timestamp::MAX].map(Timestamp::as_microsecond);
+            let instant = Timestamp::from_microsecond(instant().clamp(range[0], range[1]));
+            in_micros(zone.to_offset(instant.unwrap_or_default()))
+        })
     }
+
+    /// The same when local clocks show `time`. One that they skip or repeat has the earlier offset.
+    pub(crate) fn offset_when_clocks_show(&self, time: DateTime) -> i64 {
+        self.0.as_ref().map_or(0, |zone| match zone.to_ambiguous_timestamp(time).offset() {
+            AmbiguousOffset::Unambiguous { offset }
+            | AmbiguousOffset::Gap { before: offset, .. }
+            | AmbiguousOffset::Fold { before: offset, .. } => in_micros(offset),
+        })
+    }
+}
+
+fn in_micros(offset: Offset) -> i64 {
+    i64::from(offset.seconds()) * 1_000_000
 }
 
 /// Where the time comes from. The default is the system's clock.

@@ -2,11 +2,10 @@
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
-use std::fmt;
 
 use ahash::AHashMap;
 use trommel_definitions::Focus;
-use trommel_definitions::internal::{Account, Key as TakerKey, Kind, Standing, Survey, Taker};
+use trommel_definitions::internal::{Key as TakerKey, Kind, Standing, Survey, Taker};
 use trommel_message::Message;
 use trommel_message::internal::{Quoted, View};
 use trommel_selector::Scratch;
@@ -15,19 +14,9 @@ use trommel_selector::internal::{Key, Session, Syntax, Walk};
 use crate::matching::address::{Address, Exclusion};
 use crate::provider::NO_PROVIDER;
 use crate::state::snapshot::Snapshot;
+use crate::subscriptions::definition::subscription_queue;
 use crate::subscriptions::stored::LiveSubscription;
-use crate::{Error, Publication, PublishOptions, Scheme, SubscriptionId};
-
-/// Each subscription's answer to one message. It displays as text for people, which shows
-/// values from the message.
-#[derive(Clone, Debug)]
-pub struct Explanation(String);
-
-impl fmt::Display for Explanation {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
+use crate::{Error, Explanation, Publication, PublishOptions, Scheme, SubscriptionId};
 
 /// For each subscription whose pattern matches: why it is passed by all the same, if it is.
 type Reached<'s> = AHashMap<u64, (&'s LiveSubscription, Option<Cow<'static, str>>)>;
@@ -45,7 +34,7 @@ impl LiveSubscription {
             id: name.into(),
             heading: format!("subscription {} to {}", Quoted(name), Quoted(topic)),
             scope: format!("{topic}{}", if is_by_characters { " (char)" } else { "" }),
-            destinations: vec![if queue.is_empty() { name } else { queue }.into()],
+            destinations: vec![subscription_queue(queue, name).into()],
             selector: self.selector.clone(),
         }
     }
@@ -54,12 +43,12 @@ impl LiveSubscription {
 impl Snapshot {
     pub(crate) fn explain(&self, message: &Message<'_>) -> Explanation {
         if let Err(refusal) = View::admit(message, &self.settings().read) {
-            return Explanation(format!("the publication is refused: {refusal}\n"));
+            return Explanation::of_note(format!("the publication is refused: {refusal}"));
         }
         let (mut survey, mut scratch) = (Survey::default(), Scratch::new());
         let session = Session::new(message, self.settings(), &mut scratch);
         self.survey(&session, &mut survey);
-        Explanation(Account::new(&self.takers(), survey, Ok(&session), &Focus::all()).to_string())
+        Explanation::new(&self.takers(), survey, Ok(&session), &Focus::all())
     }
 
     pub fn takers(&self) -> Vec<Taker> {

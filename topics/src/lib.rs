@@ -15,7 +15,6 @@ mod subscriptions;
 mod tally;
 mod topics;
 
-pub use explain::Explanation;
 pub use objects::alias::Alias;
 pub use objects::definition::{ClusterRoute, DeliveryRule, ProxySub, TopicObject, WildcardRule};
 pub use options::{ErrorPolicy, Options, PublishOptions};
@@ -32,8 +31,8 @@ pub use subscriptions::definition::{
 pub use subscriptions::life_cycle::{OpenMode, Opened};
 pub use subscriptions::stored::SubscriptionInfo;
 pub use tally::SubscriptionCounts;
-pub use topics::{Batch, Scratch, Topics};
-pub use trommel_definitions::{Error, Warning};
+pub use topics::{Scratch, Topics};
+pub use trommel_definitions::{Error, Explanation, Warning};
 pub use trommel_message::{self as message, DefaultDomain, FieldError, Message, Mqmd, Reason};
 #[cfg(feature = "proptest")]
 pub use trommel_selector::strategies;
@@ -52,7 +51,7 @@ pub mod internal {
     pub use crate::state::change::{follow, while_unchanged};
     pub use crate::state::reconfigure::Reconfiguration;
     pub use crate::state::snapshot::Snapshot;
-    pub use crate::subscriptions::definition::isolated;
+    pub use crate::subscriptions::definition::{isolated, subscription_queue};
     pub use crate::subscriptions::journal::{Content, Journal, Stored, restore};
     pub use crate::subscriptions::life_cycle::check_subscription;
     pub use crate::tally::{Ledger, Sheets};

@@ -45,11 +45,20 @@ pub struct Options {
     pub node_name: String,
     /// The node's parent and children in a hierarchy.
     pub neighbours: Vec<String>,
+    /// The codes of the [faults](trommel_selector::Warning::is_fault) that any selector may have.
+    pub allow: Vec<String>,
+    /// Its owner could keep things across a restart, and has not been told where, or not to.
+    #[doc(hidden)]
+    pub lacks_store: bool,
     /// How selectors are compiled.
     pub compile: CompileOptions,
     /// How messages are read and selectors evaluated.
     pub settings: Settings,
 }
+
+/// What to do about [`Options::lacks_store`].
+pub(crate) const NO_STORE: &str = "would not outlive a restart; under `[durable]`, \
+    set `state_file`, or `in_memory = true` if that is meant";
 
 impl Default for Options {
     fn default() -> Options {
@@ -66,6 +75,8 @@ impl Default for Options {
             aliases: Vec::new(),
             node_name: String::new(),
             neighbours: Vec::new(),
+            allow: Vec::new(),
+            lacks_store: false,
             compile: CompileOptions::new(),
             settings: Settings::default(),
         }

@@ -1,13 +1,12 @@
 //! A topic space: publishing to it, and its topic objects.
 
-use std::borrow::Borrow;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
 use ahash::AHashMap;
 use arc_swap::ArcSwap;
-use trommel_definitions::internal::error;
+use trommel_definitions::internal::{Allowed, error};
 use trommel_message::internal::{Quoted, View};
 use trommel_message::{Message, Reason};
 use trommel_selector::internal::Session;
@@ -32,7 +31,8 @@ pub struct Topics {
 /// One thread's working storage, which also holds its last result. It grows as needed.
 #[derive(Default)]
 pub struct Scratch {
-    worker: Worker,
+    parse: trommel_selector::Scratch,
+    work: PublishWork,
     publication: Publication,
 }
 
@@ -40,43 +40,6 @@ impl Scratch {
     /// An empty scratch. It works with any [`Topics`].
     pub fn new() -> Scratch {
         Scratch::default()
-    }
-}
-
-/// Working storage for batches, which also holds the last one's results.
-#[derive(Default)]
-pub struct Batch {
-    workers: Vec<Worker>,
-    publications: Vec<Publication>,
-}
-
-impl Batch {
-    /// An empty batch. It works with any [`Topics`], and uses that one's threads.
-    pub fn new() -> Batch {
-        Batch::default()
-    }
-}
-
-#[derive(Default)]
-struct Worker {
-    parse: trommel_selector::Scratch,
-    work: PublishWork,
-}
-
-impl Worker {
-    fn publish(
-        &mut self,
-        state: &Snapshot,
-        message: &Message<'_>,
-        options: &PublishOptions<'_>,
-        out: &mut Publication,
-    ) {
-        out.clear();
-        if let Err(refusal) = View::admit(message, &state.settings().read) {
-            return out.refuse(refusal.reason(), refusal.text());
-        }
-        let session = Session::new(message, state.settings(), &mut self.parse);
-        state.publish(&session, options, &mut self.work, out);
     }
 }
 
@@ -105,20 +68,16 @@ impl Topics {
         options: &PublishOptions<'_>,
         scratch: &'s mut Scratch,
     ) -> &'s Publication {
-        scratch.worker.publish(&self.current.load(), message, options, &mut scratch.publication);
-        &scratch.publication
-    }
-
-    /// Spreads `messages` over the evaluation threads. The results are in their order.
-    pub fn publish_batch<'b, 'm, M: Borrow<Message<'m>> + Sync>(
-        &self,
-        messages: &[M],
-        batch: &'b mut Batch,
-    ) -> &'b [Publication] {
-        let (state, Batch { workers, publications }) = (self.current.load_full(), batch);
-        state.spread(messages.len(), workers, publications, |worker, at, out| {
-            worker.publish(&state, messages[at].borrow(), &PublishOptions::new(), out);
-        })
+        let (state, Scratch { parse, work, publication }) = (self.current.load(), scratch);
+        publication.clear();
+        match View::admit(message, &state.settings().read) {
+            Ok(()) => {
+                let session = Session::new(message, state.settings(), parse);
+                state.publish(&session, options, work, publication);
+            }
+            Err(refusal) => publication.refuse(refusal.reason(), refusal.text()),
+        }
+        publication
     }
 
     /// Says, for people, why each subscription would or would not get `message`.
@@ -185,16 +144,12 @@ impl Topics {
         let state = self.current.load();
         state.tree.nesting_warnings.iter().map(|(_, warning)| warning.clone()).collect()
     }
-
-    /// The topic to publish to through an object: its string, a `/`, and `string` if not empty.
-    pub fn topic_string(&self, object: &str, string: &str) -> Result<String, Error> {
-        self.current.load().tree.full_string(Some(object), string).map(String::from)
-    }
 }
 
 impl Change<'_> {
     pub fn set_options(&mut self, options: Options) -> Result<(), Error> {
         options.check_names()?;
+        Allowed::check(&options.allow)?;
         self.draft.providers = self.draft.providers.for_options(&options)?;
         let mut aliases = AHashMap::new();
         for alias in &options.aliases {

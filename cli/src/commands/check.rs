@@ -5,6 +5,7 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use trommel_engine::Config;
 use trommel_selector::{Selector, Warning};
 
 use crate::configuration::{self, error_text, warning_texts};
@@ -17,7 +18,8 @@ use crate::wording::counted;
 
 /// Find the errors and the likely mistakes in a selector or a configuration
 ///
-/// An error gives the exit status 2; warnings alone give 0.
+/// An error gives the exit status 2; warnings alone give 0. A configuration with a relay table is
+/// checked as `trommel relay` would on this machine, before it connects.
 #[derive(Args)]
 #[command(
     override_usage = "trommel check [OPTIONS] <SELECTOR>\n       \
@@ -90,19 +92,52 @@ impl Check {
 
     fn check_configuration(&self, path: &Path, console: &Console) -> Flow {
         let loaded = configuration::load(path, &self.options, console)?;
-        let check = |config| (configuration::unopenable_names(&config), config.check());
-        let (errors, warnings) = match loaded.map(|it| console.while_busy("checking", || check(it)))
-        {
-            Ok((names, report)) => ([report.errors(), &names].concat(), report.warnings().to_vec()),
-            Err(error) => (vec![error], Vec::new()),
+        let findings = match loaded {
+            Ok(config) => console.while_busy("checking", || Findings::of(config)),
+            Err(error) => Findings { errors: vec![error_text("", &error)], ..Findings::default() },
         };
+        let Findings { errors, warnings } = findings;
         if !errors.is_empty() {
             console.set_status(Status::Refused);
         }
-        errors.iter().try_for_each(|error| console.print(error_text("", error)))?;
+        errors.iter().try_for_each(|text| console.print(text))?;
         warning_texts(warnings.iter().cloned().collect())
             .try_for_each(|text| console.print(text))?;
         console.print(summary(shown(path), errors.len(), warnings.len()))
+    }
+}
+
+#[derive(Default)]
+struct Findings {
+    errors: Vec<String>,
+    warnings: Vec<trommel_engine::Warning>,
+}
+
+impl Findings {
+    fn of(config: Config) -> Findings {
+        let report = config.check();
+        let errors = report.errors().iter().map(|error| error_text("", error)).collect();
+        let findings = Findings { errors, warnings: report.warnings().to_vec() };
+        #[cfg(feature = "relay")]
+        let findings = findings.with_those_of_relay(config);
+        findings
+    }
+
+    /// All that `trommel relay` does before it connects.
+    #[cfg(feature = "relay")]
+    fn with_those_of_relay(mut self, config: Config) -> Findings {
+        use trommel_definitions::internal::{Place, warning};
+        let Some(refusals) = trommel_relay::internal::refusals(&config) else { return self };
+        self.errors.extend(refusals.iter().map(|error| error_text("", error)));
+        match self.errors.is_empty().then(|| trommel_relay::internal::rehearse(config)) {
+            Some(Err(cause)) => self.errors.push(format!("error: {cause}\n")),
+            Some(Ok(Some(cause))) => {
+                let text = format!("a relay could not start on this machine: {cause}");
+                self.warnings.push(warning("no-mq-client", text, &Place::default()));
+            }
+            Some(Ok(None)) | None => {}
+        }
+        self
     }
 }
 

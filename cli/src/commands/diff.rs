@@ -42,7 +42,8 @@ pub struct Diff {
 impl Diff {
     pub fn run(self, console: &Console) -> Flow {
         console.count_failures_as_trouble();
-        let (old, new) = (self.load(&self.old, console)?, self.load(&self.new, console)?);
+        let (old, new) =
+            (self.load(&self.old, true, console)?, self.load(&self.new, false, console)?);
         let engines = [&old.engine, &new.engine];
         let [mut before, mut after] = engines.map(Host::new);
         let mut summary = (!self.json).then(|| Summary::new(engines.map(Side::new)));
@@ -70,8 +71,12 @@ impl Diff {
         summary.map_or(Ok(()), |summary| summary.print(console))
     }
 
-    fn load(&self, path: &Path, console: &Console) -> Flow<DryRun> {
-        let config = configuration::load(path, &self.options, console)?;
+    fn load(&self, path: &Path, is_old: bool, console: &Console) -> Flow<DryRun> {
+        let mut config = configuration::load(path, &self.options, console)?;
+        // The change may be the very one that mends a fault.
+        if is_old && let Ok(config) = &mut config {
+            config.allow_all();
+        }
         State::default().dry_run_on(config, &self.threads, &self.messages, console)
     }
 }

@@ -49,7 +49,7 @@ impl Match {
         warn_of_selectors(&engine, self.config.path().map(|_| &settings), console);
         let (threads, input) = (self.subscriptions.threads, (&self.messages, &self.files[..]));
         outcomes::for_each(&engine, threads, input, console, |entry, step| {
-            console.print_json(&entry.with_id(outcomes::line(entry, step)))
+            console.print_json(&entry.with_id(outcomes::line(entry, step, false)))
         })
     }
 }

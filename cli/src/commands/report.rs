@@ -16,7 +16,7 @@ use crate::report::{Census, html, text};
 /// Show what each subscription, filter, route, binding and rule does with some traffic
 ///
 /// Names those that never match, with the likely reason; those that fail; those that are the same;
-/// those that are not indexed; and the messages that nothing takes.
+/// those that are not indexed; and the messages that are discarded.
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
@@ -38,7 +38,8 @@ pub struct Report {
     /// Also write a page with charts and a table to sort and search
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
-    /// Let the page show message content: the topics, ids and starts of the messages that nothing takes
+    /// Let the page show message content: the names that messages have in place of a missing field,
+    /// and the topics, ids and starts of the discarded messages
     #[arg(long, requires = "html")]
     content: bool,
     #[command(flatten)]

@@ -4,20 +4,24 @@ use std::path::PathBuf;
 
 use clap::Args;
 use serde::Serialize;
-use trommel_engine::{Put, Reason};
+use trommel_engine::Put;
 
 use crate::configuration::{self, State};
 use crate::console::{Console, Flow};
 use crate::dumps::Dumps;
+use crate::fates::Fates;
 use crate::messages::{FileMessage, MessageFiles};
 use crate::options::{Options, Threads};
-use crate::outcomes::{self, Step};
+use crate::outcomes;
 use crate::wording::counted;
+
+const MOST_DISCARDERS_SHOWN: usize = 20;
 
 /// Put messages through everything that a configuration defines, as a dry run
 ///
 /// Prints a JSON line for each message. Its `reason` is the verdict: 0 to commit, or else the MQ
-/// reason code of the first fatal error. Its `puts` are all that a handler would put.
+/// reason code of the first fatal error. Its `fate` is delivered, discarded or refused. Its `puts`
+/// are all that a handler would put.
 ///
 /// Between envelopes, a line may be an action: {"subscribe":{"id":"s1","topic":"a/#"}},
 /// {"unsubscribe":"s1"}, {"request":"s1"} or {"clear_retained":"a/#"}.
@@ -56,44 +60,25 @@ impl Run {
             .map(Dumps::create)
             .transpose()
             .map_err(|cause| console.refuse(cause))?;
-        let mut totals = Totals::default();
+        let (mut fates, mut put_count) = (Fates::default(), 0);
         let input = (&self.messages, &self.files[..]);
         outcomes::for_each(&dry_run.engine, self.threads.count, input, console, |entry, step| {
             let puts = step.puts();
-            totals.add(step, puts.len());
-            let line = WithPuts { outcome: outcomes::line(entry, step), puts: &puts };
+            fates.add(step);
+            put_count += puts.len();
+            let line = WithPuts { outcome: outcomes::line(entry, step, true), puts: &puts };
             let printed = console.print_json(&entry.with_id(line));
             // The files are finished even if nobody reads the outcomes.
             let write = |dumps| write_puts(entry, puts.into_iter(), dumps, console);
             dumps.as_mut().map_or(printed, write)
         })?;
         dumps.map_or(Ok(()), |mut dumps| dumps.flush()).map_err(|cause| console.refuse(cause))?;
-        let Totals { messages, unmatched, failed, puts } = totals;
-        let (messages, puts) = (counted(messages, "message"), counted(puts, "put"));
-        console.diagnose(format_args!(
-            "{messages}, {puts}; {unmatched} that nothing takes, {failed} failed"
-        ));
-        Ok(())
-    }
-}
-
-#[derive(Default)]
-struct Totals {
-    messages: u64,
-    unmatched: u64,
-    failed: u64,
-    puts: usize,
-}
-
-impl Totals {
-    fn add(&mut self, step: Step<'_>, puts: usize) {
-        self.puts += puts;
-        if !matches!(step, Step::Acted(_)) {
-            let has_failed = step.reason() != Reason::NONE;
-            self.messages += 1;
-            self.failed += u64::from(has_failed);
-            self.unmatched += u64::from(!has_failed && puts == 0);
+        let (messages, puts) = (counted(fates.messages(), "message"), counted(put_count, "put"));
+        console.diagnose(format_args!("{messages}, {puts}; {fates}"));
+        for discards in fates.discards().iter().take(MOST_DISCARDERS_SHOWN) {
+            console.diagnose(format_args!("  {discards}"));
         }
+        Ok(())
     }
 }
 

@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use serde::{Serialize, Serializer};
-use trommel_engine::{Put, PutKind};
+use trommel_engine::{Fate, Put, PutKind};
 use trommel_message::Reason;
 use trommel_message::internal::FIELDS;
 
@@ -28,6 +28,7 @@ pub struct Difference<'a> {
     /// One for each copy: its queue, and its put under the new configuration unless it is lost.
     copies: Vec<(Change, Cow<'a, str>, Put<'a>)>,
     reasons: [Reason; 2],
+    fates: [Option<Fate>; 2],
 }
 
 /// Parallel priority queues take turns, and so count as the first of them.
@@ -99,7 +100,12 @@ impl<'a> Difference<'a> {
                 changes.zip(new).chain(lost).map(|(change, put)| (change, queue.clone(), put)),
             );
         }
-        (!copies.is_empty() || reasons[0] != reasons[1]).then_some(Difference { copies, reasons })
+        let fates = steps.map(Step::fate);
+        (!copies.is_empty() || reasons[0] != reasons[1]).then_some(Difference {
+            copies,
+            reasons,
+            fates,
+        })
     }
 }
 
@@ -127,11 +133,17 @@ impl Serialize for Difference<'_> {
             lost: Vec<&'l str>,
             changed: Vec<&'l str>,
             reason: [i32; 2],
+            #[serde(skip_serializing_if = "is_unchanged")]
+            fate: [Option<Fate>; 2],
+        }
+        fn is_unchanged([old, new]: &[Option<Fate>; 2]) -> bool {
+            old == new
         }
         let [gained, lost, changed] =
             [Change::Gained, Change::Lost, Change::Changed].map(|wanted| {
                 self.copies.iter().filter(|copy| copy.0 == wanted).map(|copy| &*copy.1).collect()
             });
-        Line { gained, lost, changed, reason: self.reasons.map(Reason::code) }.serialize(serializer)
+        Line { gained, lost, changed, reason: self.reasons.map(Reason::code), fate: self.fates }
+            .serialize(serializer)
     }
 }

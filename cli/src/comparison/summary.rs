@@ -8,6 +8,7 @@ use trommel_message::internal::Escaped;
 use super::causes::{Cause, Causes, Side};
 use super::{Change, Difference};
 use crate::console::{Console, Flow};
+use crate::fates::Fates;
 use crate::messages::{Examples, FileMessage};
 use crate::outcomes::Step;
 use crate::wording::counted;
@@ -19,7 +20,7 @@ pub struct Summary<'e> {
     queues: HashMap<String, BTreeMap<Change, BTreeMap<Cause, Examples>>>,
     /// By the refusal under the old configuration and that under the new.
     verdicts: BTreeMap<[Option<Cause>; 2], Examples>,
-    messages: u64,
+    fates: [Fates; 2],
     actions: u64,
     differing: u64,
     refused_alike: u64,
@@ -27,12 +28,12 @@ pub struct Summary<'e> {
 
 impl<'e> Summary<'e> {
     pub fn new(sides: [Side<'e>; 2]) -> Summary<'e> {
-        let (queues, verdicts, messages, actions, differing, refused_alike) = Default::default();
+        let (queues, verdicts, fates, actions, differing, refused_alike) = Default::default();
         Summary {
             causes: Causes::new(sides),
             queues,
             verdicts,
-            messages,
+            fates,
             actions,
             differing,
             refused_alike,
@@ -46,8 +47,9 @@ impl<'e> Summary<'e> {
         difference: Option<&Difference<'_>>,
     ) {
         self.causes.sides.iter_mut().zip(steps).for_each(|(side, step)| side.follow(step));
-        *if entry.action.is_some() { &mut self.actions } else { &mut self.messages } += 1;
-        let Some(Difference { copies, reasons }) = difference else {
+        self.fates.iter_mut().zip(steps).for_each(|(fates, step)| fates.add(step));
+        self.actions += u64::from(entry.action.is_some());
+        let Some(Difference { copies, reasons, .. }) = difference else {
             self.refused_alike += u64::from(steps[0].reason().code() != 0);
             return;
         };
@@ -96,11 +98,22 @@ impl<'e> Summary<'e> {
                 texts.join("; ")
             ))?;
         }
+        let [old, new] = &self.fates;
+        if old == new {
+            console.print(format_args!("under both: {old}"))?;
+        } else {
+            for (name, fates) in [("old", old), ("new", new)] {
+                console.print(format_args!("{name}: {fates}"))?;
+                for discards in fates.discards().iter().take(MOST_CAUSES_SHOWN) {
+                    console.print(format_args!("  {discards}"))?;
+                }
+            }
+        }
         let refused =
             (self.refused_alike > 0).then(|| format!("; both refuse {}", self.refused_alike));
         let actions =
             (self.actions > 0).then(|| format!(" and {}", counted(self.actions, "action")));
-        let all = counted(self.messages, "message") + &actions.unwrap_or_default();
+        let all = counted(self.fates[0].messages(), "message") + &actions.unwrap_or_default();
         let refused = refused.unwrap_or_default();
         match self.differing {
             0 => console.print(format_args!("no difference in {all}{refused}")),

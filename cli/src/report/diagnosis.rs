@@ -71,7 +71,7 @@ pub(super) fn diagnose(census: &Census<'_>, items: &mut [Item<'_>]) -> usize {
                 if taker.key.0 == Kind::Subscription { it.topic() } else { it.queue() }
             });
             let near = spellings.next().and_then(|_| closest(&taker.scope, addresses));
-            let advice = near.map(|near| (format!("some have {}", Quoted(near)), String::new()));
+            let advice = near.map(|near| format!("some have {}", Quoted(near)));
             Reason {
                 advice: advice.filter(|_| is_reached != Some(true)),
                 text: why_out_of_scope(taker, is_reached, among),

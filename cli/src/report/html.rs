@@ -9,13 +9,16 @@ const SCRIPT: &str = include_str!("page.js");
 
 /// The page's script puts all texts in place as text.
 pub fn page(findings: &Findings<'_>, title: &str, shows_content: bool) -> String {
-    let Findings { messages, unmatched, failed, sampled, unmatched_by_address, items } = findings;
+    let Findings { messages, unmatched, failed, sampled, unmatched_by_address, items, .. } =
+        findings;
+    let discards = findings.discarded_by.iter().map(ToString::to_string);
     let strays = unmatched_by_address.iter().filter(|_| shows_content).map(|it| {
         json!([it.examples.count.to_string(), it.address, it.examples.to_string(), it.start])
     });
     let totals = json!({
         "title": title, "messages": messages, "unmatched": unmatched, "failed": failed,
         "sampled": sampled, "strays": Vec::from_iter(strays),
+        "discards": Vec::from_iter(discards),
     });
     let items: Vec<_> = (items.iter())
         .map(|item| Item {

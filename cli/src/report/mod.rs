@@ -12,18 +12,19 @@ use std::collections::HashMap;
 use serde::Serialize;
 use trommel_definitions::internal::Taker;
 use trommel_engine::internal::Inventory;
-use trommel_engine::{Engine, Outcome};
+use trommel_engine::{Engine, Fate, Outcome};
+use trommel_message::Message;
 use trommel_message::internal::Quoted;
-use trommel_message::{Message, Reason};
 use trommel_selector::internal::{are_indexed, essence};
 
 use self::diagnosis::diagnose;
 use self::reach::Reach;
 use self::sample::Sample;
+use crate::fates::{Discards, Fates};
 use crate::messages::{Examples, FileMessage};
 use crate::outcomes::Step;
 
-/// Of messages that nothing takes. Those from any further address are counted together.
+/// Of discarded messages. Those from any further address are counted together.
 const MOST_ADDRESSES: usize = 1000;
 
 #[derive(Clone, Default)]
@@ -33,7 +34,7 @@ struct Counts {
     first_error: Option<Box<str>>,
 }
 
-/// The messages from one address that nothing takes.
+/// The messages from one address that are discarded.
 #[derive(Default, Serialize)]
 struct Strays {
     address: String,
@@ -52,8 +53,7 @@ pub struct Census<'e> {
     reach: Reach,
     sample: Sample,
     strays: HashMap<String, Strays>,
-    messages: u64,
-    failed: u64,
+    fates: Fates,
 }
 
 #[derive(Serialize)]
@@ -83,8 +83,12 @@ struct Item<'c> {
 #[derive(Serialize)]
 pub struct Findings<'c> {
     messages: u64,
+    delivered: u64,
+    /// Those that are discarded.
     unmatched: u64,
+    /// Those that are refused.
     failed: u64,
+    discarded_by: Vec<&'c Discards>,
     /// How many messages the reasons and shares rest on.
     sampled: usize,
     unmatched_by_address: Vec<&'c Strays>,
@@ -95,9 +99,9 @@ impl<'e> Census<'e> {
     pub fn new(engine: &'e Engine) -> Census<'e> {
         let inventory = Inventory::of(engine);
         let counts = vec![Counts::default(); inventory.takers.len()];
-        let (sample, strays, messages, failed) = Default::default();
+        let (sample, strays, fates) = Default::default();
         let reach = Reach::new(engine, &inventory);
-        Census { engine, inventory, reach, counts, sample, strays, messages, failed }
+        Census { engine, inventory, reach, counts, sample, strays, fates }
     }
 
     pub fn add(&mut self, entry: &FileMessage, step: Step<'_>) {
@@ -110,14 +114,13 @@ impl<'e> Census<'e> {
                 .flat_map(|it| it.copies())
                 .for_each(|(_, it)| self.count(it));
         }
-        self.messages += 1;
-        self.failed += u64::from(step.reason() != Reason::NONE);
+        self.fates.add(step);
         let Step::Decided(message, outcome) = step else { return };
         self.count(outcome);
         let is_witness =
             self.reach.follow(message, outcome).iter().any(|&at| self.counts[at].matched == 0);
         self.sample.offer(message, is_witness);
-        if outcome.reason() == Reason::NONE && outcome.put_count() == 0 {
+        if outcome.fate() == Fate::Discarded {
             self.add_stray(entry, message);
         }
     }
@@ -166,9 +169,11 @@ impl<'e> Census<'e> {
         let mut strays: Vec<_> = self.strays.values().collect();
         strays.sort_by_key(|it| (std::cmp::Reverse(it.examples.count), &it.address));
         Findings {
-            messages: self.messages,
-            unmatched: strays.iter().map(|it| it.examples.count).sum(),
-            failed: self.failed,
+            messages: self.fates.messages(),
+            delivered: self.fates.delivered,
+            unmatched: self.fates.discarded,
+            failed: self.fates.refused,
+            discarded_by: self.fates.discards(),
             sampled,
             unmatched_by_address: strays,
             items,

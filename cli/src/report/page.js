@@ -44,7 +44,7 @@ const FINDINGS = [
 
 function drawCharts() {
   const { messages, unmatched, failed } = totals;
-  chart("messages", [["taken", messages - unmatched - failed], ["nothing takes", unmatched, "warn"], ["failed", failed, "bad"]]);
+  chart("messages", [["delivered", messages - unmatched - failed], ["discarded", unmatched, "warn"], ["refused", failed, "bad"]]);
   chart("findings", FINDINGS.slice(1).map(([name, test, tone]) => [name, items.filter(test).length, tone]));
   /** @type {number[]} */
   const byDigits = [];
@@ -137,7 +137,7 @@ function drawStrays() {
   }
   byId("strays").hidden = !totals.strays.length;
   const isWithheld = totals.unmatched && !totals.strays.length;
-  byId("withheld").textContent = `${number(totals.unmatched)} in all.${isWithheld ? " This page holds no message content; --content adds theirs." : ""}`;
+  byId("withheld").textContent = `${[`${number(totals.unmatched)} in all`, ...totals.discards].join("; ")}.${isWithheld ? " This page holds no message content; --content adds theirs." : ""}`;
 }
 
 document.title = byId("title").textContent = `trommel report: ${totals.title}`;

@@ -23,7 +23,12 @@ pub struct Sample {
 }
 
 pub fn address<'m>(message: &'m Message<'_>) -> [Option<&'m str>; 4] {
-    [message.topic(), message.queue(), message.exchange(), message.routing_key()]
+    [
+        message.topic(),
+        message.queue().filter(|name| !name.is_empty()),
+        message.exchange(),
+        message.routing_key(),
+    ]
 }
 
 fn hash(value: impl Hash) -> u64 {

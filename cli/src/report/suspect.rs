@@ -18,8 +18,8 @@ pub type Lacks = HashMap<usize, Option<Vec<Lack>>>;
 /// Why a definition never matches.
 pub struct Reason {
     pub text: String,
-    /// Advice that quotes messages, with its form that does not.
-    pub advice: Option<(String, String)>,
+    /// It quotes messages. Even a name can be content, as where JSON's keys are account numbers.
+    pub advice: Option<String>,
 }
 
 impl From<String> for Reason {
@@ -30,11 +30,7 @@ impl From<String> for Reason {
 
 impl Reason {
     pub fn told(&self, shows_content: bool) -> String {
-        let advice = self
-            .advice
-            .as_ref()
-            .map(|(full, discreet)| if shows_content { full } else { discreet });
-        match advice.filter(|advice| !advice.is_empty()) {
+        match self.advice.as_ref().filter(|advice| shows_content && !advice.is_empty()) {
             Some(advice) => format!("{}: {advice}", self.text),
             None => self.text.clone(),
         }
@@ -139,10 +135,7 @@ impl<'t> Suspect<'t> {
             _ if let Some(warning) = lint() => warning.to_string(),
             _ if let Some(lack) = dead().find_map(|it| it.lacks.as_ref()?.first()) => {
                 let text = format!("no {among} that reaches it has {}", Escaped(&lack.field));
-                return Some(Reason {
-                    text,
-                    advice: Some((lack.hint.clone(), lack.cure().into())),
-                });
+                return Some(Reason { text, advice: Some(lack.hint.clone()) });
             }
             Some((why, _)) if !self.was_asked => why.clone(),
             _ if let Some(Some(text)) = &self.failure => {

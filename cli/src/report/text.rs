@@ -11,10 +11,10 @@ use crate::wording::counted;
 const MOST_LINES: usize = 20;
 
 pub fn print(findings: &Findings<'_>, lists_all: bool, console: &Console) -> Flow {
-    let Findings { messages, unmatched, failed, sampled, unmatched_by_address, items } = findings;
-    let (all, taken) = (counted(*messages, "message"), messages - unmatched - failed);
+    let Findings { messages, delivered, unmatched, failed, sampled, items, .. } = findings;
+    let all = counted(*messages, "message");
     console.print(format_args!(
-        "{all}: {taken} taken, {unmatched} that nothing takes, {failed} failed"
+        "{all}: {delivered} delivered, {unmatched} discarded, {failed} refused"
     ))?;
     let section = |heading: String, lines: &mut dyn ExactSizeIterator<Item = String>| {
         if lines.len() == 0 {
@@ -68,8 +68,12 @@ pub fn print(findings: &Findings<'_>, lists_all: bool, console: &Console) -> Flo
             it.selector.unwrap_or_default()
         )
     })?;
-    let mut strays = unmatched_by_address
+    let mut discards =
+        findings.discarded_by.iter().map(|it| format!("{} by {}", it.count, it.heading));
+    section(format!("Discarded messages ({unmatched})"), &mut discards)?;
+    let mut strays = findings
+        .unmatched_by_address
         .iter()
         .map(|it| format!("{} with {}: {}", it.examples.count, it.address, it.examples));
-    section(format!("Messages that nothing takes ({unmatched})"), &mut strays)
+    section("Where those came from".into(), &mut strays)
 }

@@ -48,7 +48,7 @@ fn lists_all_that_is_wrong_with_a_configuration() {
         .exits(2)
         .shows("^^")
         .shows("line 6")
-        .shows("stdin: 2 errors");
+        .shows("stdin: 3 errors");
     let nested = "[[topic]]\nname = 'A'\nstring = 'a'\ncluster = 'EAST'\nproxy_sub = 'force'\n\
                   [[topic]]\nname = 'B'\nstring = 'a/b'\ncluster = 'WEST'\n";
     check(nested).exits(0).shows("AMQ5").shows("ok, with 1 warning");
@@ -65,8 +65,55 @@ fn every_command_shows_a_selectors_warnings_and_equal_ones_once() {
     let folder = Folder::new();
     let file = folder.file("all.jsonl", (0..200).map(line).collect::<String>());
     let matched = trommel(&["match", "--subscriptions", &file, TRANSFER]).exits(0);
-    for shown in [matched.err, trommel(&["check", "--config", &file]).out] {
+    trommel(&["check", "--config", &file]).exits(2).shows("write Root");
+    let config =
+        "allow = ['input-root']\ninclude = ['all.jsonl']\ncontent_filtering.enabled = true";
+    let config = folder.file("c.toml", config);
+    let ran = trommel(&["run", "--config", &config, TRANSFER]).exits(0);
+    for shown in [matched.err, ran.err, trommel(&["check", "--config", &config]).out] {
         assert_eq!(shown.matches("[input-root]").count(), 1, "{shown}");
         assert!(shown.contains("and 199 more: subscription `s1`, "), "{shown}");
+    }
+}
+
+#[cfg(feature = "relay")]
+mod as_the_relay_does {
+    use super::*;
+
+    const RELAY: &str = "[relay]\nurl = 'amqp://127.0.0.1:1'\ninput = [{ queue = 'IN' }]\n";
+
+    #[test]
+    fn what_the_relay_refuses_is_refused_for_the_same_cause() {
+        let and = |rest: &str| format!("{RELAY}{rest}");
+        for (config, cause) in [
+            (RELAY.replace("input", "#"), "add a [[relay.input]]"),
+            (RELAY.replace("'IN'", "'IN', exchange = 'X'"), "no [[exchange]] is named `X`"),
+            (RELAY.replace("amqp:", "http:"), "amqp:// or amqps://"),
+            (and("password_env = 'TROMMEL_UNSET'"), "TROMMEL_UNSET is not set"),
+            (and("ca_file = 'ca.pem'").replace("amqp:", "amqps:"), "ca.pem`: No such file"),
+            (and("[node]\nname = 'A'\nparent = 'B'"), "remove `parent`"),
+            (
+                and("[[topic]]\nname = 'T'\nstring = 't'\ncluster = 'C'\nproxy_sub = 'force'"),
+                "need a `name` in [node]",
+            ),
+            (and("[durable]\nstate_file = 'absent/state'"), "absent/state"),
+            (and("[durable]\nstate_file = 'c.toml'"), "c.toml"),
+            (and("[[subscription]]\nid = 's'\nselector = 'a = 1 AND a = 2'"), "can never be true"),
+        ] {
+            let folder = Folder::new();
+            let path = folder.file("c.toml", &config);
+            trommel(&["check", "--config", &path]).exits(2).shows(cause);
+            trommel(&["relay", "--config", &path]).exits(2).complains(cause);
+        }
+    }
+
+    #[test]
+    fn a_running_relays_state_file_is_no_fault_and_none_is_made() {
+        let folder = Folder::new();
+        let path = folder.file("c.toml", format!("{RELAY}[durable]\nstate_file = 'state'"));
+        trommel(&["check", "--config", &path]).exits(0);
+        assert!(!std::fs::exists(folder.path("state")).unwrap());
+        let _running = trommel_relay::Relay::open(&path).unwrap();
+        trommel(&["check", "--config", &path]).exits(0);
     }
 }

@@ -27,7 +27,12 @@ fn diff(from: &str, to: &str, options: &[&str]) -> Ran {
 #[test]
 fn a_change_that_moves_no_message_passes() {
     for (from, to) in [("", ""), ("\"audit\"", "\"renamed\""), ("n > 5", "n >= 6")] {
-        diff(from, to, &["--threads", "2"]).prints(&["no difference in 2 messages"]).exits(0);
+        diff(from, to, &["--threads", "2"])
+            .prints(&[
+                "under both: 2 delivered, 0 discarded, 0 refused",
+                "no difference in 2 messages",
+            ])
+            .exits(0);
         diff(from, to, &["--json"]).prints(&[]).exits(0);
     }
 }
@@ -63,13 +68,22 @@ fn each_change_is_named_with_its_queues_and_cause() {
         (
             "region = 'EU'",
             "Body.a = 1",
-            line("m2", [&[], &["AUDIT", "REST", "XBTI0000"], &[]], 2551),
+            json!({"id": "m2", "gained": [], "lost": ["AUDIT", "REST"], "changed": [], "reason": [0, 2551], "fate": ["delivered", "refused"]}),
             "refuses with MQRC_SELECTION_NOT_AVAILABLE (2551), at subscription `eu`",
         ),
     ] {
         assert_eq!(diff(from, to, &["--json"]).exits(1).json_lines()[0], first);
         diff(from, to, &[]).shows(cause).exits(1);
     }
+}
+
+#[test]
+fn the_old_configuration_may_have_the_fault_that_the_new_one_mends() {
+    let folder = Folder::new();
+    let dead = folder.file("dead.toml", OLD.replace("n > 5", "n > 5 AND n < 1"));
+    let mended = folder.file("mended.toml", OLD);
+    piped(&["diff", &dead, &mended, "-"], MESSAGES).shows("BIG\n  gains 1 message").exits(1);
+    piped(&["diff", &mended, &dead, "-"], MESSAGES).complains("can never be true").exits(2);
 }
 
 #[test]

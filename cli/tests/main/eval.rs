@@ -37,10 +37,12 @@ fn a_bad_call_exits_with_2() {
         (&["--time-zone", "Mars/Base", "a = 1", PAYMENTS], "Mars/Base"),
         (&["--default-ccsid", "9", "a = 1", PAYMENTS], "CCSID 9 is not supported"),
         (&["--id", "pay-9", "a = 1", PAYMENTS], "`pay-9`"),
-        (&["--selector-file", "-", "-"], "`-` is given twice"),
+        (&["--selector-file", "-", PAYMENTS], "holds no selector"),
     ] {
         trommel(&[&["eval"], arguments].concat()).exits(2).prints(&[]).complains(cause);
     }
+    piped(&["eval", "--selector-file", "-", "-"], "TRUE").exits(2).complains("`-` is given twice");
+    piped(&["grep", "--selector-file", "-", PAYMENTS], "\u{FEFF} \r\n").exits(2).prints(&[]);
     trommel(&["eval", "TRUE", "absent.xml", EVENT])
         .exits(2)
         .prints(&["true"])

@@ -91,7 +91,8 @@ fn toml_blocks_are_valid_configurations() {
                 folder.file(name, bytes);
             }
         }
-        let ran = trommel(&["check", "--config", &folder.file("block.toml", text)]);
-        assert_eq!(ran.status, 0, "{place}\n{}{}", ran.out, ran.err);
+        let mut check = command(&["check", "--config", &folder.file("block.toml", text)]);
+        let ran = check.envs([("MQ_PASSWORD", "x"), ("RABBITMQ_PASSWORD", "x")]).output().unwrap();
+        assert!(ran.status.success(), "{place}\n{}", String::from_utf8_lossy(&ran.stdout));
     }
 }

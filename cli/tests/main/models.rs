@@ -43,7 +43,7 @@ fn check_names_the_line_of_a_faulty_copybook_and_a_path_that_no_model_has() {
         .shows("line 3")
         .shows("POINTER");
     folder.file("sub/r.cpy", "01 R.\n  05 AMOUNT PIC 9.\n");
-    trommel(&["check", "--config", &config]).exits(0).shows("AMONUT").shows("AMOUNT");
+    trommel(&["check", "--config", &config]).exits(2).shows("AMONUT").shows("AMOUNT");
 }
 
 #[test]

@@ -29,7 +29,7 @@ replication = [{ source = "IN", targets = ["C", "D"] }, { source = "OUT", target
 
 const MESSAGES: &str = r#"{"topic":"a","queue":"IN","properties":{"region":"EU","n":1,"m":1},"body":"<O><Total>5</Total><I>1</I><I>2</I><SECRETKEY/></O>"}
 {"topic":"a","exchange":"x","routing_key":"k","properties":{"region":"US","n":2},"body":"<O><Total>SECRET</Total></O>"}
-{"id":"SECRET-1","topic":"SECRET","xi":{"qos":"BE"},"body":"SECRET"}
+{"id":"SECRET-1","topic":"SECRET","queue":"","xi":{"qos":"BE"},"body":"SECRET"}
 {"topic":"a","body":"<SECRET"}"#;
 
 fn report(options: &[&str]) -> Ran {
@@ -105,7 +105,8 @@ fn the_page_keeps_names_as_text_and_has_content_only_if_asked() {
             && plain.contains(r"\u003c/script>\u003cb>")
             && !plain.contains("<b>")
     );
-    assert!(plain.contains("has Body.O.Totl: did you mean Total?"));
+    assert!(plain.contains("has Body.O.Totl") && !plain.contains("did you mean Total?"));
+    assert!(page(&["--content"]).contains("did you mean Total?"));
     let traffic = folder.file("day1.jsonl", "{}");
     trommel(&["report", "--config", DESKS, "--html", &traffic, PAYMENTS])
         .complains("no .html")

@@ -44,8 +44,7 @@ fn prints_what_to_put_with_the_fields_that_change() {
     let ran = piped(&["run", "--config", &folder.file("c.toml", config), "-"], messages).exits(1);
     let puts = json!([
         {"kind": "subscriber", "for": "s1", "queue": "DESK.IN", "queue_manager": "QM2", "required": true, "md": {"Report": 0}},
-        {"kind": "priority", "for": null, "queue": "XBTI0000", "required": true, "md": {}},
-        {"kind": "queue", "for": "IN", "queue": "REST", "required": true, "md": {}},
+        {"kind": "queue", "for": "IN", "queue": "REST", "required": true, "md": {"Report": 0}},
     ]);
     assert_eq!(ran.column("puts"), json!([puts, [], []]));
 }
@@ -181,7 +180,7 @@ proptest! {
 }
 
 #[test]
-fn writes_priority_queues_routes_and_copies_too() {
+fn writes_each_routed_message_once_and_its_copies() {
     let (folder, config) = (Folder::new(), "examples-c/data/payments.toml");
     let out = folder.path("out");
     let input = "examples-c/data/payments.dmpmqmsg";
@@ -190,12 +189,8 @@ fn writes_priority_queues_routes_and_copies_too() {
     let dumps = dumps_in(&out);
     let reports =
         |queue: &str| dumps[queue].iter().map(|one| one.md().report()).collect::<Vec<_>>();
-    assert_eq!([reports("PAYMENTS.FAST"), reports("DESK.LARGE")], [[0x900], [0x900]]);
-    assert_eq!(
-        [&dumps["PAYMENTS.FAST"], &dumps["DESK.LARGE"]].map(|all| all[0].md().priority()),
-        [9, 8]
-    );
-    assert_eq!(reports("XBTI0000"), [0, 0]);
+    assert!(!dumps.contains_key("PAYMENTS.FAST") && !dumps.contains_key("XBTI0000"));
+    assert_eq!((reports("DESK.LARGE"), dumps["DESK.LARGE"][0].md().priority()), (vec![0], 9));
     assert_eq!(reports("AUDIT.PAYMENTS"), [0, 0, 0]);
     assert_eq!(dumps["AUDIT.PAYMENTS"][1].buffer(), dumps["DESK.LARGE"][0].buffer());
 }

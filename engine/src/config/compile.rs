@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use trommel_definitions::internal::{Defined, Findings, Place, error, warning};
+use trommel_definitions::internal::{Findings, Place, warning};
 use trommel_message::internal::Quoted;
 use trommel_replication::Rule;
 use trommel_replication::internal::Table;
@@ -10,26 +10,19 @@ use trommel_routing::{Exchanges, PriorityFilters, Router, Routers};
 use trommel_topics::Options;
 
 use super::Config;
-use crate::Error;
 use crate::state::Parts;
-
-/// An error of a rule that stands at `place`. An ini file knows the line better.
-pub(super) fn rule_error(cause: &trommel_replication::Error, place: &Place) -> Error {
-    let mut error = error(cause.reason(), cause.text());
-    if let Some((cause, selector)) = cause.compile_error().zip(cause.selector()) {
-        error = error.with_selector(cause.clone(), selector);
-    }
-    place.on_line(cause.line().or(place.line)).mark(error)
-}
 
 impl Config {
     /// After an error the result is only good for its warnings.
     pub(crate) fn parts(&self, options: &Options, findings: &mut Findings) -> Parts {
-        let routing =
+        let mut routing =
             trommel_routing::Options::new(options.compile.clone(), options.settings.clone());
+        routing.allow.clone_from(&options.allow);
         let parts = Parts {
             configures_priority: self.document.priority.is_some(),
             counts_subscriptions: self.document.counters.subscriptions,
+            keeps_coa_cod: self.document.messages.keep_coa_cod,
+            publishes_all: self.publishes_all,
             filters: self.filters(routing.clone(), findings),
             exchanges: self.exchanges(routing.clone(), findings),
             routers: self.routers(routing, findings),
@@ -41,25 +34,7 @@ impl Config {
         findings.warnings.extend(parts.filters.warnings_with(lints));
         findings.warnings.extend(parts.exchanges.warnings_with(lints));
         findings.warnings.extend(parts.routers.warnings_with(lints));
-        self.warn_of_queue_aliases(&parts, findings);
         parts
-    }
-
-    /// Routers and rules see the name that a message was put to, and not where that leads.
-    fn warn_of_queue_aliases(&self, parts: &Parts, findings: &mut Findings) {
-        let is_watched =
-            |queue: &str| parts.routers.counts(queue).is_ok() || parts.rules.watches(queue);
-        for Defined { value: (alias, target), place, .. } in &self.includes.imported.queue_aliases {
-            if is_watched(target) && !is_watched(alias) {
-                let text = format!(
-                    "alias {}: its TARGET is not followed, so the routers and rules of {} miss a \
-                     message that names the alias as its queue",
-                    Quoted(alias),
-                    Quoted(target)
-                );
-                findings.warnings.push(warning("unsupported", text, place));
-            }
-        }
     }
 
     /// The definitions under `keys`, each told where it stands.
@@ -109,15 +84,16 @@ impl Config {
     }
 
     /// The included ones first.
-    pub(super) fn replication_rules(&self) -> impl Iterator<Item = &Defined<Rule>> {
+    pub(super) fn replication_rules(&self) -> impl Iterator<Item = &Rule> {
         self.includes.rules.iter().chain(&self.rules)
     }
 
     fn rules(&self, options: &Options, findings: &mut Findings) -> Table {
-        let (rules, places): (Vec<Rule>, Vec<&Place>) =
-            self.replication_rules().map(|rule| (rule.value.clone(), &rule.place)).unzip();
-        let table = Table::new(rules, &options.compile).unwrap_or_else(|errors| {
-            findings.errors.extend(errors.iter().map(|(at, cause)| rule_error(cause, places[*at])));
+        let rules = self.replication_rules().cloned().collect();
+        let places: Vec<&Place> = self.replication_rules().map(Rule::place).collect();
+        let table = Table::new(rules, &options.compile, &options.settings, &options.allow);
+        let table = table.unwrap_or_else(|errors| {
+            findings.errors.extend(errors);
             Table::default()
         });
         let lints = table.lints().into_iter();

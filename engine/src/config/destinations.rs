@@ -4,10 +4,11 @@ use trommel_definitions::internal::{Defined, Place, error};
 use trommel_message::Reason;
 use trommel_message::internal::{Quoted, check_mq_name};
 use trommel_routing::Router;
+use trommel_routing::internal::Way;
+use trommel_topics::internal::subscription_queue;
 
 use super::Config;
 use crate::Error;
-use crate::outcome::subscription_queue;
 
 /// A queue's name, and what names it.
 pub(super) struct Destination {
@@ -38,11 +39,12 @@ impl Config {
         let filters = self.source.locate(&["message_filter"], filters);
         for Defined { value, place, .. } in routers.into_iter().chain(filters) {
             let queues = value.routes.iter().map(|route| &route.queue).chain(&value.otherwise);
+            let queues = queues.filter(|queue| Way::of(queue) == Way::Queue);
             queues.for_each(|queue| add(queue, "router", &value.source, &place));
         }
-        for Defined { value, place, .. } in self.replication_rules() {
-            for queue in value.active_targets() {
-                add(queue, "replication rule", value.label(), place);
+        for rule in self.replication_rules() {
+            for queue in rule.active_targets() {
+                add(queue, "replication rule", rule.label(), rule.place());
             }
         }
         found

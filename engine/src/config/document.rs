@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use trommel_definitions::internal::error;
+use trommel_definitions::internal::{Allowed, error};
 use trommel_message::internal::{Charset, Escaped};
 use trommel_message::{DefaultDomain, Gzip, Mqmd, ReadOptions, Reason};
 use trommel_models::Model;
@@ -23,6 +23,7 @@ use crate::{Error, ErrorPolicy, Subscription, TopicObject};
 #[serde(default, deny_unknown_fields, expecting = "a table of settings")]
 pub(super) struct Document {
     pub include: Vec<PathBuf>,
+    pub allow: Vec<String>,
     pub messages: Messages,
     pub namespaces: BTreeMap<String, String>,
     pub content_filtering: ContentFiltering,
@@ -75,6 +76,7 @@ pub(super) struct Messages {
     pub any_namespace: bool,
     pub gzip: Gzip,
     pub keep_reports: bool,
+    pub keep_coa_cod: bool,
     /// It may also stand in `[limits]`, which wins.
     pub max_inflated_bytes: Option<u64>,
 }
@@ -89,6 +91,7 @@ impl Default for Messages {
             any_namespace: false,
             gzip,
             keep_reports: false,
+            keep_coa_cod: false,
             max_inflated_bytes: None,
         }
     }
@@ -131,6 +134,7 @@ pub(super) struct NodeSettings {
 #[serde(default, deny_unknown_fields, expecting = "a table of settings")]
 pub(super) struct Durable {
     pub state_file: Option<PathBuf>,
+    pub in_memory: bool,
 }
 
 impl Document {
@@ -156,7 +160,13 @@ impl Document {
             let cause = format!("CCSID {} is not supported", messages.default_ccsid);
             return Err(refuse(["messages", "default_ccsid"], cause));
         }
+        if self.durable.in_memory && self.durable.state_file.is_some() {
+            return Err(refuse(["durable", "in_memory"], "it excludes `state_file`".into()));
+        }
+        Allowed::check(&self.allow).map_err(|cause| source.place_of(&["allow"]).mark(cause))?;
         let mut options = Options::default();
+        options.allow = self.allow.clone();
+        options.lacks_store = !self.durable.in_memory && self.durable.state_file.is_none();
         options.content_filtering = filtering.enabled;
         options.evaluation_threads = filtering.evaluation_threads;
         options.validation_threads = filtering.validation_threads;

@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use trommel_definitions::internal::{Defined, Place, error};
 use trommel_message::Reason;
 use trommel_message::internal::{Escaped, JsonRecords, decode_text_file_lossily};
-use trommel_replication::{Rule, read_ini};
+use trommel_replication::Rule;
+use trommel_replication::internal::read_ini_at;
 use trommel_topics::internal::{Import, Imported};
 
-use super::compile::rule_error;
 use super::source::{extension, malformed, place_of_file, read_text, unreadable};
 use crate::{Error, Subscription};
 
@@ -44,7 +44,7 @@ enum SubscriptionSource {
 pub(super) struct Includes {
     import: Import,
     pub imported: Imported,
-    pub rules: Vec<Defined<Rule>>,
+    pub rules: Vec<Rule>,
     sources: Vec<SubscriptionSource>,
     /// As a failed export leaves them.
     pub empty_files: Vec<Place>,
@@ -61,12 +61,7 @@ impl Includes {
                 self.add_mqsc(&decode_text_file_lossily(&bytes), &place_of_file(path))
             }
             "ini" => {
-                let file = place_of_file(path);
-                let rules =
-                    read_ini(read_text(path)?).map_err(|cause| rule_error(&cause, &file))?;
-                let placed = |rule: Rule| (file.on_line(rule.line()), rule);
-                let rules = rules.into_iter().map(placed);
-                self.rules.extend(rules.map(|(place, rule)| Defined::new(rule, place)));
+                self.rules.extend(read_ini_at(read_text(path)?.as_bytes(), &place_of_file(path))?);
                 Ok(())
             }
             "jsonl" | "ndjson" | "json" => {

@@ -12,25 +12,29 @@ mod source;
 use std::fmt;
 use std::hash::Hash;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use trommel_definitions::internal::{Defined, warning};
-use trommel_message::internal::StableHasher;
-use trommel_message::{DefaultDomain, Gzip};
+use trommel_definitions::internal::{
+    Allowed, Defined, Findings, Place, error, fault_codes, warning,
+};
+use trommel_message::internal::{Quoted, StableHasher};
+use trommel_message::{DefaultDomain, Gzip, Reason};
 use trommel_models::{Model, Parser};
 use trommel_replication::Rule;
 use trommel_routing::{Binding, Exchange, PriorityConfig, Router};
 use trommel_selector::Clock;
+use trommel_topics::internal::Imported;
 use trommel_topics::{Alias, Options};
 
-use self::document::Document;
+use self::document::{Document, Durable};
 use self::include::Includes;
 pub use self::include::read_subscriptions;
 use self::models::DefinedModels;
 pub use self::outline::{Outline, SelectorSettings};
 use self::source::{Format, Source};
-use crate::{Error, ErrorPolicy, Report, Subscription, TopicObject, Warning};
+use crate::{Error, ErrorPolicy, Report, Subscription, TopicObject};
 
 /// Everything that defines an [`Engine`](crate::Engine). The default is an empty one.
 ///
@@ -51,9 +55,11 @@ pub struct Config {
     topics: Vec<Defined<TopicObject>>,
     aliases: Vec<Defined<Alias>>,
     subscriptions: Vec<Defined<Subscription>>,
-    rules: Vec<Defined<Rule>>,
+    rules: Vec<Rule>,
     models: DefinedModels,
     clock: Clock,
+    publishes_all: bool,
+    wants_all_warnings: bool,
 }
 
 macro_rules! setters {
@@ -109,11 +115,14 @@ impl Config {
             aliases: source.locate(&["alias"], std::mem::take(&mut document.alias)),
             subscriptions: source
                 .locate(&["subscription"], std::mem::take(&mut document.subscription)),
-            rules: source.locate(&["replication"], std::mem::take(&mut document.replication)),
+            rules: (source.locate(&["replication"], std::mem::take(&mut document.replication)))
+                .into_iter()
+                .map(|rule| rule.value.at(rule.place))
+                .collect(),
             document,
             source,
             includes,
-            clock: Clock::default(),
+            ..Config::default()
         };
         config.options()?;
         Ok(config)
@@ -149,11 +158,19 @@ impl Config {
         self
     }
 
-    /// Makes every cluster route directly, and returns the objects that did not.
+    /// Makes every cluster route directly, with a warning for each object that did not.
     #[doc(hidden)]
-    pub fn route_directly(&mut self) -> Vec<String> {
-        let objects = self.includes.imported.topics.iter_mut().chain(&mut self.topics);
-        objects.filter_map(|it| it.value.route_directly().then(|| it.value.name().into())).collect()
+    pub fn route_directly(&mut self) {
+        let Imported { topics, warnings, .. } = &mut self.includes.imported;
+        for Defined { value, place, .. } in topics.iter_mut().chain(&mut self.topics) {
+            if value.route_directly() {
+                let name = Quoted(value.name());
+                let text = format!(
+                    "topic object {name}: the relay has no topic hosts, and routes it directly"
+                );
+                warnings.push(warning("unsupported", text, place));
+            }
+        }
     }
 
     /// Adds a subscription. It is durable unless it says otherwise.
@@ -189,7 +206,7 @@ impl Config {
 
     /// Adds a replication rule.
     pub fn add_replication_rule(&mut self, rule: Rule) -> &mut Config {
-        self.rules.push(Defined::new(rule, Default::default()));
+        self.rules.push(rule);
         self
     }
 
@@ -211,7 +228,11 @@ impl Config {
     pub fn into_settings(self) -> Config {
         let Document { messages, namespaces, limits, .. } = self.document;
         let document = Document { messages, namespaces, limits, ..Document::default() };
-        Config { document, source: self.source, models: self.models, ..Config::default() }
+        let mut config =
+            Config { document, source: self.source, models: self.models, ..Config::default() };
+        // Models go by them.
+        config.includes.imported.queue_aliases = self.includes.imported.queue_aliases;
+        config
     }
 
     setters! {
@@ -231,6 +252,8 @@ impl Config {
         set_default_domain(DefaultDomain) => messages.default_domain;
         /// Whether a subscriber's copy keeps its report options.
         set_keep_reports(bool) => messages.keep_reports;
+        /// Whether a routed or prioritised put still asks for COA and COD.
+        set_keep_coa_cod(bool) => messages.keep_coa_cod;
         /// When a body is inflated.
         set_gzip(Gzip) => messages.gzip;
         /// What CCSID 0 means.
@@ -258,10 +281,42 @@ impl Config {
         Ok(self)
     }
 
-    /// Where durable subscriptions are kept. With `None` they are in memory only, which is what
-    /// a dry run wants: the file can be open in one engine at a time.
+    /// Where durable subscriptions and persistent retained publications are kept. An engine refuses
+    /// both until this is called or `[durable]` says.
+    ///
+    /// `None` chooses memory only, as `in_memory` does. That is what a dry run wants: the file can
+    /// be open in one engine at a time.
     pub fn set_state_file(&mut self, path: Option<&Path>) -> &mut Config {
-        self.document.durable.state_file = path.map(Path::to_owned);
+        self.document.durable =
+            Durable { state_file: path.map(Path::to_owned), in_memory: path.is_none() };
+        self
+    }
+
+    /// Adds to `allow`: keeps every definition that has the fault with this code.
+    pub fn allow(&mut self, code: &str) -> &mut Config {
+        self.document.allow.push(code.to_owned());
+        self
+    }
+
+    /// Makes all faults warnings, for a tool that looks at definitions as they are.
+    #[doc(hidden)]
+    pub fn allow_all(&mut self) -> &mut Config {
+        self.document.allow = fault_codes().map(String::from).collect();
+        self
+    }
+
+    /// Makes an engine give all the warnings of [`check`](Config::check), and load more slowly.
+    #[doc(hidden)]
+    pub fn want_all_warnings(&mut self) -> &mut Config {
+        self.wants_all_warnings = true;
+        self
+    }
+
+    /// For a host whose consumers subscribe by themselves: every message is a publication, even
+    /// without a topic and while nobody wants it.
+    #[doc(hidden)]
+    pub fn publish_all(&mut self) -> &mut Config {
+        self.publishes_all = true;
         self
     }
 
@@ -284,6 +339,9 @@ impl Config {
         options.aliases = self.aliases().map(|alias| alias.value.clone()).collect();
         options.settings.clock = self.clock.clone();
         options.settings.read.models = self.models.compiled()?;
+        let aliases = &self.includes.imported.queue_aliases;
+        options.settings.read.queue_aliases =
+            (!aliases.is_empty()).then(|| Arc::new(aliases.clone()));
         Ok(options)
     }
 
@@ -306,11 +364,31 @@ impl Config {
         self.source.resolve(path)
     }
 
-    pub(crate) fn import_warnings(&self) -> impl Iterator<Item = Warning> {
-        let includes = &self.includes;
-        let empty = includes.empty_files.iter().cloned().chain(self.source.place_if_blank());
-        let empty = empty.map(|file| warning("empty-file", "the file is empty", &file));
-        empty.chain(includes.imported.warnings.iter().cloned())
+    /// An error about the value that these keys lead to, for another crate that reads it.
+    #[doc(hidden)]
+    pub fn refusal_at(&self, keys: &[&str], text: impl Into<String>) -> Error {
+        self.source.place_of(keys).mark(error(Reason::OPTIONS_ERROR, text))
+    }
+
+    pub(crate) fn place_if_blank(&self) -> Option<Place> {
+        self.source.place_if_blank()
+    }
+
+    /// What reading its files has shown.
+    pub(crate) fn first_findings(&self, is_check: bool) -> Findings {
+        let lints_selectors = is_check || self.wants_all_warnings;
+        let mut findings = Findings { lints_selectors, ..Findings::default() };
+        let blank = self.place_if_blank().filter(|place| place.file.is_some());
+        let empty = self.includes.empty_files.iter().cloned().chain(blank);
+        findings
+            .warnings
+            .extend(empty.map(|file| warning("empty-file", "the file is empty", &file)));
+        for found in &self.includes.imported.warnings {
+            if findings.note(Allowed(&[&self.document.allow]).judge_warning(found)).is_some() {
+                findings.warnings.push(found.clone());
+            }
+        }
+        findings
     }
 
     pub(crate) fn topics(&self) -> impl Iterator<Item = &Defined<TopicObject>> {
@@ -334,7 +412,8 @@ impl Config {
         Document { durable: Default::default(), ..self.document.clone() }.hash(&mut hasher);
         self.topics().for_each(|defined| defined.value.hash(&mut hasher));
         self.aliases().for_each(|defined| defined.value.hash(&mut hasher));
-        self.replication_rules().for_each(|defined| defined.value.hash(&mut hasher));
+        self.replication_rules().for_each(|rule| rule.hash(&mut hasher));
+        self.includes.imported.queue_aliases.hash(&mut hasher);
         self.models_fingerprint().hash(&mut hasher);
         hasher
     }

@@ -17,6 +17,7 @@ pub struct Outline {
     pub priority: PriorityConfig,
     pub selector_settings: SelectorSettings,
     pub exchanges: BTreeSet<String>,
+    pub keeps_coa_cod: bool,
     /// The queues that priority filters, bindings, routers and replication rules lead to.
     pub queues: BTreeSet<String>,
 }
@@ -28,8 +29,9 @@ impl Config {
         let priority = document.priority.clone().unwrap_or_default();
         Outline {
             priority,
+            keeps_coa_cod: document.messages.keep_coa_cod,
             selector_settings: SelectorSettings(
-                Messages { keep_reports: false, ..document.messages.clone() },
+                Messages { keep_reports: false, keep_coa_cod: false, ..document.messages.clone() },
                 document.namespaces.clone(),
                 self.models_fingerprint(),
             ),

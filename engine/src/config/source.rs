@@ -25,6 +25,8 @@ pub(super) struct Source {
     path: Option<PathBuf>,
     text: String,
     format: Format,
+    /// Whether there is a text at all, and not only calls.
+    is_given: bool,
     forgotten: Vec<&'static str>,
 }
 
@@ -65,12 +67,14 @@ impl Source {
             path: Some(path.to_owned()),
             text: read_text(path)?,
             format,
+            is_given: true,
             ..Source::default()
         })
     }
 
     pub fn from_text(text: &str, format: Format) -> Source {
-        Source { text: text.trim_start_matches('\u{FEFF}').to_owned(), format, ..Source::default() }
+        let text = text.trim_start_matches('\u{FEFF}').to_owned();
+        Source { text, format, is_given: true, ..Source::default() }
     }
 
     pub fn place(&self) -> Place {
@@ -78,7 +82,7 @@ impl Source {
     }
 
     pub fn place_if_blank(&self) -> Option<Place> {
-        self.path.as_deref().filter(|_| self.text.trim().is_empty()).map(place_of_file)
+        (self.is_given && self.text.trim().is_empty()).then(|| self.place())
     }
 
     /// A path that the text names.
@@ -134,8 +138,13 @@ impl Source {
 fn toml_hint(cause: &str) -> &'static str {
     if cause.starts_with("invalid type: map, expected a sequence") {
         "; a section that can be repeated has double brackets, as in `[[subscription]]`"
-    } else if cause.starts_with("unknown field `include`") {
-        "; it must stand before the first section"
+    } else if ["unknown field `include`", "unknown field `allow`"]
+        .iter()
+        .any(|it| cause.starts_with(it))
+    {
+        "; for the whole file, it must stand before the first section"
+    } else if cause.starts_with("unknown field `keep_coa_cod`") {
+        "; it belongs in [messages]"
     } else {
         ""
     }

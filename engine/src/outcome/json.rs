@@ -3,7 +3,7 @@
 use serde::ser::{Serialize, SerializeMap, Serializer};
 use trommel_message::internal::ChangedFields;
 
-use crate::{Outcome, Problem, Put};
+use crate::{Discarder, Outcome, Problem, Put};
 
 impl Serialize for Problem<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -12,6 +12,16 @@ impl Serialize for Problem<'_> {
         map.serialize_entry("id", &Some(self.id()).filter(|id| !id.is_empty()))?;
         map.serialize_entry("reason", &self.reason().code())?;
         map.serialize_entry("text", self.text())?;
+        map.end()
+    }
+}
+
+impl Serialize for Discarder<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(Some(3))?;
+        map.serialize_entry("part", self.part().name())?;
+        map.serialize_entry("kind", self.kind())?;
+        map.serialize_entry("id", &Some(self.name()).filter(|name| !name.is_empty()))?;
         map.end()
     }
 }
@@ -25,14 +35,27 @@ impl<I: Iterator<Item: Serialize> + Clone> Serialize for Array<I> {
     }
 }
 
-impl Serialize for Outcome {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut map = serializer.serialize_map(None)?;
+impl Outcome {
+    /// The keys of a line of `trommel match`.
+    #[doc(hidden)]
+    pub fn serialize_matches<M: SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
         map.serialize_entry("reason", &self.reason().code())?;
         map.serialize_entry("subscribers", &Array(self.subscribers().map(|to| to.name())))?;
         map.serialize_entry("errors", &Array(self.errors()))?;
         if self.publication.is_to_be_retained() {
             map.serialize_entry("retained", &true)?;
+        }
+        Ok(())
+    }
+}
+
+impl Serialize for Outcome {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        self.serialize_matches(&mut map)?;
+        map.serialize_entry("fate", &self.fate())?;
+        if let Some(discarder) = self.discarded_by() {
+            map.serialize_entry("discarded_by", &discarder)?;
         }
         if let Some(placement) = self.priority() {
             map.serialize_entry("priority", placement)?;

@@ -1,5 +1,6 @@
 //! What the engine decided about one message.
 
+mod fate;
 mod json;
 mod problem;
 mod puts;
@@ -11,10 +12,12 @@ use trommel_replication::{Replica, Replicas};
 use trommel_routing::{Placement, Routes};
 use trommel_topics::Publication;
 
+pub(crate) use self::fate::DiscarderKind;
+pub use self::fate::{Discarder, Fate};
 use self::problem::Source;
 pub use self::problem::{Part, Problem};
-pub use self::puts::{Put, PutKind, subscription_queue};
-use crate::{Error, Subscriber, SubscriptionId};
+pub use self::puts::{Put, PutKind, passed_on};
+use crate::{Error, Subscriber};
 
 /// A fatal error of a part other than topics and replication, which keep their own.
 #[derive(Clone, Debug)]
@@ -32,10 +35,15 @@ struct Refusal {
 /// `puts`.
 #[derive(Clone, Debug, Default)]
 pub struct Outcome {
-    /// Also holds the verdict, so that no part can refuse a message that another delivers.
+    reason: Reason,
+    /// With the name, if that is a rule's.
+    discarder: Option<(DiscarderKind, Span)>,
     pub(crate) publication: Publication,
     pub(crate) placement: Placement,
     pub(crate) is_placed: bool,
+    /// Whether the priority queue carries the message.
+    pub(crate) has_priority_put: bool,
+    pub(crate) keeps_coa_cod: bool,
     pub(crate) queues: Routes,
     pub(crate) replicas: Replicas,
     /// Whether these parts are configured, so that the JSON has them even if empty.
@@ -56,13 +64,38 @@ impl Outcome {
     /// After one, nothing is to be delivered or copied.
     #[inline]
     pub fn reason(&self) -> Reason {
-        self.publication.reason()
+        self.reason
+    }
+
+    /// Whether the message is delivered, discarded on purpose or refused.
+    #[inline]
+    pub fn fate(&self) -> Fate {
+        match (self.reason, &self.discarder) {
+            (Reason::NONE, None) => Fate::Delivered,
+            (Reason::NONE, Some(_)) => Fate::Discarded,
+            _ => Fate::Refused,
+        }
+    }
+
+    /// The definition that discards it, if one does.
+    pub fn discarded_by(&self) -> Option<Discarder<'_>> {
+        let (kind, rule) = self.discarder.as_ref()?;
+        let name = match kind {
+            DiscarderKind::Router | DiscarderKind::Exchange => self.queues.source(),
+            DiscarderKind::TopicObject => self.publication.topic_object(),
+            DiscarderKind::Rule => self.texts.get(rule),
+        };
+        Some(Discarder { kind: *kind, name })
     }
 
     /// The verdict as a result: the first fatal error, after which the message is to be backed out.
     #[inline]
     pub fn check(&self) -> Result<(), Error> {
-        if self.reason() == Reason::NONE { Ok(()) } else { self.settle(&[]) }
+        if self.reason == Reason::NONE {
+            return Ok(());
+        }
+        let cause = self.errors().find(Problem::is_fatal);
+        Err(error(self.reason, cause.map_or("the message was refused", |cause| cause.text())))
     }
 
     /// The subscriptions that get a copy, in the order they subscribed.
@@ -82,14 +115,15 @@ impl Outcome {
         &self.publication
     }
 
-    /// The priority queue. There is none for a best-effort message, nor for one without XI
-    /// attributes in an engine without priority filters or a `[priority]` table.
+    /// What the priority filters made of it, whether or not its priority queue gets a put. There is
+    /// none for a best-effort message, nor for one without XI attributes in an engine without
+    /// priority filters or a `[priority]` table.
     #[inline]
     pub fn priority(&self) -> Option<&Placement> {
         self.is_placed.then_some(&self.placement)
     }
 
-    /// The queues of bindings and then of routers, each once.
+    /// The queue that a router sends it to, or else those of bindings, each once.
     #[inline]
     pub fn queues(&self) -> &Routes {
         &self.queues
@@ -117,16 +151,6 @@ impl Outcome {
         (index < self.error_count()).then(|| self.problem(index))
     }
 
-    /// Takes the deliveries that failed, and says whether to commit, as
-    /// [`Publication::settle`] does. It judges subscribers and forwards only:
-    /// [`Put::is_required`] answers for every put.
-    pub fn settle(&self, failed: &[SubscriptionId]) -> Result<(), Error> {
-        match self.errors().find(Problem::is_fatal) {
-            Some(problem) => Err(error(problem.reason(), problem.text())),
-            None => self.publication.settle(failed),
-        }
-    }
-
     #[inline]
     fn error_count(&self) -> usize {
         let others = usize::from(self.refusal.is_some()) + self.replicas.failures().len();
@@ -137,7 +161,7 @@ impl Outcome {
     fn problem(&self, index: usize) -> Problem<'_> {
         Problem(match (self.publication.failure(index), &self.refusal) {
             (Some(failure), _) => Source::Topics(failure),
-            // A refused message is not replicated.
+            // A message that is refused in this way is not replicated.
             (None, &Some(Refusal { part, ref id, reason, ref text })) => {
                 Source::Refusal { part, id: self.texts.get(id), reason, text: self.texts.get(text) }
             }
@@ -149,11 +173,12 @@ impl Outcome {
 
     #[inline]
     pub(crate) fn clear(&mut self) {
+        (self.reason, self.discarder) = (Reason::NONE, None);
         self.publication.clear();
-        self.is_placed = false;
+        (self.is_placed, self.has_priority_put) = (false, false);
         self.queues.clear();
         self.replicas.clear();
-        self.refusal = None;
+        (self.refusal, self.failed_taker) = (None, None);
         self.texts.clear();
     }
 
@@ -166,15 +191,20 @@ impl Outcome {
     }
 
     #[inline]
-    pub(crate) fn note_failed_rules(&mut self) {
-        if self.replicas.reason() != Reason::NONE {
-            self.withdraw(self.replicas.reason());
-        }
+    pub(crate) fn discard(&mut self, kind: DiscarderKind) {
+        self.discarder = Some((kind, Span::default()));
     }
 
-    fn withdraw(&mut self, reason: Reason) {
+    pub(crate) fn discard_by_rule(&mut self, name: &str) {
+        self.discarder = Some((DiscarderKind::Rule, self.texts.add(name)));
+    }
+
+    /// Takes back what the parts have decided, so that none delivers a message that another refuses.
+    #[cold]
+    pub(crate) fn withdraw(&mut self, reason: Reason) {
+        (self.reason, self.discarder) = (reason, None);
         self.publication.withdraw(reason);
-        self.is_placed = false;
+        (self.is_placed, self.has_priority_put) = (false, false);
         self.queues.clear();
         self.replicas.withdraw();
     }

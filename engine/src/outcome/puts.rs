@@ -9,6 +9,7 @@ use trommel_replication::Replica;
 use trommel_replication::internal::{MQOO_OUTPUT, MQPMO_NEW_MSG_ID, SET_ALL_CONTEXT};
 use trommel_routing::Placement;
 use trommel_topics::Forward;
+use trommel_topics::internal::subscription_queue;
 
 use crate::{Outcome, Subscriber};
 
@@ -23,7 +24,7 @@ pub enum PutKind {
     Subscriber,
     /// A proxy subscription of another node matches.
     Forward,
-    /// The message has a priority queue.
+    /// Its priority queue carries the message.
     Priority,
     /// A binding or a router leads to the queue.
     Queue,
@@ -55,7 +56,7 @@ enum Taker<'a> {
     Subscriber(Subscriber<'a>),
     Forward(Forward<'a>),
     Priority(&'a Placement),
-    Queue { queue: &'a str, source: &'a str },
+    Queue(&'a str),
     Replica(Replica<'a>),
 }
 
@@ -66,12 +67,13 @@ enum Taker<'a> {
 pub struct Put<'a> {
     taker: Taker<'a>,
     pub(super) message: &'a Message<'a>,
-    uses_dead_letter_queue: bool,
+    outcome: &'a Outcome,
 }
 
 impl Outcome {
-    /// All that the host must put before it commits: for subscribers, other nodes, the priority
-    /// queue, bindings and routers, and replication rules, in that order.
+    /// All that the host must put before it commits: for subscribers, other nodes, the one
+    /// part that carries the message, and replication rules, in that order. That part is a router,
+    /// or else an exchange, or else the priority queue.
     ///
     /// `message` is the one that was processed. A refused message has no puts, so call
     /// [`check`](Outcome::check) first. Each put is worked out when it is read, with no allocation.
@@ -103,16 +105,10 @@ impl Outcome {
             PutKind::Subscriber => Taker::Subscriber(self.subscriber(at)?),
             PutKind::Forward => Taker::Forward(self.publication.forward(at)?),
             PutKind::Priority => Taker::Priority(self.priority()?),
-            PutKind::Queue => {
-                Taker::Queue { queue: self.queues.get(at)?, source: self.queues.source_of(at) }
-            }
+            PutKind::Queue => Taker::Queue(self.queues.get(at)?),
             PutKind::Replica => Taker::Replica(self.replica(at)?),
         };
-        Some(Put {
-            taker,
-            message,
-            uses_dead_letter_queue: self.publication.uses_dead_letter_queue(),
-        })
+        Some(Put { taker, message, outcome: self })
     }
 
     /// How many [`puts`](Outcome::puts) there are.
@@ -124,17 +120,23 @@ impl Outcome {
         [
             (PutKind::Subscriber, self.subscribers().len()),
             (PutKind::Forward, self.publication.forwards().len()),
-            (PutKind::Priority, self.is_placed.into()),
+            (PutKind::Priority, self.has_priority_put.into()),
             (PutKind::Queue, self.queues.len()),
             (PutKind::Replica, self.replicas().len()),
         ]
     }
 }
 
-/// A subscription that names no destination has a queue of its own name.
+/// The descriptor of a message that was got from one queue, for another.
 #[doc(hidden)]
-pub fn subscription_queue<'s>(destination: &'s str, name: &'s str) -> &'s str {
-    if destination.is_empty() { name } else { destination }
+pub fn passed_on(original: &Mqmd, keeps_coa_cod: bool) -> Mqmd {
+    /// With or without data.
+    const COA_AND_COD: i32 = 0x3F00;
+    let mut md = original.clone();
+    if !keeps_coa_cod {
+        md.set_report(md.report() & !COA_AND_COD);
+    }
+    md
 }
 
 impl<'a> Put<'a> {
@@ -144,7 +146,7 @@ impl<'a> Put<'a> {
             Taker::Subscriber(_) => PutKind::Subscriber,
             Taker::Forward(_) => PutKind::Forward,
             Taker::Priority(_) => PutKind::Priority,
-            Taker::Queue { .. } => PutKind::Queue,
+            Taker::Queue(_) => PutKind::Queue,
             Taker::Replica(_) => PutKind::Replica,
         }
     }
@@ -156,7 +158,7 @@ impl<'a> Put<'a> {
             Taker::Subscriber(to) => to.name(),
             Taker::Forward(to) => to.node(),
             Taker::Priority(placement) => placement.filter().unwrap_or_default(),
-            Taker::Queue { source, .. } => source,
+            Taker::Queue(_) => self.outcome.queues.source(),
             Taker::Replica(replica) => replica.rule(),
         }
     }
@@ -170,7 +172,7 @@ impl<'a> Put<'a> {
             Taker::Subscriber(to) => subscription_queue(to.destination(), to.name()),
             Taker::Forward(_) => FORWARD_QUEUE.trim_end_matches('\0'),
             Taker::Priority(placed) => placed.destination().unwrap_or(placed.queue().as_str()),
-            Taker::Queue { queue, .. } => queue,
+            Taker::Queue(queue) => queue,
             Taker::Replica(replica) => replica.queue(),
         }
     }
@@ -185,20 +187,21 @@ impl<'a> Put<'a> {
     }
 
     /// The descriptor to put the message's own buffer with.
+    ///
+    /// A put that carries the message has its priority filter's priority. It no longer asks for COA
+    /// and COD, which the input has given, unless `keep_coa_cod` is set.
     pub fn md(&self) -> Mqmd {
         let original = self.message.md();
-        let mut md = match self.taker {
-            Taker::Subscriber(to) => return to.md(original),
-            Taker::Replica(replica) => return replica.md().clone(),
-            _ => original.clone(),
-        };
         match self.taker {
-            // As for a subscriber: fan-out must not multiply COA and COD.
-            Taker::Forward(_) => md.set_report(0),
-            Taker::Priority(placed) => md.set_priority(placed.priority().unwrap_or(md.priority())),
-            _ => {}
+            Taker::Subscriber(to) => to.md(original),
+            Taker::Forward(to) => to.md(original),
+            Taker::Replica(replica) => replica.md().clone(),
+            Taker::Priority(_) | Taker::Queue(_) => {
+                let mut md = passed_on(original, self.outcome.keeps_coa_cod);
+                md.set_priority(self.fixed_priority().unwrap_or(md.priority()));
+                md
+            }
         }
-        md
     }
 
     /// The descriptor and the bytes to put, for a message with properties, a topic or a domain
@@ -246,7 +249,7 @@ impl<'a> Put<'a> {
         match self.taker {
             Taker::Subscriber(to) => to.is_required(),
             Taker::Forward(to) => to.is_required(),
-            Taker::Priority(_) | Taker::Queue { .. } => true,
+            Taker::Priority(_) | Taker::Queue(_) => true,
             Taker::Replica(replica) => replica.must_duplicate(),
         }
     }
@@ -254,7 +257,8 @@ impl<'a> Put<'a> {
     /// Whether a copy that its queue refuses may go to the dead-letter queue instead, which then
     /// counts as success. That is `USEDLQ`, so it holds only for a subscriber or a forward.
     pub fn may_dead_letter(&self) -> bool {
-        self.uses_dead_letter_queue && matches!(self.kind(), PutKind::Subscriber | PutKind::Forward)
+        self.outcome.publication.uses_dead_letter_queue()
+            && matches!(self.kind(), PutKind::Subscriber | PutKind::Forward)
     }
 
     /// The priority that its subscription or filter gives every message.
@@ -262,9 +266,14 @@ impl<'a> Put<'a> {
     pub fn fixed_priority(&self) -> Option<i32> {
         match self.taker {
             Taker::Subscriber(to) => to.fixed_priority(),
-            Taker::Priority(placement) => placement.priority(),
+            Taker::Priority(_) | Taker::Queue(_) => self.outcome.priority()?.priority(),
             _ => None,
         }
+    }
+
+    /// The other node, if the put is for one.
+    pub fn forward(&self) -> Option<Forward<'a>> {
+        if let Taker::Forward(to) = self.taker { Some(to) } else { None }
     }
 
     /// The subscription, if the put is for one.

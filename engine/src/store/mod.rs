@@ -26,11 +26,16 @@ use crate::{Error, Subscription};
 pub(crate) fn start(
     path: &Path,
     topics: &Topics,
+    is_rehearsal: bool,
     configure: impl FnOnce() -> Result<(), Error>,
 ) -> Result<(), Error> {
     let file = StateFile::at(path);
-    let (content, stamp) = file.inspect(Access::Sole)?;
-    restore(topics, content, configure, || Ok(Box::new(file.open(stamp)?)))
+    let (content, stamp) =
+        file.inspect(if is_rehearsal { Access::Shared } else { Access::Sole })?;
+    restore(topics, content, configure, || match is_rehearsal {
+        true => file.check_folder().map(|()| None),
+        false => Ok(Some(Box::new(file.open(stamp)?))),
+    })
 }
 
 /// The subscriptions of a file, which may be in use.
@@ -116,6 +121,12 @@ impl StateFile<'_> {
     /// For writing. `stamp` is what inspecting it gave.
     fn open(&self, stamp: u64) -> Result<Store, Error> {
         self.clear_if_unfinished()?;
+        let mut options = File::options();
+        options.read(true).write(true).create(true).truncate(false);
+        // It holds the bodies of retained publications.
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        options.open(self.path).map_err(|cause| self.unusable(cause))?;
         let database = builder().create(self.path).map_err(|cause| self.unavailable(cause))?;
         if stamp == 0 {
             sync_folder_of(self.path).map_err(|cause| self.unusable(cause))?;
@@ -125,6 +136,12 @@ impl StateFile<'_> {
             return Err(self.unavailable(DatabaseError::DatabaseAlreadyOpen));
         }
         Ok(Store { database, place: self.place.clone() })
+    }
+
+    /// Fails as making the file would, as far as that shows without making it.
+    fn check_folder(&self) -> Result<(), Error> {
+        let folder = self.path.parent().unwrap_or(self.path);
+        fs::read_dir(folder).map(drop).map_err(|cause| self.unusable(cause))
     }
 
     /// Reads everything without writing a byte, so that a file that is refused stays as it was.

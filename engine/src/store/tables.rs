@@ -2,8 +2,8 @@
 //!
 //! Format 1 has two tables. `trommel` maps `format`, `last_id` and `writes` to numbers, and
 //! `subscriptions` maps an id to a [`Stored`] in JSON. Format 2 has more keys in that JSON, and a
-//! table `retained`, which maps a topic to a [`Held`] in JSON. A file keeps format 1, which older
-//! releases read, until it holds something that needs format 2.
+//! table `retained`, which maps a topic to a [`Held`] in JSON. Every write leaves format 2, so the
+//! first one upgrades a file of format 1, in the same transaction.
 
 use redb::{Database, ReadableDatabase, ReadableTable, TableDefinition, WriteTransaction};
 use trommel_definitions::internal::{Place, error};
@@ -64,23 +64,24 @@ pub(super) struct Store {
 }
 
 impl Store {
-    /// `edit` returns the format that what it has written needs.
     fn transact(
         &self,
         last_id: u64,
-        edit: impl FnOnce(&WriteTransaction) -> Result<u64, Failure>,
+        edit: impl FnOnce(&WriteTransaction) -> Result<(), Failure>,
     ) -> Result<(), Error> {
         let write = || -> Result<(), Failure> {
             let mut transaction = self.database.begin_write()?;
             // With one phase, damage to the last commit would pass for a commit that a crash cut
             // short, and an acknowledged subscription would vanish without a word.
             transaction.set_two_phase_commit(true);
-            let format = edit(&transaction)?;
+            edit(&transaction)?;
             transaction.open_table(SUBSCRIPTIONS)?;
-            (format >= 2).then(|| transaction.open_table(RETAINED)).transpose()?;
+            transaction.open_table(RETAINED)?;
             let mut numbers = transaction.open_table(NUMBERS)?;
             let writes = numbers.get("writes")?.map_or(0, |count| count.value());
-            for (key, least) in [("format", format), ("last_id", last_id), ("writes", writes + 1)] {
+            for (key, least) in
+                [("format", LATEST_FORMAT), ("last_id", last_id), ("writes", writes + 1)]
+            {
                 let value = numbers.get(key)?.map_or(least, |old| old.value().max(least));
                 numbers.insert(key, value)?;
             }
@@ -102,15 +103,14 @@ impl Journal for Store {
         last_id: u64,
     ) -> Result<(), Error> {
         self.transact(last_id, |transaction| {
-            let (mut table, mut format) = (transaction.open_table(SUBSCRIPTIONS)?, 1);
+            let mut table = transaction.open_table(SUBSCRIPTIONS)?;
             for id in removed {
                 table.remove(id)?;
             }
             for (id, stored) in added {
-                format = if stored.fits_format_1() { format } else { 2 };
                 table.insert(id, serde_json::to_vec(&stored)?.as_slice())?;
             }
-            Ok(format)
+            Ok(())
         })
     }
 
@@ -123,7 +123,7 @@ impl Journal for Store {
             for (topic, held) in added {
                 table.insert(topic, serde_json::to_vec(held)?.as_slice())?;
             }
-            Ok(2)
+            Ok(())
         })
     }
 }

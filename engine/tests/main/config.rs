@@ -139,7 +139,7 @@ fn includes_are_relative_and_check_finds_every_fault() {
     let faulty = [
         r#"{"id":"a","selector":"x = = 1","dialect":"sql92"}"#,
         r#"{"id":"b","selecter":""}"#,
-        r#"{"id":"c","selector":"order-id = 5"}"#,
+        r#"{"id":"c","selector":"order-id = 5","allow":["hyphenated-name"]}"#,
     ];
     let lines = write(&folder, "subs.jsonl", faulty.join("\n"));
     let report = Config::load(&path).unwrap().check();

@@ -5,12 +5,14 @@ use std::path::Path;
 use std::process::Command;
 
 use tempfile::tempdir;
-use trommel_engine::{Config, Engine, Error, Reason, Subscription};
+use trommel_engine::{Config, Engine, Error, Message, Reason, Scratch, Subscription};
 
 const VICTIM: &str = "TROMMEL_TEST_FAULTY_FILE";
 const TEST: &str = "faults::the_next_start_works_and_has_all_that_was_acknowledged";
-/// What the file holds after each step of [`work`].
-const STEPS: [&[&str]; 4] = [&[], &["a"], &["a", "b", "c"], &["b", "c"]];
+/// The subscriptions and the retained topics that the file holds after each step of [`work`].
+const STEPS: [&str; 6] = ["", "a", "a b c", "a b c kept", "b c kept", "b c"];
+/// No file, and one of format 1 with its subscriptions, which the first write upgrades.
+const BEGINNINGS: [(&[u8], usize); 2] = [(&[], 0), (include_bytes!("../data/format-1.redb"), 3)];
 
 fn start(path: &Path) -> Result<Engine, Error> {
     let mut config = Config::new();
@@ -29,7 +31,21 @@ fn work(path: &Path) -> Result<(), Error> {
     drop(engine);
     let engine = start(path)?;
     engine.subscribe_all(["b", "c"].map(durable)).remove(0).inspect(|_| acknowledge())?;
-    engine.unsubscribe(first).inspect(|()| acknowledge())
+    let mut message = Message::new();
+    message.set_topic("kept").set_retain(true).md_mut().set_persistence(1);
+    engine
+        .retain(&message, engine.process(&message, &mut Scratch::new()))
+        .inspect(|()| acknowledge())?;
+    engine.unsubscribe(first).inspect(|()| acknowledge())?;
+    engine.topics().clear_retained("kept").map(|_| acknowledge())
+}
+
+/// What the steps have left, behind the subscriptions that the file began with.
+fn content(engine: &Engine, earlier: usize) -> String {
+    let all = engine.topics().subscriptions();
+    let replay = engine.replay(engine.subscribe(Subscription::new("")).unwrap()).unwrap();
+    let retained = replay.copies().map(|(copy, _)| copy.topic().unwrap());
+    all[earlier..].iter().map(|one| one.name()).chain(retained).collect::<Vec<_>>().join(" ")
 }
 
 /// The test runs copies of itself, with `data/fault.c` preloaded.
@@ -45,10 +61,15 @@ fn the_next_start_works_and_has_all_that_was_acknowledged() {
         Command::new("cc").args(["-shared", "-fPIC", source, "-ldl", "-o"]).arg(&shim).status();
     assert!(built.unwrap().success());
 
-    for fault in ["kill", "fail", "full"] {
+    let sweeps =
+        ["kill", "fail", "full"].into_iter().flat_map(|it| BEGINNINGS.map(|file| (it, file)));
+    for (fault, (bytes, earlier)) in sweeps {
         let mut steps_spoiled = BTreeSet::new();
         for at in 1.. {
-            let path = folder.path().join(format!("{fault}-{at}.redb"));
+            let path = folder.path().join(format!("{fault}-{earlier}-{at}.redb"));
+            if !bytes.is_empty() {
+                std::fs::write(&path, bytes).unwrap();
+            }
             let mut victim = Command::new(std::env::current_exe().unwrap());
             victim.args(["--exact", TEST, "--nocapture"]).env(VICTIM, &path);
             victim.env("LD_PRELOAD", &shim).env("FAULT", fault).env("FAULT_AT", at.to_string());
@@ -62,10 +83,12 @@ fn the_next_start_works_and_has_all_that_was_acknowledged() {
             steps_spoiled.insert(done);
 
             let engine = start(&path).unwrap_or_else(|cause| panic!("{fault} at {at}: {cause}"));
-            let all = engine.topics().subscriptions();
-            let names: Vec<_> = all.iter().map(|one| one.name()).collect();
+            let found = content(&engine, earlier);
             // The step that was under way may be there too, but only whole.
-            assert!(STEPS[done..].iter().take(2).any(|step| *step == names), "{fault} at {at}");
+            assert!(
+                STEPS[done..].iter().take(2).any(|step| *step == found),
+                "{fault} at {at}: {found}"
+            );
             engine.subscribe(durable("later")).unwrap();
         }
         assert!(steps_spoiled.into_iter().eq(0..STEPS.len()), "the faults missed a step");

@@ -143,8 +143,6 @@ fn likely_mistakes_are_warned_of() {
         ("DEFINE SUB(S) TOPICSTR('a') DESTCLAS(MANAGED)", "no-destination"),
         ("DEFINE SUB(S) TOPICSTR('a') DEST('has blank-and!')", "invalid-name"),
         ("ALTER QMGR PSMODE(DISABLED) PSCLUS(ENABLED)", "skipped-attribute"),
-        ("ALTER SUB SUBID(414D) DEST(Q2)", "skipped-command"),
-        ("DEFINE SUBSCRIPTION(S) TOPICSTR('a') DEST(Q)", "skipped-command"),
     ] {
         assert_eq!(codes(script), [code], "{script}");
     }

@@ -3,6 +3,7 @@
 mod config;
 mod counts;
 mod drawn;
+mod fates;
 #[cfg(all(feature = "durable", target_os = "linux", target_env = "gnu"))]
 mod faults;
 mod imports;
@@ -12,8 +13,11 @@ mod mqsc;
 mod outcomes;
 mod pipeline;
 mod puts;
+#[cfg(feature = "durable")]
+mod released;
 mod reload;
 #[cfg(feature = "durable")]
 mod store;
 mod support;
+mod typos;
 mod walks;

@@ -136,7 +136,9 @@ DEFINE TOPIC(B) TOPICSTR('a/b') CLUSTER(D) WILDCRD(BLOCK)
 DEFINE SUB(OLD) TOPICSTR('x') DEST(Q) PSPROP(COMPAT)
 DEFINE SUB(TWICE) TOPICOBJ(A) TOPICSTR('a/x') DEST(Q)
 DEFNE SUB(LOST) TOPICSTR('x')";
-    let engine = import(script).unwrap();
+    let mut config = Config::new();
+    config.allow("unknown-keyword").allow("skipped-command").import_mqsc(script).unwrap();
+    let engine = Engine::new(config).unwrap();
     let mut found: Vec<_> =
         engine.warnings().iter().map(|w| (w.line().unwrap(), w.code())).collect();
     found.sort();

@@ -61,18 +61,23 @@ proptest! {
     /// `12,5` leaves the selector that reads it undecided.
     #[test]
     fn each_part_answers_and_there_is_one_verdict(
-        values in prop::array::uniform6(prop_oneof![3 => Just("9"), 3 => Just("0"), 1 => Just("12,5")])
+        values in prop::array::uniform6(prop_oneof![3 => Just("9"), 3 => Just("0"), 1 => Just("12,5")]),
+        meets_router: bool,
     ) {
-        let outcome = run(&engine(HUB), &payment(values));
+        let queue = if meets_router { "IN" } else { "IM" };
+        let hub = engine(&HUB.replace("source = \"IN\", targets", "source = \"I?\", targets"));
+        let outcome = run(&hub, payment(values).set_queue(queue));
+        let unread = [if meets_router { "Bound" } else { "Desk" }, "Audit"];
         let [watch, rank, bound, desk, audit, must] = values.map(|value| value == "9");
         let parts = ["topics", "priority", "routing", "routing", "", "replication"];
-        let fatal = (0..6).find(|&at| values[at] == "12,5" && FIELDS[at] != "Audit");
+        let fatal = (0..6).find(|&at| values[at] == "12,5" && !unread.contains(&FIELDS[at]));
         let those = |all: &[(bool, &str)]| -> Value {
             all.iter().filter(|(holds, _)| *holds && fatal.is_none()).map(|one| one.1).collect()
         };
         prop_assert_eq!(&outcome["reason"], fatal.map_or(0, |_| 2551));
         prop_assert_eq!(&outcome["subscribers"], &those(&[(watch, "watch")]));
-        prop_assert_eq!(&outcome["queues"], &those(&[(bound, "BOUND"), (desk, "DESK"), (!desk, "REPAIR")]));
+        let routed = (meets_router, if desk { "DESK" } else { "REPAIR" });
+        prop_assert_eq!(&outcome["queues"], &those(&[(bound && !meets_router, "BOUND"), routed]));
         prop_assert_eq!(column(&outcome["replicas"], "queue"), those(&[(audit, "A"), (audit, "B"), (must, "C")]));
         let errors = outcome["errors"].as_array().unwrap();
         if let Some(at) = fatal {
@@ -89,7 +94,9 @@ proptest! {
 fn parts_that_are_not_configured_are_left_out() {
     let bare = engine("");
     let plain = message(json!({"queue": "IN", "exchange": "x"}));
-    assert_eq!(run(&bare, &plain), json!({"reason": 0, "subscribers": [], "errors": []}));
+    let outcome = run(&bare, &plain);
+    assert_eq!(["priority", "queues", "replicas"].map(|key| outcome.get(key)), [None; 3]);
+    assert_eq!((&outcome["reason"], &outcome["fate"]), (&json!(0), &json!("discarded")));
     let ordered = message(json!({"xi": {"qos": "EOIO", "context": "ORDERS1"}}));
     let usual = json!({"filter": null, "prefix": "XBQI", "queue": "XBQIORDERS1"});
     assert_eq!(run(&bare, &ordered)["priority"], usual);
@@ -106,23 +113,15 @@ fn counters_survive_a_reload_and_an_explanation_counts_nothing() {
     run(&hub, &payment(["9", "9", "9", "0", "9", "12,5"]));
     run(&hub, &message(json!({"queue": "IN", "md": {"Feedback": 260}})));
     let text = hub.explain(&all).to_string();
-    for part in [
-        "subscription `watch`",
-        "filter `urgent`",
-        "binding to `BOUND`",
-        "router `IN`",
-        "rule `must`",
-    ] {
+    for part in ["subscription `watch`", "filter `urgent`", "router `IN`", "rule `must`"] {
         assert!(text.contains(part), "{text}");
     }
     assert!(
-        text.starts_with(
-            "verdict: commit, with 1 subscriber, priority queue XBT10000, 2 queues, 3 copies\n"
-        ),
+        text.starts_with("verdict: delivered, so commit, with 1 subscriber, 1 queue, 3 copies\n"),
         "{text}"
     );
     let expected = json!({
-        "messages": 4, "refused": 1, "matches": 2, "errors": {"2551": 1}, "copies": 6, "skips": 1,
+        "messages": 4, "refused": 1, "discarded": 0, "matches": 2, "errors": {"2551": 1}, "copies": 6, "skips": 1,
         "rules": {"audit": 2, "must": 2}, "filters": {"EO_MSG_SIZE_LIMIT": 0, "urgent": 2},
         "routers": {"IN": {"matched": 2, "unmatched": 2, "failed": 0}},
     });
@@ -152,8 +151,9 @@ fn a_reload_keeps_what_was_added_at_run_time_or_is_refused() {
     let outcome = run(&hub, &payment(["0"; 6]));
     assert_eq!(
         (&outcome["priority"]["filter"], &outcome["queues"]),
-        (&json!("mine"), &json!(["MINE", "REPAIR"]))
+        (&json!("mine"), &json!(["REPAIR"]))
     );
+    assert_eq!(run(&hub, payment(["0"; 6]).set_queue(""))["queues"], json!(["MINE"]));
     assert_eq!(run(&hub, &payment(["9"; 6]))["priority"]["filter"], "urgent");
     assert_eq!(run(&hub, &message(json!({"queue": "OTHER"})))["queues"], json!(["ELSEWHERE"]));
 }
@@ -206,7 +206,7 @@ fn check_gives_every_error_and_warning_its_file_and_line() {
         name = 'all'
         [[priority.filter]]
         name = 'shadowed'
-        selector = 'ship-to = 1'
+        selector = 'ship = 1'
         [[priority.filter]]
         name = 'outbound'
         prefix = 'XBTA'
@@ -233,7 +233,7 @@ fn check_gives_every_error_and_warning_its_file_and_line() {
     assert!(report.errors()[4].text().contains("loop") && report.errors()[5].carets().is_some());
     let warnings: Vec<_> =
         report.warnings().iter().map(|found| (found.code(), found.line())).collect();
-    assert_eq!(warnings, [("shadowed-filter", Some(8)), ("hyphenated-name", Some(8))]);
+    assert_eq!(warnings, [("shadowed-filter", Some(8))]);
 
     write(&folder, "rules.ini", "[A]\nTargetQueues = B\nClearROCAO = Y");
     let misspelt = Config::load(folder.path().join("c.toml")).unwrap_err();

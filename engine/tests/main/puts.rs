@@ -22,7 +22,7 @@ const DEFINITIONS: [&str; 11] = [
     "[[priority.filter]]\nname = 'slow'\nselector = 'n = 1'\nprefix = 'XBT9'",
     "[[binding]]\nexchange = 'x'\nqueue = 'BOUND'",
     "[[binding]]\nexchange = 'x'\nqueue = 'DESK'\nselector = 'n = 3'",
-    "[[router]]\nsource = 'I*'\nroutes = [{ selector = 'n > 1', queue = 'DESK' }]",
+    "[[router]]\nsource = 'I*'\nroutes = [{ selector = 'n > 1', queue = 'DESK' }]\notherwise = 'priority:'",
     "[[replication]]\nname = 'audit'\nsource = 'IN'\ntargets = ['A', 'B']\nClearROCOA = true",
     "[[replication]]\nname = 'must'\nsource = 'IN'\ntargets = ['C']\nMustDuplicate = true",
 ];
@@ -33,10 +33,11 @@ type Expected<'a> = (PutKind, &'a str, &'a str, &'a str, Mqmd, bool);
 fn implied<'a>(
     outcome: &'a Outcome,
     message: &Message<'_>,
-    has_bound_desk: bool,
+    router: Option<&'a str>,
+    has_priority_put: bool,
 ) -> Vec<Expected<'a>> {
     let (mut all, md) = (Vec::new(), message.md());
-    let is_required = |id: SubscriptionId| outcome.settle(&[id]).is_err();
+    let is_required = |id: SubscriptionId| outcome.publication().settle(&[id]).is_err();
     for to in outcome.subscribers() {
         let queue = if to.destination().is_empty() { to.name() } else { to.destination() };
         let (manager, required) = (to.queue_manager(), is_required(to.id()));
@@ -47,15 +48,18 @@ fn implied<'a>(
         md.set_report(0);
         all.push((PutKind::Forward, node, "TROMMEL.FORWARDS", node, md, is_required(to.id())));
     }
+    let mut carried = md.clone();
+    carried.set_report(0);
     if let Some(placed) = outcome.priority() {
-        let mut md = md.clone();
-        placed.priority().into_iter().for_each(|priority| md.set_priority(priority));
-        let queue = placed.destination().unwrap_or(placed.queue().as_str());
-        all.push((PutKind::Priority, placed.filter().unwrap_or(""), queue, "", md, true));
+        placed.priority().into_iter().for_each(|priority| carried.set_priority(priority));
+        let (name, queue) = (placed.filter().unwrap_or(""), placed.queue().as_str());
+        let queue = placed.destination().unwrap_or(queue);
+        all.extend(
+            has_priority_put.then(|| (PutKind::Priority, name, queue, "", carried.clone(), true)),
+        );
     }
     for queue in outcome.queues().iter() {
-        let name = if queue == "BOUND" || has_bound_desk { "x" } else { "I*" };
-        all.push((PutKind::Queue, name, queue, "", md.clone(), true));
+        all.push((PutKind::Queue, router.unwrap_or("x"), queue, "", carried.clone(), true));
     }
     for copy in outcome.replicas() {
         let md = copy.md().clone();
@@ -70,7 +74,7 @@ proptest! {
     })]
 
     #[test]
-    fn the_puts_are_what_the_older_accessors_imply(
+    fn the_puts_are_what_each_part_answers(
         definitions in subsequence(&DEFINITIONS[..], 0..=DEFINITIONS.len()),
         nodes in subsequence(&["PARIS", "ROME"][..], 0..=2),
         rule in select(&["all", "all-dur", "all-avail"][..]),
@@ -98,8 +102,8 @@ proptest! {
         let found: Vec<Expected<'_>> = (puts.clone())
             .map(|put| (put.kind(), put.name(), put.queue(), put.queue_manager(), put.md(), put.is_required()))
             .collect();
-        let has_bound_desk = n == 3 && definitions.contains(&DEFINITIONS[7]);
-        prop_assert_eq!(&found, &implied(outcome, &message, has_bound_desk));
+        let router = definitions.contains(&DEFINITIONS[8]).then_some("I*");
+        prop_assert_eq!(&found, &implied(outcome, &message, router, router.is_some() && n <= 1));
         prop_assert!(outcome.put(found.len(), &message).is_none());
         let refusal = outcome.check().err().map(|cause| cause.reason());
         prop_assert_eq!(refusal.unwrap_or(Reason::NONE), outcome.reason());

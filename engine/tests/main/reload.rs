@@ -67,7 +67,7 @@ fn the_configured_provider_follows_the_setting() {
     };
     reload(&engine, "content_filtering = { enabled = true, evaluation_threads = 2 }").unwrap();
     assert_eq!(providers(), ["configured:2", "standby:1"]);
-    reload(&engine, "").unwrap();
+    reload(&engine, "# nothing").unwrap();
     assert_eq!(providers(), ["standby:1"]);
 }
 

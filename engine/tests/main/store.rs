@@ -102,6 +102,40 @@ fn a_file_of_format_1_keeps_opening() {
     check_filled(&write(&folder, "state.redb", include_bytes!("../data/format-1.redb")));
 }
 
+#[test]
+#[cfg(unix)]
+fn only_its_owner_can_read_a_new_file() {
+    use std::os::unix::fs::PermissionsExt;
+    let folder = tempdir().unwrap();
+    let path = folder.path().join("state.redb");
+    start(&path, "").unwrap();
+    assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o777, 0o600);
+}
+
+#[test]
+fn what_must_outlive_a_restart_needs_a_place() {
+    let reasons = |toml: &str| {
+        let engine = engine(toml);
+        let retain = |persistence| {
+            let mut message = Message::new();
+            message.set_topic("kept").set_retain(true).md_mut().set_persistence(persistence);
+            engine.process(&message, &mut Scratch::new()).reason().code()
+        };
+        let subscribe = |it| engine.subscribe(it).map_or_else(|cause| cause.reason().code(), |_| 0);
+        let passing = [subscribe(Subscription::new("fleeting")), retain(0)];
+        (
+            passing,
+            [subscribe(durable("d")), command(&engine, "RegSub", "anna"), retain(1), retain(2)],
+        )
+    };
+    let topic = "topic = [{ name = 'T', string = 'kept', def_psist = true }]\n\
+        subscription = [{ id = 'configured', durable = true }]";
+    assert_eq!(reasons(topic), ([0; 2], [2436, 2436, 2479, 2479]));
+    assert_eq!(reasons(&format!("{topic}\ndurable.in_memory = true")), ([0; 2], [0; 4]));
+    let both = Config::from_toml("[durable]\nstate_file = 'a'\nin_memory = true").unwrap_err();
+    assert_eq!(both.to_string(), "line 3: `in_memory`: it excludes `state_file`");
+}
+
 /// Returns the reason, having checked that the file is as it was.
 fn refusal(path: &Path, toml: &str) -> i32 {
     let before = fs::read(path).unwrap();

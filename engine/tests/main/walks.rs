@@ -8,7 +8,8 @@ use trommel_selector::{Selector, Truth};
 
 use crate::drawn::{CONTEXTS, Dice};
 
-/// Draws the selectors of one set of rules. They have few forms, as real ones do.
+/// Draws the selectors of one set of rules. They have few forms, as real ones do. Some can never be
+/// true, so each rule allows that.
 struct Rules<'d, 'b> {
     dice: &'d mut Dice<'b>,
     forms: Vec<String>,
@@ -67,7 +68,8 @@ fn subscriptions(rules: &mut Rules<'_, '_>, count: usize, tally: &mut [usize; 2]
     let has_globs = rules.dice.below(4) == 0;
     let draw = |rules: &mut Rules<'_, '_>| {
         let topic = format!("t/{}", if has_globs { rules.dice.glob(12) } else { "*".into() });
-        Subscription::new(rules.name()).topic(topic).scheme(Scheme::Char).selector(rules.selector())
+        let named = Subscription::new(rules.name()).topic(topic).scheme(Scheme::Char);
+        named.selector(rules.selector()).allow("never-true")
     };
     let mut config = Config::new();
     config.set_content_filtering(true);
@@ -101,7 +103,7 @@ fn subscriptions(rules: &mut Rules<'_, '_>, count: usize, tally: &mut [usize; 2]
 }
 
 fn filter(rules: &mut Rules<'_, '_>) -> Filter {
-    let mut filter = Filter::new(rules.name()).selector(rules.selector());
+    let mut filter = Filter::new(rules.name()).selector(rules.selector()).allow("never-true");
     let service =
         |dice: &mut Dice<'_>| AddressPattern::new().service(format!("s{}", dice.below(5)));
     let dice = &mut *rules.dice;
@@ -161,7 +163,8 @@ fn routers(rules: &mut Rules<'_, '_>, count: usize, tally: &mut [usize; 2]) {
     let mut scratch = trommel_engine::routing::Scratch::new();
     for routes in [count / 16, 2] {
         for _ in 0..24 {
-            let router = Router::new(rules.dice.glob(12)).otherwise(rules.name());
+            let router =
+                Router::new(rules.dice.glob(12)).otherwise(rules.name()).allow("never-true");
             let router =
                 (0..routes).fold(router, |router, _| router.route(rules.selector(), rules.name()));
             live.extend(routers.add(router.clone()).is_ok().then_some(router));
@@ -202,6 +205,7 @@ fn replication(rules: &mut Rules<'_, '_>, count: usize, tally: &mut [usize; 2]) 
             let source = if rules.dice.below(2) == 0 { "*".into() } else { rules.dice.glob(12) };
             // A rule that watched the target would copy in a loop.
             let rule = Rule::new(&source, ["COPY"]).name(&rules.name()).exclude_queues(["COPY"]);
+            let rule = rule.allow("never-true").allow("dead-exclusion");
             let rule = match rules.dice.below(12) {
                 0 => rule,
                 1 => rule.selector(&rules.selector()).flags([Flag::SkipCoa]),

@@ -30,6 +30,8 @@ pub struct trommel_counters {
     skips: u64,
     /// Messages that no route of their router or message filter took.
     unrouted: u64,
+    /// Messages that were discarded on purpose.
+    discarded: u64,
 }
 
 // SAFETY: it starts with `size`, and holds only integers.
@@ -53,6 +55,7 @@ pub unsafe extern "C" fn trommel_engine_counters(
             copies: read.copies,
             skips: read.skips,
             unrouted: read.routers.values().map(|counts| counts.unmatched).sum(),
+            discarded: read.discarded,
         };
         // SAFETY: C passes a struct as long as it says.
         unsafe { totals.write(counters, "counters") }

@@ -34,7 +34,7 @@ pub unsafe extern "C" fn trommel_engine_new(
     call(error, || {
         let engine = output(engine, "engine")?;
         // SAFETY: C passes options as the header describes them.
-        let made = Engine::new(unsafe { read_config(options) }?);
+        let made = Engine::new(unsafe { read_config(options, false) }?);
         *engine = new_handle(trommel_engine(made.map_err(trommel_error::of_file)?));
         Ok(())
     })
@@ -58,6 +58,7 @@ pub unsafe extern "C" fn trommel_engine_open(
 
 /// Replaces what the last configuration defined, atomically. After a failure nothing has changed.
 /// What was added at run time stays, and so do ids and counters. The state file cannot change.
+/// `options` must have `config_file` or `config_text`, and that may not be blank.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn trommel_engine_reload(
     engine: Option<&trommel_engine>,
@@ -68,7 +69,7 @@ pub unsafe extern "C" fn trommel_engine_reload(
         let engine = &required(engine, "engine")?.0;
         required((!options.is_null()).then_some(()), "options")?;
         // SAFETY: C passes options as the header describes them.
-        engine.reload(unsafe { read_config(options) }?).map_err(trommel_error::of_file)
+        engine.reload(unsafe { read_config(options, true) }?).map_err(trommel_error::of_file)
     })
 }
 

@@ -21,6 +21,9 @@ pub const TROMMEL_ENGINE_CONTENT_FILTERING: trommel_engine_flags = 1;
 pub const TROMMEL_ENGINE_SKIP_CONTENT_ERRORS: trommel_engine_flags = 2;
 /// A message is withheld only from the subscriptions whose selectors are undecided on it.
 pub const TROMMEL_ENGINE_SKIP_EVAL_ERRORS: trommel_engine_flags = 4;
+/// Durable subscriptions and persistent retained publications are kept in memory only. Without this
+/// or a state file they are refused, with 2436 and 2479.
+pub const TROMMEL_ENGINE_IN_MEMORY: trommel_engine_flags = 8;
 
 /// An engine's configuration: a file, a text or neither, and the settings that override it.
 #[repr(C)]
@@ -31,7 +34,8 @@ pub struct trommel_engine_options {
     config_file: *const c_char,
     /// Instead of a file: the TOML or JSON itself. Its paths are relative to the current folder.
     config_text: trommel_text,
-    /// Where durable subscriptions are kept. One engine at a time can have it open.
+    /// Where durable subscriptions and retained publications are kept. One engine at a time can
+    /// have it open.
     state_file: *const c_char,
     /// Switches to turn on.
     flags: trommel_engine_flags,
@@ -48,20 +52,22 @@ pub struct trommel_engine_options {
 }
 
 // SAFETY: it starts with `size`, and holds only integers and raw pointers.
-unsafe impl SizePrefixed for trommel_engine_options {
-    const FIRST_SIZE: usize = std::mem::offset_of!(trommel_engine_options, parsers);
-}
+unsafe impl SizePrefixed for trommel_engine_options {}
 
+/// For a reload they must name a configuration, since the empty one would remove every definition.
+///
 /// # Safety
 /// `options` is NULL or as the header describes it.
 pub(crate) unsafe fn read_config(
     options: *const trommel_engine_options,
+    is_reload: bool,
 ) -> Result<Config, Failure> {
     // SAFETY: the caller vouches for the struct.
     let given = unsafe { trommel_engine_options::read(options, "options") }?;
     let switches = TROMMEL_ENGINE_CONTENT_FILTERING
         | TROMMEL_ENGINE_SKIP_CONTENT_ERRORS
-        | TROMMEL_ENGINE_SKIP_EVAL_ERRORS;
+        | TROMMEL_ENGINE_SKIP_EVAL_ERRORS
+        | TROMMEL_ENGINE_IN_MEMORY;
     check_flags(given.flags, switches, "flags")?;
     let path = |path: *const c_char, name| {
         // SAFETY: the caller vouches for the strings.
@@ -70,6 +76,11 @@ pub(crate) unsafe fn read_config(
     let read =
         match (path(given.config_file, "config_file")?, given.config_text.optional("config_text")?)
         {
+            (None, None) if is_reload => {
+                return Err(trommel_error::invalid(
+                    "a reload needs `config_file` or `config_text`",
+                ));
+            }
             (None, None) => Ok(Config::new()),
             (Some(path), None) => Config::load(path),
             (None, Some(text)) if text.trim_start().starts_with('{') => Config::from_json(text),
@@ -81,8 +92,14 @@ pub(crate) unsafe fn read_config(
             }
         };
     let mut config = read.map_err(trommel_error::of_file)?;
-    if let Some(path) = path(given.state_file, "state_file")? {
-        config.set_state_file(Some(path));
+    match (path(given.state_file, "state_file")?, given.flags & TROMMEL_ENGINE_IN_MEMORY != 0) {
+        (None, false) => {}
+        (Some(_), true) => {
+            return Err(trommel_error::invalid(
+                "give `state_file` or TROMMEL_ENGINE_IN_MEMORY, not both",
+            ));
+        }
+        (path, _) => _ = config.set_state_file(path),
     }
     if given.flags & TROMMEL_ENGINE_CONTENT_FILTERING != 0 {
         config.set_content_filtering(true);

@@ -46,9 +46,7 @@ pub struct trommel_publish_options {
 }
 
 // SAFETY: it starts with `size`, and holds only integers and raw pointers.
-unsafe impl SizePrefixed for trommel_publish_options {
-    const FIRST_SIZE: usize = std::mem::offset_of!(Self, unreachable);
-}
+unsafe impl SizePrefixed for trommel_publish_options {}
 
 /// # Safety
 /// `options` is NULL or a struct as long as it says.

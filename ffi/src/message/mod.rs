@@ -229,7 +229,9 @@ pub extern "C" fn trommel_message_set_id(
     })
 }
 
-/// Sets the queue it was put to, which replication rules and routers match.
+/// Sets the queue it was put to, which replication rules and routers match. An engine that has
+/// either refuses a message that nothing takes and whose queue is not set. The empty name says that
+/// it was on no queue, and trommel_str(NULL) unsets it.
 #[unsafe(no_mangle)]
 pub extern "C" fn trommel_message_set_queue(
     message: Option<&mut trommel_message>,
@@ -237,7 +239,11 @@ pub extern "C" fn trommel_message_set_queue(
     error: Option<&mut *mut trommel_error>,
 ) -> trommel_status {
     call(error, || {
-        required(message, "message")?.inner.set_queue(queue.str("queue")?);
+        let message = &mut required(message, "message")?.inner;
+        match queue.optional("queue")? {
+            Some(name) => message.set_queue(name),
+            None => message.clear_queue(),
+        };
         Ok(())
     })
 }

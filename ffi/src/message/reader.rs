@@ -14,8 +14,8 @@ use crate::boundary::status::{
     TROMMEL_BUFFER_TOO_SMALL, TROMMEL_CONTENT_ERROR, TROMMEL_FILE_ERROR, TROMMEL_NO_MESSAGE,
     trommel_status,
 };
-use crate::boundary::text::file_name;
-use crate::boundary::{array_mut, call, free, new_handle, output, required};
+use crate::boundary::text::{file_name, lend};
+use crate::boundary::{array_mut, call, free, new_handle, output, required, write_optional};
 use crate::message::mqmd::write_md;
 use crate::message::trommel_message;
 
@@ -27,6 +27,8 @@ pub struct trommel_reader {
     messages: MessageReader<'static>,
     /// One that did not fit the caller's buffer.
     held_back: Option<Message<'static>>,
+    /// The last message's, with a NUL behind it.
+    queue: Option<String>,
 }
 
 impl trommel_reader {
@@ -41,12 +43,16 @@ impl trommel_reader {
         }
         let file = File::open(path).map_err(|error| unreadable(&error))?;
         let messages = MessageReader::new(BufReader::new(file), Some(path));
-        Ok(trommel_reader { name, messages, held_back: None })
+        Ok(trommel_reader { name, messages, held_back: None, queue: None })
     }
 
     fn next(&mut self) -> Result<Message<'static>, Failure> {
+        self.queue = None;
         match self.held_back.take().map(Ok).or_else(|| self.messages.next()) {
-            Some(Ok(message)) => Ok(message),
+            Some(Ok(message)) => {
+                self.queue = message.queue().map(|name| format!("{name}\0"));
+                Ok(message)
+            }
             Some(Err(error)) => {
                 let mut failure = self.bad_message(&error);
                 failure.line = error.line();
@@ -134,6 +140,18 @@ pub unsafe extern "C" fn trommel_reader_get(
         reader.held_back = None;
         Ok(())
     })
+}
+
+/// The queue that the last message was saved from: an envelope's `queue`, or the one that a dump
+/// names. It is NULL if the file does not say, and lasts until the reader is next used.
+#[unsafe(no_mangle)]
+pub extern "C" fn trommel_reader_queue(
+    reader: Option<&trommel_reader>,
+    mut length: Option<&mut usize>,
+) -> *const c_char {
+    write_optional(length.as_deref_mut(), 0);
+    let queue = reader.and_then(|reader| reader.queue.as_deref()?.strip_suffix('\0'));
+    queue.map_or(std::ptr::null(), |name| lend(length, || Some(name)))
 }
 
 /// Closes the file.

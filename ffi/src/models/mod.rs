@@ -89,7 +89,8 @@ pub unsafe extern "C" fn trommel_models_new(
     call(error, || {
         let models = output(models, "models")?;
         // SAFETY: C passes options as the header describes them.
-        let options = unsafe { read_config(options) }?.options().map_err(trommel_error::of_file)?;
+        let options =
+            unsafe { read_config(options, false) }?.options().map_err(trommel_error::of_file)?;
         *models = new_handle(trommel_models(options.settings.read.models));
         Ok(())
     })

@@ -21,7 +21,7 @@ pub type trommel_put_kind = u32;
 pub const TROMMEL_PUT_SUBSCRIBER: trommel_put_kind = 1;
 /// A proxy subscription of another node matches.
 pub const TROMMEL_PUT_FORWARD: trommel_put_kind = 2;
-/// The message has a priority queue.
+/// Its priority queue carries the message.
 pub const TROMMEL_PUT_PRIORITY: trommel_put_kind = 3;
 /// A binding or a router leads to the queue.
 pub const TROMMEL_PUT_QUEUE: trommel_put_kind = 4;
@@ -57,15 +57,22 @@ pub struct trommel_put {
     /// 1 if a copy that its queue refuses may go to the dead-letter queue, which then counts as
     /// success (USEDLQ), or else 0.
     may_dead_letter: u32,
-    /// Zero.
-    reserved: u32,
+    /// 1 if it is for a durable subscription, or else 0.
+    durable: u32,
+    /// The subscription's id, or else 0.
+    id: u64,
+    /// The subscription's USERDATA.
+    sub_user_data: trommel_text,
+    /// The cluster through which a forward goes. It is empty for a parent or child.
+    cluster: trommel_text,
 }
 
 // SAFETY: it starts with `size`, and holds only integers and raw pointers.
 unsafe impl SizePrefixed for trommel_put {}
 
-/// How many puts the host must make before it commits: for subscribers, other nodes, the priority
-/// queue, bindings and routers, and replication rules, in that order.
+/// How many puts the host must make before it commits: for subscribers, other nodes, the one part
+/// that carries the message, and replication rules, in that order. That part is a router, or else
+/// an exchange, or else the priority queue.
 #[unsafe(no_mangle)]
 pub extern "C" fn trommel_outcome_put_count(outcome: Option<&trommel_outcome>) -> usize {
     get(0, || Some(outcome?.0.put_count()))
@@ -86,6 +93,7 @@ pub unsafe extern "C" fn trommel_outcome_put(
     call(error, || {
         let (outcome, message) = (required(outcome, "outcome")?, required(message, "message")?);
         let one = in_range(outcome.0.put(index, &message.inner), index)?;
+        let subscriber = one.subscriber();
         let filled = trommel_put {
             size: 0,
             queue: trommel_text::lent(one.queue()),
@@ -93,7 +101,7 @@ pub unsafe extern "C" fn trommel_outcome_put(
             name: trommel_text::lent(one.name()),
             buffer: message.inner.buffer().as_ptr().cast(),
             length: message.inner.buffer().len(),
-            user_data: one.subscriber().map_or(0, |to| to.user_data()),
+            user_data: subscriber.map_or(0, |to| to.user_data()),
             kind: match one.kind() {
                 PutKind::Subscriber => TROMMEL_PUT_SUBSCRIBER,
                 PutKind::Forward => TROMMEL_PUT_FORWARD,
@@ -105,7 +113,10 @@ pub unsafe extern "C" fn trommel_outcome_put(
             put_options: one.put_options(),
             required: one.is_required().into(),
             may_dead_letter: one.may_dead_letter().into(),
-            reserved: 0,
+            durable: subscriber.is_some_and(|to| to.is_durable()).into(),
+            id: subscriber.map_or(0, |to| to.id().get()),
+            sub_user_data: trommel_text::lent(subscriber.map_or("", |to| to.sub_user_data())),
+            cluster: trommel_text::lent(one.forward().and_then(|to| to.cluster()).unwrap_or("")),
         };
         // SAFETY: C passes a struct as long as it says, and an MQMD.
         unsafe { filled.write(put, "put").and_then(|()| write_md(one.md(), md)) }

@@ -147,8 +147,10 @@ pub unsafe extern "C" fn trommel_engine_unbind(
 }
 
 /// Sends each message of the queue `source`, which may have `*` and `?`, along the first of `count`
-/// routes that matches. The others go to `otherwise` or, if that is absent, are discarded and
-/// counted. With one route this is a message filter.
+/// routes that matches. The others go to `otherwise` or, if that is absent, are refused.
+///
+/// A destination is a queue, "priority:" for the message's priority queue, or "discard:". With one
+/// route and "discard:" for the rest, this is a message filter.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn trommel_engine_add_router(
     engine: Option<&trommel_engine>,

@@ -160,9 +160,7 @@ pub struct trommel_settings {
 }
 
 // SAFETY: it starts with `size`, and holds only integers and raw pointers.
-unsafe impl SizePrefixed for trommel_settings {
-    const FIRST_SIZE: usize = std::mem::offset_of!(trommel_settings, max_inflated_bytes);
-}
+unsafe impl SizePrefixed for trommel_settings {}
 
 pub(crate) const DEFAULT_DOMAINS: [(trommel_domain, Option<DefaultDomain>); 5] = [
     (TROMMEL_DOMAIN_DEFAULT, None),

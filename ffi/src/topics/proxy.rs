@@ -42,9 +42,7 @@ pub struct trommel_proxy {
 }
 
 // SAFETY: it starts with `size`, and holds only integers and raw pointers.
-unsafe impl SizePrefixed for trommel_proxy {
-    const FIRST_SIZE: usize = std::mem::offset_of!(Self, host);
-}
+unsafe impl SizePrefixed for trommel_proxy {}
 
 impl trommel_proxy {
     fn to_rust(&self) -> Result<ProxyAction, Failure> {

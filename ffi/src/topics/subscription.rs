@@ -114,9 +114,7 @@ pub struct trommel_subscription {
 }
 
 // SAFETY: it starts with `size`, and holds only integers and raw pointers.
-unsafe impl SizePrefixed for trommel_subscription {
-    const FIRST_SIZE: usize = std::mem::offset_of!(Self, accounting_token);
-}
+unsafe impl SizePrefixed for trommel_subscription {}
 
 /// Applies a builder method if there is a value for it.
 trait With: Sized {

@@ -37,7 +37,7 @@ static void verdicts_and_policies(void)
 
     FAILS(trommel_engine_process(engine, messages[0], scratch, outcomes, &error), TROMMEL_REFUSED, 2554, "");
     CHECK(trommel_outcome_error_count(outcomes[0]) == 1 && trommel_outcome_subscriber_count(outcomes[0]) == 0);
-    FAILS(trommel_outcome_settle(outcomes[0], NULL, 0, &error), TROMMEL_REFUSED, 2554, "");
+    CHECK(trommel_outcome_fate(outcomes[0]) == TROMMEL_FATE_REFUSED && !trommel_outcome_put_count(outcomes[0]));
     OK(trommel_engine_process_batch(engine, messages, 3, scratch, outcomes, &error));
     FAILS(trommel_outcome_status(outcomes[0], &error), TROMMEL_REFUSED, 2554, "");
     FAILS(trommel_outcome_status(outcomes[1], &error), TROMMEL_REFUSED, 2551, "");
@@ -51,6 +51,8 @@ static void verdicts_and_policies(void)
     CHECK(counters.matches == 2 && counters.errors == 3 && trommel_engine_error_count(engine, 2554) == 2);
 
     options.flags |= TROMMEL_ENGINE_SKIP_CONTENT_ERRORS;
+    FAILS(trommel_engine_reload(engine, &options, &error), TROMMEL_INVALID_ARGUMENT, 2046, "needs `config_file`");
+    options.config_text = trommel_str("# no definitions");
     OK(trommel_engine_reload(engine, &options, &error));
     EQUAL(publish(engine, cut), "all ");
     EQUAL(publish(engine, comma), "2551");

@@ -90,7 +90,7 @@ static void a_version_1_descriptor_is_never_overrun(void)
 static void a_file_is_read_as_mqget_reads_a_queue(void)
 {
     const char *path = write_file("two.jsonl", "{\"topic\":\"a/b\",\"properties\":{\"name\":\"R&D <1>\"},"
-                                  "\"domain\":\"json\",\"body\":\"[5]\"}\n{\"bodi\":1}\n{\"id\":\"last\"}\n");
+                                  "\"queue\":\"IN\",\"domain\":\"json\",\"body\":\"[5]\"}\n{\"bodi\":1}\n{\"id\":\"last\"}\n");
     trommel_message *message = new_message("{}");
     trommel_reader *reader;
     trommel_mqmd md;
@@ -103,9 +103,11 @@ static void a_file_is_read_as_mqget_reads_a_queue(void)
     OK(trommel_message_set_mq(message, &md, buffer, length, &error));
     CHECK(evaluate("name = 'R&D <1>' AND mqps.Top = 'a/b'", message) == TROMMEL_TRUE);
     CHECK(evaluate("Root.JSON.Data.Item[1] = 5", message) == TROMMEL_TRUE);
+    EQUAL(trommel_reader_queue(reader, NULL), "IN");
 
     FAILS(trommel_reader_next(reader, message, &error), TROMMEL_CONTENT_ERROR, 0, "two.jsonl: line 2");
     OK(trommel_reader_next(reader, message, &error));
+    CHECK(trommel_reader_queue(reader, NULL) == NULL);
     FAILS(trommel_reader_next(reader, message, &error), TROMMEL_NO_MESSAGE, 2033, "");
     trommel_reader_free(reader);
     EQUAL(trommel_message_id(message, NULL), "last");

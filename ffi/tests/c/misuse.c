@@ -69,6 +69,7 @@ static void call_back_in(void *context, trommel_log_level level, const char *tex
 
     EQUAL(publish(call->engine, "{\"topic\":\"a\",\"body\":\"<\"}"), "2554");
     OK(trommel_engine_unsubscribe(call->engine, subscribe(call->engine, "brief", "a", NULL), &error));
+    empty.config_text = trommel_str("# no definitions");
     OK(trommel_engine_reload(call->engine, &empty, &error));
 }
 

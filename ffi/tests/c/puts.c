@@ -11,10 +11,7 @@ static const char config[] =
 
 int main(void)
 {
-    static const char *expected[] = {
-        "1 s Q@QM2 0 840 0 4 7", "3 f XBTI0000@ 1 800 100 9 0", "4 x BOUND@ 1 800 100 4 0",
-        "4 I* DESK@ 1 800 100 4 0", "5 r A@ 0 800 0 4 0",
-    };
+    static const char *expected[] = {"1 s Q@QM2 0 840 0 4 7", "4 I* DESK@ 1 800 0 9 0", "5 r A@ 0 800 0 4 0"};
     trommel_engine *engine = new_engine(config);
     trommel_scratch *scratch = new_scratch();
     trommel_message *message = new_message(
@@ -34,7 +31,7 @@ int main(void)
         EQUAL(line, expected[i]);
         CHECK(put.length == 4 && memcmp(put.buffer, "<a/>", 4) == 0);
     }
-    FAILS(trommel_outcome_put(outcome, 5, message, &put, &md, &error), TROMMEL_INVALID_ARGUMENT, 0, "index");
+    FAILS(trommel_outcome_put(outcome, 3, message, &put, &md, &error), TROMMEL_INVALID_ARGUMENT, 0, "index");
 
     const void *bytes;
     size_t length;
@@ -49,7 +46,7 @@ int main(void)
     trommel_publish_options options = TROMMEL_INIT(trommel_publish_options);
     options.flags = TROMMEL_PUBLISH_VIA_CLUSTER;
     OK(trommel_engine_process_batch_with(engine, &message, 1, &options, scratch, &outcome, &error));
-    CHECK(trommel_outcome_subscriber_count(outcome) == 0 && trommel_outcome_put_count(outcome) == 4);
+    CHECK(trommel_outcome_subscriber_count(outcome) == 0 && trommel_outcome_put_count(outcome) == 2);
 
     trommel_message_free(message);
     trommel_scratch_free(scratch);

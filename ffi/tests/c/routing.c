@@ -153,14 +153,14 @@ static void exchanges_and_routers_change_at_run_time(void)
     CONTAINS(decided("{\"queue\":\"IN.A\",\"properties\":{\"n\":9}}"), "\"queues\":[\"BIG\"]");
     CONTAINS(decided("{\"queue\":\"IN.A\"}"), "\"queues\":[\"REPAIR\"]");
     OK(trommel_engine_remove_router(engine, S("IN.*"), &error));
-    CONTAINS(decided("{\"queue\":\"IN.A\"}"), "\"queues\":[]");
+    CONTAINS(decided("{\"queue\":\"IN.A\",\"topic\":\"a\"}"), "\"queues\":[]");
     trommel_engine_free(engine);
 }
 
 static void a_copy_shares_the_buffer_and_fits_a_version_1_descriptor(void)
 {
     enum { MQMD_LENGTH_1 = 324 };
-    trommel_replica copy = TROMMEL_INIT(trommel_replica);
+    trommel_put copy = TROMMEL_INIT(trommel_put);
     const trommel_outcome *outcome;
     const char *body = "<Paid/>";
     trommel_mqmd md, before;
@@ -174,17 +174,17 @@ static void a_copy_shares_the_buffer_and_fits_a_version_1_descriptor(void)
     before = md;
     OK(trommel_message_set_mq(message, &md, body, 7, &error));
     OK(trommel_engine_process(engine, message, scratch, &outcome, &error));
-    CHECK(!memcmp(&md, &before, sizeof md) && trommel_outcome_replica_count(outcome) == 2);
+    CHECK(!memcmp(&md, &before, sizeof md) && trommel_outcome_put_count(outcome) == 2);
 
     trommel_mqmd *small = malloc(MQMD_LENGTH_1);
     memcpy(small, &md, MQMD_LENGTH_1);
-    OK(trommel_outcome_replica(outcome, 1, message, &copy, small, &error));
+    OK(trommel_outcome_put(outcome, 1, message, &copy, small, &error));
     memcpy(&md, small, MQMD_LENGTH_1);
     free(small);
     CHECK(md.Version == 1 && md.Report == 0x800 && copy.buffer == body && copy.length == 7);
-    CHECK(copy.put_options == 0x400 && copy.open_options == 0x410 && copy.must_duplicate);
+    CHECK(copy.put_options == 0x400 && copy.open_options == 0x410 && copy.required);
     EQUAL(copy.queue.data, "B");
-    FAILS(trommel_outcome_replica(outcome, 2, message, &copy, &md, &error), TROMMEL_INVALID_ARGUMENT, 0, "index");
+    FAILS(trommel_outcome_put(outcome, 2, message, &copy, &md, &error), TROMMEL_INVALID_ARGUMENT, 0, "index");
 
     CHECK(trommel_engine_rule_hits(engine, S("audit")) == 1);
     OK(trommel_engine_counters_json(engine, &json, &error));

@@ -37,10 +37,10 @@ static void subscribing_in_bulk(void)
 
 static void deliveries_follow_the_subscription(void)
 {
-    trommel_engine *engine = new_engine("[[topic]]\nname = 'PAY'\nstring = 'pay'");
+    trommel_engine *engine = new_engine("durable.in_memory = true\n[[topic]]\nname = 'PAY'\nstring = 'pay'");
     trommel_message *message = new_message("{\"topic\":\"pay/eu\",\"md\":{\"Report\":2304,\"Priority\":4,\"Persistence\":1}}");
     trommel_subscription wanted = subscription_to("desk", "+", NULL);
-    trommel_delivery delivery = TROMMEL_INIT(trommel_delivery);
+    trommel_put put = TROMMEL_INIT(trommel_put);
     const trommel_outcome *outcome;
     trommel_mqmd md;
     uint64_t id, same;
@@ -68,24 +68,23 @@ static void deliveries_follow_the_subscription(void)
     trommel_mqmd_init(&md);
     OK(trommel_engine_process(engine, message, scratch, &outcome, &error));
     trommel_engine_free(engine);
-    OK(trommel_outcome_delivery(outcome, 0, &delivery, &error));
-    OK(trommel_outcome_delivery_md(outcome, 0, message, &md, &error));
-    CHECK(same == id && delivery.id == id && delivery.user_data == 42 && delivery.name.length == 4);
-    CHECK(delivery.flags == (TROMMEL_DELIVERY_DURABLE | TROMMEL_DELIVERY_REQUIRED | TROMMEL_DELIVERY_USE_DLQ));
-    EQUAL(delivery.name.data, "desk");
-    EQUAL(delivery.destination.data, "NEW");
-    EQUAL(delivery.queue_manager.data, "QM2");
-    EQUAL(delivery.sub_user_data.data, "note");
+    OK(trommel_outcome_put(outcome, 0, message, &put, &md, &error));
+    CHECK(same == id && put.id == id && put.user_data == 42 && put.name.length == 4);
+    CHECK(put.durable && put.required && put.may_dead_letter);
+    EQUAL(put.name.data, "desk");
+    EQUAL(put.queue.data, "NEW");
+    EQUAL(put.queue_manager.data, "QM2");
+    EQUAL(put.sub_user_data.data, "note");
     CHECK(md.Version == 2 && md.Report == 0 && md.Priority == 0 && md.Persistence == 0);
     CHECK(!memcmp(md.CorrelId, "\xff\0\1\0", 4));
 
-    OK(trommel_outcome_delivery(outcome, 1, &delivery, &error));
-    CHECK(delivery.flags == TROMMEL_DELIVERY_USE_DLQ && !*delivery.name.data && !*delivery.destination.data);
-    FAILS(trommel_outcome_delivery(outcome, 2, &delivery, &error), TROMMEL_INVALID_ARGUMENT, 0, "`index`");
-    OK(trommel_outcome_settle(outcome, &casual, 1, &error));
-    FAILS(trommel_outcome_settle(outcome, &id, 1, &error), TROMMEL_REFUSED, 2502, "desk");
+    OK(trommel_outcome_put(outcome, 1, message, &put, &md, &error));
+    CHECK(put.id == casual && !put.durable && !put.required && put.may_dead_letter && !*put.name.data);
+    FAILS(trommel_outcome_put(outcome, 2, message, &put, &md, &error), TROMMEL_INVALID_ARGUMENT, 0, "`index`");
     trommel_message_free(message);
 }
+
+static size_t replayed;
 
 /* Returns the outcome of a Publish command. */
 static const trommel_outcome *command(trommel_engine *engine, const char *elements, trommel_status status,
@@ -93,6 +92,7 @@ static const trommel_outcome *command(trommel_engine *engine, const char *elemen
 {
     trommel_message *message = new_message("{}"), *reply;
     const trommel_outcome *outcome;
+    trommel_replay *replay;
     trommel_reason warning;
     trommel_mqmd md;
     char folder[200], buffer[300];
@@ -102,7 +102,11 @@ static const trommel_outcome *command(trommel_engine *engine, const char *elemen
     memcpy(md.ReplyToQ, "IN", 2);
     md.MsgId[0] = 7;
     OK(trommel_message_set_mq(message, &md, buffer, put_rfh2(buffer, folder, ""), &error));
-    FAILS(trommel_engine_command(engine, message, scratch, &reply, &outcome, &warning, &error), status, 0, "");
+    FAILS(trommel_engine_command(engine, message, scratch, &reply, &outcome, &replay, &warning, &error), status, 0, "");
+    replayed = trommel_replay_count(replay);
+    trommel_replay_free(replay);
+    if (outcome)
+        OK(trommel_engine_retain(engine, message, outcome, &error));
     CHECK((warning != 0) == !strcmp(completion, "warning"));
     sprintf(folder, "Root.MQRFH2.pscr.Completion = '%s'", completion);
     OK(trommel_message_md(reply, &md, &error));
@@ -117,8 +121,13 @@ static void commands(void)
     static const char publication[] = "<Command>Publish</Command><Topic>a</Topic><PubOpt>RetainPub</PubOpt>";
     static const char cancellation[] = "<Command>DeregSub</Command><Topic>a</Topic>";
     trommel_engine *engine = new_engine("");
-    CHECK(command(engine, "<Topic>a</Topic>", TROMMEL_OK, "ok") == NULL);
-    CHECK(trommel_outcome_subscriber_count(command(engine, publication, TROMMEL_OK, "warning")) == 1);
+    command(engine, "<Topic>a</Topic>", TROMMEL_REFUSED, "error");
+    trommel_engine_free(engine);
+    engine = new_engine("durable.in_memory = true");
+    CHECK(command(engine, "<Topic>a</Topic>", TROMMEL_OK, "ok") == NULL && replayed == 0);
+    CHECK(trommel_outcome_subscriber_count(command(engine, publication, TROMMEL_OK, "ok")) == 1);
+    command(engine, cancellation, TROMMEL_OK, "ok");
+    CHECK(command(engine, "<Topic>a</Topic>", TROMMEL_OK, "ok") == NULL && replayed == 1);
     command(engine, cancellation, TROMMEL_OK, "ok");
     command(engine, cancellation, TROMMEL_REFUSED, "error");
     trommel_engine_free(engine);
@@ -188,7 +197,9 @@ static void publications_follow_proxies_between_two_nodes(void)
     trommel_message *message = new_message("{\"topic\":\"pay/eu\"}");
     trommel_publish_options options = TROMMEL_INIT(trommel_publish_options);
     trommel_subscription local = subscription_to("local", "pay/eu", NULL);
-    trommel_forward forward = TROMMEL_INIT(trommel_forward);
+    trommel_put forward = TROMMEL_INIT(trommel_put);
+    trommel_mqmd md;
+    trommel_mqmd_init(&md);
     trommel_proxy proxy = TROMMEL_INIT(trommel_proxy);
     const trommel_outcome *outcome;
     trommel_proxies *changes;
@@ -204,12 +215,12 @@ static void publications_follow_proxies_between_two_nodes(void)
     OK(trommel_engine_receive_proxies(a, S("B"), &proxy, 1, &error));
 
     OK(trommel_engine_process(a, message, scratch, &outcome, &error));
-    OK(trommel_outcome_forward(outcome, 0, &forward, &error));
-    CHECK(trommel_outcome_forward_count(outcome) == 1 && !*forward.cluster.data);
-    EQUAL(forward.node.data, "B");
+    OK(trommel_outcome_put(outcome, 0, message, &forward, &md, &error));
+    CHECK(trommel_outcome_put_count(outcome) == 1 && forward.kind == TROMMEL_PUT_FORWARD && !*forward.cluster.data);
+    EQUAL(forward.name.data, "B");
     options.flags = TROMMEL_PUBLISH_LOCAL_ONLY | TROMMEL_PUBLISH_WARN_IF_UNMATCHED;
     OK(trommel_engine_process_with(a, message, &options, scratch, &outcome, &error));
-    CHECK(trommel_outcome_forward_count(outcome) == 0 && trommel_outcome_warning(outcome) == 2550);
+    CHECK(trommel_outcome_put_count(outcome) == 0 && trommel_outcome_warning(outcome) == 2550);
 
     for (size_t i = 0; i < COUNT(route); i++)
         route[i] = S(i + 1 < COUNT(route) ? "A" : "B");
@@ -221,10 +232,10 @@ static void publications_follow_proxies_between_two_nodes(void)
 
     OK(trommel_engine_resynchronise(a, S("B"), NULL, 0, &error));
     OK(trommel_engine_process(a, message, scratch, &outcome, &error));
-    CHECK(trommel_outcome_forward_count(outcome) == 0);
+    CHECK(trommel_outcome_put_count(outcome) == 0);
     OK(trommel_engine_resynchronise(a, S("B"), &proxy, 1, &error));
     OK(trommel_engine_process(a, message, scratch, &outcome, &error));
-    CHECK(trommel_outcome_forward_count(outcome) == 1);
+    CHECK(trommel_outcome_put_count(outcome) == 1);
     OK(trommel_engine_unlink(a, S("B"), &error));
     FAILS(trommel_engine_receive_proxies(a, S("B"), &proxy, 1, &error), TROMMEL_NOT_FOUND, 0, "not linked");
 

@@ -42,19 +42,24 @@ int main() {
     CHECK(status_of([&] { engine.process(message, scratch); }) == TROMMEL_REFUSED);
     trommel_engine_options skipping = TROMMEL_INIT(trommel_engine_options);
     skipping.flags = TROMMEL_ENGINE_CONTENT_FILTERING | TROMMEL_ENGINE_SKIP_CONTENT_ERRORS;
+    CHECK(status_of([&] { engine.reload(skipping); }) == TROMMEL_INVALID_ARGUMENT);
+    skipping.config_text = trommel_str("# no definitions");
     engine.reload(skipping);
     trommel::Outcome outcome = engine.process(message, scratch);
     std::vector<trommel::Error> errors(outcome.errors().begin(), outcome.errors().end());
-    CHECK(errors.size() == 1 && errors[0].subject() == "json" && outcome.deliveries().empty());
-    outcome.settle({});
+    CHECK(errors.size() == 1 && errors[0].subject() == "json" && outcome.fate() == TROMMEL_FATE_DISCARDED);
+    CHECK(trommel::view(outcome.discarded_by().kind) == "topic object");
     CHECK(engine.explain(message).find("json") != std::string::npos);
     engine.unsubscribe(id);
 
     trommel::Engine pipeline("examples-c/data/payments.toml");
     message.clear().set_queue("PAYMENTS.IN").set_integer("amount", 50000).set_body("<Payment/>");
     outcome = pipeline.process(message, scratch);
-    CHECK(trommel::view(outcome.placement().queue) == "XBT10000" && *outcome.queues().begin() == "DESK.LARGE");
-    CHECK(outcome.replica_count() == 1 && outcome.replica(0, message, &md).length == 10);
+    CHECK(trommel::view(outcome.placement().queue) == "XBT10000" && outcome.fate() == TROMMEL_FATE_DELIVERED);
+    std::string queues;
+    for (const trommel::Put &put : outcome.puts(message))
+        queues += std::string(trommel::view(put.queue)) + ' ';
+    CHECK(queues == "DESK.LARGE AUDIT.PAYMENTS ");
     CHECK(trommel::Selector("n = 1").evaluate(message.clear(), scratch) == TROMMEL_UNKNOWN);
     std::cout << "ok\n";
 }

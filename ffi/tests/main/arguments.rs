@@ -108,7 +108,9 @@ fn case(
         }
         "trommel_status" if has_error => format!("ALLOWED({call}, \"`{name}`\");"),
         _ if function.comment.contains("For NULL") => format!("CHECK({call} != 0);"),
-        "const char *" if at == 0 => format!("CHECK(*{call} == 0);"),
+        "const char *" if at == 0 && !function.comment.contains("It is NULL") => {
+            format!("CHECK(*{call} == 0);")
+        }
         _ if at == 0 => format!("CHECK({call} == 0);"),
         "trommel_status" => format!("CHECK({call} != TROMMEL_INTERNAL_ERROR);"),
         _ => format!("(void){call};"),

@@ -3,6 +3,7 @@
 mod abi;
 mod api;
 mod arguments;
+mod handler;
 mod header;
 mod programs;
 mod support;

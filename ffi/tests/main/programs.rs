@@ -1,19 +1,9 @@
 //! The examples, the tests written in C, and the C quoted in the manual.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use crate::support::{assert_checked_in, compile_and_run, read, repository};
-
-fn files(folder: &str, extensions: &[&str]) -> Vec<PathBuf> {
-    let all = fs::read_dir(repository().join(folder)).unwrap().map(|entry| entry.unwrap().path());
-    let wanted =
-        |path: &PathBuf| extensions.iter().any(|one| path.extension() == Some(one.as_ref()));
-    let mut found: Vec<_> = all.filter(wanted).collect();
-    found.sort();
-    assert!(!found.is_empty(), "nothing in {folder}");
-    found
-}
+use crate::support::{assert_checked_in, compile_and_run, files, read, repository};
 
 #[test]
 fn each_example_prints_what_it_should() {

@@ -17,9 +17,10 @@ pub fn read(path: impl AsRef<Path>) -> String {
 }
 
 /// The folder of `libtrommel.so` and `libtrommel.a`, which `cargo test` does not build by itself.
+/// The `trommel` command is there too.
 pub static LIBRARY_DIR: LazyLock<PathBuf> = LazyLock::new(|| {
     // This selects the same features as `cargo test --workspace`, whose build is then reused.
-    let build = ["build", "--workspace", "--lib", "--examples"];
+    let build = ["build", "--workspace", "--lib", "--bins", "--examples"];
     let mut cargo = Command::new(env!("CARGO"));
     let report = run(cargo.args(build).arg("--message-format=json-render-diagnostics"));
     let artifacts = report.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
@@ -59,12 +60,24 @@ pub fn compiler(standard: &str) -> Command {
 /// `TROMMEL_TEST_WRAPPER` if that is set. `link` replaces the flags for the shared library.
 pub fn compile_and_run(source: &Path, link: Option<&[&str]>) -> String {
     let folder = tempfile::tempdir().unwrap();
-    let program = folder.path().join("program");
+    run(compile(source, link, folder.path())().env("TMPDIR", folder.path()))
+}
+
+/// Compiles a program into `folder`, and gives a way to start it.
+pub fn compile(
+    source: &Path,
+    link: Option<&[&str]>,
+    folder: &Path,
+) -> impl Fn() -> Command + use<> {
+    let program = folder.join("program");
     let mut compile = compiler(if source.extension().unwrap() == "c" { "c11" } else { "c++17" });
     compile.arg(source).arg("-o").arg(&program).arg("-L").arg(&*LIBRARY_DIR).arg("-pthread");
     run(compile.args(link.unwrap_or(&["-ltrommel"])));
-    let mut command = command_from("TROMMEL_TEST_WRAPPER", "env");
-    run(command.arg(program).env("LD_LIBRARY_PATH", &*LIBRARY_DIR).env("TMPDIR", folder.path()))
+    move || {
+        let mut command = command_from("TROMMEL_TEST_WRAPPER", "env");
+        command.arg(&program).env("LD_LIBRARY_PATH", &*LIBRARY_DIR);
+        command
+    }
 }
 
 /// As [`compile_and_run`], for a C program that a test wrote.
@@ -97,4 +110,14 @@ pub fn assert_listed<'a>(path: &str, lines: impl IntoIterator<Item = &'a str>) {
         }
     }
     assert_checked_in(path, &listed);
+}
+
+pub fn files(folder: &str, extensions: &[&str]) -> Vec<PathBuf> {
+    let all = fs::read_dir(repository().join(folder)).unwrap().map(|entry| entry.unwrap().path());
+    let wanted =
+        |path: &PathBuf| extensions.iter().any(|one| path.extension() == Some(one.as_ref()));
+    let mut found: Vec<_> = all.filter(wanted).collect();
+    found.sort();
+    assert!(!found.is_empty(), "nothing in {folder}");
+    found
 }

@@ -86,7 +86,7 @@ pub trait ModelSet: Send + Sync + RefUnwindSafe {
     fn by_address(
         &self,
         topic: Option<&[u8]>,
-        queue: Option<&str>,
+        queues: crate::options::QueueNames<'_>,
         format: &[u8],
     ) -> Option<&BodyModel>;
 }

@@ -15,7 +15,7 @@ pub use hex::{decode_hex, encode_hex};
 pub use mq_name::check_mq_name;
 pub(crate) use number::short_integer;
 pub use number::{FloatText, short_decimal};
-pub use spelling::{closest, did_you_mean};
+pub use spelling::{closest, did_you_mean, is_one_slip_from};
 pub use terminated::{Span, Texts};
 
 /// `a == b`, without the call to `memcmp` that dominates for short names.

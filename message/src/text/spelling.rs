@@ -23,6 +23,11 @@ pub fn closest<S: AsRef<str>>(word: &str, candidates: impl IntoIterator<Item = S
         .map(|(_, candidate)| candidate)
 }
 
+/// Whether one character is added, dropped, changed or swapped with the next.
+pub fn is_one_slip_from(word: &str, other: &str) -> bool {
+    word.len().abs_diff(other.len()) <= 4 && strsim::osa_distance(word, other) == 1
+}
+
 /// "; did you mean `x`?", or nothing.
 pub fn did_you_mean<S: AsRef<str>>(word: &str, candidates: impl IntoIterator<Item = S>) -> String {
     closest(word, candidates)

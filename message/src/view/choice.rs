@@ -63,6 +63,6 @@ impl<'a> View<'a> {
             }
         }
         let topic = if set.goes_by_topic() { self.topic().map_err(Clone::clone)? } else { None };
-        Ok(set.by_address(topic, self.message.queue_name(), self.payload_format()))
+        Ok(set.by_address(topic, self.queue_names(), self.payload_format()))
     }
 }

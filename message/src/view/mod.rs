@@ -171,6 +171,11 @@ impl<'a> View<'a> {
         self.message
     }
 
+    #[inline]
+    pub fn queue_names(&self) -> crate::options::QueueNames<'a> {
+        self.options.queue_names(self.message)
+    }
+
     /// For a topic that has its own. It has no effect once the body is parsed.
     pub fn set_default_domain(&self, domain: DefaultDomain) {
         self.default_domain.set(domain);

@@ -3,12 +3,10 @@
 mod history;
 mod input;
 mod manager;
-mod names;
 mod outlet;
 mod session;
 mod setback;
 mod settings;
 
 pub(crate) use manager::QueueManager;
-pub(crate) use names::unopenable_names;
 pub(crate) use settings::MqSettings;

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::time::SystemTime;
 
 use libmqm_sys as mq;
+use trommel_engine::internal::passed_on;
 use trommel_engine::{Put, PutKind};
 use trommel_message::{Mqmd, Reason};
 use trommel_mqi::{Connection, DeadLetter, ManagerAttributes, Queue};
@@ -15,7 +16,6 @@ use super::settings::{APPLICATION, Context};
 use crate::error::Error;
 use crate::settings::Settings;
 
-const COA_AND_COD: i32 = mq::MQRO_COA_WITH_FULL_DATA | mq::MQRO_COD_WITH_FULL_DATA;
 /// `MQOO_` and `MQPMO_` have the same values for these.
 const SET_CONTEXT: i32 = mq::MQPMO_SET_ALL_CONTEXT | mq::MQPMO_SET_IDENTITY_CONTEXT;
 const PASS_CONTEXT: i32 = mq::MQPMO_PASS_ALL_CONTEXT | mq::MQPMO_PASS_IDENTITY_CONTEXT;
@@ -34,19 +34,11 @@ pub(super) struct Parcel<'p> {
 }
 
 impl<'p> Parcel<'p> {
-    pub fn copy(
-        original: &'p Got<'_>,
-        put: &Put<'p>,
-        settings: &Settings,
-    ) -> Result<Self, Setback> {
+    pub fn copy(original: &'p Got<'_>, put: &Put<'p>) -> Result<Self, Setback> {
         if put.kind() == PutKind::Subscriber {
             return Parcel::subscribed(put);
         }
-        let (mut md, buffer) = (put.md(), Cow::Borrowed(&original.buffer[..]));
-        // The other kinds have settings of their own for this.
-        if matches!(put.kind(), PutKind::Queue | PutKind::Priority) {
-            drop_given_reports(&mut md, settings);
-        }
+        let (md, buffer) = (put.md(), Cow::Borrowed(&original.buffer[..]));
         let (queue, manager) = (put.queue(), put.queue_manager());
         Ok(Parcel { queue, manager, md, buffer, options: put.put_options() })
     }
@@ -61,18 +53,10 @@ impl<'p> Parcel<'p> {
     }
 
     /// The message as it came, for its input.
-    pub fn original(original: &'p Got<'_>, settings: &Settings) -> Parcel<'p> {
-        let mut md = original.md.clone();
-        drop_given_reports(&mut md, settings);
+    pub fn original(original: &'p Got<'_>, keeps_coa_cod: bool) -> Parcel<'p> {
+        let md = passed_on(&original.md, keeps_coa_cod);
         let (queue, buffer) = (&original.input.queue, Cow::Borrowed(&original.buffer[..]));
         Parcel { queue, manager: "", md, buffer, options: mq::MQPMO_SET_ALL_CONTEXT }
-    }
-}
-
-/// The input has given both COA and COD.
-fn drop_given_reports(md: &mut Mqmd, settings: &Settings) {
-    if !settings.mq.keep_coa_cod {
-        md.set_report(md.report() & !COA_AND_COD);
     }
 }
 

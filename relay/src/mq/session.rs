@@ -230,7 +230,7 @@ impl<'n> MqSession<'n> {
 
     fn put_copy(&mut self, original: &Got<'_>, put: &Put<'_>) -> Result<(), Setback> {
         let input = self.queue.as_ref().expect("the message came from it");
-        let parcel = Parcel::copy(original, put, &self.node.settings)?;
+        let parcel = Parcel::copy(original, put)?;
         let cause = match self.outlet.put(&parcel, Some(input), true) {
             Ok(()) => {
                 self.work.copies += 1;
@@ -258,7 +258,8 @@ impl<'n> MqSession<'n> {
     /// Each of the two queues stands in for the other.
     fn put_aside(&mut self, original: &Got<'_>, cause: &Error) -> Result<(), Setback> {
         let input = self.queue.as_ref().expect("the message came from it");
-        let (parcel, reason) = (Parcel::original(original, &self.node.settings), cause.reason());
+        let (parcel, reason) =
+            (Parcel::original(original, self.node.keeps_coa_cod()), cause.reason());
         let mut refusals = Vec::new();
         for is_backout_queue in [reason == POISON, reason != POISON] {
             let done = match is_backout_queue {

@@ -27,7 +27,6 @@ pub(crate) struct MqSettings {
     pub context: Context,
     pub batch: NonZeroU16,
     pub complete_messages: bool,
-    pub keep_coa_cod: bool,
 }
 
 /// How a copy gets its user, application and put time.
@@ -56,7 +55,6 @@ impl Default for MqSettings {
             context: Context::Set,
             batch: const { NonZeroU16::new(50).unwrap() },
             complete_messages: false,
-            keep_coa_cod: false,
         }
     }
 }

@@ -8,8 +8,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use trommel_engine::internal::fault_codes;
 use trommel_engine::topics::internal::isolated;
-use trommel_engine::{Engine, SubscriptionId};
+use trommel_engine::{Engine, Subscription, SubscriptionId};
 use trommel_message::internal::Escaped;
 
 pub(crate) use self::answer::{Answer, Refusal, Subject};
@@ -95,9 +96,10 @@ impl Requests {
             match request::permitted(&granted.definition, &granted.user, settings) {
                 Ok(subscription) => {
                     let rest = granted.ends_at.map(|end| Duration::from_millis(end - now));
-                    subscriptions.push(isolated(
-                        rest.into_iter().fold(subscription, |it, rest| it.expiry(rest)),
-                    ));
+                    let subscription = rest.into_iter().fold(subscription, Subscription::expiry);
+                    // It was judged when it was asked for, by the release of that day.
+                    subscriptions
+                        .push(isolated(fault_codes().fold(subscription, Subscription::allow)));
                     allowed.push(granted);
                 }
                 Err(refusal) => results.push((granted, Err(refusal))),

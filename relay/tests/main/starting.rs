@@ -39,6 +39,7 @@ fn a_bad_configuration_is_refused_with_its_cause_and_without_the_password() {
         (plain("declar = true"), "`declare`"),
         (plain("dead_letter_queue = 'IN'"), "`IN` is twice"),
         (plain("password_env = 'TROMMEL_NO_SUCH_VARIABLE'"), "TROMMEL_NO_SUCH_VARIABLE is not set"),
+        (plain("password_env = 'sesame'"), "takes the name of an environment variable"),
         (plain("ca_file = 'ca.pem'"), "amqps://"),
         (secure("ca_file = 'ca.pem'"), "ca.pem`: No such file"),
         (secure("ca_file = 'relay.toml'"), "not the PEM file"),

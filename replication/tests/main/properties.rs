@@ -113,7 +113,7 @@ proptest! {
         let first: Vec<String> = links.iter().map(|link| link.1.clone()).collect();
         let left = links.iter().fold(first, |round, _| round.iter().flat_map(copies).collect());
         let rules = links.iter().map(|(source, target, excluded)| {
-            Rule::new(source, [target]).exclude_queues([excluded])
+            Rule::new(source, [target]).exclude_queues([excluded]).allow("dead-exclusion")
         });
         let replicator = Replicator::new(rules);
         prop_assert_eq!(replicator.is_ok(), left.is_empty());

@@ -147,7 +147,8 @@ fn likely_slips_are_warned_of() {
         Rule::new("ORDERS", ["AUDIT"]).selector("a = 1"),
         Rule::new("ORDERS", ["AUDIT"]).selector("a = 2"),
     ];
-    let lints = Table::new(rules, &CompileOptions::new()).unwrap().lints();
+    let lints =
+        Table::new(rules, &CompileOptions::new(), &Default::default(), &[]).unwrap().lints();
     let found: Vec<_> = lints.iter().map(|lint| (lint.rule, lint.code)).collect();
     assert_eq!(found, [(1, "double-copy"), (1, "chained-copy"), (2, "long-queue-name")]);
 }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use trommel_definitions::internal::Place;
 
 use crate::Dialect;
-use crate::options::builders;
+use crate::options::{allow_builder, builders};
 
 /// How an exchange compares a message with its bindings.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize, Serialize)]
@@ -152,14 +152,18 @@ pub struct Binding {
     pub selector: Option<String>,
     /// The selector's dialect, if it is not to be chosen automatically.
     pub dialect: Option<Dialect>,
+    /// The codes of the [faults](trommel_selector::Warning::is_fault) that its selector may have.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub allow: Vec<String>,
     #[serde(skip)]
     pub(super) place: Place,
 }
 
 impl Binding {
     fn from_exchange(exchange: String) -> Binding {
-        let (queue, to_exchange, key, arguments, selector, dialect, place) = Default::default();
-        Binding { exchange, queue, to_exchange, key, arguments, selector, dialect, place }
+        let (queue, to_exchange, key, arguments, selector, dialect, allow, place) =
+            Default::default();
+        Binding { exchange, queue, to_exchange, key, arguments, selector, dialect, allow, place }
     }
 
     /// A binding to a queue.
@@ -186,6 +190,7 @@ impl Binding {
     }
 
     builders!(selector: String, dialect: Dialect);
+    allow_builder!();
 
     pub(super) fn destination(&self) -> &str {
         self.queue.as_deref().or(self.to_exchange.as_deref()).unwrap_or_default()

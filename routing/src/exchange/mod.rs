@@ -18,7 +18,7 @@ use trommel_selector::internal::{Segments, compact};
 pub use self::definition::{Argument, Binding, Exchange, ExchangeType};
 pub(crate) use self::route::Search;
 use self::table::{BindingSegment, Bound, find_identical};
-use crate::options::{LONGEST_NAME, check_name, invalid, unknown};
+use crate::options::{LONGEST_NAME, check_name, check_queue, invalid, unknown};
 use crate::{Error, Options, Warning};
 
 #[derive(Clone)]
@@ -142,7 +142,7 @@ impl Exchanges {
         let position = self.position(&definition.exchange)?;
         let exchange_type = self.nodes[position].definition.exchange_type;
         match (&definition.queue, &definition.to_exchange) {
-            (Some(queue), None) => check_name("queue", queue)?,
+            (Some(queue), None) => check_queue("queue", queue)?,
             (None, Some(exchange)) => drop(self.position(exchange)?),
             _ => return Err(invalid("a binding needs either `queue` or `to_exchange`")),
         }
@@ -154,7 +154,9 @@ impl Exchanges {
             headers::mode_of(&definition.arguments)?;
         }
         let text = definition.selector.as_deref();
-        let selector = self.options.optional_selector(text, definition.dialect)?.map(compact);
+        let selector =
+            self.options.optional_selector(text, definition.dialect, &definition.allow)?;
+        let selector = selector.map(compact);
         let (id, identity_hash) = (self.new_id(), hash_value(&definition.identity()));
         Ok((position, Bound { id, exchange_type, definition, identity_hash, selector }))
     }

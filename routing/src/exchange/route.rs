@@ -80,6 +80,7 @@ impl Exchanges {
         if keys.clone().any(|key| key.len() > LONGEST_NAME) {
             return Err(RouteError::new(BAD_NAME, "", "a routing key is longer than 255 bytes"));
         }
+        routes.note_source(name);
         if name.is_empty() {
             keys.filter(|key| check_name("", key).is_ok()).for_each(|key| routes.add(key));
             return Ok(());
@@ -123,7 +124,6 @@ impl Exchanges {
             }
             done += 1;
         }
-        routes.note_exchange(name);
         Ok(())
     }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use trommel_definitions::internal::Place;
 use trommel_message::{MessageType, UsageSite};
 
-use crate::options::builders;
+use crate::options::{allow_builder, builders};
 use crate::{AddressId, AddressPattern, Dialect, Prefix, QueueOptions};
 
 /// The `[priority]` table of a configuration.
@@ -133,11 +133,14 @@ pub struct Filter {
     pub selector: Option<String>,
     /// The selector's dialect, if it is not to be chosen automatically.
     pub dialect: Option<Dialect>,
+    /// The codes of the [faults](trommel_selector::Warning::is_fault) that its selector may have.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub allow: Vec<String>,
     /// The prefix that it gives. Without one, the usual prefix.
     pub prefix: Option<Prefix>,
     /// An MQMD priority, 0 to 9, to put the message with.
     pub priority: Option<i32>,
-    /// A real queue to put the message to.
+    /// A real queue to put the message to, where no router or exchange decides that.
     pub destination: Option<String>,
     /// Whether it takes part: yes.
     #[serde(default = "yes")]
@@ -166,6 +169,7 @@ impl Filter {
             eoio_queue: None,
             selector: None,
             dialect: None,
+            allow: Vec::new(),
             prefix: None,
             priority: None,
             destination: None,
@@ -178,6 +182,7 @@ impl Filter {
         site: UsageSite, sender: AddressId, receiver: AddressId, size: Size, eoio_queue: String,
         selector: String, dialect: Dialect, prefix: Prefix, priority: i32, destination: String
     );
+    allow_builder!();
 
     /// Sets `message_type`.
     #[must_use]

@@ -8,7 +8,7 @@ use trommel_selector::{MatchError, Selector, Truth};
 
 use super::address::{Addresses, Difference};
 use super::name::fault_in_context;
-use crate::options::{check_name, invalid, unknown};
+use crate::options::{check_name, check_queue, invalid, unknown};
 use crate::{
     AddressId, AddressPattern, Error, Filter, Options, Prefix, RouteError, Size, SizeOperator,
 };
@@ -129,7 +129,7 @@ impl Compiled {
         };
         check_name("name", &definition.name)?;
         definition.size.map(check_size).transpose()?;
-        definition.destination.as_ref().map(|name| check_name("destination", name)).transpose()?;
+        definition.destination.as_ref().map(|name| check_queue("destination", name)).transpose()?;
         if let Some(priority) = definition.priority.filter(|priority| !(0..=9).contains(priority)) {
             return Err(invalid(format!("`priority` is {priority}, not 0 to 9")));
         }
@@ -144,7 +144,7 @@ impl Compiled {
         Ok(Compiled {
             prefix: prefix_of(&definition, site)?,
             contexts: definition.eoio_queue.as_deref().map(contexts_of).transpose()?,
-            selector: options.optional_selector(text, definition.dialect)?,
+            selector: options.optional_selector(text, definition.dialect, &definition.allow)?,
             definition,
             site,
             sender,

@@ -219,6 +219,7 @@ impl<T> PriorityQueues<T> {
     }
 
     /// How many EOIO contexts have unfinished messages. The others take no room.
+    #[doc(hidden)]
     pub fn context_count(&self) -> usize {
         lock(&self.contexts).len()
     }

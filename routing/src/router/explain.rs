@@ -1,13 +1,14 @@
 //! What routers tell people: why a route does or does not take a message, and likely mistakes.
 
 use std::collections::BTreeMap;
+use std::ops::ControlFlow;
 
 use trommel_definitions::internal::{Findings, Standing, Survey, Taker, tell_apart, warning};
 use trommel_message::internal::Quoted;
 use trommel_selector::Truth;
 use trommel_selector::internal::{Hits, Session, implies};
 
-use super::{CountedRouter, Patterns, Router, Routers};
+use super::{CountedRouter, Router, Routers};
 use crate::Warning;
 use crate::options::MOST_RIVALS;
 
@@ -29,17 +30,6 @@ impl CountedRouter {
 }
 
 impl Routers {
-    /// All whose wildcards fit.
-    fn by_pattern(&self, queue: &str, work: &mut Vec<u32>) -> Vec<&CountedRouter> {
-        let mut found = Vec::new();
-        for part in self.patterns.parts() {
-            let Patterns { sources, set } = part.segment();
-            let live = set.find(queue.as_bytes(), work).filter(|&at| part.is_live(at as u32));
-            found.extend(live.filter_map(|at| self.by_source.get(&sources[at].1)));
-        }
-        found
-    }
-
     #[doc(hidden)]
     pub fn takers(&self) -> Vec<Taker> {
         let mut routers: Vec<_> = self.by_source.iter().collect();
@@ -47,20 +37,27 @@ impl Routers {
         tell_apart(routers.into_iter().flat_map(|(_, router)| router.takers()).collect())
     }
 
+    /// Returns whether the message meets a router.
     #[doc(hidden)]
-    pub fn survey(&self, session: &Session<'_>, survey: &mut Survey) {
+    pub fn survey(&self, session: &Session<'_>, survey: &mut Survey) -> bool {
         let Some(entry) = self.entry_for(session, &mut Vec::new()) else {
-            let note = match session.view().message().queue() {
+            let note = match session.view().queue_names().own() {
                 Some(queue) => format!("no router for {}", Quoted(queue)),
                 None => "routers are passed over, as the message names no queue".into(),
             };
-            return survey.notes.extend((!self.is_empty()).then_some(note));
+            survey.notes.extend((!self.is_empty()).then_some(note));
+            return false;
         };
         let Router { source, routes, otherwise, .. } = &entry.router.definition;
-        let queue = session.view().message().queue_name().unwrap_or_default();
-        for other in
-            self.by_pattern(queue, &mut Vec::new()).into_iter().filter(|it| it.id != entry.id)
-        {
+        let mut others = BTreeMap::new();
+        for queue in session.view().queue_names().iter() {
+            others.extend(self.by_source.get(queue).map(|other| (other.id, other)));
+            self.by_pattern(queue, &mut Vec::new(), |other| {
+                others.insert(other.id, other);
+                ControlFlow::Continue(())
+            });
+        }
+        for other in others.into_values().filter(|other| other.id != entry.id) {
             for taker in other.takers() {
                 survey.hear(
                     taker.key,
@@ -84,8 +81,7 @@ impl Routers {
                 ),
             }
         }
-        let is_discarded = first.is_none() && otherwise.is_none();
-        survey.notes.extend(is_discarded.then(|| format!("router {} discards it", Quoted(source))));
+        true
     }
 
     /// Routes that an earlier one wholly shadows (`shadowed-route`) or that lead back to their

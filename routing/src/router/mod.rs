@@ -3,17 +3,19 @@
 mod definition;
 mod explain;
 
+use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use ahash::AHashMap;
 use serde::Serialize;
-use trommel_definitions::internal::{Key, Kind, error};
+use trommel_definitions::internal::{Allowed, Key, Kind, error};
+use trommel_message::internal::Quoted;
 use trommel_message::{Message, Reason};
 use trommel_selector::internal::{Hits, Index, Segment, Segments, Session, Wildcard, WildcardSet};
 
 pub use self::definition::{Route, Router};
-use crate::options::{check_name, unknown};
+use crate::options::{check_name, check_queue, unknown};
 use crate::routes::RoutingWork;
 use crate::{Error, Options, RouteError, Routes, Scratch};
 
@@ -23,7 +25,7 @@ use crate::{Error, Options, RouteError, Routes, Scratch};
 pub struct RouterCounts {
     /// Messages that a route took, or that passed the filter.
     pub matched: u64,
-    /// Messages that were discarded, or went to the `otherwise` or `discard` queue.
+    /// Messages that no route took, or that did not pass the filter.
     pub unmatched: u64,
     /// Messages on which a selector gave no answer.
     pub failed: u64,
@@ -43,6 +45,29 @@ impl Counters {
         let [matched, unmatched, failed] = self.0.each_ref().map(|n| n.load(Ordering::Relaxed));
         RouterCounts { matched, unmatched, failed }
     }
+}
+
+/// Where a router sends a message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[doc(hidden)]
+pub enum Way {
+    Queue,
+    Priority,
+    Discard,
+}
+
+impl Way {
+    pub fn of(destination: &str) -> Way {
+        match destination {
+            Route::PRIORITY => Way::Priority,
+            Route::DISCARD => Way::Discard,
+            _ => Way::Queue,
+        }
+    }
+}
+
+fn check_destination(key: &str, name: &str) -> Result<(), Error> {
+    if Way::of(name) == Way::Queue { check_queue(key, name) } else { Ok(()) }
 }
 
 struct Compiled {
@@ -105,10 +130,13 @@ impl CountedRouter {
 impl Compiled {
     fn new(definition: Router, options: &Options) -> Result<Compiled, Error> {
         check_name("source", &definition.source)?;
-        definition.otherwise.iter().try_for_each(|queue| check_name("otherwise", queue))?;
+        Allowed::check(&definition.allow)?;
+        definition.otherwise.iter().try_for_each(|queue| check_destination("otherwise", queue))?;
         let selectors = definition.routes.iter().map(|route| {
-            check_name("queue", &route.queue)?;
-            let selector = options.selector(&route.selector, route.dialect);
+            check_destination("queue", &route.queue)?;
+            let allow = [&route.allow[..], &definition.allow];
+            let selector = Allowed::check(&route.allow)
+                .and_then(|()| options.selector(&route.selector, route.dialect, allow));
             selector.map_err(|cause| cause.about("route to", &route.queue))
         });
         Ok(Compiled { index: Index::build(selectors.collect::<Result<_, _>>()?), definition })
@@ -218,34 +246,47 @@ impl Routers {
         errors
     }
 
-    #[inline]
-    fn entry_for(&self, session: &Session<'_>, work: &mut Vec<u32>) -> Option<&CountedRouter> {
-        let queue = session.view().message().queue_name()?;
-        self.by_source.get(queue).or_else(|| {
-            let source = self.patterns.parts().iter().find_map(|part| {
-                let Patterns { sources, set } = part.segment();
-                set.find(queue.as_bytes(), work)
-                    .find(|&at| part.is_live(at as u32))
-                    .map(|at| &sources[at].1)
-            });
-            self.by_source.get(source?)
+    /// Those whose wildcards fit, in the order they were added.
+    fn by_pattern<'r>(
+        &'r self,
+        queue: &str,
+        work: &mut Vec<u32>,
+        mut visit: impl FnMut(&'r CountedRouter) -> ControlFlow<&'r CountedRouter>,
+    ) -> Option<&'r CountedRouter> {
+        self.patterns.parts().iter().find_map(|part| {
+            let Patterns { sources, set } = part.segment();
+            let live = set.find(queue.as_bytes(), work).filter(|&at| part.is_live(at as u32));
+            let mut routers = live.filter_map(|at| self.by_source.get(&sources[at].1));
+            routers.try_for_each(&mut visit).break_value()
         })
     }
 
-    /// The one queue that a message goes to, or `None` if it is discarded or meets no router.
+    #[inline]
+    fn entry_for(&self, session: &Session<'_>, work: &mut Vec<u32>) -> Option<&CountedRouter> {
+        let mut queues = session.view().queue_names().iter();
+        let exact = queues.clone().find_map(|queue| self.by_source.get(queue));
+        exact.or_else(|| queues.find_map(|queue| self.by_pattern(queue, work, ControlFlow::Break)))
+    }
+
+    /// The one queue that a message goes to, which may be [`Route::PRIORITY`]. `None` if it goes to
+    /// [`Route::DISCARD`], or meets no router.
     ///
-    /// It fails if the selector of a route before the winner gives no answer.
+    /// It fails if the selector of a route before the winner gives no answer, or if no route fits
+    /// and there is no `otherwise`.
     pub fn route<'s>(
         &self,
         message: &Message<'_>,
         scratch: &'s mut Scratch,
     ) -> Result<Option<&'s str>, RouteError> {
+        let mut way = None;
         let route = |session: &Session<'_>, work: &mut RoutingWork, routes: &mut Routes| {
-            self.route_in(session, work, routes)
+            self.route_in(session, work, routes).map(|chosen| way = chosen)
         };
-        Ok(scratch.routes_from(message, &self.options, route)?.get(0))
+        let routes = scratch.routes_from(message, &self.options, route)?;
+        Ok(if way == Some(Way::Priority) { Some(Route::PRIORITY) } else { routes.get(0) })
     }
 
+    /// `None` if the message meets no router.
     #[doc(hidden)]
     #[inline]
     pub fn route_in(
@@ -253,20 +294,34 @@ impl Routers {
         session: &Session<'_>,
         work: &mut RoutingWork,
         routes: &mut Routes,
-    ) -> Result<(), RouteError> {
-        let Some(entry) = self.entry_for(session, &mut work.candidates) else { return Ok(()) };
+    ) -> Result<Option<Way>, RouteError> {
+        let Some(entry) = self.entry_for(session, &mut work.candidates) else { return Ok(None) };
         let CountedRouter { router, counters, .. } = entry;
         let chosen = entry.choose(session, &mut work.hits);
         if !work.is_rehearsal {
             counters.count(chosen.as_ref().ok().map(Option::is_some));
         }
-        let route = chosen?;
-        if let Some(queue) = router.queue(route) {
-            routes.note_taker(entry.key(route));
-            routes.add_for_router(queue, &router.definition.source);
+        let (route, source) = (chosen?, &router.definition.source);
+        let destination = router.queue(route).ok_or_else(|| no_route(source))?;
+        routes.note_taker(entry.key(route));
+        routes.note_source(source);
+        let way = Way::of(destination);
+        if way == Way::Queue {
+            routes.add(destination);
         }
-        Ok(())
+        Ok(Some(way))
     }
+}
+
+#[cold]
+fn no_route(source: &str) -> RouteError {
+    let text = format!(
+        "router {}: the message fits no route; set `otherwise` to a queue, `{}` or `{}`",
+        Quoted(source),
+        Route::PRIORITY,
+        Route::DISCARD
+    );
+    RouteError::new(Reason::NO_DESTINATIONS_AVAILABLE, source, text)
 }
 
 impl std::fmt::Debug for Routers {

@@ -24,15 +24,10 @@ pub struct Lack {
 }
 
 impl Lack {
-    /// The part of the hint that says what to write instead. It may be empty.
-    pub fn cure(&self) -> &str {
-        let starts = ["did you mean ", "write "].map(|words| self.hint.find(words));
-        starts.into_iter().flatten().min().map_or("", |at| &self.hint[at..])
-    }
-
     /// A hint ranks higher if it proposes a cure, and then if the path gets further.
     pub fn rank(&self) -> impl Ord + use<> {
-        (!self.cure().is_empty(), self.hint.find(": "))
+        let has_cure = ["did you mean ", "write "].iter().any(|words| self.hint.contains(words));
+        (has_cure, self.hint.find(": "))
     }
 }
 

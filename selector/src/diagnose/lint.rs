@@ -1,5 +1,7 @@
 //! Warnings: selectors that compile, but probably do not say what was meant.
 
+use std::sync::LazyLock;
+
 use serde::Serialize;
 use trommel_message::Message;
 use trommel_message::internal::model::BodyModel;
@@ -17,7 +19,22 @@ use crate::value::arithmetic::Operator;
 use crate::value::compare::Comparison;
 use crate::value::decimal::Decimal;
 use crate::value::{Rules, StringKind, Value};
-use crate::{Selector, Settings};
+use crate::{CompileError, Selector, Settings};
+
+/// The kinds of warning that show that a selector cannot do what it says.
+pub const FAULT_CODES: [&str; 11] = [
+    "chained-comparison",
+    "double-quoted-string",
+    "flow-name",
+    "hyphenated-name",
+    "input-root",
+    "mq-constant",
+    "never-true",
+    "not-in-model",
+    "null-comparison",
+    "undeclared-prefix",
+    "unknown-jms-name",
+];
 
 /// A likely mistake in a selector.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -25,12 +42,25 @@ pub struct Warning {
     pub(super) code: &'static str,
     #[serde(flatten)]
     note: Note,
+    #[serde(skip)]
+    is_fault: bool,
 }
 
 impl Warning {
     /// Its kind, such as `hyphenated-name`. Later releases may add kinds.
     pub fn code(&self) -> &'static str {
         self.code
+    }
+
+    /// Whether it shows that the selector cannot do what it says. A subscription, filter, route or
+    /// rule with such a selector is refused, unless its `allow` has the [`code`](Warning::code).
+    pub fn is_fault(&self) -> bool {
+        self.is_fault
+    }
+
+    #[doc(hidden)]
+    pub fn into_error(self, selector: &Selector) -> CompileError {
+        CompileError::dead(selector.dialect(), self.note)
     }
 
     note_accessors!("warning");
@@ -72,12 +102,12 @@ impl Selector {
                 "typographic-quote",
                 span,
                 "this string starts with a typographic quote",
-                "it is read as a straight quote ('), which is what App Connect needs",
+                "it is read as a straight quote ('), which is what IBM's products need",
             );
         }
         self.tree().walk(&mut |node| linter.node(node));
-        if linter.warnings.is_empty() {
-            linter.never_true(self.tree());
+        if !linter.warnings.iter().any(Warning::is_fault) {
+            linter.never_true(self.tree(), false);
         }
         if !self.is_indexed() {
             let hint = "join it by AND with a test of one field against a constant";
@@ -121,13 +151,13 @@ pub(super) fn byte_field(path: &Path) -> Option<&'static Field> {
         .filter(|_| path.start == Start::Root && part.name.fixed() == Some("MQMD"))
 }
 
-fn names_under_properties() -> Vec<String> {
+static NAMES_UNDER_PROPERTIES: LazyLock<Vec<String>> = LazyLock::new(|| {
     let (message, settings, mut storage) =
         (Message::new(), Settings::default(), Box::<Storage>::default());
     let view = View::new(&message, &settings.read, &mut storage);
     let fields = view.root_children(Some(b"Properties")).flat_map(|folder| folder.children());
     fields.map(|field| String::from_utf8_lossy(field.name()).into_owned()).collect()
-}
+});
 
 impl<'l> Linter<'l> {
     const MOST_WARNINGS: usize = 100;
@@ -153,7 +183,18 @@ impl<'l> Linter<'l> {
     }
 
     pub fn warn(&mut self, code: &'static str, span: Span, text: &str, hint: &str) {
-        if self.warnings.len() < Self::MOST_WARNINGS
+        self.add(code, FAULT_CODES.contains(&code), span, text, hint);
+    }
+
+    /// For what has a sound reading too, and so is no fault whatever its kind.
+    pub fn suspect(&mut self, code: &'static str, span: Span, text: &str, hint: &str) {
+        self.add(code, false, span, text, hint);
+    }
+
+    fn add(&mut self, code: &'static str, is_fault: bool, span: Span, text: &str, hint: &str) {
+        // Lesser warnings must not crowd out a fault.
+        let alike = self.warnings.iter().filter(|known| known.is_fault == is_fault);
+        if alike.count() < Self::MOST_WARNINGS
             && !self
                 .warnings
                 .iter()
@@ -162,6 +203,7 @@ impl<'l> Linter<'l> {
             let hint = (!hint.is_empty()).then(|| Escaped(hint).to_string());
             self.warnings.push(Warning {
                 code,
+                is_fault,
                 note: Note::new(
                     self.selector.text(),
                     span.range(),
@@ -221,8 +263,10 @@ impl<'l> Linter<'l> {
             Expr::Compare { rules, comparison, operands } => {
                 let [left, right] = &**operands;
                 if matches!(left.expr, Expr::Compare { .. }) && left.span.start == node.span.start {
-                    self.warn(
+                    let is_meant = matches!(right.literal(), Some(Value::Boolean(_)));
+                    self.add(
                         "chained-comparison",
+                        !is_meant,
                         node.span,
                         "this compares the result of a comparison",
                         "join the tests with AND or OR; `||` joins text",
@@ -284,7 +328,6 @@ impl<'l> Linter<'l> {
             }
         }
         let names: Vec<_> = path.steps.iter().take(2).map(|step| step.name.fixed()).collect();
-        let fixed_properties;
         let (name, known): (_, Vec<_>) = match names[..] {
             _ if path.start != Start::Root => return,
             [Some("MQMD"), Some(field)] => (
@@ -296,8 +339,7 @@ impl<'l> Linter<'l> {
                     .collect(),
             ),
             [Some("Properties"), Some(field)] => {
-                fixed_properties = names_under_properties();
-                (field, fixed_properties.iter().map(String::as_str).collect())
+                (field, NAMES_UNDER_PROPERTIES.iter().map(String::as_str).collect())
             }
             [Some(part), ..] => (part, root_names().collect()),
             _ => return,
@@ -437,19 +479,26 @@ impl<'l> Linter<'l> {
     }
 
     /// Warns of the innermost clauses that no message can make true, and says whether it did.
-    fn never_true(&mut self, node: &ExprNode) -> bool {
+    /// `is_possible` says that an AND around `node` can be true, which saves planning it.
+    fn never_true(&mut self, node: &ExprNode, is_possible: bool) -> bool {
+        let is_contradictory = match node.expr {
+            _ if is_possible => false,
+            Expr::Or(_) => false,
+            _ if std::ptr::eq(node, self.selector.tree()) => {
+                self.selector.plan().is_contradictory()
+            }
+            _ => Plan::of(node, self.selector.dialect()).is_contradictory(),
+        };
         let mut has_warned = false;
         if matches!(node.expr, Expr::And(_) | Expr::Or(_) | Expr::For(_)) {
+            let are_possible = matches!(node.expr, Expr::And(_)) && !is_contradictory;
             with_stack(node.is_deep(), || {
                 node.expr.for_each_child(&mut |child| {
-                    has_warned |= child.is_predicate() && self.never_true(child)
+                    has_warned |= child.is_predicate() && self.never_true(child, are_possible)
                 })
             });
         }
-        if has_warned
-            || matches!(node.expr, Expr::Or(_))
-            || !Plan::of(node, self.selector.dialect()).is_contradictory()
-        {
+        if has_warned || !is_contradictory {
             return has_warned;
         }
         let hint = match node.expr {
@@ -457,7 +506,7 @@ impl<'l> Linter<'l> {
                 "a field has one value, and these tests exclude each other; should an AND be OR?"
             }
             Expr::Between { .. } => "the lower bound comes first",
-            _ => "",
+            _ => "correct the test, or remove it",
         };
         self.warn("never-true", node.span, "this can never be true", hint);
         true

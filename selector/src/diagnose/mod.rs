@@ -17,7 +17,7 @@ pub use self::conjuncts::{Conjunct, Lack, conjuncts};
 pub use self::essence::essence;
 pub use self::explanation::Explanation;
 pub use self::implication::implies;
-pub use self::lint::Warning;
+pub use self::lint::{FAULT_CODES, Warning};
 pub use self::listing::paths;
 pub(crate) use self::note::{Note, note_accessors};
 pub use self::outlines::model_paths;

@@ -26,6 +26,8 @@ const FLOW_VALUES: [&str; 12] = [
     "UUIDASCHAR",
 ];
 
+const FLOW_HINT: &str = "have the sender put the value in a property or in the body";
+
 impl Linter<'_> {
     pub(super) fn property(&mut self, name: &str, span: Span) {
         // With `usr.` before it, its author has said that it is a property.
@@ -36,9 +38,10 @@ impl Linter<'_> {
             self.warn(code, span, &format!("{cause}, so this is read as a message property"), hint);
         };
         let is_like_jms = name.get(..3).is_some_and(|start| start.eq_ignore_ascii_case("JMS"));
-        let is_alike =
-            |known: &&str| is_like_jms || known.starts_with("MQ") && name.starts_with("MQ");
-        if let Some(near) = closest(name, JMS_NAMES.iter().map(|known| known.name).filter(is_alike))
+        let is_alike = |known: &&str| is_like_jms || known.starts_with("MQ");
+        let known = JMS_NAMES.iter().map(|known| known.name).filter(is_alike);
+        if (is_like_jms || name.starts_with("MQ"))
+            && let Some(near) = closest(name, known)
         {
             let text = format!("`{name}` is no JMS field, so it is read as a message property");
             return self.warn("unknown-jms-name", span, &text, &format!("did you mean {near}?"));
@@ -64,11 +67,14 @@ impl Linter<'_> {
                 format!("`{first}` starts no path in a filter"),
                 &format!("write {meant}"),
             );
-        } else if (is_dotted || tree.is_some()) && FLOW_TREES.contains(&tree.unwrap_or(first))
-            || FLOW_VALUES.contains(&name)
-        {
-            let hint = "have the sender put the value in a property or in the body";
-            warn("flow-name", format!("`{first}` exists only in a message flow"), hint);
+        } else if (is_dotted || tree.is_some()) && FLOW_TREES.contains(&tree.unwrap_or(first)) {
+            warn("flow-name", format!("`{first}` exists only in a message flow"), FLOW_HINT);
+        } else if FLOW_VALUES.contains(&name) {
+            // A sender may well call a property `BrokerName`.
+            let text = format!(
+                "`{name}` exists only in a message flow, so this is read as a message property"
+            );
+            self.suspect("flow-name", span, &text, FLOW_HINT);
         } else if let Some((cause, hint)) = self.why_no_constant(name) {
             self.warn(
                 "mq-constant",

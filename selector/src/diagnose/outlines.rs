@@ -123,6 +123,10 @@ impl<'m> ModelCheck<'m> {
             },
         };
         linter.reads_model |= !places.is_empty();
+        // Only a model's own root shows that a path from `Body` is meant for that model.
+        let may_be_xml = path.start == Start::Body
+            && !self.is_certain
+            && names.peek().is_some_and(|first| named(&self.tops, first.unwrap_or("")).is_empty());
         for name in names {
             let name = name.filter(|name| !places.is_empty() && !admits_others(&places, name))?;
             match named(&places, name) {
@@ -131,7 +135,10 @@ impl<'m> ModelCheck<'m> {
                     let hint = hint
                         .unwrap_or_else(|| "`trommel paths --model` lists a model's fields".into());
                     let text = format!("no model has `{name}` there, so this is always NULL");
-                    linter.warn("not-in-model", span, &text, &hint);
+                    match may_be_xml {
+                        true => linter.suspect("not-in-model", span, &text, &hint),
+                        false => linter.warn("not-in-model", span, &text, &hint),
+                    }
                     return None;
                 }
                 found => places = found,
@@ -149,7 +156,7 @@ impl<'m> ModelCheck<'m> {
             let (root, name) = (Identifier(&root.name), Identifier(name));
             let text =
                 format!("in a model, this finds `{name}` only if the message's mcd.Msd is `mrm`");
-            linter.warn(
+            linter.suspect(
                 "not-in-model",
                 span,
                 &text,

@@ -4,6 +4,7 @@ use std::cell::{Cell, OnceCell};
 
 use crate::Settings;
 use crate::error::{Evaluated, Fault};
+use crate::value::datetime::Datetime;
 
 /// Shared by all selectors on one message.
 pub(crate) struct Meter<'s> {
@@ -91,10 +92,21 @@ impl Env<'_> {
         *self.meter.now.get_or_init(|| self.meter.settings.clock.micros())
     }
 
-    /// Local time less GMT, in microseconds.
+    /// Local time less GMT now, in microseconds.
     pub fn local_offset(&self) -> i64 {
         self.meter.has_read_settings.set(true);
-        self.meter.settings.time_zone.offset(|| self.now())
+        self.meter.settings.time_zone.offset_at(|| self.now())
+    }
+
+    /// The same at the moment that `value` names. A time without a date has the present one.
+    pub fn local_offset_at(&self, value: Datetime) -> i64 {
+        self.meter.has_read_settings.set(true);
+        let zone = &self.meter.settings.time_zone;
+        match (value.kind.has_date(), value.kind.is_gmt()) {
+            (false, _) => self.local_offset(),
+            (true, true) => zone.offset_at(|| value.micros),
+            (true, false) => zone.offset_when_clocks_show(value.civil()),
+        }
     }
 
     pub fn default_ccsid(&self) -> i32 {

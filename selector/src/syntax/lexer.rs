@@ -89,7 +89,7 @@ fn token(input: &str, dialect: Dialect) -> Lexed<'_, Kind<'_>> {
             if input.starts_with(['x', 'X']) { blob } else { bits },
         )),
         [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => number(input, dialect),
-        _ if is_esql && input.starts_with(TYPOGRAPHIC_QUOTES) => {
+        _ if input.starts_with(TYPOGRAPHIC_QUOTES) => {
             Ok(quoted(input, &['\'', '\u{2018}', '\u{2019}'], Kind::Text))
         }
         _ if is_esql => {

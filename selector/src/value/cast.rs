@@ -95,11 +95,11 @@ pub(crate) fn cast<'v>(
         (Value::String(StringKind::Character, text), Type::Datetime(kind), Some(format), _) => {
             let written = datetime_format::read(text, format)?;
             written
-                .and_then(|written| written.resolve(kind, || env.local_offset()))
+                .and_then(|written| written.resolve(kind, |at| env.local_offset_at(at)))
                 .map(Value::Datetime)
         }
         (Value::Datetime(datetime), CHARACTER, Some(format), _) => {
-            let offset = if datetime.kind.is_gmt() { 0 } else { env.local_offset() };
+            let offset = if datetime.kind.is_gmt() { 0 } else { env.local_offset_at(*datetime) };
             Some(Value::owned_text(datetime_format::write(*datetime, offset, format)?))
         }
         (number, CHARACTER, Some(format), _) if number.is_number() => number
@@ -224,7 +224,9 @@ pub(crate) fn from_text(text: &[u8], to: Type, env: &Env<'_>) -> Option<Value<'s
                 .then(|| Value::String(StringKind::Bit, bits.to_vec().into()))
         }
         Type::Datetime(kind) => match Written::parse(kind, str::from_utf8(text).ok()?) {
-            Some(written) => written.resolve(kind, || env.local_offset()).map(Value::Datetime),
+            Some(written) => {
+                written.resolve(kind, |at| env.local_offset_at(at)).map(Value::Datetime)
+            }
             None => whole_literal(),
         },
         Type::Interval(qualifier) => Interval::parse(qualifier, str::from_utf8(text).ok()?)
@@ -269,8 +271,8 @@ fn between_datetimes(from: Datetime, to: DatetimeKind, env: &Env<'_>) -> Option<
         _ => from.micros,
     };
     let shift = match (from.kind.is_gmt(), to.is_gmt()) {
-        (true, false) => env.local_offset(),
-        (false, true) => -env.local_offset(),
+        (true, false) => env.local_offset_at(from),
+        (false, true) => -env.local_offset_at(from),
         _ => 0,
     };
     Datetime::new(to, micros + shift)

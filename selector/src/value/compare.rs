@@ -141,7 +141,7 @@ pub(crate) fn on_one_scale(left: Datetime, right: Datetime, env: &Env<'_>) -> Op
     let micros = |value: Datetime, other: DatetimeKind| match value.kind {
         _ if other.is_gmt() || other == DatetimeKind::Date => value.micros,
         DatetimeKind::GmtTime => (value.micros + env.local_offset()).rem_euclid(MICROS_A_DAY),
-        DatetimeKind::GmtTimestamp => value.micros + env.local_offset(),
+        DatetimeKind::GmtTimestamp => value.micros + env.local_offset_at(value),
         _ => value.micros,
     };
     (left.kind.has_date() == right.kind.has_date())

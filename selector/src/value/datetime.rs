@@ -234,11 +234,18 @@ impl Written {
     pub fn resolve(
         self,
         kind: DatetimeKind,
-        local_offset: impl FnOnce() -> i64,
+        local_offset_at: impl FnOnce(Datetime) -> i64,
     ) -> Option<Datetime> {
         let shift = match self.zone.filter(|_| kind.has_time()) {
             Some(zone) if kind.is_gmt() => -zone,
-            Some(zone) => local_offset() - zone,
+            Some(zone) => {
+                let kind = if kind.has_date() {
+                    DatetimeKind::GmtTimestamp
+                } else {
+                    DatetimeKind::GmtTime
+                };
+                local_offset_at(Datetime { kind, micros: self.micros - zone }) - zone
+            }
             None => 0,
         };
         Datetime::new(kind, self.micros + shift)

@@ -140,6 +140,15 @@ fn the_dialect_is_chosen_as_ibm_mq_does() {
 }
 
 #[test]
+fn pasted_quotes_change_neither_the_dialect_nor_the_answer() {
+    let message = message(r#"{"properties":{"n":"x","region":"EU"}}"#);
+    let [typed, pasted] = ["NOT n = 7 AND region = 'EU'", "NOT n = 7 AND region = ‘EU’"]
+        .map(|text| text.parse::<Selector>().unwrap());
+    assert_eq!(pasted.dialect(), Dialect::Sql92);
+    assert_eq!(outcome(&pasted, &message), outcome(&typed, &message));
+}
+
+#[test]
 fn likely_mistakes_are_warned_of() {
     for (text, code) in [
         ("Body.Order.ship-to = 'x' AND a = 1", "hyphenated-name"),

@@ -179,6 +179,32 @@ fn the_clock_and_the_time_zone_are_settings() {
 }
 
 #[test]
+fn a_named_zone_has_the_offset_of_the_instant_whatever_the_day() {
+    let (winter, summer) = (1_798_718_400, 1_782_907_200);
+    for (written, local) in [
+        ("2026-07-01T18:30:00+02:00", "2026-07-01 18:30:00"),
+        ("2026-12-01T18:30:00+02:00", "2026-12-01 17:30:00"),
+        ("2026-03-29T00:59:59Z", "2026-03-29 01:59:59"),
+        ("2026-03-29T01:00:00Z", "2026-03-29 03:00:00"),
+    ] {
+        let text = format!(
+            "CAST(Body.t AS TIMESTAMP) = TIMESTAMP '{local}' \
+             AND CAST(Body.t AS GMTTIMESTAMP) = TIMESTAMP '{local}' \
+             AND CAST(TIMESTAMP '{local}' AS GMTTIMESTAMP) = CAST(Body.t AS GMTTIMESTAMP)"
+        );
+        let (selector, message) =
+            (compile(Dialect::Esql, &text), message(&format!(r#"{{"body":"<t>{written}</t>"}}"#)));
+        for today in [winter, summer] {
+            let mut settings = Settings::default();
+            settings.clock = Clock::fixed(UNIX_EPOCH + Duration::from_secs(today));
+            settings.time_zone = TimeZone::named("Europe/Berlin").unwrap();
+            let found = selector.evaluate_with(&message, &settings, &mut Scratch::new());
+            assert_eq!(found, Ok(Truth::True), "{written}");
+        }
+    }
+}
+
+#[test]
 fn a_failed_test_is_undecided_only_if_it_mattered() {
     let selector = compile(Dialect::Esql, "Body.P.Amount > 5 AND Body.P.Ccy = 'EUR'");
     for (currency, is_undecided) in [("EUR", true), ("USD", false)] {

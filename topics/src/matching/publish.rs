@@ -130,7 +130,11 @@ impl Snapshot {
         if address.retains {
             note_retention(&mut address, attributes, session.view(), out)?;
         }
-        self.find_takers(&address, attributes, session, work, out)
+        self.find_takers(&address, attributes, session, work, out)?;
+        if !self.tree.objects.is_empty() && out.goes_nowhere() {
+            out.set_unwanted_under(&attributes.object);
+        }
+        Ok(())
     }
 
     /// A retained publication was admitted when it was published.
@@ -162,6 +166,7 @@ impl Snapshot {
         let topic = address.topic.unwrap_or("");
         let mut key = Key::new(Syntax::MQ, topic.as_bytes(), &mut work.walk);
         let now = OnceCell::new();
+        out.is_published |= address.topic.is_some();
         for part in self.subscriptions.parts() {
             let table = part.segment();
             let is_choosy = table.has_conditions
@@ -172,6 +177,8 @@ impl Snapshot {
             let search = Search { state: self, address, part, table, roster, now: &now, is_choosy };
             work.plain.clear_and_shrink();
             table.find(&mut key, |group| {
+                out.is_published = out.is_published
+                    || table.members(group).any(|(_, record)| part.is_live(record.position));
                 table.list_without_selector(group, &mut work.plain);
                 if let Some((index, records)) = table.with_selector(group) {
                     search.select(index, records, session, &mut work.hits, out);

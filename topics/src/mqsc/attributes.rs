@@ -61,13 +61,27 @@ impl Unused {
         };
         Ok(())
     }
+}
 
-    /// For the two attributes that topic objects and queues both have.
-    fn note_shared(&mut self, given: &Parameter) -> Result<(), Mistake> {
-        match given.keyword.as_str() {
-            "CAPEXPRY" => self.note(given, &["ASPARENT", "NOLIMIT"], "copies keep their Expiry"),
-            _ => self.note(given, &[], "what it sets has no effect"),
+/// `CUSTOM`, which topic objects and queues both have. Before MQ 9.3.1 `CAPEXPRY` stood in it.
+#[derive(Clone, Default, PartialEq)]
+pub(super) struct Custom {
+    pub cap_expiry: Option<i32>,
+}
+
+impl Custom {
+    fn read(given: &Parameter, unused: &mut Unused) -> Result<Custom, Mistake> {
+        let text = given.raw_text()?.to_ascii_uppercase();
+        let found = text.split_once("CAPEXPRY").and_then(|(before, rest)| {
+            let (cap, after) = rest.trim_start().strip_prefix('(')?.split_once(')')?;
+            Some((cap, before.trim().is_empty() && after.trim().is_empty()))
+        });
+        match found {
+            Some((_, true)) => _ = unused.0.remove(&given.keyword),
+            Some(_) => unused.note(given, &[], "what it sets beside CAPEXPRY has no effect")?,
+            None => unused.note(given, &[], "what it sets has no effect")?,
         }
+        Ok(Custom { cap_expiry: found.map_or(Ok(None), |(cap, _)| given.cap(cap))? })
     }
 }
 
@@ -83,6 +97,7 @@ const DELIVERY: &[(&str, DeliveryRule)] = &[
 #[derive(Clone, Default, PartialEq)]
 pub(super) struct Topic {
     pub object: TopicObject,
+    pub custom: Custom,
     pub unused: Unused,
 }
 
@@ -128,13 +143,14 @@ impl Kind for Topic {
             "MCAST" => {
                 self.unused.note(given, &["ASPARENT", "DISABLED"], "nothing is multicast")?
             }
-            _ => self.unused.note_shared(given)?,
+            "CAPEXPRY" => object.cap_expiry = given.cap(given.text()?)?,
+            _ => self.custom = Custom::read(given, &mut self.unused)?,
         }
         Ok(())
     }
 
     fn supplied(name: &str) -> Option<Topic> {
-        supplied(name).map(|object| Topic { object: object.clone(), unused: Unused::default() })
+        supplied(name).map(|object| Topic { object: object.clone(), ..Topic::default() })
     }
 
     /// Each queue manager that defines a routed object is one of its hosts.
@@ -165,6 +181,8 @@ impl Kind for Topic {
 pub(super) struct Sub {
     pub subscription: Subscription,
     pub is_managed: bool,
+    /// It exists on a queue manager, where its selector does what it does here.
+    pub is_dumped: bool,
     pub unused: Unused,
 }
 
@@ -220,6 +238,17 @@ impl Kind for Sub {
         }
         Ok(())
     }
+
+    fn follow(&mut self, _: Option<&Sub>, order: &Order) -> Result<(), String> {
+        if !order.alters {
+            self.is_dumped = order.manager.is_some();
+        }
+        Ok(())
+    }
+
+    fn agrees(&self, other: &Sub) -> bool {
+        *self == Sub { is_dumped: self.is_dumped, ..other.clone() }
+    }
 }
 
 #[derive(Clone, PartialEq)]
@@ -227,6 +256,7 @@ pub(super) struct QueueAlias {
     /// Its `topic_object` is the target, whatever the type of that.
     pub alias: Alias,
     pub is_for_topic: bool,
+    pub custom: Custom,
     pub unused: Unused,
 }
 
@@ -234,7 +264,12 @@ impl Default for QueueAlias {
     /// The first queue that a name resolves through gives the defaults.
     fn default() -> QueueAlias {
         let alias = Alias::default().default_persistence(false).default_priority(0);
-        QueueAlias { alias, is_for_topic: false, unused: Unused::default() }
+        QueueAlias {
+            alias,
+            is_for_topic: false,
+            custom: Custom::default(),
+            unused: Unused::default(),
+        }
     }
 }
 
@@ -257,7 +292,8 @@ impl Kind for QueueAlias {
             "PUT" => alias.put = Some(given.choice(SWITCH)?),
             "DEFPSIST" => alias.default_persistence = Some(given.choice(YES_OR_NO)?),
             "DEFPRTY" => alias.default_priority = given.digit_or(Some, &[])?,
-            _ => self.unused.note_shared(given)?,
+            "CAPEXPRY" => alias.cap_expiry = given.cap(given.text()?)?.filter(|&cap| cap > 0),
+            _ => self.custom = Custom::read(given, &mut self.unused)?,
         }
         Ok(())
     }

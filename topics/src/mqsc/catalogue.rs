@@ -6,6 +6,7 @@ use trommel_message::internal::{Quoted, did_you_mean};
 
 use super::attributes::Kind;
 use super::syntax::{Mistake, Parameter};
+use super::unknown::Unknown;
 use crate::Warning;
 
 /// MQSC folds these to upper case unless they are quoted, though case matters in them.
@@ -80,9 +81,7 @@ impl<K: Kind> Catalogue<K> {
     /// Leaves the catalogue as it was if it fails.
     pub fn obey(&mut self, order: &Order, warnings: &mut Vec<Warning>) -> Result<(), Mistake> {
         let mut object = self.starting_point(order)?;
-        let mut warn = |code, (line, text): Mistake| {
-            warnings.push(warning(code, text, &order.place.on_line(line)));
-        };
+        let note = |code, (line, text): Mistake| warning(code, text, &order.place.on_line(line));
         let mut seen = Vec::new();
         for given in &order.parameters {
             let keyword = given.keyword.as_str();
@@ -98,16 +97,17 @@ impl<K: Kind> Catalogue<K> {
                 if before.is_some_and(|before| before != object) {
                     return Err(given.mistake("cannot be altered"));
                 }
-                if given.is_folded && TEXTS.contains(&keyword) {
+                if given.is_folded && !given.has_false_quotes && TEXTS.contains(&keyword) {
                     let cause = format!("has no quotes, and so means {}", Quoted(given.text()?));
-                    warn("unquoted", given.mistake(&cause));
+                    warnings.push(note("unquoted", given.mistake(&cause)));
                 }
             } else if !K::HARMLESS.contains(&keyword)
                 && !matches!(keyword, "REPLACE" | "NOREPLACE" | "LIKE")
             {
-                let hint = did_you_mean(keyword, K::USED.iter().chain(K::HARMLESS));
-                let cause = format!("is not a keyword of {} and is ignored{hint}", K::KEYWORD);
-                warn("unknown-keyword", given.mistake(&cause));
+                let (role, known) =
+                    (&format!("a keyword of {}", K::KEYWORD), [K::USED, K::HARMLESS]);
+                let unknown = Unknown { code: "unknown-keyword", word: given, role, known };
+                warnings.push(unknown.finding(order.manager.is_some(), &order.place));
             }
         }
         let old = self.entry(&order.name);
@@ -119,7 +119,7 @@ impl<K: Kind> Catalogue<K> {
             let name = Quoted(&order.name);
             let text =
                 format!("{} {name} replaces a different one from another script", K::KEYWORD);
-            warn("redefined", (line, text));
+            warnings.push(note("redefined", (line, text)));
         }
         let place = old.filter(|_| order.alters).map_or(&order.place, |old| &old.2).clone();
         let at = *self.positions.entry(order.name.clone()).or_insert(self.objects.len());

@@ -4,26 +4,30 @@ mod attributes;
 mod catalogue;
 mod result;
 mod syntax;
+mod unknown;
 mod values;
 
-use trommel_definitions::internal::{Place, error, warning};
+use trommel_definitions::internal::{Place, error, fault, warning};
 use trommel_message::Reason;
-use trommel_message::internal::{closest, did_you_mean};
 
 use self::attributes::{QueueAlias, Sub, Topic};
 use self::catalogue::{Catalogue, Order};
 pub use self::result::Imported;
 use self::syntax::{Command, Mistake, Parameter, commands, dumped_manager};
+use self::unknown::Unknown;
 use crate::matching::pattern::join;
 use crate::{Error, Warning};
 
 /// It lists the topic objects that are streams.
 const STREAM_LIST: &str = "SYSTEM.QPUBSUB.QUEUE.NAMELIST";
 
+const OUR_VERBS: &[&str] = &["DEFINE", "ALTER", "DELETE"];
+
+/// With their abbreviations.
 const OTHER_VERBS: &[&str] = &[
-    "ARCHIVE", "BACKUP", "CLEAR", "DIS", "DISPLAY", "END", "EXIT", "MOVE", "PING", "PURGE", "QUIT",
-    "RECOVER", "REFRESH", "RESET", "RESOLVE", "RESUME", "RVERIFY", "SET", "START", "STOP",
-    "SUSPEND",
+    "ARC", "ARCHIVE", "BACKUP", "CLEAR", "DIS", "DISPLAY", "END", "EXIT", "MOVE", "PING", "PURGE",
+    "QUIT", "REC", "RECOVER", "REF", "REFRESH", "RES", "RESET", "RESOLVE", "RESUME", "REV",
+    "RVERIFY", "SET", "STA", "START", "STOP", "SUSPEND",
 ];
 
 const OUR_KINDS: &[&str] = &["TOPIC", "SUB", "QALIAS", "QA", "NAMELIST", "NL"];
@@ -59,6 +63,10 @@ impl Import {
         self.warnings.push(warning(code, text, &file.on_line(line)));
     }
 
+    fn note_fault(&mut self, code: &'static str, (line, text): Mistake, file: &Place) {
+        self.warnings.push(fault(code, text, &file.on_line(line)));
+    }
+
     fn obey(
         &mut self,
         command: &Command,
@@ -76,14 +84,19 @@ impl Import {
             );
         }
         if !is_verb(&verb) && verb.keyword != "DELETE" {
-            return self.skip(&verb, file);
+            if verb.values.is_some() {
+                return Err(verb.mistake("is no command; is a `+` missing on the line before?"));
+            }
+            self.skip(&verb, "a command", [OUR_VERBS, OTHER_VERBS], file, manager);
+            return Ok(());
         }
         let Some(kind) = parameters.next().transpose()? else {
             return Err(verb.mistake("needs an object"));
         };
         if !OUR_KINDS.contains(&kind.keyword.as_str()) {
             parameters.flatten().for_each(|given| self.point_elsewhere(&given, file));
-            return self.skip_kind(&kind, file);
+            self.skip(&kind, "a kind of object", [OUR_KINDS, OTHER_KINDS], file, manager);
+            return Ok(());
         }
         if command.is_cut {
             return Err((line, "the script ends in the middle of this command".into()));
@@ -92,9 +105,15 @@ impl Import {
         if let Some(id) =
             parameters.iter().find(|it| it.keyword == "SUBID" && kind.values.is_none())
         {
-            let cause = "is not known outside its queue manager, so the command is skipped; name the subscription";
-            self.warn("skipped-command", id.mistake(cause), file);
+            let cause =
+                "is not known outside its queue manager; name the subscription, as in SUB('EU')";
+            self.note_fault("skipped-command", id.mistake(cause), file);
             return Ok(());
+        }
+        for given in [&kind].into_iter().chain(&parameters) {
+            if given.has_false_quotes && given.keyword != "DESCR" {
+                self.note_fault("typographic-quote", given.false_quotes(), file);
+            }
         }
         let (name, place) = (kind.text()?.trim_end().to_owned(), file.on_line(line));
         if verb.keyword == "DELETE" {
@@ -112,8 +131,11 @@ impl Import {
             "QALIAS" | "QA" => {
                 // A script may well alter an alias of a queue that it does not define.
                 let is_for_topic = |it: &Parameter| it.text().is_ok_and(|it| it.trim() == "TOPIC");
+                let is_unknown = order.alters && self.aliases.get(&order.name).is_none();
                 match self.aliases.obey(order, &mut self.warnings) {
-                    Err(mistake) if !order.find("TARGTYPE").is_some_and(is_for_topic) => {
+                    Err(mistake)
+                        if is_unknown && !order.find("TARGTYPE").is_some_and(is_for_topic) =>
+                    {
                         self.warn("skipped-command", mistake, &order.place);
                         Ok(())
                     }
@@ -165,35 +187,18 @@ impl Import {
         }
     }
 
-    fn skip_kind(&mut self, kind: &Parameter, file: &Place) -> Result<(), Mistake> {
-        if OTHER_KINDS.contains(&kind.keyword.as_str()) {
-            return Ok(());
+    /// Passes over the commands that are no business of trommel's, but not over an unknown one.
+    fn skip(
+        &mut self,
+        word: &Parameter,
+        role: &str,
+        known: [&[&str]; 2],
+        file: &Place,
+        manager: Option<&str>,
+    ) {
+        if !known[1].contains(&word.keyword.as_str()) {
+            let unknown = Unknown { code: "skipped-command", word, role, known };
+            self.warnings.push(unknown.finding(manager.is_some(), file));
         }
-        if let Some(near) = closest(&kind.keyword, ["TOPIC", "SUB"]) {
-            return Err(kind.mistake(&format!("is no kind of object; did you mean `{near}`?")));
-        }
-        let hint = match OUR_KINDS.iter().find(|ours| kind.keyword.starts_with(**ours)) {
-            Some(ours) => format!("; did you mean `{ours}`?"),
-            None => did_you_mean(&kind.keyword, OUR_KINDS.iter().chain(OTHER_KINDS)),
-        };
-        let cause = format!("is no kind of object, and the command is skipped{hint}");
-        self.warn("skipped-command", kind.mistake(&cause), file);
-        Ok(())
-    }
-
-    /// Other commands are skipped, but not in silence if that may lose something.
-    fn skip(&mut self, verb: &Parameter, file: &Place) -> Result<(), Mistake> {
-        if verb.values.is_some() {
-            return Err(verb.mistake("is no command; is a `+` missing on the line before?"));
-        }
-        if !OTHER_VERBS.contains(&verb.keyword.as_str()) {
-            let hint = did_you_mean(&verb.keyword, ["DEFINE", "ALTER", "DELETE"]);
-            self.warn(
-                "skipped-command",
-                verb.mistake(&format!("is no command and is skipped{hint}")),
-                file,
-            );
-        }
-        Ok(())
     }
 }

@@ -1,6 +1,8 @@
 //! What the scripts come to, and what is suspect in that.
 
-use trommel_definitions::internal::{Defined, Place, warning};
+use std::collections::BTreeMap;
+
+use trommel_definitions::internal::{Defined, Place, fault_codes, warning};
 use trommel_message::internal::{Quoted, check_mq_name};
 
 use super::Import;
@@ -13,8 +15,8 @@ pub struct Imported {
     pub topics: Vec<Defined<TopicObject>>,
     pub subscriptions: Vec<Defined<Subscription>>,
     pub aliases: Vec<Defined<Alias>>,
-    /// The aliases of queues, which are not followed: each name with its target.
-    pub queue_aliases: Vec<Defined<(String, String)>>,
+    /// The queue that each alias of a queue leads to.
+    pub queue_aliases: BTreeMap<String, String>,
     pub warnings: Vec<Warning>,
 }
 
@@ -45,10 +47,18 @@ impl Import {
     pub fn result(&self) -> Imported {
         let (mut out, mut warnings) = (Imported::default(), self.warnings.clone());
         for (name, topic, place) in self.topics.live() {
-            Critic { kind: "topic object", name, place, warnings: &mut warnings }
-                .warn_of(&topic.unused);
-            let stream = self.streams.contains(name).then_some(true);
-            let object = TopicObject { name: name.clone(), stream, ..topic.object.clone() };
+            let mut critic = Critic { kind: "topic object", name, place, warnings: &mut warnings };
+            critic.warn_of(&topic.unused);
+            let mut object = TopicObject {
+                name: name.clone(),
+                stream: self.streams.contains(name).then_some(true),
+                cap_expiry: topic.object.cap_expiry.or(topic.custom.cap_expiry),
+                ..topic.object.clone()
+            };
+            if object.lacks_hosts() && object.route_directly() {
+                let text = "no banner of `dmpmqcfg` names a host of it, so it is routed directly";
+                critic.warn("unknown-hosts", text);
+            }
             out.topics.push(imported(object, place));
         }
         for (name, sub, place) in self.subscriptions.live() {
@@ -58,20 +68,29 @@ impl Import {
             );
             let mut value = Subscription { name: name.clone(), ..sub.subscription.clone() };
             value.topic.get_or_insert_default();
+            if sub.is_dumped && value.selector.is_some() {
+                value.allow = fault_codes().map(String::from).collect();
+            }
             out.subscriptions.push(imported(value.durable(true), place));
         }
-        for (name, QueueAlias { alias, is_for_topic, unused }, place) in self.aliases.live() {
+        for (name, QueueAlias { alias, is_for_topic, custom, unused }, place) in self.aliases.live()
+        {
             if *is_for_topic {
                 Critic { kind: "alias", name, place, warnings: &mut warnings }.warn_of(unused);
-                out.aliases.push(imported(Alias { queue: name.clone(), ..alias.clone() }, place));
-            } else {
-                out.queue_aliases.push(imported((name.clone(), alias.topic_object.clone()), place));
+                let (queue, cap_expiry) = (name.clone(), alias.cap_expiry.or(custom.cap_expiry));
+                out.aliases.push(imported(Alias { queue, cap_expiry, ..alias.clone() }, place));
+            } else if !alias.topic_object.is_empty() {
+                out.queue_aliases.insert(name.clone(), alias.topic_object.clone());
             }
         }
         Imported { warnings, ..out }
     }
 
-    fn criticise(&self, Sub { subscription, is_managed, unused }: &Sub, mut critic: Critic<'_>) {
+    fn criticise(
+        &self,
+        Sub { subscription, is_managed, unused, .. }: &Sub,
+        mut critic: Critic<'_>,
+    ) {
         critic.warn_of(unused);
         let object = subscription.topic_object.as_deref().and_then(|name| self.topics.get(name));
         let string = subscription.topic.as_deref().unwrap_or("");

@@ -25,7 +25,9 @@ pub(super) fn dumped_manager(script: &str) -> Option<&str> {
 
 pub(super) fn commands(script: &str) -> impl Iterator<Item = Command> {
     let has_content = |(line, _): &(&str, usize)| !line.starts_with('*') && !line.trim().is_empty();
-    let lines = script.trim_start_matches('\u{FEFF}').lines().flat_map(|line| line.split('\r'));
+    // Files that were joined have byte order marks inside, and DOS editors end with Ctrl-Z.
+    let lines = script.lines().flat_map(|line| line.split('\r'));
+    let lines = lines.map(|line| line.trim_matches(['\u{FEFF}', '\x1A']));
     let is_numbered =
         lines.clone().all(|line| line.trim().is_empty() || unnumbered(line).is_some());
     let lines = lines.map(move |line| unnumbered(line).filter(|_| is_numbered).unwrap_or(line));
@@ -34,6 +36,9 @@ pub(super) fn commands(script: &str) -> impl Iterator<Item = Command> {
         let (mut command, mut skips_blanks) = (Command::default(), true);
         for (line, number) in lines.by_ref() {
             let line = if skips_blanks { line.trim() } else { line.trim_end() };
+            if command.lines.is_empty() && line.starts_with('*') {
+                continue;
+            }
             let continued = line.strip_suffix(['+', '-']);
             command.lines.push((command.text.len(), number));
             command.text.push_str(continued.unwrap_or(line));
@@ -54,6 +59,8 @@ pub(super) struct Parameter {
     pub values: Option<Vec<String>>,
     /// Whether a value without quotes had lower-case letters.
     pub is_folded: bool,
+    /// Whether a value has signs around it that only look like MQSC's quotes.
+    pub has_false_quotes: bool,
     pub line: usize,
 }
 
@@ -77,6 +84,10 @@ pub(super) struct Parameters<'c> {
 
 fn separates(c: char) -> bool {
     c.is_whitespace() || c == ','
+}
+
+fn is_false_quote(c: char) -> bool {
+    matches!(c, '"' | '`' | '\u{B4}' | '\u{2018}'..='\u{201F}')
 }
 
 impl<'c> Parameters<'c> {
@@ -119,6 +130,7 @@ impl<'c> Parameters<'c> {
             return Err((line, "a keyword is missing before a quote or parenthesis".into()));
         }
         let (mut values, mut is_folded) = (self.eat('(').then(Vec::new), false);
+        let mut has_false_quotes = false;
         while let Some(values) = values.as_mut().filter(|_| !self.eat(')')) {
             let unclosed = || (line, "a parenthesis is not closed".to_owned());
             values.push(match self.eat('\'') {
@@ -127,11 +139,12 @@ impl<'c> Parameters<'c> {
                     let word =
                         Some(self.word()).filter(|it| !it.is_empty()).ok_or_else(unclosed)?;
                     is_folded |= word.bytes().any(|byte| byte.is_ascii_lowercase());
+                    has_false_quotes |= word.contains(is_false_quote);
                     word.to_ascii_uppercase()
                 }
             });
         }
-        Ok(Parameter { keyword, values, is_folded, line })
+        Ok(Parameter { keyword, values, is_folded, has_false_quotes, line })
     }
 }
 

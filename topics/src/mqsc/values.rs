@@ -19,6 +19,7 @@ impl Parameter {
         match self.values.as_deref() {
             Some([value]) => Ok(value),
             Some([]) => Ok(""),
+            Some(_) if self.has_false_quotes => Err(self.false_quotes()),
             Some(_) => Err(self.mistake("takes one value; put it between quotes")),
             None => Err(self.mistake("needs a value in parentheses")),
         }
@@ -26,6 +27,10 @@ impl Parameter {
 
     pub fn mistake(&self, cause: &str) -> Mistake {
         (self.line, format!("{} {cause}", Quoted(&self.keyword)))
+    }
+
+    pub fn false_quotes(&self) -> Mistake {
+        self.mistake("has curly or double quotes, which become part of its value; write straight single ones (')")
     }
 
     /// A blank name is unset.
@@ -65,6 +70,18 @@ impl Parameter {
     pub fn inherited<T: Copy>(&self, choices: &[(&str, T)]) -> Result<Option<T>, Mistake> {
         let own = choices.iter().map(|&(name, value)| (name, Some(value)));
         self.choice(&[("ASPARENT", None)].into_iter().chain(own).collect::<Vec<_>>())
+    }
+
+    /// `CAPEXPRY`'s value, which is `text`. `None` is inherited, and -1 no limit.
+    pub fn cap(&self, text: &str) -> Result<Option<i32>, Mistake> {
+        match text.trim().to_ascii_uppercase().as_str() {
+            "ASPARENT" | "" => Ok(None),
+            "NOLIMIT" => Ok(Some(-1)),
+            number => match number.parse() {
+                Ok(tenths @ 1..=999_999_999) => Ok(Some(tenths)),
+                _ => Err(self.mistake("takes a cap of ASPARENT, NOLIMIT or tenths of a second")),
+            },
+        }
     }
 
     /// A number from 0 to 9, or else one of the words.

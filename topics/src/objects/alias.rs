@@ -6,6 +6,7 @@ use trommel_message::Reason;
 use trommel_message::internal::Quoted;
 
 use crate::Error;
+use crate::objects::definition::check_cap;
 use crate::objects::inherited::ObjectTree;
 use crate::subscriptions::definition::setters;
 
@@ -22,6 +23,7 @@ pub struct Alias {
     pub(crate) default_persistence: Option<bool>,
     #[serde(rename = "def_prty")]
     pub(crate) default_priority: Option<u8>,
+    pub(crate) cap_expiry: Option<i32>,
 }
 
 impl Alias {
@@ -42,6 +44,8 @@ impl Alias {
         default_persistence: bool;
         /// The priority, 0 to 9, when the publisher leaves it open (`DEFPRTY`).
         default_priority: u8;
+        /// The longest `Expiry` of a copy, in tenths of a second (`CAPEXPRY`).
+        cap_expiry: i32;
     }
 
     pub(crate) fn check(&self) -> Result<(), Error> {
@@ -51,7 +55,7 @@ impl Alias {
         if self.default_priority.is_some_and(|priority| priority > 9) {
             return Err(error(Reason::PRIORITY_ERROR, "the default priority must be 0 to 9"));
         }
-        Ok(())
+        check_cap(self.cap_expiry)
     }
 
     pub(crate) fn topic<'t>(&self, tree: &'t ObjectTree) -> Result<&'t str, Error> {

@@ -98,6 +98,7 @@ pub struct TopicObject {
     pub(crate) default_persistence: Option<bool>,
     #[serde(rename = "def_prty")]
     pub(crate) default_priority: Option<u8>,
+    pub(crate) cap_expiry: Option<i32>,
     pub(crate) default_domain: Option<DefaultDomain>,
     pub(crate) cluster: Option<String>,
     #[serde(rename = "cl_route")]
@@ -146,6 +147,8 @@ impl TopicObject {
         default_persistence: bool;
         /// The priority, 0 to 9, when the publisher leaves it open (`DEFPRTY`).
         default_priority: u8;
+        /// The longest `Expiry` of a copy, in tenths of a second, or -1 for no limit (`CAPEXPRY`).
+        cap_expiry: i32;
         /// The parser for bodies whose message names none.
         default_domain: DefaultDomain;
         /// The cluster in which the subtree is shared (`CLUSTER`). A blank one inherits.
@@ -160,7 +163,7 @@ impl TopicObject {
         wildcard: WildcardRule;
     }
 
-    /// The nodes that are its topic hosts. Without them, this node is the only one.
+    /// The nodes that are its topic hosts. [`ClusterRoute::TopicHost`] needs at least one.
     pub fn hosts(self, nodes: impl IntoIterator<Item = impl Into<String>>) -> TopicObject {
         TopicObject { hosts: nodes.into_iter().map(Into::into).collect(), ..self }
     }
@@ -171,6 +174,13 @@ impl TopicObject {
         let was_hosted = self.own_cluster().is_some() && self.route() == ClusterRoute::TopicHost;
         (self.cluster_route, self.hosts) = Default::default();
         was_hosted
+    }
+
+    /// No proxy could be sent, and so nothing would arrive from other nodes.
+    pub(crate) fn lacks_hosts(&self) -> bool {
+        self.own_cluster().is_some()
+            && self.route() == ClusterRoute::TopicHost
+            && self.hosts.is_empty()
     }
 
     pub(crate) fn route(&self) -> ClusterRoute {
@@ -192,6 +202,11 @@ impl TopicObject {
         if !self.hosts.is_empty() && self.route() != ClusterRoute::TopicHost {
             return Err(error(Reason::OPTIONS_ERROR, "`hosts` needs `cl_route = \"topic-host\"`"));
         }
+        if self.lacks_hosts() {
+            let text = "`cl_route = \"topic-host\"` needs `hosts`; name every host, even this node";
+            return Err(error(Reason::OPTIONS_ERROR, text));
+        }
+        check_cap(self.cap_expiry)?;
         check_length(&self.string)?;
         if self.string.is_empty() && !self.name.starts_with("SYSTEM.") {
             let text = format!("the empty topic string belongs to {BASE_TOPIC}");
@@ -204,6 +219,16 @@ impl TopicObject {
             return Err(error(Reason::PRIORITY_ERROR, "the default priority must be 0 to 9"));
         }
         Ok(())
+    }
+}
+
+pub(crate) fn check_cap(tenths: Option<i32>) -> Result<(), Error> {
+    match tenths {
+        None | Some(-1 | 1..=999_999_999) => Ok(()),
+        Some(_) => {
+            let text = "`cap_expiry` is 1 to 999999999 tenths of a second, or -1 for no limit";
+            Err(error(Reason::EXPIRY_ERROR, text))
+        }
     }
 }
 

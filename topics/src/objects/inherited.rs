@@ -36,9 +36,10 @@ pub(crate) struct Attributes {
     pub use_dlq: bool,
     pub default_persistence: bool,
     pub default_priority: u8,
+    pub cap_expiry: Option<i32>,
     pub default_domain: Option<DefaultDomain>,
     pub cluster: Option<Arc<str>>,
-    /// Unless the cluster routes directly, or this node is its only host.
+    /// Unless the cluster routes directly.
     pub hosts: Option<Arc<Hosts>>,
     /// Whether the cluster routes through hosts.
     pub is_hosted: bool,
@@ -62,6 +63,7 @@ impl Default for Attributes {
             use_dlq: true,
             default_persistence: false,
             default_priority: 0,
+            cap_expiry: None,
             default_domain: None,
             cluster: None,
             hosts: None,
@@ -90,6 +92,7 @@ impl Attributes {
             use_dlq: own.use_dlq.unwrap_or(self.use_dlq),
             default_persistence: own.default_persistence.unwrap_or(self.default_persistence),
             default_priority: own.default_priority.unwrap_or(self.default_priority),
+            cap_expiry: own.cap_expiry.or(self.cap_expiry),
             default_domain: own.default_domain.or(self.default_domain),
             cluster: own.own_cluster().map(Arc::from).or_else(|| self.cluster.clone()),
             hosts: own

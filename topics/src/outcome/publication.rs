@@ -45,6 +45,10 @@ pub struct Publication {
     pub(crate) has_levels: bool,
     /// The topic, if it is that of an alias queue.
     alias_topic: Option<Span>,
+    /// Whether it has a topic, or without one has reached a cluster or a subscription to `#`.
+    pub(crate) is_published: bool,
+    /// The object that governs its topic, if it goes nowhere.
+    unwanted_under: Option<Span>,
     /// The topics on which it is to be retained.
     retained: Vec<Span>,
     arrival: Arrival,
@@ -114,6 +118,23 @@ impl Publication {
     #[doc(hidden)]
     pub fn alias_topic(&self) -> Option<&str> {
         self.alias_topic.as_ref().map(|topic| self.texts.get(topic))
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    pub fn is_published(&self) -> bool {
+        self.is_published
+    }
+
+    /// For one that goes nowhere.
+    #[doc(hidden)]
+    pub fn topic_object(&self) -> &str {
+        const BASE: &str = "SYSTEM.BASE.TOPIC\0";
+        self.unwanted_under.as_ref().map_or(&BASE[..BASE.len() - 1], |name| self.texts.get(name))
+    }
+
+    pub(crate) fn set_unwanted_under(&mut self, object: &str) {
+        self.unwanted_under = Some(self.texts.add(object));
     }
 
     pub(crate) fn set_alias_topic(&mut self, topic: &str) {
@@ -186,6 +207,7 @@ impl Publication {
         self.faults.clear_and_shrink();
         self.texts.clear();
         (self.has_levels, self.alias_topic) = (false, None);
+        (self.is_published, self.unwanted_under) = (false, None);
         self.retained.clear();
         self.forwards.clear();
         self.clusters.clear();
@@ -260,6 +282,7 @@ impl Publication {
     }
 
     pub(crate) fn add_cluster(&mut self, cluster: &str, topic: &str) {
+        self.is_published = true;
         self.clusters.push((self.texts.add(cluster), self.texts.add(topic)));
     }
 
@@ -287,8 +310,9 @@ impl Publication {
         listed.map(|listed| id_of(&self.rosters, listed))
     }
 
+    #[doc(hidden)]
     #[inline]
-    pub(crate) fn goes_nowhere(&self) -> bool {
+    pub fn goes_nowhere(&self) -> bool {
         self.subscribers.is_empty() && self.forwards.is_empty()
     }
 

@@ -97,6 +97,7 @@ impl<'a> Subscriber<'a> {
             md.set_report(0);
         }
         md.set_backout_count(0);
+        md.set_expiry(terms.expiry_of(published));
         md.set_priority(match shape.priority {
             Priority::AsPublished if published.priority() < 0 => terms.default_priority.into(),
             Priority::AsPublished => published.priority(),
@@ -173,6 +174,14 @@ impl<'a> Forward<'a> {
     /// Whether the publication fails if the copy cannot be sent.
     pub fn is_required(&self) -> bool {
         self.0.is_required()
+    }
+
+    /// The descriptor to send the copy with. As for a subscriber, fan-out must not multiply reports.
+    pub fn md(&self, published: &Mqmd) -> Mqmd {
+        let mut md = published.clone();
+        md.set_report(0);
+        md.set_expiry(self.0.publication.terms.expiry_of(published));
+        md
     }
 
     #[doc(hidden)]

@@ -12,6 +12,7 @@ pub(crate) struct Terms {
     pub use_dlq: bool,
     pub is_persistent: bool,
     pub default_priority: u8,
+    pub cap_expiry: Option<i32>,
     pub keeps_reports: bool,
     /// Whether it is a `psc` Publish command.
     pub is_command: bool,
@@ -33,10 +34,18 @@ impl Terms {
             self.default_priority =
                 alias.and_then(|it| it.default_priority).unwrap_or(topic.default_priority);
         }
+        let caps = [self.cap_expiry, topic.cap_expiry, alias.and_then(|it| it.cap_expiry)];
+        self.cap_expiry = caps.into_iter().flatten().filter(|&tenths| tenths > 0).min();
         self.rule = self.rule.max(match self.is_persistent {
             true => topic.persistent_delivery,
             false => topic.non_persistent_delivery,
         });
+    }
+
+    /// The `Expiry` of a message's copies.
+    pub fn expiry_of(&self, md: &Mqmd) -> i32 {
+        let is_lower = |&cap: &i32| md.expiry() < 0 || cap < md.expiry();
+        self.cap_expiry.filter(is_lower).unwrap_or(md.expiry())
     }
 
     pub fn requires(&self, is_durable: bool) -> bool {

@@ -66,30 +66,12 @@ impl Topics {
     /// is to publish `message`, make the deliveries and return what
     /// [`Publication::settle`](crate::Publication::settle) says.
     ///
-    /// This is for a host that keeps no retained publications, so `RetainPub` gets the warning 2298.
+    /// After a `Publish`, call [`retain`](Topics::retain) once it is committed. After any other
+    /// command, deliver the reply's [`replay`](Reply::replay).
     pub fn command(
         &self,
         message: &Message<'_>,
         publish: impl FnOnce() -> Result<(), Error>,
-    ) -> Reply {
-        self.answer(message, publish, false)
-    }
-
-    /// As [`command`](Topics::command), for a host that calls [`retain`](Topics::retain) after a
-    /// `Publish`, and delivers the reply's [`replay`](Reply::replay).
-    pub fn command_retaining(
-        &self,
-        message: &Message<'_>,
-        publish: impl FnOnce() -> Result<(), Error>,
-    ) -> Reply {
-        self.answer(message, publish, true)
-    }
-
-    fn answer(
-        &self,
-        message: &Message<'_>,
-        publish: impl FnOnce() -> Result<(), Error>,
-        host_retains: bool,
     ) -> Reply {
         let mut reply = Reply {
             completion: Completion::Ok,
@@ -99,7 +81,7 @@ impl Topics {
             elements: Vec::new(),
             replay: Replay::default(),
         };
-        if let Err(cause) = self.carry_out(message, publish, host_retains, &mut reply) {
+        if let Err(cause) = self.carry_out(message, publish, &mut reply) {
             (reply.completion, reply.cause) = (Completion::Error, Some(cause));
         }
         reply
@@ -109,7 +91,6 @@ impl Topics {
         &self,
         message: &Message<'_>,
         publish: impl FnOnce() -> Result<(), Error>,
-        host_retains: bool,
         reply: &mut Reply,
     ) -> Result<(), Error> {
         let broken = |cause: &ContentError| error(cause.detail(), cause.text());
@@ -138,9 +119,6 @@ impl Topics {
                     return Err(error(Reason::TOPIC_ERROR, "a `Topic` is empty"));
                 }
                 publish().map_err(register::in_command_terms)?;
-                if folder.has("PubOpt", "RetainPub") && !host_retains {
-                    reply.warn("it was not retained");
-                }
             }
             _ => {
                 let text = "the `Command` is not RegSub, DeregSub, Publish, ReqUpdate or DeletePub";

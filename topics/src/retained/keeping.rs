@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
-use trommel_message::Message;
+use trommel_definitions::internal::error;
+use trommel_message::{Message, Reason};
 use trommel_selector::internal::{Key, Segment, Syntax, Walk};
 
 use super::store::Held;
 use crate::matching::pattern::Pattern;
 use crate::matching::segment::SubscriptionSegment;
+use crate::options::NO_STORE;
 use crate::state::change::Writer;
 use crate::state::snapshot::Snapshot;
 use crate::subscriptions::stored::{LiveSubscription, milliseconds};
@@ -16,6 +18,10 @@ use crate::{Error, Publication, Scheme, Subscription, Topics};
 impl Snapshot {
     pub(crate) fn check_room(&self, publication: &Publication, size: usize) -> Result<(), Error> {
         let (topics, now) = (publication.retained_topics(), milliseconds(&self.settings().clock));
+        if publication.terms.is_persistent && self.options.lacks_store {
+            let text = format!("the retained publication is persistent, but {NO_STORE}");
+            return Err(error(Reason::PUT_NOT_RETAINED, text));
+        }
         self.retained.read().check_room(&topics, size, now, &self.options)
     }
 
@@ -71,7 +77,9 @@ impl Topics {
         let state = self.current.load_full();
         state.check_room(publication, message.size())?;
         let now = milliseconds(&state.settings().clock);
-        let tenths = u64::try_from(message.md().expiry()).ok().filter(|&tenths| tenths > 0);
+        let tenths = u64::try_from(publication.terms.expiry_of(message.md()))
+            .ok()
+            .filter(|&tenths| tenths > 0);
         let held = Arc::new(Held {
             message: Some(copy),
             expires_at: tenths.map(|tenths| now.saturating_add(tenths * 100)),

@@ -135,7 +135,8 @@ fn compile(
 ) -> Result<(LiveSubscription, Vec<Warning>), Error> {
     let mut warnings = Vec::new();
     let mut entry = state.compile(wanted, |selector| {
-        if lints {
+        // A fault that is allowed is still worth a warning.
+        if lints || !wanted.allow.is_empty() {
             let owner = format!("subscription {}", Quoted(&wanted.name));
             warnings = Findings::lint(selector, &state.options.settings, &owner, place);
         }

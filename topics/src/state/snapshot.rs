@@ -37,6 +37,10 @@ impl Snapshot {
         &self.options.settings
     }
 
+    pub fn has_subscriptions(&self) -> bool {
+        !self.subscriptions.is_empty()
+    }
+
     /// Fills `count` outputs on the evaluation threads.
     pub fn spread<'o, W: Default + Send, O: Default + Send>(
         &self,

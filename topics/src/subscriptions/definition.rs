@@ -131,8 +131,16 @@ pub struct Subscription {
     pub(crate) appl_identity_data: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) pubsub_properties: Option<bool>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) allow: Vec<String>,
     #[serde(skip)]
     pub(crate) is_isolated: bool,
+}
+
+/// A subscription that names no destination has a queue of its own name.
+#[doc(hidden)]
+pub fn subscription_queue<'s>(destination: &'s str, name: &'s str) -> &'s str {
+    if destination.is_empty() { name } else { destination }
 }
 
 /// Makes its errors withhold a publication from it alone, whatever the options say. No state file
@@ -209,6 +217,13 @@ impl Subscription {
         appl_identity_data: impl Into<String>;
         /// Whether its copies have the `mqps` folder, with the topic. `false` is `PSPROP(NONE)`.
         pubsub_properties: bool;
+    }
+
+    /// Keeps it although its selector has the [fault](trommel_selector::Warning::is_fault) with
+    /// this code.
+    pub fn allow(mut self, code: impl Into<String>) -> Subscription {
+        self.allow.push(code.into());
+        self
     }
 
     /// The selector's dialect. `None`, the default, chooses it from the text.

@@ -41,13 +41,6 @@ impl Stored {
         &self.subscription
     }
 
-    /// Whether it has none of the attributes that came after the state file's format 1.
-    pub fn fits_format_1(&self) -> bool {
-        let it = &self.subscription;
-        [it.new_publications_only, it.on_request, it.pubsub_properties] == [None; 3]
-            && (it.sub_level, &it.accounting_token, &it.appl_identity_data) == (None, &None, &None)
-    }
-
     pub(crate) fn of(entry: &LiveSubscription) -> Stored {
         Stored {
             subscription: entry.definition(),
@@ -98,7 +91,7 @@ pub fn restore(
     topics: &Topics,
     Content { last_id, subscriptions: stored, retained }: Content,
     configure: impl FnOnce() -> Result<(), Error>,
-    open_journal: impl FnOnce() -> Result<Box<dyn Journal>, Error>,
+    open_journal: impl FnOnce() -> Result<Option<Box<dyn Journal>>, Error>,
 ) -> Result<(), Error> {
     topics.lock().last_id = stored.iter().map(|(id, _)| *id).fold(last_id, u64::max);
     configure()?;
@@ -125,6 +118,6 @@ pub fn restore(
     let store = topics.current.load().retained.clone();
     retained.into_iter().for_each(|(topic, held)| store.write().insert(topic.into(), held.into()));
     let journal = open_journal()?;
-    topics.lock().journal = Some(journal);
+    topics.lock().journal = journal;
     Ok(())
 }

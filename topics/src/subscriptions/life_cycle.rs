@@ -2,13 +2,14 @@
 
 use std::borrow::Cow;
 
-use trommel_definitions::internal::error;
+use trommel_definitions::internal::{self, Allowed, check_is_queue, error};
 use trommel_message::Reason;
 use trommel_message::internal::Quoted;
 use trommel_selector::internal::compact;
 use trommel_selector::{CompileOptions, Dialect, Selector, Truth};
 
 use crate::matching::pattern::Pattern;
+use crate::options::NO_STORE;
 use crate::provider::NO_PROVIDER;
 use crate::state::change::Change;
 use crate::state::snapshot::Snapshot;
@@ -64,17 +65,8 @@ pub(crate) fn compile_selector(
     wanted: &Subscription,
     options: &CompileOptions,
 ) -> Result<Option<Selector>, Error> {
-    let Some(text) = wanted.selector.as_deref().filter(|text| !text.trim().is_empty()) else {
-        return Ok(None);
-    };
-    let compiled = match wanted.dialect {
-        Some(dialect) => Selector::compile_with(text, &options.clone().dialect(dialect)),
-        None => Selector::compile_with(text, options),
-    };
-    compiled.map(Some).map_err(|cause| {
-        let summary = format!("in its selector, {cause}");
-        error(cause.reason(), summary).with_selector(cause, text)
-    })
+    let text = wanted.selector.as_deref().filter(|text| !text.trim().is_empty());
+    text.map(|text| internal::compile_selector(text, wanted.dialect, options)).transpose()
 }
 
 impl Snapshot {
@@ -92,7 +84,10 @@ impl Snapshot {
             if selector.as_ref().and_then(Selector::constant).is_some_and(|is| is != Truth::True) {
                 return Err(error(Reason::SELECTOR_ALWAYS_FALSE, "the selector is never true"));
             }
+            Allowed::check(&wanted.allow)?;
+            wanted.destination.as_deref().map(check_is_queue).transpose()?;
             if let Some(selector) = &selector {
+                Allowed(&[&wanted.allow, &self.options.allow]).vet(selector, self.settings())?;
                 inspect(selector);
             }
             LiveSubscription::new(wanted, &topic, selector.map(compact), &self.settings().clock)
@@ -193,6 +188,12 @@ impl Change<'_> {
     pub fn create(&mut self, mut entry: LiveSubscription) -> Result<SubscriptionId, Error> {
         self.draft.check_provider(&entry)?;
         self.draft.check_allowed(&entry)?;
+        if entry.belongs_in_journal() && self.draft.options.lacks_store {
+            let text = format!("it is durable, but {NO_STORE}");
+            return Err(
+                error(Reason::DURABILITY_NOT_ALLOWED, text).about("subscription", entry.name())
+            );
+        }
         if let Some(old) = self.named(entry.name()) {
             let (id, has_expired) = (old.id, old.has_expired(&self.draft.settings().clock));
             if !(has_expired && self.remove(id)) {
@@ -259,6 +260,7 @@ impl Change<'_> {
         if let Some((_, reason, what)) = fixed.into_iter().find(|attribute| attribute.0) {
             return Err(error(reason, format!("its {what} cannot be altered")));
         }
+        wanted.destination.as_deref().map(check_is_queue).transpose()?;
         let (wanted, present) = (wanted.clone(), old.definition());
         let merged = Subscription {
             destination: wanted.destination.or(present.destination),

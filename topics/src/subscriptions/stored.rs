@@ -242,6 +242,7 @@ impl LiveSubscription {
             accounting_token: label.digits(ACCOUNTING_TOKEN).map(str::to_owned),
             appl_identity_data: label.appl_identity_data(),
             pubsub_properties: self.shape.has(NO_PROPERTIES).then_some(false),
+            allow: Vec::new(),
             is_isolated: self.is_isolated(),
         }
     }

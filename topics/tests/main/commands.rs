@@ -51,8 +51,8 @@ fn commands_retain_request_and_delete() {
     let topics = Topics::new();
     let run = |elements| {
         let message = command("anna", elements);
-        let reply = topics
-            .command_retaining(&message, || topics.retain(&message, &publish(&topics, &message)));
+        let reply =
+            topics.command(&message, || topics.retain(&message, &publish(&topics, &message)));
         (reply.reason().code(), reply.replay().copies().len())
     };
     assert_eq!(run("Command=Publish|Topic=a/x|Topic=a/y|PubOpt=RetainPub"), (0, 0));
@@ -103,7 +103,7 @@ fn a_refusal_has_its_reason_and_repeats_the_command() {
     assert!(text.contains("<psc><Topic>a</Topic><Filter>Body.A &lt; 1</Filter></psc>"));
     assert_eq!(topics.command(&Message::new(), || Ok(())).reason().code(), 2336);
     let retained = send_as(&topics, "anna", "Command=Publish|Topic=a|PubOpt=RetainPub");
-    assert_eq!(retained.completion(), Completion::Warning);
+    assert_eq!(retained.completion(), Completion::Ok);
 }
 
 #[test]

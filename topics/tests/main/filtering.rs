@@ -2,9 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use trommel_topics::{
-    Batch, Dialect, ErrorPolicy, OpenMode, Provider, Publication, Subscription, Topics,
-};
+use trommel_topics::{Dialect, ErrorPolicy, OpenMode, Provider, Publication, Subscription, Topics};
 
 use crate::support::*;
 
@@ -64,10 +62,7 @@ fn a_standby_takes_over_without_a_gap_and_that_is_logged() {
     std::thread::scope(|scope| {
         let reader = scope.spawn(|| {
             for _ in 0..100 {
-                let mut batch = Batch::new();
-                assert!(
-                    topics.publish_batch(&messages, &mut batch).iter().all(|p| names(p) == ["s"])
-                );
+                assert!(messages.iter().all(|message| names(&publish(&topics, message)) == ["s"]));
             }
             is_done.store(true, Relaxed);
         });

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use trommel_message::Rfh2;
 use trommel_selector::internal::{Key, Syntax, TrieBuilder, Walk};
 use trommel_selector::{Selector, Truth};
-use trommel_topics::{Batch, Message, Mqmd, Scheme, Scratch, Subscription, Topics};
+use trommel_topics::{Message, Mqmd, Scheme, Scratch, Subscription, Topics};
 
 use crate::support::*;
 
@@ -176,25 +176,4 @@ fn the_topic_may_be_in_the_buffer_or_missing() {
     let cut = Message::from_mq(md, &buffer[..20]);
     assert_eq!(publish(&topics, &cut).reason().code(), 2554);
     assert_eq!(publish(&Topics::new(), &cut).reason().code(), 0);
-}
-
-#[test]
-fn a_batch_keeps_the_order_of_its_messages() {
-    let topics =
-        topics_with(|options| (options.evaluation_threads, options.validation_threads) = (3, 2));
-    let wanted = (0..5000)
-        .map(|n| to("", &format!("t/{}", n % 50)).selector(format!("n = {n}")).user_data(n));
-    assert!(topics.subscribe_all(wanted).iter().all(Result::is_ok));
-    let message = |n: i64| {
-        let mut message = on(&format!("t/{}", n % 50));
-        message.set_property("n", n).unwrap();
-        message
-    };
-    let mut batch = Batch::new();
-    for count in [5000, 0, 7] {
-        let messages: Vec<Message<'_>> = (0..count).map(message).collect();
-        let results = topics.publish_batch(&messages, &mut batch);
-        let found = results.iter().flat_map(|result| result.subscribers()).map(|to| to.user_data());
-        assert!(results.len() == messages.len() && found.eq(0..count as u64));
-    }
 }

@@ -37,7 +37,9 @@ fn an_object_and_a_string_are_joined() {
     for (string, whole) in
         [("", "prices"), (" x", "prices"), ("fx", "prices/fx"), ("/b", "prices//b")]
     {
-        assert_eq!(topics.topic_string("PRICES", string).unwrap(), whole);
+        let id = topics.subscribe(to("", string).topic_object("PRICES")).unwrap();
+        assert_eq!(topics.subscription(id).unwrap().topic(), whole);
+        topics.unsubscribe(id).unwrap();
     }
     topics.subscribe(Subscription::new("itself").topic_object("PRICES")).unwrap();
     topics.subscribe(to("below", "+/eur").topic_object("PRICES")).unwrap();
@@ -47,7 +49,7 @@ fn an_object_and_a_string_are_joined() {
     );
     let unknown = topics.subscribe(Subscription::new("").topic_object("PRICE")).unwrap_err();
     assert!(unknown.reason().code() == 2085 && unknown.text().contains("did you mean `PRICES`"));
-    assert_eq!(refusal(topics.topic_string("SYSTEM.BASE.TOPIC", "")), 2425);
+    assert_eq!(refusal(topics.subscribe(to("", "").topic_object("SYSTEM.BASE.TOPIC"))), 2425);
 }
 
 #[test]

@@ -27,7 +27,6 @@ static void one_message(int number)
 {
     static char buffer[200];
     trommel_xi xi = TROMMEL_INIT(trommel_xi);
-    trommel_delivery delivery = TROMMEL_INIT(trommel_delivery);
     trommel_publish_options options = TROMMEL_INIT(trommel_publish_options);
     trommel_text route = S("QM2");
     trommel_mqmd md;
@@ -57,11 +56,9 @@ static void one_message(int number)
     OK(trommel_engine_process(engine, message, scratch, &outcome, &error));
     OK(trommel_engine_process_with(engine, message, &options, scratch, &outcome, &error));
     OK(trommel_engine_process_batch(engine, &message, 1, scratch, &outcome, &error));
-    OK(trommel_outcome_delivery(outcome, 0, &delivery, &error));
-    OK(trommel_outcome_delivery_md(outcome, 0, message, &md, &error));
     trommel_put put = TROMMEL_INIT(trommel_put);
     OK(trommel_outcome_put(outcome, 0, message, &put, &md, &error));
-    OK(trommel_outcome_settle(outcome, &delivery.id, 1, &error));
+    CHECK(trommel_outcome_fate(outcome) == TROMMEL_FATE_DELIVERED);
 }
 
 int main(void)

@@ -6,7 +6,7 @@ use std::fmt;
 
 use serde::Serialize;
 use trommel_selector::internal::{Session, conjuncts};
-use trommel_selector::{Explanation, MatchError, Selector, Truth};
+use trommel_selector::{Explanation as Clauses, MatchError, Selector, Truth};
 
 use crate::takers::{Kind, Standing, Survey, Taker};
 
@@ -68,7 +68,7 @@ pub struct Ruling {
     destinations: Vec<String>,
     answer: &'static str,
     text: String,
-    selector: Option<Explanation>,
+    selector: Option<Clauses>,
     #[serde(skip)]
     heading: String,
 }
@@ -100,7 +100,7 @@ impl Ruling {
     }
 
     /// The clauses of its selector, if it was asked. In brief, only those that keep the message away.
-    pub fn selector(&self) -> Option<&Explanation> {
+    pub fn selector(&self) -> Option<&trommel_selector::Explanation> {
         self.selector.as_ref()
     }
 }
@@ -121,11 +121,12 @@ struct LeftOut {
     count: usize,
 }
 
+/// Why each definition does or does not take one message. It displays as text for people, which
+/// shows values from the message.
 #[derive(Clone, Debug, Default, Serialize)]
-#[doc(hidden)]
-pub struct Account {
+pub struct Explanation {
     notes: Vec<String>,
-    pub rulings: Vec<Ruling>,
+    rulings: Vec<Ruling>,
     left_out: Vec<LeftOut>,
     #[serde(skip)]
     is_brief: bool,
@@ -197,19 +198,31 @@ impl Case<'_> {
         let is_shown = standing == Standing::Asked && !(is_brief && answer == "yes");
         let shown = taker.selector.as_ref().filter(|_| is_shown).zip(reading.ok());
         let mut selector = shown.map(|(selector, session)| session.explain(selector));
-        selector.iter_mut().filter(|_| is_brief).for_each(Explanation::keep_misses);
+        selector.iter_mut().filter(|_| is_brief).for_each(Clauses::keep_misses);
         let Taker { key, id, heading, destinations, .. } = taker.clone();
         Ruling { part: key.0.name(), id, destinations, answer, text, selector, heading }
     }
 }
 
-impl Account {
+impl Explanation {
+    /// One for each definition that it covers.
+    pub fn rulings(&self) -> &[Ruling] {
+        &self.rulings
+    }
+
+    /// For a message that is refused before any definition sees it.
+    #[doc(hidden)]
+    pub fn of_note(note: String) -> Explanation {
+        Explanation { notes: vec![note], ..Explanation::default() }
+    }
+
+    #[doc(hidden)]
     pub fn new(
         takers: &[Taker],
         survey: Survey,
         reading: Reading<'_, '_>,
         focus: &Focus,
-    ) -> Account {
+    ) -> Explanation {
         let heard: HashMap<_, _> =
             survey.heard.iter().map(|(key, at, why)| (*key, (*at, &**why))).collect();
         let (mut shown, mut near, mut counts) = (Vec::new(), Vec::new(), BTreeMap::new());
@@ -238,7 +251,7 @@ impl Account {
             why,
             count,
         });
-        Account {
+        Explanation {
             rulings: shown.iter().map(|case| case.rule(reading, is_brief)).collect(),
             left_out: left_out.collect(),
             notes: survey.notes,
@@ -247,7 +260,7 @@ impl Account {
     }
 }
 
-impl fmt::Display for Account {
+impl fmt::Display for Explanation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.notes.iter().try_for_each(|note| writeln!(f, "{note}"))?;
         // In brief, those that take it come first.

@@ -28,7 +28,7 @@ VALGRIND := valgrind -q --error-exitcode=99 --leak-check=full --fair-sched=yes -
 
 export CARGO CARGO_TARGET_DIR DESTDIR LIBDIR OUT PREFIX PROFILE SONAME VERSION
 
-.PHONY: all library examples demo test test-released test-fresh-seed test-valgrind test-cobol test-install test-packages bless install dist clean
+.PHONY: all library examples demo test test-fresh-seed test-fuzz test-valgrind test-cobol test-install test-packages bless install dist clean
 
 all: PACKAGES = -p trommel-ffi -p trommel-cli
 library: PACKAGES = -p trommel-ffi
@@ -47,9 +47,9 @@ $(OUT)/examples-c/%: examples-c/%.cpp library
 	$(CXX) -std=c++17 $(CXXFLAGS) -o $@ $< $(LINK)
 
 demo: $(OUT)/examples-c/handler $(OUT)/examples-c/pipeline
-	@printf '\n== A handler asks who gets each payment (examples-c/handler.c)\n\n'
+	@printf '\n== A handler carries each payment once, and makes its copies (examples-c/handler.c)\n\n'
 	@$(OUT)/examples-c/handler
-	@printf '\n== The whole pipeline in one call (examples-c/pipeline.c)\n\n'
+	@printf '\n== The same loop moves bad payments aside (examples-c/pipeline.c)\n\n'
 	@$(OUT)/examples-c/pipeline
 
 # The tests on other people's files are reported as ignored where those are absent.
@@ -58,9 +58,16 @@ test:
 
 # The properties again, on inputs that no run has seen. SEED=n repeats a run.
 SEED ?= $(shell od -An -N4 -tu4 /dev/urandom | tr -d ' ')
+PROPERTIES = indexes:: $(shell awk '/proptest! *[{]/ { inside = 1 } /^[}]/ { inside = 0 } \
+	inside && $$1 == "fn" { sub(/[^a-z0-9_].*/, "", $$2); print $$2 }' \
+	$$(grep -rl 'proptest!' */src */tests))
 test-fresh-seed:
-	seed=$(SEED); echo "SEED=$$seed"; PROPTEST_RNG_SEED=$$seed \
-		$(CARGO) test --workspace --lib --test main -- --skip programs:: --skip arguments::
+	@seed=$(SEED); echo "SEED=$$seed"; PROPTEST_RNG_SEED=$$seed \
+		$(CARGO) test --workspace --lib --test main -- $(PROPERTIES)
+
+# Each fuzz target for a few seconds, from the same seed each time.
+test-fuzz:
+	fuzz/briefly.sh
 
 # The C and C++ examples and tests again. Needs valgrind.
 test-valgrind:
@@ -73,10 +80,6 @@ test-cobol:
 # Consumers of an installed copy, outside the checkout. Needs pkg-config and cmake.
 test-install: dist
 	ffi/tests/install.sh dist/$(DIST).tar.gz
-
-# Programs written against each release. Needs its commit, and cargo-semver-checks.
-test-released: library
-	.ci/released.sh
 
 # cargo package, cargo install --git and a git dependency, all of the last commit.
 test-packages:

@@ -49,7 +49,7 @@ fn with_every_property() -> Letter {
 }
 
 #[test]
-fn every_part_gets_its_copy_with_properties_unchanged() {
+fn one_part_carries_a_message_and_every_copy_keeps_its_properties() {
     let rig = Rig::new();
     let mut relay = rig.relay(
         "relay",
@@ -81,8 +81,8 @@ fn every_part_gets_its_copy_with_properties_unchanged() {
         selector = 'ratio < 1'
         [[router]]
         source = 'IN'
-        routes = [{ selector = 'small > 0', queue = 'UNROUTED' }]
-        otherwise = 'ROUTED'
+        routes = [{ selector = 'small > 0', queue = 'UNROUTED' }, { selector = 'ratio < 1', queue = 'ROUTED' }]
+        otherwise = 'priority:'
         [[replication]]
         source = 'IN'
         targets = ['AUDIT']",
@@ -97,9 +97,7 @@ fn every_part_gets_its_copy_with_properties_unchanged() {
         .with_value("x-trommel-via", texts(&["IN"]))
         .with_text("x-trommel-topic", "fx/eur")
         .with_text("x-trommel-routing-key", "fx.eur");
-    for queue in ["XBT10000", "BOUND", "ROUTED"] {
-        assert_eq!(rig.client.take::<1>(queue)[0], copy, "in {queue}");
-    }
+    assert_eq!(rig.client.take::<1>("ROUTED")[0], copy);
     assert_eq!(rig.client.take("DESK"), [copy.clone().with_text("x-trommel-subscription", "desk")]);
     assert_eq!(rig.client.take("AUDIT"), [copy.with_text("x-trommel-replica", "IN")]);
 
@@ -108,6 +106,7 @@ fn every_part_gets_its_copy_with_properties_unchanged() {
     relay.stop();
     let empty = ["IN", "MISSED", "UNROUTED", "BOUND", "DESK", "trommel.dead-letter"];
     assert_eq!(empty.map(|queue| rig.client.depth(queue)), [0; 6]);
+    assert!(!rig.list("list_queues", &["name"]).contains(&"XBT10000".into()));
 }
 
 #[test]

@@ -61,7 +61,8 @@ fn pass_messages(rig: &Rig, relays: &[Process]) {
 #[test]
 fn a_new_subscription_is_replayed_what_was_retained() {
     let rig = Rig::new();
-    let (relays, alice) = ([rig.relay("a", &config(""))], User::new(&rig, "alice"));
+    let (relays, alice) =
+        ([rig.relay("a", &config("[durable]\nin_memory = true"))], User::new(&rig, "alice"));
     let price = |id: &str, retains: bool| {
         let letter = Letter::new(id, id).with_text("x-trommel-topic", "prices/eur");
         letter.with_value("x-trommel-retain", retains).with_text("source", "ecb")

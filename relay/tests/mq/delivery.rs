@@ -57,7 +57,7 @@ fn a_message_gives_one_coa_and_one_cod_however_many_copies_it_has() {
     relay.stop();
     assert_eq!(feedback(), [mq::MQFB_COA, mq::MQFB_COD]);
 
-    let mut relay = rig.relay(&format!("mq.keep_coa_cod = true\n{TO_A}"));
+    let mut relay = rig.relay(&format!("{TO_A}[messages]\nkeep_coa_cod = true"));
     rig.put("@IN", [with_reports(letter("x"))]);
     rig.take("@A", 1);
     relay.stop();

@@ -76,7 +76,10 @@ fn a_missing_input_or_queue_manager_ends_the_start_with_2() {
 
 #[test]
 fn a_reload_replays_what_was_retained_and_counts_are_served() {
-    let (rig, counting) = (Rig::new(), format!("{TO_A}\n[counters]\nsubscriptions = true\n"));
+    let (rig, counting) = (
+        Rig::new(),
+        format!("{TO_A}\n[counters]\nsubscriptions = true\n[durable]\nin_memory = true\n"),
+    );
     let mut relay = rig.relay(&counting);
     let ((mut md, body), mut header) = (letter("price"), Rfh2::new());
     for (name, text) in

@@ -8,8 +8,9 @@ use std::time::{Duration, Instant};
 
 pub use process::Process;
 
-/// Only a failing test waits this long.
-pub const PATIENCE: Duration = Duration::from_secs(120);
+/// Only a failing test waits this long. Build with `IMPATIENT=1` while you expect failures.
+pub const PATIENCE: Duration =
+    Duration::from_secs(if option_env!("IMPATIENT").is_some() { 15 } else { 120 });
 
 pub fn variable(name: &str) -> String {
     std::env::var(name).unwrap_or_else(|_| {

@@ -19,6 +19,7 @@ destination = '@A'
 [[router]]
 source = '@IN'
 routes = [{ selector = \"Body.Order.Region = 'EU'\", queue = '@B' }]
+otherwise = 'discard:'
 [[replication]]
 source = '@IN'
 targets = ['@C']

@@ -284,7 +284,8 @@ impl<'a> Message<'a> {
         self
     }
 
-    /// As [`set_domain`](Message::set_domain), unless a model is configured for the message.
+    /// As [`set_domain`](Message::set_domain), unless a model is configured for the message. With
+    /// `Blob`, a body that starts as XML or JSON does is read as that too.
     #[doc(hidden)]
     pub fn set_fallback_domain(&mut self, domain: Domain) -> &mut Self {
         (self.domain, self.domain_is_fallback) = (Some(domain), true);

@@ -67,6 +67,14 @@ static JMS: BodyFormat = BodyFormat {
     ..unread(&["XMLNSC", "XMLNS", "XML", "BLOB"], &["jms_map", "jms_stream"])
 };
 
+/// For bytes that nobody has declared to be anything, by what they look like.
+static XML_AND_BYTES: BodyFormat =
+    BodyFormat { roots: &["XMLNSC", "XMLNS", "XML", "BLOB"], input: Input::TextAndBytes, ..XML };
+static JSON_AND_BYTES: BodyFormat =
+    BodyFormat { roots: &["JSON", "BLOB"], input: Input::TextAndBytes, ..JSON };
+static ONLY_BYTES: BodyFormat =
+    BodyFormat { input: Input::TextAndBytes, read: Some(|_, _, _| Ok(())), ..BLOB };
+
 /// Its readers come with the models.
 pub(super) static MODELLED: BodyFormat = unread(&["DFDL", "MRM"], &["dfdl", "mrm"]);
 
@@ -84,8 +92,15 @@ impl BodyFormat {
 
     /// The format that `text` seems to be in.
     pub(super) fn like(text: &[u8]) -> Option<&'static BodyFormat> {
+        BodyFormat::like_one_of(FORMATS, text)
+    }
+
+    fn like_one_of<const N: usize>(
+        formats: [&'static BodyFormat; N],
+        text: &[u8],
+    ) -> Option<&'static BodyFormat> {
         let first = text.trim_ascii_start().first()?;
-        FORMATS.into_iter().find(|format| format.openers.contains(first))
+        formats.into_iter().find(|format| format.openers.contains(first))
     }
 }
 
@@ -105,6 +120,8 @@ pub(crate) enum FormatChoice<'a> {
     /// By the caller or the `mcd` folder.
     Named(&'static BodyFormat),
     Default(DefaultDomain),
+    /// The sender calls it bytes, as many do with XML and JSON.
+    Undeclared,
     Model {
         model: &'a BodyModel,
         is_mrm: bool,
@@ -149,12 +166,23 @@ impl<'a> FormatChoice<'a> {
             FormatChoice::Default(DefaultDomain::Xml) => Some(&XML),
             FormatChoice::Default(DefaultDomain::Json) => Some(&JSON),
             FormatChoice::Default(DefaultDomain::Blob) => Some(&BLOB),
-            FormatChoice::Default(DefaultDomain::Auto) => None,
+            FormatChoice::Default(DefaultDomain::Auto) | FormatChoice::Undeclared => None,
             FormatChoice::Model { .. } => Some(&MODELLED),
         }
     }
 
+    pub(super) fn input(self) -> Input {
+        match self {
+            FormatChoice::Undeclared => Input::TextAndBytes,
+            _ => self.known().map_or(Input::Text, |format| format.input),
+        }
+    }
+
     pub(super) fn for_text(self, text: &[u8]) -> &'static BodyFormat {
+        if let FormatChoice::Undeclared = self {
+            return BodyFormat::like_one_of([&XML_AND_BYTES, &JSON_AND_BYTES], text)
+                .unwrap_or(&ONLY_BYTES);
+        }
         self.known().or_else(|| BodyFormat::like(text)).unwrap_or(&XML)
     }
 }

@@ -11,7 +11,7 @@ pub use self::decode::invalid_byte;
 pub use self::format::is_body_name;
 use self::format::{BLOB, BodyFormat, Input, MODELLED};
 pub(crate) use self::format::{FormatChoice, body_names};
-pub(crate) use self::inflate::GZIP_MAGIC;
+pub(crate) use self::inflate::{GZIP_MAGIC, Gunzip};
 use self::model::{BodyModel, Form, ModelInput, ModelWork};
 use self::xml::XmlStorage;
 use crate::charset::Charset;
@@ -116,7 +116,7 @@ impl BodyStorage {
                 self.read_modelled(bytes, payload, model, options, allowance).map_err(named)?;
             return Ok(ParsedBody { is_mrm, ..ParsedBody::new(tree, &MODELLED) });
         }
-        let input = choice.known().map_or(Input::Text, |format| format.input);
+        let input = choice.input();
         let source = match input {
             Input::Bytes => Ok(bytes),
             Input::Text | Input::TextAndBytes => {

@@ -10,15 +10,13 @@ mod records;
 use std::io::{BufRead, BufReader, Cursor, Read};
 use std::path::Path;
 
-use flate2::bufread::MultiGzDecoder;
-
 use self::dump::DumpReader;
 pub use self::dump::DumpWriter;
 pub use self::envelope::envelope_from_value;
 use self::lines::{Lines, MOST_BYTES, Utf8Reader};
 pub use self::lines::{decode_text_file, decode_text_file_lossily};
 pub use self::records::{JsonRecord, JsonRecords, json_error_text};
-use crate::body::GZIP_MAGIC;
+use crate::body::{GZIP_MAGIC, Gunzip};
 use crate::{FileError, Message};
 
 /// The kinds of message file.
@@ -160,7 +158,7 @@ fn inflating<'r>(mut input: impl BufRead + 'r) -> Box<dyn BufRead + 'r> {
     let is_gzip =
         |start: &[u8]| !start.is_empty() && start.iter().zip(GZIP_MAGIC).all(|(a, b)| a == b);
     match input.fill_buf().is_ok_and(is_gzip) {
-        true => Box::new(BufReader::with_capacity(64 << 10, MultiGzDecoder::new(input))),
+        true => Box::new(BufReader::with_capacity(64 << 10, Gunzip::new(input))),
         false => Box::new(input),
     }
 }

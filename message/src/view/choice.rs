@@ -1,9 +1,9 @@
 //! Which format or model reads a message's body.
 
 use super::View;
-use crate::ContentError;
 use crate::body::FormatChoice;
 use crate::body::model::{BodyModel, ModelLabel, ModelSet, broken_body};
+use crate::{ContentError, Domain};
 
 impl<'a> View<'a> {
     #[inline]
@@ -14,6 +14,7 @@ impl<'a> View<'a> {
             return Ok(self.modelled(models.named(name).map_err(broken_body)?));
         }
         let (choice, is_open) = match message.domain() {
+            Some(Domain::Blob) if message.domain_is_fallback() => (FormatChoice::Undeclared, true),
             Some(domain) => (FormatChoice::of_domain(domain), message.domain_is_fallback()),
             None => {
                 let choice = self.labelled_choice()?;

@@ -77,7 +77,7 @@ test-valgrind:
 test-cobol:
 	$(CARGO) test --workspace --test cobol
 
-# Consumers of an installed copy, outside the checkout. Needs pkg-config and cmake.
+# Consumers of an installed copy, outside the checkout. Needs pkg-config, cmake and systemd-analyze.
 test-install: dist
 	ffi/tests/install.sh dist/$(DIST).tar.gz
 

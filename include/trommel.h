@@ -1753,6 +1753,7 @@ uint32_t trommel_outcome_retains(const trommel_outcome *outcome);
 // Stores a message as its topic's retained publication, if its outcome says so, and otherwise does
 // nothing. Call it after the commit. With a state file, a persistent one is on disk when this
 // returns. It fails with 2479 only if others have filled the store since it was processed.
+// Then deliver trommel_engine_replay_missed.
 trommel_status trommel_engine_retain(const trommel_engine *engine,
                                      const trommel_message *message,
                                      const trommel_outcome *outcome,
@@ -1773,6 +1774,12 @@ trommel_status trommel_engine_replay(const trommel_engine *engine,
                                      uint64_t id,
                                      trommel_replay **replay,
                                      trommel_error **error);
+
+// The retained publications that subscriptions have missed, because they were made between the
+// processing of one and its trommel_engine_retain. If other threads subscribe, call it after that.
+trommel_status trommel_engine_replay_missed(const trommel_engine *engine,
+                                            trommel_replay **replay,
+                                            trommel_error **error);
 
 // As MQSUBRQ: the retained publications of a subscription with TROMMEL_SUBSCRIPTION_ON_REQUEST.
 // It fails with 2437 if there are none.

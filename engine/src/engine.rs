@@ -10,6 +10,7 @@ use trommel_routing::PriorityQueues;
 use trommel_topics::{Reply, Topics};
 
 use crate::counters::Tally;
+use crate::decide::Worker;
 use crate::load;
 use crate::state::Live;
 use crate::{
@@ -153,6 +154,14 @@ impl Engine {
     ) -> &'s Outcome {
         let Scratch { worker, outcome } = scratch;
         worker.run(&self.live.state.load(), &self.tally, message, options, outcome);
+        outcome
+    }
+
+    /// Decides once more on a message that has been processed, and counts nothing.
+    #[doc(hidden)]
+    pub fn reconsider(&self, message: &Message<'_>, options: &PublishOptions<'_>) -> Outcome {
+        let mut outcome = Outcome::default();
+        Worker::for_rehearsal().decide(&self.live.state.load(), message, options, &mut outcome);
         outcome
     }
 

@@ -42,9 +42,9 @@ pub use trommel_topics::{
 /// Plumbing for the other trommel crates. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use trommel_definitions::internal::fault_codes;
+    pub use trommel_definitions::internal::{error, fault_codes};
 
-    pub use crate::config::{Outline, SelectorSettings};
+    pub use crate::config::{Destination, Outline, SelectorSettings, source_fits};
     pub use crate::inventory::{Inventory, survey};
     pub use crate::outcome::passed_on;
     #[cfg(feature = "durable")]

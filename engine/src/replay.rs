@@ -50,6 +50,7 @@ impl From<trommel_topics::Replay> for Replay {
 /// let outcome = engine.process(&price, &mut scratch);
 /// // ... make its puts, and commit ...
 /// engine.retain(&price, outcome)?;
+/// assert_eq!(engine.replay_missed().puts().count(), 0);
 ///
 /// let id = engine.subscribe(Subscription::new("late").topic("prices/#").destination("DESK.IN"))?;
 /// assert!(engine.replay(id)?.puts().map(|put| put.queue()).eq(["DESK.IN"]));
@@ -65,6 +66,11 @@ impl Engine {
     /// As [`Topics::replay`](trommel_topics::Topics::replay).
     pub fn replay(&self, id: SubscriptionId) -> Result<Replay, Error> {
         self.topics().replay(id).map(Replay::from)
+    }
+
+    /// As [`Topics::replay_missed`](trommel_topics::Topics::replay_missed).
+    pub fn replay_missed(&self) -> Replay {
+        self.topics().replay_missed().into()
     }
 
     /// As [`Topics::request`](trommel_topics::Topics::request).

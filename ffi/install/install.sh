@@ -52,6 +52,10 @@ output_to "$lib/pkgconfig/trommel.pc" fill_in trommel.pc
 for name in trommel-config.cmake trommel-config-version.cmake; do
     output_to "$lib/cmake/trommel/$name" fill_in "$name"
 done
+# A tarball's unit is for unpacking it into /usr/local.
+unit_prefix=$(if [ -n "${RELOCATABLE:-}" ]; then echo /usr/local; else printf '%s' "$PREFIX"; fi)
+output_to "$root/lib/systemd/system/trommel-relay.service" \
+    sed "s|@PREFIX@|$(literal "$unit_prefix" | sed 's/%/%%/g')|" relay/trommel-relay.service.in
 output_to "$root/share/man/man1/trommel.1" "$OUT/trommel" manpage
 output_to "$root/share/bash-completion/completions/trommel" "$OUT/trommel" completions bash
 output_to "$root/share/zsh/site-functions/_trommel" "$OUT/trommel" completions zsh

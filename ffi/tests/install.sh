@@ -53,6 +53,10 @@ mkdir "$work/unpacked" "$work/consumer"
 tar -C "$work/unpacked" --strip-components=1 -xzf "$tarball"
 diff <(cd "$work/prefix" && find . | sort) <(cd "$work/unpacked" && find . | sort)
 
+# It exits with 0 after a line that it has ignored, so it must also be silent.
+complaints=$(systemd-analyze verify "$work/prefix/lib/systemd/system/trommel-relay.service" 2>&1)
+[ -z "$complaints" ] || { echo "$complaints" >&2; false; }
+
 flags() { tr ' ' '\n' | grep '^-l' | sort -u; }
 diff <(sed -n 's/^Libs.private://p' "$work/prefix/lib/pkgconfig/trommel.pc" | flags) \
     <("$CARGO" rustc -p trommel-ffi --lib --color never -- --print native-static-libs 2>&1 |

@@ -34,6 +34,16 @@ pub struct ManagerAttributes {
     pub max_handles: usize,
 }
 
+/// How the queue manager duplicates a queue's messages.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Streaming {
+    /// `STREAMQ`, which may be empty.
+    pub queue: String,
+    /// Whether `STRMQOS` is `MUSTDUP`.
+    pub must_duplicate: bool,
+}
+
 impl Connection {
     pub(crate) fn new(calls: &'static MqmContainer, number: mq::MQHCONN) -> Connection {
         Connection(Rc::new(Handle { calls, number }))
@@ -65,6 +75,24 @@ impl Connection {
         let [max_uncommitted_messages, max_handles] = numbers.map(|n| n.max(0) as usize);
         let (name, dead_letter_queue) = (unpadded(&name), unpadded(&dead_letter_queue));
         Ok(ManagerAttributes { name, dead_letter_queue, max_uncommitted_messages, max_handles })
+    }
+
+    /// The queue that an alias stands for, and for any other queue its own name. It takes `inq`.
+    pub fn base_queue(&self, name: &str) -> Result<String> {
+        // An open that is only for inquiring resolves no name.
+        let queue = self.open(name, "", mq::MQOO_INQUIRE)?;
+        if queue.inquire([mq::MQIA_Q_TYPE], [])?.0 != [mq::MQQT_ALIAS] {
+            return Ok(name.into());
+        }
+        queue.inquire([], [mq::MQCA_BASE_Q_NAME]).map(|([], [base])| unpadded(&base))
+    }
+
+    /// Where a local queue's messages are duplicated to. It takes `inq`, and MQ 9.2.3.
+    pub fn streaming(&self, name: &str) -> Result<Streaming> {
+        let queue = self.open(name, "", mq::MQOO_INQUIRE)?;
+        let ([quality], [to]) =
+            queue.inquire([mq::MQIA_STREAM_QUEUE_QOS], [mq::MQCA_STREAM_QUEUE_NAME])?;
+        Ok(Streaming { queue: unpadded(&to), must_duplicate: quality == mq::MQST_MUST_DUP })
     }
 
     /// MQCMIT. A mere warning is an error too, for it can mean that the work was backed out.

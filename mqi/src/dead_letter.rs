@@ -19,6 +19,40 @@ impl<'a> DeadLetter<'a> {
         DeadLetter { reason, queue, queue_manager }
     }
 
+    /// Why the message is a dead letter.
+    pub fn reason(&self) -> Reason {
+        self.reason
+    }
+
+    /// The queue and the queue manager that it was meant for.
+    pub fn destination(&self) -> (&'a str, &'a str) {
+        (self.queue, self.queue_manager)
+    }
+
+    /// Undoes [`prepend`](Self::prepend), and also returns what follows the header. For a message
+    /// that is no dead letter of `application`'s it returns `None`, and leaves `md` alone.
+    pub fn strip(md: &mut Mqmd, whole: &'a [u8], application: &str) -> Option<(Self, &'a [u8])> {
+        let (header, buffer) = whole.split_at_checked(mq::MQDLH_LENGTH_1)?;
+        let is_big_endian = md.encoding() & mq::MQENC_INTEGER_MASK == mq::MQENC_INTEGER_NORMAL;
+        let read = if is_big_endian { i32::from_be_bytes } else { i32::from_le_bytes };
+        let number = |at: usize| header[at..].first_chunk().copied().map(read);
+        let text = |at: usize, length: usize| {
+            str::from_utf8(&header[at..][..length])
+                .ok()
+                .map(|text| text.trim_end_matches([' ', '\0']))
+        };
+        let is_header = md.format() == mq::MQFMT_DEAD_LETTER_HEADER.to_bytes().trim_ascii_end()
+            && header.starts_with(mq::MQDLH_STRUC_ID.to_bytes());
+        if !is_header || text(128, 28)? != application {
+            return None;
+        }
+        let letter = DeadLetter::new(Reason::new(number(8)?), text(12, 48)?, text(60, 48)?);
+        md.set_format(&header[116..124]).ok()?;
+        md.set_encoding(number(108)?);
+        md.set_coded_char_set_id(number(112)?);
+        Some((letter, buffer))
+    }
+
     /// Returns an MQDLH followed by `buffer`, and makes `md` describe the result. The header says
     /// that `application` put it at `time`. Names are cut to fit.
     pub fn prepend(

@@ -10,7 +10,7 @@ mod library;
 mod queue;
 
 pub use connect::ConnectOptions;
-pub use connection::{Connection, ManagerAttributes};
+pub use connection::{Connection, ManagerAttributes, Streaming};
 pub use dead_letter::DeadLetter;
 pub use error::Error;
 pub use library::Library;

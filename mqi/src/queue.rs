@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use libmqm_default as default;
 use libmqm_sys as mq;
-use trommel_message::Mqmd;
 use trommel_message::internal::Escaped;
+use trommel_message::{Mqmd, Reason};
 
 use crate::Connection;
 use crate::error::{Error, Result, Status};
@@ -39,6 +39,7 @@ pub struct Queue {
     resolved_name: String,
     resolved_manager: String,
     buffer: Vec<u8>,
+    warning: Reason,
 }
 
 /// What is to become of a queue's messages that keep coming back. MQ leaves that to their getter.
@@ -72,6 +73,7 @@ impl Queue {
             resolved_name: unpadded(&descriptor.ResolvedQName),
             resolved_manager: unpadded(&descriptor.ResolvedQMgrName),
             buffer: Vec::new(),
+            warning: Reason::NONE,
         })
     }
 
@@ -83,8 +85,38 @@ impl Queue {
     /// Gets the next message, whole and unconverted, with its properties in an MQRFH2.
     /// `options` are further `MQGMO_*` options. It returns `None` once `wait` has passed.
     pub fn get(&mut self, wait: Duration, options: i32) -> Result<Option<(Mqmd, Vec<u8>)>> {
+        self.receive(wait, options | mq::MQGMO_SYNCPOINT, None)
+    }
+
+    /// The reason for which the last get gave a warning, or [`Reason::NONE`]. After 2243 and 2244
+    /// the message was only the first of its segments.
+    pub fn warning(&self) -> Reason {
+        self.warning
+    }
+
+    /// Gets any other segment of the logical message that `segment` is a part of.
+    pub fn get_segment_beside(&mut self, segment: &Mqmd) -> Result<Option<(Mqmd, Vec<u8>)>> {
+        self.receive(Duration::ZERO, mq::MQGMO_SYNCPOINT, Some(segment))
+    }
+
+    /// Reads the next message, and leaves it there. The queue must be open with `MQOO_BROWSE`.
+    pub fn browse(&mut self) -> Result<Option<(Mqmd, Vec<u8>)>> {
+        self.receive(Duration::ZERO, mq::MQGMO_BROWSE_NEXT, None)
+    }
+
+    /// Gets the message that was browsed last, unless another program has.
+    pub fn get_browsed(&mut self) -> Result<Option<(Mqmd, Vec<u8>)>> {
+        self.get(Duration::ZERO, mq::MQGMO_MSG_UNDER_CURSOR)
+    }
+
+    fn receive(
+        &mut self,
+        wait: Duration,
+        options: i32,
+        beside: Option<&Mqmd>,
+    ) -> Result<Option<(Mqmd, Vec<u8>)>> {
         let (calls, number) = self.connection.parts();
-        let mut fresh = Mqmd::new();
+        let mut fresh = beside.cloned().unwrap_or_else(Mqmd::new);
         fresh.set_version(2).expect("2 is a version");
         if self.buffer.is_empty() {
             self.buffer = vec![0; FIRST_BUFFER];
@@ -93,12 +125,14 @@ impl Queue {
             let mut gmo = mq::MQGMO {
                 Version: 2,
                 Options: options
-                    | mq::MQGMO_SYNCPOINT
                     | mq::MQGMO_WAIT
                     | mq::MQGMO_FAIL_IF_QUIESCING
                     | mq::MQGMO_PROPERTIES_FORCE_MQRFH2,
                 WaitInterval: wait.as_millis().try_into().unwrap_or(mq::MQLONG::MAX),
-                MatchOptions: mq::MQMO_NONE,
+                MatchOptions: match beside {
+                    Some(_) => mq::MQMO_MATCH_GROUP_ID | mq::MQMO_MATCH_MSG_SEQ_NUMBER,
+                    None => mq::MQMO_NONE,
+                },
                 ..default::MQGMO_DEFAULT
             };
             let (mut md, mut length, mut status) = (Descriptor::of(&fresh), 0, Status::default());
@@ -119,7 +153,7 @@ impl Queue {
             }
             let length = length.max(0) as usize;
             match status.reason {
-                mq::MQRC_NO_MSG_AVAILABLE => return Ok(None),
+                mq::MQRC_NO_MSG_AVAILABLE | mq::MQRC_NO_MSG_UNDER_CURSOR => return Ok(None),
                 // A warning, after which the message is still on the queue.
                 mq::MQRC_TRUNCATED_MSG_FAILED if length > self.buffer.len() => {
                     self.buffer = vec![0; length];
@@ -141,6 +175,7 @@ impl Queue {
             true => status.unless_warned(call)?,
             false => status.unless_failed(call)?,
         }
+        self.warning = Reason::new(status.reason);
         let md = Mqmd::from_bytes(&md.0).map_err(|cause| Error::new(mq::MQRC_MD_ERROR, cause))?;
         if buffer.len() > LONGEST_KEPT_BUFFER {
             buffer.truncate(length);

@@ -3,6 +3,7 @@
 mod amqp;
 mod backoff;
 mod control;
+mod dead_letters;
 mod error;
 mod http;
 mod loaded;
@@ -13,9 +14,11 @@ mod order;
 mod reconnect;
 mod relay;
 mod requests;
+mod secret;
 mod settings;
 mod transport;
 mod work;
+mod xi;
 
 pub use control::Control;
 pub use error::Error;
@@ -28,6 +31,9 @@ pub mod internal {
     use trommel_engine::{Config, Error};
 
     pub use crate::amqp::keys::{binding_key, routing_key};
+    pub use crate::dead_letters::{
+        Category, Choice, Replayed, list_dead_letters, replay_dead_letters,
+    };
     pub use crate::relay::{rehearse, run_until_signal};
 
     /// Checks the `[relay]` table, if there is one, and makes the rest mean what it does to a relay.

@@ -1,5 +1,6 @@
 //! Prometheus metrics and the health check.
 
+use std::collections::HashMap;
 use std::sync::Mutex;
 
 use prometheus_client::metrics::counter::Counter;
@@ -11,11 +12,48 @@ use trommel_message::Reason;
 use crate::node::locked;
 
 type ByReason = Family<[(&'static str, i32); 1], Counter>;
+type ByText<M> = Family<[(&'static str, String); 1], M>;
+
+/// Senders and consumers choose some names, so there may be any number.
+const MOST_NAMES: usize = 1000;
+const ALL_OTHER_NAMES: &str = "(other)";
+
+/// A counter for each queue.
+pub(crate) struct ByName {
+    label: &'static str,
+    family: ByText<Counter>,
+    known: Mutex<HashMap<String, Counter>>,
+}
+
+impl ByName {
+    fn new(label: &'static str, family: ByText<Counter>) -> ByName {
+        ByName { label, family, known: Mutex::default() }
+    }
+
+    pub fn of(&self, name: &str) -> Counter {
+        let mut known = locked(&self.known);
+        let name = if known.len() < MOST_NAMES || known.contains_key(name) {
+            name
+        } else {
+            ALL_OTHER_NAMES
+        };
+        if let Some(counter) = known.get(name) {
+            return counter.clone();
+        }
+        let counter = self.family.get_or_create(&[(self.label, name.into())]).clone();
+        known.entry(name.into()).or_insert(counter).clone()
+    }
+}
 
 pub(crate) struct Metrics {
-    pub messages: Counter,
+    messages: Counter,
+    input_messages: ByName,
+    input_dead_letters: ByName,
+    pub destination_copies: ByName,
+    pub destination_failures: ByName,
+    configuration: ByText<Gauge>,
     pub unmatched: Counter,
-    pub copies: Counter,
+    copies: Counter,
     pub dropped_copies: Counter,
     dead_letters: ByReason,
     errors: ByReason,
@@ -30,6 +68,7 @@ pub(crate) struct Metrics {
     pub refused: Gauge,
     pub stalled: Gauge,
     pub held: Gauge,
+    pub unwritten: Gauge,
     pub subscriptions: Gauge,
     pub bindings: Gauge,
     pub retained: Gauge,
@@ -65,6 +104,24 @@ impl Metrics {
         let to = &mut registry;
         Metrics {
             messages: add(to, "messages", "Messages finished and acknowledged"),
+            input_messages: ByName::new(
+                "input",
+                add(to, "input_messages", "Messages finished, by input"),
+            ),
+            input_dead_letters: ByName::new(
+                "input",
+                add(to, "input_dead_letters", "Dead letters, by input"),
+            ),
+            destination_copies: ByName::new(
+                "destination",
+                add(to, "destination_copies", "Copies confirmed, by destination"),
+            ),
+            destination_failures: ByName::new(
+                "destination",
+                add(to, "destination_failures", "Puts that failed, by destination"),
+            ),
+            configuration: add(to, "configuration", "1 for the hash of the configuration in force"),
+            unwritten: add(to, "unwritten", "Above 0 while the state file cannot be written"),
             unmatched: add(to, "unmatched", "Messages that nothing took"),
             copies: add(to, "copies", "Copies that the broker confirmed"),
             dropped_copies: add(to, "dropped_copies", "Copies, not required, that no queue took"),
@@ -90,7 +147,24 @@ impl Metrics {
         }
     }
 
-    pub fn count_dead_letter(&self, reason: Reason) {
+    pub fn count_messages(&self, input: &str, count: usize) {
+        self.input_messages.of(input).inc_by(count as u64);
+        self.messages.inc_by(count as u64);
+    }
+
+    /// `destination` is from `destination_copies`.
+    pub fn count_copy(&self, destination: &Counter) {
+        destination.inc();
+        self.copies.inc();
+    }
+
+    pub fn note_configuration(&self, hash: u64) {
+        self.configuration.clear();
+        self.configuration.get_or_create(&[("hash", format!("{hash:016x}"))]).set(1);
+    }
+
+    pub fn count_dead_letter(&self, input: &str, reason: Reason) {
+        self.input_dead_letters.of(input).inc();
         self.dead_letters.get_or_create(&[("reason", reason.code())]).inc();
     }
 
@@ -135,4 +209,15 @@ impl Metrics {
         let first_gauged = gauged.into_iter().find(|it| it.0).map(|it| it.1.into());
         locked(&self.troubles).first().cloned().or(first_gauged)
     }
+}
+
+#[test]
+fn names_stay_text_and_their_number_is_bounded() {
+    let metrics = Metrics::new(1);
+    metrics.destination_copies.of("a\"} 9\nforged{b=\"\\").inc();
+    (0..3000).for_each(|number| _ = metrics.destination_copies.of(&number.to_string()).inc());
+    let text = metrics.to_text();
+    assert!(text.contains(r#"{destination="a\"} 9\nforged{b=\"\\"} 1"#), "{text}");
+    assert!(text.contains(r#"{destination="(other)"} 2001"#));
+    assert_eq!(text.matches("{destination=").count(), MOST_NAMES + 1);
 }

@@ -2,15 +2,16 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use trommel_engine::internal::Outline;
-use trommel_engine::topics::internal::subscription_queue;
 use trommel_engine::{Config, Engine};
 use trommel_message::internal::Escaped;
 
+use crate::backoff::Backoff;
 use crate::error::{Error, Result};
-use crate::loaded::Loaded;
+use crate::loaded::{Loaded, Target};
 use crate::metrics::Metrics;
 use crate::order;
 use crate::requests::Requests;
@@ -23,8 +24,13 @@ pub(crate) struct Node {
     /// Empty for a relay that is in no cluster.
     pub name: String,
     pub metrics: Metrics,
-    /// Of the configuration in force.
+    /// Held from a look at the retained publications, or a change to them, until its commit. So a
+    /// new subscription misses none, and gets none after a later one.
+    pub retaining: tokio::sync::Mutex<()>,
+    /// These three are of the configuration in force.
     outline: Mutex<Outline>,
+    targets: Mutex<BTreeSet<Target>>,
+    has_priority_table: AtomicBool,
     requests: Mutex<Requests>,
 }
 
@@ -38,13 +44,22 @@ pub(crate) type Start = fn(Config) -> Result<Engine, trommel_engine::Error>;
 impl Node {
     /// A reload reads `path`.
     pub fn new(path: &Path, loaded: Loaded, start: Start) -> Result<Node> {
-        let Loaded { config, settings, name, outline } = loaded;
+        let Loaded { config, settings, name, outline, targets } = loaded;
         let engine = start(config).map_err(Error::of_engine)?;
-        let metrics = Metrics::new(if settings.is_mq() { settings.input.len() } else { 1 });
+        let queues = settings.input.len() + usize::from(settings.control_queue.is_some());
         order::warn_of_splits(&outline);
-        let (path, outline) = (path.into(), Mutex::new(outline));
-        let requests = Mutex::new(Requests::new());
-        let node = Node { path, engine, settings, name, metrics, outline, requests };
+        let node = Node {
+            path: path.into(),
+            engine,
+            metrics: Metrics::new(if settings.is_mq() { queues } else { 1 }),
+            settings,
+            name,
+            retaining: Default::default(),
+            has_priority_table: outline.has_priority_table.into(),
+            outline: Mutex::new(outline),
+            targets: Mutex::new(targets),
+            requests: Mutex::new(Requests::new()),
+        };
         node.check_name()?;
         node.survey();
         Ok(node)
@@ -54,21 +69,64 @@ impl Node {
         locked(&self.requests)
     }
 
-    pub fn keeps_coa_cod(&self) -> bool {
-        locked(&self.outline).keeps_coa_cod
+    pub fn outline(&self) -> MutexGuard<'_, Outline> {
+        locked(&self.outline)
     }
 
-    /// Gives the engine the subscriptions that consumers have made.
+    pub fn targets(&self) -> BTreeSet<Target> {
+        locked(&self.targets).clone()
+    }
+
+    pub fn has_priority_table(&self) -> bool {
+        self.has_priority_table.load(Relaxed)
+    }
+
+    pub fn has_been_ready(&self) -> bool {
+        self.metrics.connections.get() > 0
+    }
+
+    /// Repeats a change until the state file takes it. Its message stays uncommitted meanwhile.
+    pub async fn until_written<T>(
+        &self,
+        mut change: impl FnMut() -> Result<T, trommel_engine::Error>,
+    ) -> T {
+        let (mut backoff, mut _trouble) = (Backoff::default(), None);
+        loop {
+            let cause = match change() {
+                Ok(result) => return result,
+                Err(cause) => Error::of_engine(cause),
+            };
+            let pause = backoff.next_pause();
+            log::error!("{cause}; trying again in {pause:?}");
+            self.metrics.count_error(cause.reason());
+            _trouble = Some(self.metrics.trouble(&self.metrics.unwritten, cause.to_string()));
+            tokio::time::sleep(pause).await;
+        }
+    }
+
+    /// Brings the gauges of what the engine holds up to date.
+    pub fn take_stock(&self) {
+        let topics = self.engine.topics();
+        self.metrics.retained.set(topics.retained_count() as i64);
+        let consumers = topics.subscriptions().iter().filter(|it| it.is_isolated()).count();
+        self.metrics.subscriptions.set(consumers as i64);
+    }
+
+    /// Gives the engine the subscriptions that consumers have made, if a broker keeps them.
     pub fn enforce_requests(&self) {
+        if self.settings.is_mq() {
+            return;
+        }
         let mut requests = self.requests();
         requests.enforce(&self.engine, &self.settings);
         self.metrics.subscriptions.set(requests.count_in_force() as i64);
     }
 
     fn survey(&self) {
-        let topics = self.engine.topics();
-        self.metrics.retained.set(topics.retained_count() as i64);
-        for idle in topics.subscriptions().iter().filter(|it| it.is_on_request()) {
+        self.take_stock();
+        self.metrics.note_configuration(self.engine.config_hash());
+        let all = self.engine.topics().subscriptions();
+        for idle in all.iter().filter(|it| it.is_on_request() && !it.is_isolated()) {
             let name = Escaped(idle.name());
             log::warn!(
                 "subscription `{name}` gets nothing: it is on request, and the relay takes none"
@@ -89,9 +147,18 @@ impl Node {
         }
     }
 
-    /// Reads the file again. Returns whether it is now in force; if not, the log says why.
-    pub fn reload(&self) -> bool {
-        let result = self.try_reload();
+    /// The file as it is now, for [`reload`](Node::reload).
+    pub fn read_again(&self) -> Result<Loaded> {
+        let loaded = Loaded::read(&self.path)?;
+        match loaded.settings == self.settings && loaded.name == self.name {
+            true => Ok(loaded),
+            false => Err(Error::setting("a change to [relay] or [node] needs a restart")),
+        }
+    }
+
+    /// Returns whether it is now in force; if not, the log says why.
+    pub fn reload(&self, loaded: Result<Loaded>) -> bool {
+        let result = loaded.and_then(|loaded| self.put_in_force(loaded));
         match &result {
             Ok(()) => self.metrics.reloads.inc(),
             Err(cause) => {
@@ -102,11 +169,7 @@ impl Node {
         result.is_ok()
     }
 
-    fn try_reload(&self) -> Result {
-        let Loaded { config, settings, name, outline } = Loaded::read(&self.path)?;
-        if settings != self.settings || name != self.name {
-            return Err(Error::setting("a change to [relay] or [node] needs a restart"));
-        }
+    fn put_in_force(&self, Loaded { config, outline, targets, .. }: Loaded) -> Result {
         // Held to the end, so that two reloads take turns.
         let mut in_force = locked(&self.outline);
         order::check_change(&in_force, &outline)?;
@@ -115,22 +178,12 @@ impl Node {
         self.enforce_requests();
         reloaded.map_err(Error::of_engine)?;
         order::warn_of_splits(&outline);
-        *in_force = outline;
+        self.has_priority_table.store(outline.has_priority_table, Relaxed);
+        (*in_force, *locked(&self.targets)) = (outline, targets);
         self.survey();
         if let Err(cause) = self.check_name() {
             log::warn!("nothing arrives from other nodes: {cause}");
         }
         Ok(())
-    }
-
-    /// The queues that the configuration names, so that consumers find them before any message.
-    pub fn destinations(&self) -> BTreeSet<String> {
-        let mut queues = locked(&self.outline).queues.clone();
-        let (mut subscriptions, requests) = (self.engine.topics().subscriptions(), self.requests());
-        subscriptions.retain(|subscription| !requests.has_in_force(subscription.name()));
-        queues.extend(
-            subscriptions.iter().map(|to| subscription_queue(to.destination(), to.name()).into()),
-        );
-        queues
     }
 }

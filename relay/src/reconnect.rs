@@ -24,8 +24,7 @@ pub(crate) async fn stay_connected(
             Err(cause) => Err(cause),
         };
         let Err(cause) = ended else { break };
-        let was_ready = node.metrics.connections.get() > 0;
-        if control.is_stopped() || !(was_ready || cause.is_passing()) {
+        if control.is_stopped() || !(node.has_been_ready() || cause.is_passing()) {
             return Err(cause);
         }
         let pause = backoff.next_pause();
@@ -33,7 +32,7 @@ pub(crate) async fn stay_connected(
         tokio::select! {
             () = sleep(pause) => {}
             () = control.stopped() => break,
-            () = control.reload_wanted() => drop(node.reload()),
+            () = control.reload_wanted() => drop(node.reload(node.read_again())),
         }
     }
     Ok(())

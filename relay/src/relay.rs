@@ -100,7 +100,7 @@ pub fn run_until_signal(path: &Path) -> Result {
 }
 
 /// The worker matches no messages, and so keeps heartbeats and the health check going.
-fn in_runtime(work: impl Future<Output = Result>) -> Result {
+pub(crate) fn in_runtime<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     let mut builder = tokio::runtime::Builder::new_multi_thread();
     let runtime = builder.worker_threads(1).enable_all().build().map_err(no_resources)?;
     let result = runtime.block_on(work);

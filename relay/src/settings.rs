@@ -12,6 +12,8 @@ use trommel_message::internal::{Escaped, check_mq_name};
 
 use crate::error::Error;
 use crate::mq::MqSettings;
+use crate::requests::check_pattern;
+use crate::secret::secret;
 
 /// Before a destination that is an exchange.
 pub(crate) const EXCHANGE_PREFIX: &str = "exchange:";
@@ -31,7 +33,8 @@ pub(crate) struct Settings {
     #[serde(default)]
     pub mq: MqSettings,
     url: Option<Urls>,
-    pub password_env: Option<String>,
+    password_env: Option<String>,
+    password_file: Option<PathBuf>,
     pub ca_file: Option<PathBuf>,
     pub certificate_file: Option<PathBuf>,
     pub key_file: Option<PathBuf>,
@@ -103,26 +106,19 @@ pub(crate) struct Input {
     pub subscription: Option<String>,
     #[serde(default)]
     pub new_publications_only: bool,
+    /// The queue of IBM MQ that has this one as its `STREAMQ`.
+    pub streamed_from: Option<String>,
+}
+
+impl Input {
+    /// The queue that routers, rules and models see.
+    pub fn source(&self) -> &str {
+        self.streamed_from.as_deref().unwrap_or(&self.queue)
+    }
 }
 
 fn default_prefetch() -> NonZeroU16 {
     const { NonZeroU16::new(256).unwrap() }
-}
-
-/// The value of the environment variable that `key` names.
-pub(crate) fn secret(key: &str, variable: &Option<String>) -> Result<Option<String>, Error> {
-    let read = |name: &String| {
-        // What is not written as variables are may be the password itself.
-        let is_name = |c: char| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_';
-        let unset = |_| match name.chars().all(is_name) && name.starts_with(char::is_uppercase) {
-            true => Error::setting(format_args!("`{key}`: {name} is not set to a text")),
-            false => Error::setting(format_args!(
-                "`{key}` takes the name of an environment variable, and none has the one given"
-            )),
-        };
-        std::env::var(name).map_err(unset)
-    };
-    variable.as_ref().map(read).transpose()
 }
 
 fn number<const DEFAULT: u32>() -> u32 {
@@ -137,14 +133,32 @@ impl Settings {
     /// The table, if there is one, with its paths resolved.
     pub fn of(config: &Config) -> Result<Option<Settings>, trommel_engine::Error> {
         let Some(Checked(mut settings)) = config.relay_table()? else { return Ok(None) };
-        let Settings { ca_file, certificate_file, key_file, mq, .. } = &mut settings;
+        let Settings { ca_file, certificate_file, key_file, password_file, mq, .. } = &mut settings;
         // A library's bare name is the loader's to find.
         let library = mq.library.as_mut().filter(|path| path.components().count() > 1);
-        let files = [ca_file, certificate_file, key_file, &mut mq.key_repository];
+        let files = [
+            ca_file,
+            certificate_file,
+            key_file,
+            password_file,
+            &mut mq.key_repository,
+            &mut mq.key_password_file,
+        ];
         for path in files.into_iter().flatten().chain(library) {
             *path = config.resolve(path);
         }
         Ok(Some(settings))
+    }
+
+    pub fn required(
+        read: Result<Option<Settings>, trommel_engine::Error>,
+    ) -> Result<Settings, Error> {
+        let missing = || Error::setting("the configuration has no [relay] table");
+        read.map_err(Error::of_engine)?.ok_or_else(missing)
+    }
+
+    pub fn password(&self) -> Result<Option<String>, Error> {
+        secret("password", self.password_env.as_deref(), self.password_file.as_deref())
     }
 
     pub fn is_mq(&self) -> bool {
@@ -184,14 +198,16 @@ impl Settings {
 
     fn check(&self) -> Result<(), String> {
         if self.is_mq() { self.check_for_mq() } else { self.check_for_amqp() }?;
+        if self.control_queue.is_some() == self.control_destinations.is_empty() {
+            return Err("`control_queue` and `control_destinations` go together".into());
+        }
+        self.control_destinations.iter().try_for_each(|pattern| check_pattern(pattern))?;
         self.check_own_queues()
     }
 
     fn check_for_mq(&self) -> Result<(), String> {
         let has_tls_files =
             self.ca_file.is_some() || self.certificate_file.is_some() || self.key_file.is_some();
-        let has_control = self.control_queue.is_some()
-            || !(self.control_destinations.is_empty() && self.control_logins.is_empty());
         let has_routing_key = self.input.iter().any(|input| input.topic_from_routing_key);
         for (is_set, key, advice) in [
             (self.url.is_some(), "`url`", "give `connection` and `channel` in [relay.mq]"),
@@ -201,15 +217,16 @@ impl Settings {
             (self.prefetch != default_prefetch(), "`prefetch`", "give `batch` in [relay.mq]"),
             (self.queue_wait_seconds != QUEUE_WAIT_SECONDS, "`queue_wait_seconds`", "remove it"),
             (self.backout_threshold != BACKOUT_THRESHOLD, "`backout_threshold`", "set BOTHRESH"),
-            (has_control, "a control queue", "add subscriptions to the file, and reload"),
+            (!self.control_logins.is_empty(), "`control_logins`", "remove it"),
             (has_routing_key, "`topic_from_routing_key`", "give the input a `topic`"),
         ] {
             if is_set {
                 return Err(format!("{key} is for RabbitMQ; on IBM MQ, {advice}"));
             }
         }
-        if self.password_env.is_some() && self.mq.user.is_empty() {
-            return Err("`password_env` needs a `user` in [relay.mq]".into());
+        if (self.password_env.is_some() || self.password_file.is_some()) && self.mq.user.is_empty()
+        {
+            return Err("a password needs a `user` in [relay.mq]".into());
         }
         let is_adrift = |input: &Input| {
             input.subscribe.is_none()
@@ -218,11 +235,22 @@ impl Settings {
         if self.input.iter().any(is_adrift) {
             return Err("`subscription` and `new_publications_only` need `subscribe`".into());
         }
+        for input in self.input.iter().filter(|input| input.streamed_from.is_some()) {
+            if self.is_own_queue(input.source()) || input.subscribe.is_some() {
+                return Err(
+                    "`streamed_from` names an application's queue, which the relay leaves \
+                    alone; such an input cannot `subscribe`"
+                        .into(),
+                );
+            }
+        }
         // A group of queue managers in a CCDT has a `*` before its name.
         let manager =
             Some(self.mq.queue_manager.trim_start_matches('*')).filter(|it| !it.is_empty());
-        let inputs = self.input.iter().map(|input| input.queue.as_str());
-        for name in inputs.chain(self.named_dead_letter_queue.as_deref()).chain(manager) {
+        let inputs = self.input.iter().flat_map(|input| [input.queue.as_str(), input.source()]);
+        let others =
+            [self.named_dead_letter_queue.as_deref(), self.control_queue.as_deref(), manager];
+        for name in inputs.chain(others.into_iter().flatten()) {
             check_mq_name(name).map_err(|cause| format!("`{}` {cause}", Escaped(name)))?;
         }
         self.mq.connect_options().check().map_err(|cause| cause.to_string())
@@ -230,10 +258,15 @@ impl Settings {
 
     fn check_for_amqp(&self) -> Result<(), String> {
         let is_for_mq = |input: &Input| {
-            input.subscribe.is_some() || input.subscription.is_some() || input.new_publications_only
+            [&input.subscribe, &input.subscription, &input.streamed_from]
+                .iter()
+                .any(|it| it.is_some())
+                || input.new_publications_only
         };
         if self.mq != MqSettings::default() || self.input.iter().any(is_for_mq) {
-            return Err("[relay.mq] and inputs that subscribe need `transport = \"ibm-mq\"`".into());
+            return Err(
+                "[relay.mq], `subscribe` and `streamed_from` need `transport = \"ibm-mq\"`".into(),
+            );
         }
         let has_tls_files = self.ca_file.is_some() || self.certificate_file.is_some();
         if self.urls().is_empty() {
@@ -247,9 +280,6 @@ impl Settings {
                 Some(("amqp" | "amqps", _)) => {}
                 _ => return Err("`url` must start with amqp:// or amqps://".into()),
             }
-        }
-        if self.control_queue.is_some() == self.control_destinations.is_empty() {
-            return Err("`control_queue` and `control_destinations` go together".into());
         }
         if self.certificate_file.is_some() != self.key_file.is_some() {
             return Err("`certificate_file` and `key_file` go together".into());

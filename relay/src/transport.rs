@@ -1,9 +1,10 @@
 //! What the loop needs of a broker: receive, put, and commit or back out.
 
-use trommel_engine::{PublishOptions, Put, Replay};
+use trommel_engine::{Outcome, PublishOptions, Put, Replay};
 use trommel_message::{Message, Mqmd};
 
 use crate::error::{Error, Result};
+use crate::loaded::Target;
 use crate::node::Node;
 
 /// The way to one kind of broker. It outlives its sessions.
@@ -36,8 +37,11 @@ pub(crate) trait Session {
     /// Ends when the session fails, even while it is idle or waits.
     fn failure(&self) -> impl Future<Output = Error> + use<Self>;
 
-    /// Returns once it consumes the inputs.
+    /// Returns once it consumes the inputs. The first time, it proves that it can put.
     async fn start(&mut self) -> Result;
+
+    /// Makes sure that it could put to a queue that a reload adds. The inner error is the queue's.
+    async fn prove(&mut self, target: &Target) -> Result<Result>;
 
     /// Makes the broker's side agree with a configuration that has changed.
     async fn follow_configuration(&mut self) -> Result;
@@ -55,11 +59,21 @@ pub(crate) trait Session {
     /// Adds a dead letter to the unit of work, in the place of all puts.
     async fn set_aside(&mut self, original: &Self::Received, cause: &Error) -> Result;
 
-    /// Makes the puts final, now or together with later ones, and no sooner takes the messages off
-    /// their input.
-    ///
-    /// Returns whether they are final now, as they are if it succeeds and they `cannot_wait`.
-    async fn commit(&mut self, cannot_wait: bool) -> Result<bool>;
+    /// Follows the last put of a message. Returns false if the message is not to be delivered after
+    /// all.
+    fn conclude(&mut self, _original: &Self::Received, _outcome: &Outcome) -> bool {
+        true
+    }
+
+    /// The messages since the last call that were for a consumer whose queue has gone. That
+    /// consumer's subscription is then out of the engine.
+    async fn stranded(&mut self) -> Result<Vec<Self::Received>> {
+        Ok(Vec::new())
+    }
+
+    /// Makes the puts final, and no sooner takes the messages off their input. That may be put off
+    /// for later ones, unless they `cannot_wait`.
+    async fn commit(&mut self, cannot_wait: bool) -> Result;
 
     /// Gives a message that is to be retained all that its replay will need of the original.
     fn prepare_to_retain(&self, _original: &Self::Received, _message: &mut Message<'_>) {}

@@ -16,21 +16,41 @@ use crate::transport::{Received, Session};
 /// Relays until it is told to stop, or fails.
 pub(crate) async fn run(session: &mut impl Session, node: &Node, control: &Control) -> Result {
     let mut batch = Batch::new();
+    // For a reload that came while there was no connection.
+    let turn = node.retaining.lock().await;
+    replay_to_configured(session, node).await?;
+    drop(turn);
     loop {
         tokio::select! {
             biased;
             () = control.stopped() => return session.finish().await,
-            () = control.reload_wanted() => if node.reload() {
-                session.follow_configuration().await?;
-                replay_to_configured(session, node).await?;
-                log::info!("reloaded");
-            },
+            () = control.reload_wanted() => reload(session, node).await?,
             received = session.receive() => {
                 relay(session, node, &received?, &mut batch).await?;
                 session.attend().await?;
             }
         }
     }
+}
+
+async fn reload(session: &mut impl Session, node: &Node) -> Result {
+    let mut loaded = node.read_again();
+    let wanted = loaded.as_ref().map(|loaded| loaded.targets.clone()).unwrap_or_default();
+    for target in wanted.difference(&node.targets()) {
+        let proof =
+            session.prove(target).await.inspect_err(|cause| _ = node.reload(Err(cause.clone())));
+        if let Err(cause) = proof? {
+            loaded = Err(cause);
+            break;
+        }
+    }
+    let _turn = node.retaining.lock().await;
+    if node.reload(loaded) {
+        session.follow_configuration().await?;
+        replay_to_configured(session, node).await?;
+        log::info!("reloaded");
+    }
+    Ok(())
 }
 
 async fn relay<S: Session>(
@@ -43,33 +63,51 @@ async fn relay<S: Session>(
     let messages: Vec<&Message<'_>> = read.iter().flatten().collect();
     let options = originals.first().map(Received::publish_options).unwrap_or_default();
     let mut outcomes = node.engine.process_batch_with(&messages, &options, batch).iter();
-    let mut to_retain = Vec::new();
+    let mut turn = None;
     for (original, message) in originals.iter().zip(&read) {
-        match message {
-            Ok(message) => {
-                let outcome = outcomes.next().expect("each message has an outcome");
-                carry_out(session, node, original, message, outcome).await?;
-                let is_retained = outcome.publication().is_to_be_retained();
-                to_retain.extend(is_retained.then_some((original, message, outcome)));
+        let message = match message {
+            Ok(message) => message,
+            Err(cause) => {
+                session.set_aside(original, cause).await?;
+                continue;
             }
-            Err(cause) => session.set_aside(original, cause).await?,
+        };
+        let outcome = outcomes.next().expect("each message has an outcome");
+        if !outcome.publication().is_to_be_retained() {
+            carry_out(session, node, original, message, outcome).await?;
+            continue;
         }
-    }
-    let retains = !to_retain.is_empty();
-    if session.commit(retains).await? && retains {
-        for (original, message, outcome) in to_retain {
+        if turn.is_none() {
+            turn = Some(node.retaining.lock().await);
+        }
+        // Earlier messages may have taken its room, and a subscription may have come.
+        let outcome = &node.engine.reconsider(message, &options);
+        if carry_out(session, node, original, message, outcome).await? {
             let mut message = message.borrowed();
             session.prepare_to_retain(original, &mut message);
-            if let Err(cause) = node.engine.retain(&message, outcome) {
-                node.metrics.count_error(cause.reason());
-                log::error!(
-                    "a publication was delivered, but not retained: {}",
-                    Error::of_engine(cause)
-                );
-            }
+            node.until_written(|| node.engine.retain(&message, outcome)).await;
+            node.metrics.retained.set(node.engine.topics().retained_count() as i64);
         }
-        node.metrics.retained.set(node.engine.topics().retained_count() as i64);
     }
+    for original in session.stranded().await? {
+        fall_through(session, node, &original).await?;
+    }
+    session.commit(turn.is_some()).await
+}
+
+/// Without the subscription that has ended, a message may be for those on level 0.
+async fn fall_through<S: Session>(session: &mut S, node: &Node, original: &S::Received) -> Result {
+    let message = original.read()?;
+    let outcome = node.engine.reconsider(&message, &original.publish_options());
+    if outcome.reason() != Reason::NONE {
+        return session.set_aside(original, &refusal(&outcome)).await;
+    }
+    for put in
+        outcome.puts(&message).filter(|put| put.subscriber().is_some_and(|to| to.level() == 0))
+    {
+        session.put(original, message.md(), &put).await?;
+    }
+    node.metrics.unmatched.inc_by((outcome.put_count() == 0).into());
     Ok(())
 }
 
@@ -77,7 +115,7 @@ async fn relay<S: Session>(
 async fn replay_to_configured(session: &mut impl Session, node: &Node) -> Result {
     let topics = node.engine.topics();
     for added in owed_replays(topics).into_iter().filter_map(|id| topics.subscription(id)) {
-        if node.requests().has_in_force(added.name()) {
+        if added.is_isolated() {
             continue;
         }
         let delivered = match node.engine.replay(added.id()) {
@@ -95,16 +133,17 @@ async fn replay_to_configured(session: &mut impl Session, node: &Node) -> Result
     Ok(())
 }
 
+/// Returns false if the message is set aside or backed out.
 async fn carry_out<S: Session>(
     session: &mut S,
     node: &Node,
     original: &S::Received,
     message: &Message<'_>,
     outcome: &Outcome,
-) -> Result {
+) -> Result<bool> {
     outcome.errors().for_each(|problem| node.metrics.count_error(problem.reason()));
     if outcome.reason() != Reason::NONE {
-        return session.set_aside(original, &refusal(outcome)).await;
+        return session.set_aside(original, &refusal(outcome)).await.map(|()| false);
     }
     let mut is_taken = outcome.publication().is_to_be_retained();
     for put in outcome.puts(message) {
@@ -117,10 +156,12 @@ async fn carry_out<S: Session>(
         session.offer(original, cluster, topic).await?;
         is_taken = true;
     }
-    // A message may be dropped because nothing wants it, but never because of an error.
-    match (is_taken, outcome.errors().next()) {
-        (true, None) => {}
-        (true, Some(_)) => outcome.causes().iter().for_each(|cause| {
+    if let Some(cause) = (!is_taken).then(|| why_not_discarded(outcome)).flatten() {
+        return session.set_aside(original, &cause).await.map(|()| false);
+    }
+    node.metrics.unmatched.inc_by((!is_taken).into());
+    if outcome.errors().len() > 0 {
+        for cause in outcome.causes() {
             log::warn!(
                 "a message from `{}` was withheld from {} of its takers, such as {} [{}]",
                 Escaped(original.input()),
@@ -128,19 +169,25 @@ async fn carry_out<S: Session>(
                 describe(cause.first),
                 cause.first.reason()
             );
-        }),
-        (false, Some(skipped)) => session.set_aside(original, &describe(skipped)).await?,
-        (false, None) if outcome.put_count() > 0 => {
-            let text = "only replication rules take it, and a replica is not replicated again";
-            session.set_aside(original, &Error::new(Reason::LOOPING_PUBLICATION, text)).await?;
         }
-        (false, None) if outcome.discarded_by().is_some_and(|by| by.name().is_empty()) => {
-            let cause = Error::new(Reason::NO_DESTINATIONS_AVAILABLE, "no definition takes it");
-            session.set_aside(original, &cause).await?;
-        }
-        (false, None) => _ = node.metrics.unmatched.inc(),
     }
-    Ok(())
+    Ok(session.conclude(original, outcome))
+}
+
+/// A message may be dropped because nothing wants it, but never because of an error. That of a
+/// consumer's own filter is that consumer's alone.
+fn why_not_discarded(outcome: &Outcome) -> Option<Error> {
+    let is_consumers =
+        |problem: &Problem<'_>| problem.subscriber().is_some_and(|to| to.is_isolated());
+    if let Some(skipped) = outcome.errors().find(|problem| !is_consumers(problem)) {
+        Some(describe(skipped))
+    } else if outcome.put_count() > 0 {
+        let text = "only replication rules take it, and a replica is not replicated again";
+        Some(Error::new(Reason::LOOPING_PUBLICATION, text))
+    } else {
+        let is_unnamed = outcome.discarded_by().is_some_and(|by| by.name().is_empty());
+        is_unnamed.then(|| Error::new(Reason::NO_DESTINATIONS_AVAILABLE, "no definition takes it"))
+    }
 }
 
 fn refusal(outcome: &Outcome) -> Error {

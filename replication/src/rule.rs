@@ -191,6 +191,23 @@ impl Rule {
         if self.name.is_empty() { &self.source } else { &self.name }
     }
 
+    /// The pattern of the queues that it watches, unless it is inactive.
+    #[doc(hidden)]
+    pub fn active_source(&self) -> Option<&str> {
+        self.is_active.then_some(&self.source)
+    }
+
+    #[doc(hidden)]
+    pub fn must_duplicate(&self) -> bool {
+        self.flags.has(Flag::MustDuplicate)
+    }
+
+    /// The `MQOO_*` options with which its targets must be open.
+    #[doc(hidden)]
+    pub fn open_options(&self) -> i32 {
+        crate::descriptor::Changes::of(self).open_options()
+    }
+
     /// The queues that it can copy to.
     #[doc(hidden)]
     pub fn active_targets(&self) -> &[String] {

@@ -106,6 +106,12 @@ impl<'a> Session<'a> {
         })
     }
 
+    /// Adds the steps of `work` to `spent`, and not to the message's total. Returns whether that
+    /// account has run out.
+    pub fn on_account(&self, spent: &mut u64, work: impl FnOnce()) -> bool {
+        self.meter.on_account(spent, work)
+    }
+
     /// The error for the whole message, once all selectors together have done too much work.
     #[inline]
     pub fn exhausted(&self) -> Option<MatchError> {

@@ -46,7 +46,8 @@ pub mod internal {
     pub use crate::matching::publish::PublishWork;
     pub use crate::mqsc::{Import, Imported};
     pub use crate::proxies::demand::unexpired_proxies;
-    pub use crate::retained::replay::owed_replays;
+    pub use crate::psc::{Conditions, command_under};
+    pub use crate::retained::replay::{owed_replays, replay_in_advance};
     pub use crate::retained::store::Held;
     pub use crate::state::change::{follow, while_unchanged};
     pub use crate::state::reconfigure::Reconfiguration;

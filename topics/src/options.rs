@@ -50,6 +50,9 @@ pub struct Options {
     /// Its owner could keep things across a restart, and has not been told where, or not to.
     #[doc(hidden)]
     pub lacks_store: bool,
+    /// Whether `psc` registrations are consumers' own, and so never fail a publication.
+    #[doc(hidden)]
+    pub isolates_registrations: bool,
     /// How selectors are compiled.
     pub compile: CompileOptions,
     /// How messages are read and selectors evaluated.
@@ -77,6 +80,7 @@ impl Default for Options {
             neighbours: Vec::new(),
             allow: Vec::new(),
             lacks_store: false,
+            isolates_registrations: false,
             compile: CompileOptions::new(),
             settings: Settings::default(),
         }

@@ -3,6 +3,8 @@
 mod bench;
 mod check;
 mod completions;
+#[cfg(feature = "relay")]
+mod dead_letters;
 mod diff;
 mod eval;
 mod explain;
@@ -39,6 +41,8 @@ pub enum Command {
     Bench(bench::Bench),
     #[cfg(feature = "relay")]
     Relay(relay::Relay),
+    #[cfg(feature = "relay")]
+    DeadLetters(dead_letters::DeadLetters),
     Completions(completions::Completions),
     Manpage(manpage::Manpage),
 }
@@ -61,6 +65,8 @@ impl Command {
             Command::Bench(command) => command.run(console),
             #[cfg(feature = "relay")]
             Command::Relay(command) => command.run(console),
+            #[cfg(feature = "relay")]
+            Command::DeadLetters(command) => command.run(console),
             Command::Completions(command) => command.run(console),
             Command::Manpage(command) => command.run(console),
         }

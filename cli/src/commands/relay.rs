@@ -3,8 +3,9 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use clap::Args;
+use clap::{Args, ValueEnum};
 use log::LevelFilter;
+use serde_json::json;
 use trommel_message::internal::Escaped;
 use trommel_relay::Reason;
 
@@ -51,26 +52,54 @@ pub struct Relay {
     /// Log only warnings and errors
     #[arg(long, short)]
     quiet: bool,
+    /// How a line of the log is written
+    #[arg(long, value_name = "FORMAT", default_value = "text")]
+    log_format: LogFormat,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum LogFormat {
+    /// The time, the level and the message
+    Text,
+    /// An object with `time`, `level` and `message`
+    Json,
 }
 
 impl Relay {
     pub fn run(self, console: &Console) -> Flow {
-        log_to_standard_error(if self.quiet { LevelFilter::Warn } else { LevelFilter::Info });
+        let level = if self.quiet { LevelFilter::Warn } else { LevelFilter::Info };
+        log_to_standard_error(level, self.log_format);
         trommel_relay::internal::run_until_signal(&self.config).map_err(|error| {
             let is_undrained = error.reason() == Reason::BACKED_OUT;
-            console.error(if is_undrained { Status::Failed } else { Status::Refused }, error);
+            let status = if is_undrained { Status::Failed } else { Status::Refused };
+            match self.log_format {
+                LogFormat::Text => console.error(status, error),
+                LogFormat::Json => {
+                    log::error!("{error}");
+                    console.set_status(status);
+                }
+            }
             Stop
         })
     }
 }
 
 /// Other crates stay silent, because what they log may hold frames and so messages.
-fn log_to_standard_error(level: LevelFilter) {
+fn log_to_standard_error(level: LevelFilter, format: LogFormat) {
     env_logger::Builder::new()
         .filter_module("trommel", level)
-        .format(|out, record| {
+        .format(move |out, record| {
             let (now, text) = (jiff::Timestamp::now(), record.args().to_string());
-            writeln!(out, "{now:.3} {:5} {}", record.level(), Escaped(&text))
+            match format {
+                LogFormat::Text => {
+                    writeln!(out, "{now:.3} {:5} {}", record.level(), Escaped(&text))
+                }
+                LogFormat::Json => {
+                    let (time, level) =
+                        (format!("{now:.3}"), record.level().as_str().to_lowercase());
+                    writeln!(out, "{}", json!({"time": time, "level": level, "message": text}))
+                }
+            }
         })
         .init();
 }

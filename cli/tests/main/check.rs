@@ -80,7 +80,8 @@ fn every_command_shows_a_selectors_warnings_and_equal_ones_once() {
 mod as_the_relay_does {
     use super::*;
 
-    const RELAY: &str = "[relay]\nurl = 'amqp://127.0.0.1:1'\ninput = [{ queue = 'IN' }]\n";
+    const RELAY: &str =
+        "priority = {}\n[relay]\nurl = 'amqp://127.0.0.1:1'\ninput = [{ queue = 'IN' }]\n";
 
     #[test]
     fn what_the_relay_refuses_is_refused_for_the_same_cause() {
@@ -88,6 +89,7 @@ mod as_the_relay_does {
         for (config, cause) in [
             (RELAY.replace("input", "#"), "add a [[relay.input]]"),
             (RELAY.replace("'IN'", "'IN', exchange = 'X'"), "no [[exchange]] is named `X`"),
+            (RELAY.replace("priority", "#"), "no definition can take"),
             (RELAY.replace("amqp:", "http:"), "amqp:// or amqps://"),
             (and("password_env = 'TROMMEL_UNSET'"), "TROMMEL_UNSET is not set"),
             (and("ca_file = 'ca.pem'").replace("amqp:", "amqps:"), "ca.pem`: No such file"),

@@ -2,73 +2,100 @@
 
 use trommel_definitions::internal::{Defined, Place, error};
 use trommel_message::Reason;
-use trommel_message::internal::{Quoted, check_mq_name};
-use trommel_routing::Router;
+use trommel_message::internal::Quoted;
+use trommel_replication::internal::{MQOO_OUTPUT, SET_ALL_CONTEXT};
 use trommel_routing::internal::Way;
 use trommel_topics::internal::subscription_queue;
 
 use super::Config;
 use crate::Error;
 
-/// A queue's name, and what names it.
-pub(super) struct Destination {
+/// A queue, and the definition that names it.
+#[doc(hidden)]
+pub struct Destination {
     pub queue: String,
+    /// Empty for the local one.
+    pub queue_manager: String,
+    pub open_options: i32,
+    /// The pattern of the queues whose messages can go there. `None` is any.
+    pub source: Option<String>,
+    /// Whether a rule with `MustDuplicate` leads there.
+    pub must_duplicate: bool,
+    /// Whether the queue has its subscription's name, for lack of another.
+    pub is_implied: bool,
+    kind: &'static str,
     owner: String,
     place: Place,
+}
+
+impl Destination {
+    fn new(queue: &str, kind: &'static str, owner: &str, place: &Place) -> Destination {
+        Destination {
+            queue: queue.into(),
+            queue_manager: String::new(),
+            open_options: MQOO_OUTPUT | SET_ALL_CONTEXT,
+            source: None,
+            must_duplicate: false,
+            is_implied: false,
+            kind,
+            owner: owner.into(),
+            place: place.clone(),
+        }
+    }
+
+    /// An error about its definition.
+    pub fn refusal(&self, reason: Reason, text: &str) -> Error {
+        self.place.mark(error(reason, format!("{} {}: {text}", self.kind, Quoted(&self.owner))))
+    }
 }
 
 impl Config {
     /// Those of priority filters, bindings, routers and replication rules.
     pub(super) fn routed_destinations(&self) -> Vec<Destination> {
         let (document, mut found) = (&self.document, Vec::new());
-        let mut add = |queue: &String, kind: &str, name: &str, place: &Place| {
-            let owner = format!("{kind} {}", Quoted(name));
-            found.push(Destination { queue: queue.clone(), owner, place: place.clone() });
-        };
         let filters = document.priority.iter().flat_map(|priority| &priority.filter).collect();
         for Defined { value, place, .. } in self.source.locate(&["priority", "filter"], filters) {
             let queue = value.destination.iter().filter(|_| value.active);
-            queue.for_each(|queue| add(queue, "filter", &value.name, &place));
+            found.extend(queue.map(|queue| Destination::new(queue, "filter", &value.name, &place)));
         }
         let bindings = self.source.locate(&["binding"], document.binding.iter().collect());
         for Defined { value, place, .. } in bindings {
-            value.queue.iter().for_each(|queue| add(queue, "binding of", &value.exchange, &place));
+            let to =
+                |queue: &String| Destination::new(queue, "binding of", &value.exchange, &place);
+            found.extend(value.queue.iter().map(to));
         }
-        let routers = self.source.locate(&["router"], document.router.clone());
-        let filters = document.message_filter.iter().cloned().map(Router::from).collect();
-        let filters = self.source.locate(&["message_filter"], filters);
-        for Defined { value, place, .. } in routers.into_iter().chain(filters) {
+        for Defined { value, place, .. } in self.all_routers() {
             let queues = value.routes.iter().map(|route| &route.queue).chain(&value.otherwise);
-            let queues = queues.filter(|queue| Way::of(queue) == Way::Queue);
-            queues.for_each(|queue| add(queue, "router", &value.source, &place));
+            found.extend(queues.filter(|queue| Way::of(queue) == Way::Queue).map(|queue| {
+                Destination {
+                    source: Some(value.source.clone()),
+                    ..Destination::new(queue, "router", &value.source, &place)
+                }
+            }));
         }
         for rule in self.replication_rules() {
-            for queue in rule.active_targets() {
-                add(queue, "replication rule", rule.label(), rule.place());
-            }
+            found.extend(rule.active_targets().iter().map(|queue| Destination {
+                open_options: rule.open_options(),
+                source: rule.active_source().map(String::from),
+                must_duplicate: rule.must_duplicate(),
+                ..Destination::new(queue, "replication rule", rule.label(), rule.place())
+            }));
         }
         found
     }
 
-    /// An error for each queue and queue manager that IBM MQ could not open.
+    /// Those of subscriptions first. Included files are read as the iterator advances.
     #[doc(hidden)]
-    pub fn names_unfit_for_mq(&self) -> impl Iterator<Item = Error> {
-        let refuse = |name: &str, owner: &dyn Fn() -> String, place: &Place, advice: &str| {
-            let cause = check_mq_name(name).err()?;
-            let text = format!("{}: {} {cause}{advice}", owner(), Quoted(name));
-            Some(place.mark(error(Reason::OBJECT_NAME_ERROR, text)))
-        };
-        let subscriptions = self.subscriptions().flatten().filter_map(move |defined| {
-            let Defined { value, place, .. } = &defined;
-            let owner = || format!("subscription {}", Quoted(value.name()));
+    pub fn destinations(&self) -> impl Iterator<Item = Destination> {
+        let subscribed = self.subscriptions().flatten().map(|Defined { value, place, .. }| {
             let (destination, manager) = value.destination_and_manager();
-            let advice = if destination.is_empty() { "; give it a `destination`" } else { "" };
-            refuse(subscription_queue(destination, value.name()), &owner, place, advice)
-                .or_else(|| refuse(Some(manager).filter(|it| !it.is_empty())?, &owner, place, ""))
+            let queue = subscription_queue(destination, value.name());
+            Destination {
+                queue_manager: manager.into(),
+                is_implied: destination.is_empty(),
+                ..Destination::new(queue, "subscription", value.name(), &place)
+            }
         });
-        let routed = self.routed_destinations().into_iter();
-        subscriptions.chain(
-            routed.filter_map(move |to| refuse(&to.queue, &|| to.owner.clone(), &to.place, "")),
-        )
+        subscribed.chain(self.routed_destinations())
     }
 }

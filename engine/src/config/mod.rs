@@ -4,6 +4,7 @@ mod compile;
 mod destinations;
 mod document;
 mod include;
+mod inputs;
 mod limits;
 mod models;
 mod outline;
@@ -28,9 +29,11 @@ use trommel_selector::Clock;
 use trommel_topics::internal::Imported;
 use trommel_topics::{Alias, Options};
 
+pub use self::destinations::Destination;
 use self::document::{Document, Durable};
 use self::include::Includes;
 pub use self::include::read_subscriptions;
+pub use self::inputs::source_fits;
 use self::models::DefinedModels;
 pub use self::outline::{Outline, SelectorSettings};
 use self::source::{Format, Source};
@@ -60,6 +63,8 @@ pub struct Config {
     clock: Clock,
     publishes_all: bool,
     wants_all_warnings: bool,
+    /// The queues that its host consumes, if it has said.
+    inputs: Option<Vec<String>>,
 }
 
 macro_rules! setters {
@@ -313,7 +318,7 @@ impl Config {
     }
 
     /// For a host whose consumers subscribe by themselves: every message is a publication, even
-    /// without a topic and while nobody wants it.
+    /// without a topic and while nobody wants it, and no `psc` registration can fail one.
     #[doc(hidden)]
     pub fn publish_all(&mut self) -> &mut Config {
         self.publishes_all = true;
@@ -337,6 +342,7 @@ impl Config {
     pub fn options(&self) -> Result<Options, Error> {
         let mut options = self.document.options(&self.source)?;
         options.aliases = self.aliases().map(|alias| alias.value.clone()).collect();
+        options.isolates_registrations = self.publishes_all;
         options.settings.clock = self.clock.clone();
         options.settings.read.models = self.models.compiled()?;
         let aliases = &self.includes.imported.queue_aliases;
@@ -383,6 +389,7 @@ impl Config {
         findings
             .warnings
             .extend(empty.map(|file| warning("empty-file", "the file is empty", &file)));
+        findings.warnings.extend(self.idle_sources());
         for found in &self.includes.imported.warnings {
             if findings.note(Allowed(&[&self.document.allow]).judge_warning(found)).is_some() {
                 findings.warnings.push(found.clone());

@@ -1,6 +1,7 @@
 //! The state file: opening it, and what is refused.
 
 mod tables;
+mod writer;
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
@@ -12,14 +13,18 @@ use std::path::Path;
 use std::{fs, io};
 
 use redb::backends::{FileBackend, InMemoryBackend};
-use redb::{Builder, Database, DatabaseError, ReadableDatabase, StorageBackend};
+use redb::{
+    Builder, ConcurrencyMode, Database, DatabaseError, ReadableDatabase, StorageBackend,
+    StorageError,
+};
 use trommel_definitions::internal::{Place, error};
 use trommel_message::Reason;
 use trommel_message::internal::{Escaped, Quoted, did_you_mean};
 use trommel_topics::Topics;
 use trommel_topics::internal::{Content, Journal, restore};
 
-use self::tables::{Failure, LATEST_FORMAT, Store, number, read_all, stamp_of};
+use self::tables::{Failure, LATEST_FORMAT, number, read_all, stamp_of};
+use self::writer::Store;
 use crate::{Error, Subscription};
 
 /// Restores the file's content into an unused `topics`, and keeps later ones there.
@@ -70,7 +75,7 @@ pub fn remove_stored(path: &Path, names: &[String]) -> Result<(), Error> {
 #[derive(Clone, Copy, PartialEq)]
 enum Access {
     Sole,
-    /// A file in use is read from a copy.
+    /// The file may be in use.
     Shared,
 }
 
@@ -102,6 +107,15 @@ fn builder() -> Builder {
     builder
 }
 
+/// Lets other processes read while one writes, where the system has locks for that.
+fn sharing_builder() -> Builder {
+    let mut builder = builder();
+    if cfg!(any(target_os = "linux", target_vendor = "apple", windows)) {
+        builder.set_concurrency_mode(ConcurrencyMode::SingleWriter);
+    }
+    builder
+}
+
 struct StateFile<'a> {
     path: &'a Path,
     place: Place,
@@ -127,7 +141,8 @@ impl StateFile<'_> {
         #[cfg(unix)]
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
         options.open(self.path).map_err(|cause| self.unusable(cause))?;
-        let database = builder().create(self.path).map_err(|cause| self.unavailable(cause))?;
+        let database =
+            sharing_builder().create(self.path).map_err(|cause| self.unavailable(cause))?;
         if stamp == 0 {
             sync_folder_of(self.path).map_err(|cause| self.unusable(cause))?;
         }
@@ -135,7 +150,7 @@ impl StateFile<'_> {
         if stamp_of(&database).map_err(|cause| self.damaged(cause))? != stamp {
             return Err(self.unavailable(DatabaseError::DatabaseAlreadyOpen));
         }
-        Ok(Store { database, place: self.place.clone() })
+        Ok(Store::new(database, self.path.into(), self.place.clone(), stamp))
     }
 
     /// Fails as making the file would, as far as that shows without making it.
@@ -159,13 +174,30 @@ impl StateFile<'_> {
             Err(cause @ DatabaseError::DatabaseAlreadyOpen) if access == Access::Sole => {
                 Err(self.unavailable(cause))
             }
-            // After a crash the file needs a repair, which is tried on a copy first.
-            Err(_) => {
-                let bytes = fs::read(self.path).map_err(|cause| self.unusable(cause))?;
-                self.read(&repaired_copy(bytes).map_err(|cause| self.damaged(cause))?)
-            }
+            Err(DatabaseError::DatabaseAlreadyOpen) => self.read_beside_writer(),
+            Err(_) => self.read_copy(),
         });
         catch_unwind(read).unwrap_or_else(|_| Err(self.damaged("its pages make no sense")))
+    }
+
+    fn read_beside_writer(&self) -> Result<(Content, u64), Error> {
+        match sharing_builder().open_read_only(self.path) {
+            Ok(database) => self.read(&database),
+            // The writer shares with nobody, and may change the file while it is copied.
+            Err(cause @ DatabaseError::DatabaseAlreadyOpen) => {
+                self.read_copy().map_err(|_| self.unavailable(cause))
+            }
+            Err(cause @ DatabaseError::Storage(StorageError::Corrupted(_))) => {
+                Err(self.damaged(cause))
+            }
+            Err(cause) => Err(self.unusable(cause)),
+        }
+    }
+
+    /// After a crash the file needs a repair, which is tried on a copy first.
+    fn read_copy(&self) -> Result<(Content, u64), Error> {
+        let bytes = fs::read(self.path).map_err(|cause| self.unusable(cause))?;
+        self.read(&repaired_copy(bytes).map_err(|cause| self.damaged(cause))?)
     }
 
     fn is_unfinished(&self) -> Result<bool, Error> {

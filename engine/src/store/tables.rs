@@ -1,17 +1,13 @@
 //! What the state file holds, in a redb database.
 //!
 //! Format 1 has two tables. `trommel` maps `format`, `last_id` and `writes` to numbers, and
-//! `subscriptions` maps an id to a [`Stored`] in JSON. Format 2 has more keys in that JSON, and a
+//! `subscriptions` maps an id to a `Stored` in JSON. Format 2 has more keys in that JSON, and a
 //! table `retained`, which maps a topic to a [`Held`] in JSON. Every write leaves format 2, so the
 //! first one upgrades a file of format 1, in the same transaction.
 
-use redb::{Database, ReadableDatabase, ReadableTable, TableDefinition, WriteTransaction};
-use trommel_definitions::internal::{Place, error};
-use trommel_message::Reason;
+use redb::{Database, ReadableDatabase, ReadableTable, TableDefinition};
 use trommel_message::internal::Quoted;
-use trommel_topics::internal::{Content, Held, Journal, Stored};
-
-use crate::Error;
+use trommel_topics::internal::{Content, Held};
 
 pub(super) const LATEST_FORMAT: u64 = 2;
 const NUMBERS: TableDefinition<&str, u64> = TableDefinition::new("trommel");
@@ -37,6 +33,8 @@ pub(super) fn number(database: &impl ReadableDatabase, key: &str) -> Result<Opti
 
 /// With the stamp.
 pub(super) fn read_all(database: &impl ReadableDatabase) -> Result<(Content, u64), Failure> {
+    // Before the transaction begins, since another process may be upgrading the file.
+    let has_retained = number(database, "format")? >= Some(2);
     let transaction = database.begin_read()?;
     let mut content =
         Content { last_id: number(database, "last_id")?.unwrap_or(0), ..Content::default() };
@@ -44,7 +42,7 @@ pub(super) fn read_all(database: &impl ReadableDatabase) -> Result<(Content, u64
         let (id, json) = row?;
         content.subscriptions.push((id.value(), serde_json::from_slice(json.value())?));
     }
-    if number(database, "format")? >= Some(2) {
+    if has_retained {
         for row in transaction.open_table(RETAINED)?.iter()? {
             let (topic, json) = row?;
             // One bad publication must not keep every subscription from its messages.
@@ -58,72 +56,46 @@ pub(super) fn read_all(database: &impl ReadableDatabase) -> Result<(Content, u64
     Ok((content, stamp_of(database)?))
 }
 
-pub(super) struct Store {
-    pub database: Database,
-    pub place: Place,
+/// A row of either table.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Row {
+    Subscription(u64),
+    Retained(String),
 }
 
-impl Store {
-    fn transact(
-        &self,
-        last_id: u64,
-        edit: impl FnOnce(&WriteTransaction) -> Result<(), Failure>,
-    ) -> Result<(), Error> {
-        let write = || -> Result<(), Failure> {
-            let mut transaction = self.database.begin_write()?;
-            // With one phase, damage to the last commit would pass for a commit that a crash cut
-            // short, and an acknowledged subscription would vanish without a word.
-            transaction.set_two_phase_commit(true);
-            edit(&transaction)?;
-            transaction.open_table(SUBSCRIPTIONS)?;
-            transaction.open_table(RETAINED)?;
-            let mut numbers = transaction.open_table(NUMBERS)?;
-            let writes = numbers.get("writes")?.map_or(0, |count| count.value());
-            for (key, least) in
-                [("format", LATEST_FORMAT), ("last_id", last_id), ("writes", writes + 1)]
-            {
-                let value = numbers.get(key)?.map_or(least, |old| old.value().max(least));
-                numbers.insert(key, value)?;
-            }
-            drop(numbers);
-            Ok(transaction.commit()?)
+/// What a row holds, or `None` if there is to be no such row.
+pub(super) type Value = Option<Vec<u8>>;
+
+/// One transaction. `note_former` is given what each row held before.
+pub(super) fn write(
+    database: &Database,
+    rows: impl Iterator<Item = Result<(Row, Value), Failure>>,
+    last_id: u64,
+    mut note_former: impl FnMut(Row, Value),
+) -> Result<(), Failure> {
+    let mut transaction = database.begin_write()?;
+    // With one phase, damage to the last commit would pass for a commit that a crash cut short, and
+    // an acknowledged subscription would vanish without a word.
+    transaction.set_two_phase_commit(true);
+    let mut subscriptions = transaction.open_table(SUBSCRIPTIONS)?;
+    let mut retained = transaction.open_table(RETAINED)?;
+    for row in rows {
+        let (row, value) = row?;
+        let former = match (&row, value.as_deref()) {
+            (Row::Subscription(id), Some(value)) => subscriptions.insert(id, value),
+            (Row::Subscription(id), None) => subscriptions.remove(id),
+            (Row::Retained(topic), Some(value)) => retained.insert(topic.as_str(), value),
+            (Row::Retained(topic), None) => retained.remove(topic.as_str()),
         };
-        write().map_err(|cause| {
-            let text = format!("cannot write the state file: {cause}");
-            self.place.mark(error(Reason::RESOURCE_PROBLEM, text))
-        })
+        let former = former?.map(|bytes| bytes.value().to_vec());
+        note_former(row, former);
     }
-}
-
-impl Journal for Store {
-    fn write(
-        &mut self,
-        removed: &mut dyn Iterator<Item = u64>,
-        added: &mut dyn Iterator<Item = (u64, Stored)>,
-        last_id: u64,
-    ) -> Result<(), Error> {
-        self.transact(last_id, |transaction| {
-            let mut table = transaction.open_table(SUBSCRIPTIONS)?;
-            for id in removed {
-                table.remove(id)?;
-            }
-            for (id, stored) in added {
-                table.insert(id, serde_json::to_vec(&stored)?.as_slice())?;
-            }
-            Ok(())
-        })
+    let mut numbers = transaction.open_table(NUMBERS)?;
+    let writes = numbers.get("writes")?.map_or(0, |count| count.value());
+    for (key, least) in [("format", LATEST_FORMAT), ("last_id", last_id), ("writes", writes + 1)] {
+        let value = numbers.get(key)?.map_or(least, |old| old.value().max(least));
+        numbers.insert(key, value)?;
     }
-
-    fn write_retained(&mut self, removed: &[&str], added: &[(&str, &Held)]) -> Result<(), Error> {
-        self.transact(0, |transaction| {
-            let mut table = transaction.open_table(RETAINED)?;
-            for topic in removed {
-                table.remove(topic)?;
-            }
-            for (topic, held) in added {
-                table.insert(topic, serde_json::to_vec(held)?.as_slice())?;
-            }
-            Ok(())
-        })
-    }
+    drop((subscriptions, retained, numbers));
+    Ok(transaction.commit()?)
 }

@@ -1,6 +1,7 @@
 //! Tests of `trommel-engine` as its users call it.
 
 mod config;
+mod consumers;
 mod counts;
 mod drawn;
 mod fates;

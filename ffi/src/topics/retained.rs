@@ -25,6 +25,7 @@ pub extern "C" fn trommel_outcome_retains(outcome: Option<&trommel_outcome>) -> 
 /// Stores a message as its topic's retained publication, if its outcome says so, and otherwise does
 /// nothing. Call it after the commit. With a state file, a persistent one is on disk when this
 /// returns. It fails with 2479 only if others have filled the store since it was processed.
+/// Then deliver trommel_engine_replay_missed.
 #[unsafe(no_mangle)]
 pub extern "C" fn trommel_engine_retain(
     engine: Option<&trommel_engine>,
@@ -79,6 +80,17 @@ pub extern "C" fn trommel_engine_replay(
     call(error, || {
         hand_out(engine, replay, |engine| Ok(engine.replay(SubscriptionId::from_raw(id))))
     })
+}
+
+/// The retained publications that subscriptions have missed, because they were made between the
+/// processing of one and its trommel_engine_retain. If other threads subscribe, call it after that.
+#[unsafe(no_mangle)]
+pub extern "C" fn trommel_engine_replay_missed(
+    engine: Option<&trommel_engine>,
+    replay: Option<&mut *mut trommel_replay>,
+    error: Option<&mut *mut trommel_error>,
+) -> trommel_status {
+    call(error, || hand_out(engine, replay, |engine| Ok(Ok(engine.replay_missed()))))
 }
 
 /// As MQSUBRQ: the retained publications of a subscription with TROMMEL_SUBSCRIPTION_ON_REQUEST.

@@ -43,6 +43,7 @@ static void alter_manager(struct manager *manager, const char *line)
     TEXT("PASSWORD", manager->password);
     TEXT("SSLCIPH", manager->cipher);
     TEXT("SSLKEYR", manager->key_repository);
+    choice(line, "RFHCHECK", "NO", &manager->takes_any_header);
     number(line, "MAXMSGL", &manager->max_length);
     number(line, "CHLMAXML", &manager->channel_max_length);
     number(line, "MAXUMSGS", &manager->max_uncommitted);
@@ -56,6 +57,8 @@ static void alter_queue(struct queue *queue, const char *line)
     TEXT("TARGET", queue->target);
     TEXT("TOPICSTR", queue->target);
     TEXT("BOQNAME", queue->backout_queue);
+    TEXT("STREAMQ", queue->stream_queue);
+    choice(line, "STRMQOS", "MUSTDUP", &queue->must_duplicate);
     number(line, "MAXDEPTH", &queue->max_depth);
     number(line, "MAXMSGL", &queue->max_length);
     number(line, "BOTHRESH", &queue->backout_threshold);
@@ -64,6 +67,8 @@ static void alter_queue(struct queue *queue, const char *line)
     choice(line, "PUT", "DISABLED", &queue->refuses_puts);
     choice(line, "GET", "DISABLED", &queue->refuses_gets);
     queue->persistence = is_persistent;
+    if (strstr(line, "AUTHADD(ALL)"))
+        queue->denied = 0;
     if (strstr(line, "AUTHRMV("))
         queue->denied |= strstr(line, "(SETALL)") ? MQOO_SET_ALL_CONTEXT
             : strstr(line, "(INQ)")               ? MQOO_INQUIRE

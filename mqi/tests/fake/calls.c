@@ -77,7 +77,8 @@ static void answer(struct call *call, MQLONG reason)
 {
     static const MQLONG warnings[] = {MQRC_ALREADY_CONNECTED, MQRC_PRIORITY_EXCEEDS_MAXIMUM,
                                       MQRC_SELECTOR_NOT_FOR_TYPE, MQRC_TRUNCATED_MSG_ACCEPTED,
-                                      MQRC_TRUNCATED_MSG_FAILED};
+                                      MQRC_TRUNCATED_MSG_FAILED, MQRC_INCONSISTENT_CCSIDS,
+                                      MQRC_INCONSISTENT_ENCODINGS};
     *call->reason = reason;
     *call->code = reason ? MQCC_FAILED : MQCC_OK;
     for (size_t i = 0; reason && i < COUNT(warnings); i++)

@@ -24,6 +24,7 @@ typedef uint64_t ref;
 struct message {
     ref next, previous, next_in_work;
     int queue, size_class;
+    uint64_t serial;
     bool is_held, is_put; /* by a unit of work, which has either put it or got it */
     int64_t expires;      /* in nanoseconds; 0 is never */
     MQLONG length;
@@ -33,10 +34,10 @@ struct message {
 
 struct queue {
     enum kind kind;
-    char name[NAME], target[256], backout_queue[NAME];
+    char name[NAME], target[256], backout_queue[NAME], stream_queue[NAME];
     MQLONG depth, max_depth, max_length, backout_threshold, priority, persistence;
     MQLONG denied; /* MQOO_ options */
-    bool refuses_puts, refuses_gets;
+    bool refuses_puts, refuses_gets, must_duplicate;
     ref first[10], last[10];
 };
 
@@ -66,6 +67,7 @@ struct manager {
     char name[NAME], dead_letter_queue[NAME], status[16];
     char channel[NAME], user[NAME], password[NAME], cipher[NAME], key_repository[257];
     MQLONG max_length, channel_max_length, max_uncommitted, max_handles, max_wait;
+    bool takes_any_header;
     char violation[128], last_connection[512];
     struct fault fault;
     int64_t first_get, last_commit, commits;
@@ -85,6 +87,8 @@ struct object {
     MQLONG options;
     bool has_context;
     MQMD2 context;
+    int cursor_lane;
+    uint64_t cursor; /* the serial of the message that was browsed last, or 0 */
 };
 
 struct connection {

@@ -5,7 +5,7 @@ enum {
     SYNCPOINT = MQGMO_SYNCPOINT | MQGMO_NO_SYNCPOINT | MQGMO_SYNCPOINT_IF_PERSISTENT,
     PROPERTIES = MQGMO_PROPERTIES_FORCE_MQRFH2 | MQGMO_NO_PROPERTIES | MQGMO_PROPERTIES_COMPATIBILITY,
     KNOWN = SYNCPOINT | PROPERTIES | MQGMO_WAIT | MQGMO_FAIL_IF_QUIESCING | MQGMO_ACCEPT_TRUNCATED_MSG
-        | MQGMO_COMPLETE_MSG,
+        | MQGMO_COMPLETE_MSG | MQGMO_BROWSE_NEXT | MQGMO_MSG_UNDER_CURSOR,
     MOST_SEGMENTS = 16,
 };
 
@@ -18,6 +18,7 @@ struct request {
     /* What it has found: one message, or the segments of one. */
     struct message *parts[MOST_SEGMENTS];
     int count;
+    MQLONG warning;
 };
 
 static bool has_id(const MQBYTE *wanted, const MQBYTE *id)
@@ -41,6 +42,28 @@ static bool gather_segments(struct request *request, struct message *first)
     return false;
 }
 
+/* Of a whole logical message, only the segments that are like the first are returned. */
+static void keep_consistent_segments(struct request *request)
+{
+    const MQMD2 *first = &request->parts[0]->md;
+    for (int i = 1; i < request->count; i++) {
+        const MQMD2 *md = &request->parts[i]->md;
+        if (md->CodedCharSetId != first->CodedCharSetId || md->Encoding != first->Encoding) {
+            request->warning = md->Encoding == first->Encoding ? MQRC_INCONSISTENT_CCSIDS : MQRC_INCONSISTENT_ENCODINGS;
+            request->count = i;
+        }
+    }
+}
+
+static bool suits_cursor(const struct request *request, const struct message *message, int lane)
+{
+    const struct object *object = request->object;
+    if (request->gmo.Options & MQGMO_MSG_UNDER_CURSOR)
+        return message->serial == object->cursor;
+    return !(request->gmo.Options & MQGMO_BROWSE_NEXT) || !object->cursor || lane < object->cursor_lane
+        || (lane == object->cursor_lane && message->serial > object->cursor);
+}
+
 static bool find(struct request *request)
 {
     struct manager *manager = request->connection->manager;
@@ -49,14 +72,16 @@ static bool find(struct request *request)
     for (int priority = 9; priority >= 0; priority--) {
         for (struct message *next, *message = at(manager, queue->first[priority]); message; message = next) {
             next = at(manager, message->next);
-            if (message->is_held)
+            if (message->is_held || !suits_cursor(request, message, priority))
                 continue;
             if (message->expires && message->expires <= now()) {
                 discard(manager, message);
                 continue;
             }
             if ((match & MQMO_MATCH_MSG_ID && !has_id(request->md.MsgId, message->md.MsgId))
-                || (match & MQMO_MATCH_CORREL_ID && !has_id(request->md.CorrelId, message->md.CorrelId)))
+                || (match & MQMO_MATCH_CORREL_ID && !has_id(request->md.CorrelId, message->md.CorrelId))
+                || (match & MQMO_MATCH_GROUP_ID && !has_id(request->md.GroupId, message->md.GroupId))
+                || (match & MQMO_MATCH_MSG_SEQ_NUMBER && request->md.MsgSeqNumber != message->md.MsgSeqNumber))
                 continue;
             request->parts[0] = message;
             request->count = 1;
@@ -115,7 +140,8 @@ static MQLONG deliver(struct request *request, PMQVOID descriptor, MQLONG capaci
     md.Version = request->md.Version;
     if (first->expires)
         md.Expiry = (first->expires - now()) / 100000000 + 1;
-    if (request->count > 1)
+    keep_consistent_segments(request);
+    if (request->count > 1 && !request->warning)
         md.MsgFlags |= MQMF_LAST_SEGMENT;
     MQLONG skipped = drop_properties(first, options, &md);
     *length = 0;
@@ -125,6 +151,12 @@ static MQLONG deliver(struct request *request, PMQVOID descriptor, MQLONG capaci
     memcpy(descriptor, &md, request->md_length);
     if (*length > capacity && !(options & MQGMO_ACCEPT_TRUNCATED_MSG))
         return MQRC_TRUNCATED_MSG_FAILED;
+    if (options & MQGMO_BROWSE_NEXT) {
+        request->object->cursor = first->serial;
+        request->object->cursor_lane = md.Priority > 9 ? 9 : md.Priority;
+        request->object->has_context = false;
+        return *length > capacity ? MQRC_TRUNCATED_MSG_ACCEPTED : MQRC_NONE;
+    }
     bool in_work = options & MQGMO_SYNCPOINT;
     if (in_work && connection->client->work_count + 1 + !!(md.Report & MQRO_COD) > manager->max_uncommitted)
         return MQRC_SYNCPOINT_LIMIT_REACHED;
@@ -137,7 +169,7 @@ static MQLONG deliver(struct request *request, PMQVOID descriptor, MQLONG capaci
     report(connection, &md, MQRO_COD, MQFB_COD, in_work);
     request->object->context = md;
     request->object->has_context = true;
-    return *length > capacity ? MQRC_TRUNCATED_MSG_ACCEPTED : MQRC_NONE;
+    return *length > capacity ? MQRC_TRUNCATED_MSG_ACCEPTED : request->warning;
 }
 
 static MQLONG await_message(struct request *request)
@@ -155,6 +187,8 @@ static MQLONG await_message(struct request *request)
             return MQRC_GET_INHIBITED;
         if (find(request))
             return MQRC_NONE;
+        if (options & MQGMO_MSG_UNDER_CURSOR)
+            return MQRC_NO_MSG_UNDER_CURSOR;
         if (!end) {
             end = now() + wait * 1000000LL;
             release_the_dead(manager);
@@ -178,13 +212,19 @@ EXPORT void MQGET(MQHCONN connection, MQHOBJ handle, PMQVOID descriptor, PMQVOID
         return;
     struct request request = {call.connection, object_of(call.connection, handle), .md = {MQMD2_DEFAULT},
                               .gmo = {MQGMO_DEFAULT}};
-    if (!request.object || !(request.object->options & input))
-        return leave(&call, request.object ? MQRC_NOT_OPEN_FOR_INPUT : MQRC_HOBJ_ERROR);
+    if (!request.object)
+        return leave(&call, MQRC_HOBJ_ERROR);
     if (!(request.md_length = read_structure(&request.md, descriptor, MQMD_STRUC_ID, MD_LENGTHS)))
         return leave(&call, MQRC_MD_ERROR);
     if (!read_structure(&request.gmo, options, MQGMO_STRUC_ID, lengths))
         return leave(&call, MQRC_GMO_ERROR);
     MQLONG given = request.gmo.Options, result = MQRC_OPTIONS_ERROR;
+    if (given & (MQGMO_BROWSE_NEXT | MQGMO_MSG_UNDER_CURSOR) && !(request.object->options & MQOO_BROWSE))
+        return leave(&call, MQRC_NOT_OPEN_FOR_BROWSE);
+    if (!(given & MQGMO_BROWSE_NEXT) && !(request.object->options & input))
+        return leave(&call, MQRC_NOT_OPEN_FOR_INPUT);
+    if (given & MQGMO_BROWSE_NEXT && given & (MQGMO_SYNCPOINT | MQGMO_MSG_UNDER_CURSOR))
+        return leave(&call, MQRC_OPTIONS_ERROR);
     if (!(given & ~KNOWN || has_several(given, SYNCPOINT) || has_several(given, PROPERTIES))
         && !(result = check_buffer(call.connection, capacity, buffer)) && !(result = await_message(&request)))
         result = deliver(&request, descriptor, capacity, buffer, length);

@@ -77,8 +77,9 @@ MQLONG open_object(struct connection *connection, PMQVOID descriptor, MQLONG opt
     MQLONG reason = add_object(connection, object, handle);
     if (!reason && options & INPUT)
         connection->client->readers[resolved] += options & MQOO_INPUT_EXCLUSIVE ? -1 : 1;
-    pad(od.ResolvedQName, sizeof od.ResolvedQName, is_remote ? name : manager->queues[resolved].name);
-    pad(od.ResolvedQMgrName, sizeof od.ResolvedQMgrName, is_remote ? owner : manager->name);
+    bool resolves = options & (INPUT | MQOO_BROWSE | MQOO_OUTPUT);
+    pad(od.ResolvedQName, NAME - 1, !resolves ? "" : is_remote ? name : manager->queues[resolved].name);
+    pad(od.ResolvedQMgrName, NAME - 1, !resolves ? "" : is_remote ? owner : manager->name);
     memcpy(descriptor, &od, length);
     return reason;
 }
@@ -129,10 +130,18 @@ EXPORT void MQINQ(MQHCONN connection, MQHOBJ handle, MQLONG count, PMQLONG selec
         return leave(&call, object ? MQRC_NOT_OPEN_FOR_INQUIRE : MQRC_HOBJ_ERROR);
     struct queue *queue = &manager->queues[object->named];
     bool is_queue = object->type == QUEUE_OBJECT, is_alias = is_queue && queue->kind != LOCAL;
+    const MQLONG type = is_alias ? MQQT_ALIAS : MQQT_LOCAL;
+    const MQLONG quality = queue->must_duplicate ? MQST_MUST_DUP : MQST_BEST_EFFORT;
+    MQLONG result = MQRC_NONE;
     for (MQLONG i = 0; i < count; i++) {
         const MQLONG *integer = NULL;
         const char *text = NULL;
+        bool applies = selectors[i] == MQIA_Q_TYPE || is_alias == (selectors[i] == MQCA_BASE_Q_NAME);
         switch (is_queue ? selectors[i] : -selectors[i]) {
+        case MQIA_Q_TYPE: integer = &type; break;
+        case MQCA_BASE_Q_NAME: text = queue->target; break;
+        case MQIA_STREAM_QUEUE_QOS: integer = &quality; break;
+        case MQCA_STREAM_QUEUE_NAME: text = queue->stream_queue; break;
         case MQIA_BACKOUT_THRESHOLD: integer = &queue->backout_threshold; break;
         case MQCA_BACKOUT_REQ_Q_NAME: text = queue->backout_queue; break;
         case -MQIA_MAX_UNCOMMITTED_MSGS: integer = &manager->max_uncommitted; break;
@@ -143,16 +152,18 @@ EXPORT void MQINQ(MQHCONN connection, MQHOBJ handle, MQLONG count, PMQLONG selec
         }
         if (integer ? --integer_count < 0 : (text_length -= MQ_Q_NAME_LENGTH) < 0)
             return leave(&call, integer ? MQRC_INT_ATTR_COUNT_TOO_SMALL : MQRC_CHAR_ATTRS_TOO_SHORT);
+        if (!applies)
+            result = MQRC_SELECTOR_NOT_FOR_TYPE;
         if (integer) {
-            *integers++ = is_alias ? MQIAV_NOT_APPLICABLE : *integer;
+            *integers++ = applies ? *integer : MQIAV_NOT_APPLICABLE;
         } else {
             pad(texts, MQ_Q_NAME_LENGTH, text);
-            if (is_alias)
+            if (!applies)
                 memset(texts, '*', MQ_Q_NAME_LENGTH);
             texts += MQ_Q_NAME_LENGTH;
         }
     }
-    leave(&call, is_alias ? MQRC_SELECTOR_NOT_FOR_TYPE : MQRC_NONE);
+    leave(&call, result);
 }
 
 static void varying_text(char text[256], const MQCHARV *given)

@@ -48,17 +48,18 @@ static MQLONG check_descriptor(const MQMD2 *md, MQLONG length)
     return MQRC_NONE;
 }
 
-/* The first header only, in this machine's byte order. */
-static MQLONG check_header(const MQMD2 *md, const char *buffer, MQLONG length)
+/* The first header, and one behind an MQDLH, in this machine's byte order. */
+static MQLONG check_header(const MQCHAR *format, const char *buffer, MQLONG length)
 {
-    if (!memcmp(md->Format, MQFMT_DEAD_LETTER_HEADER, 8)) {
+    if (!memcmp(format, MQFMT_DEAD_LETTER_HEADER, 8)) {
         MQDLH dlh = {0};
         if (length >= MQDLH_LENGTH_1)
             memcpy(&dlh, buffer, sizeof dlh);
         if (memcmp(dlh.StrucId, MQDLH_STRUC_ID, 4) || dlh.Version != 1 || !dlh.Encoding || !dlh.CodedCharSetId)
             return MQRC_DLH_ERROR;
+        return check_header(dlh.Format, buffer + sizeof dlh, length - sizeof dlh);
     }
-    if (!memcmp(md->Format, MQFMT_RF_HEADER_2, 8)) {
+    if (!memcmp(format, MQFMT_RF_HEADER_2, 8)) {
         MQRFH2 rfh = {0};
         if (length >= MQRFH_STRUC_LENGTH_FIXED_2)
             memcpy(&rfh, buffer, sizeof rfh);
@@ -123,6 +124,42 @@ void report(struct connection *by, const MQMD2 *about, MQLONG option, MQLONG fee
 }
 
 /* A pattern is a topic, or a start and then `#`. */
+static bool takes(const struct subscription *subscription, const char *topic)
+{
+    size_t literal = strcspn(subscription->topic, "#");
+    return !strncmp(subscription->topic, topic, subscription->topic[literal] ? literal : literal + 1);
+}
+
+static MQLONG check_room(const struct queue *queue, MQLONG length)
+{
+    return queue->refuses_puts              ? MQRC_PUT_INHIBITED
+        : length > queue->max_length        ? MQRC_MSG_TOO_BIG_FOR_Q
+        : queue->depth >= queue->max_depth  ? MQRC_Q_FULL
+                                            : MQRC_NONE;
+}
+
+/* As PMSGDLV(ALLDUR) and USEDLQ(NO). */
+static MQLONG check_publication(struct manager *manager, const char *topic, const MQMD2 *md, MQLONG length)
+{
+    if (md->MsgFlags & (MQMF_MSG_IN_GROUP | MQMF_LAST_MSG_IN_GROUP))
+        return MQRC_MSG_NOT_ALLOWED_IN_GROUP;
+    for (int i = 0; i < manager->subscription_count; i++) {
+        const struct subscription *to = &manager->subscriptions[i];
+        if (takes(to, topic) && md->Persistence == MQPER_PERSISTENT && check_room(&manager->queues[to->queue], length))
+            return MQRC_PUBLICATION_FAILURE;
+    }
+    return MQRC_NONE;
+}
+
+/* The duplicate for a STREAMQ never expires, and asks for none of the queue manager's reports. */
+static void duplicate(struct connection *by, int queue, MQMD2 md, const void *buffer, MQLONG length, bool in_work)
+{
+    md.Expiry = MQEI_UNLIMITED;
+    md.Report &= ~(MQRO_ACTIVITY | MQRO_EXPIRATION_WITH_FULL_DATA | MQRO_EXCEPTION_WITH_FULL_DATA
+                   | MQRO_COA_WITH_FULL_DATA | MQRO_COD_WITH_FULL_DATA);
+    store(by, queue, &md, NULL, 0, buffer, length, in_work);
+}
+
 static void publish(struct connection *by, const char *topic, const MQMD2 *published,
                     const void *buffer, MQLONG length, bool in_work)
 {
@@ -135,8 +172,7 @@ static void publish(struct connection *by, const char *topic, const MQMD2 *publi
     pad(header.folder, sizeof header.folder, folder);
     for (int i = 0; i < by->manager->subscription_count; i++) {
         struct subscription *to = &by->manager->subscriptions[i];
-        size_t literal = strcspn(to->topic, "#");
-        if (strncmp(to->topic, topic, to->topic[literal] ? literal : literal + 1))
+        if (!takes(to, topic))
             continue;
         MQMD2 md = *published;
         give_id(by->manager, &md);
@@ -163,7 +199,7 @@ static MQLONG put(struct connection *connection, struct object *object, PMQVOID 
     if (pmo.Options & ~KNOWN || has_several(pmo.Options, CONTEXT) || has_several(pmo.Options, SYNCPOINT))
         return MQRC_OPTIONS_ERROR;
     if ((reason = check_buffer(connection, length, buffer)) || (reason = check_descriptor(&md, length))
-        || (reason = check_header(&md, buffer, length))
+        || (!manager->takes_any_header && (reason = check_header(md.Format, buffer, length)))
         || (reason = set_context(connection, object->options, &pmo, &md)))
         return reason;
     struct queue *queue = &manager->queues[object->resolved];
@@ -172,12 +208,15 @@ static MQLONG put(struct connection *connection, struct object *object, PMQVOID 
         return MQRC_Q_MGR_QUIESCING;
     if (queue->kind == DELETED)
         return MQRC_Q_DELETED;
-    if (queue->refuses_puts)
-        return MQRC_PUT_INHIBITED;
-    if (length > manager->max_length || length > queue->max_length)
-        return length > manager->max_length ? MQRC_MSG_TOO_BIG_FOR_Q_MGR : MQRC_MSG_TOO_BIG_FOR_Q;
-    if (queue->depth >= queue->max_depth)
-        return MQRC_Q_FULL;
+    if (length > manager->max_length)
+        return MQRC_MSG_TOO_BIG_FOR_Q_MGR;
+    if ((reason = check_room(queue, length))
+        || (queue->kind == TOPIC && (reason = check_publication(manager, queue->target, &md, length))))
+        return reason;
+    int stream = find_queue(manager, queue->stream_queue, false);
+    MQLONG unstreamed = stream < 0 ? MQRC_UNKNOWN_OBJECT_NAME : check_room(&manager->queues[stream], length);
+    if (queue->stream_queue[0] && queue->must_duplicate && unstreamed)
+        return unstreamed;
     if (in_work && connection->client->work_count + 1 + !!(md.Report & MQRO_COA) > manager->max_uncommitted)
         return MQRC_SYNCPOINT_LIMIT_REACHED;
     if (!in_work)
@@ -187,10 +226,14 @@ static MQLONG put(struct connection *connection, struct object *object, PMQVOID 
     memcpy(descriptor, &md, md_length);
     if (md.CodedCharSetId == MQCCSI_Q_MGR)
         md.CodedCharSetId = 1208;
+    if (md.ReplyToQ[0] > ' ' && md.ReplyToQMgr[0] <= ' ')
+        pad(md.ReplyToQMgr, sizeof md.ReplyToQMgr, manager->name);
     if (queue->kind == TOPIC) {
         publish(connection, queue->target, &md, buffer, length, in_work);
     } else {
         store(connection, object->resolved, &md, NULL, 0, buffer, length, in_work);
+        if (!unstreamed)
+            duplicate(connection, stream, md, buffer, length, in_work);
         report(connection, &md, MQRO_COA, MQFB_COA, in_work);
     }
     return md.Priority > 9 ? MQRC_PRIORITY_EXCEEDS_MAXIMUM : MQRC_NONE;

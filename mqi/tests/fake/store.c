@@ -135,6 +135,7 @@ void store(struct connection *by, int queue, const MQMD2 *md, const void *head, 
     if (length)
         memcpy(message->data + head_length, data, length);
     message->queue = queue;
+    message->serial = ++manager->serial;
     message->next = 0;
     message->previous = to->last[lane(message)];
     *(message->previous ? &at(manager, message->previous)->next : &to->first[lane(message)]) =

@@ -1,5 +1,6 @@
 //! Where a message is published to.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use lapin::types::is_sendable_short_string;
@@ -46,9 +47,21 @@ impl Address {
         Address { kind: Kind::Cluster, exchange, key }
     }
 
-    /// Only for a queue is it a failure that nothing takes the message.
+    /// Whether it is a failure that nothing takes the message.
+    pub fn needs_taker(&self) -> bool {
+        self.is_queue() || self.kind == Kind::Exchange
+    }
+
     pub fn is_queue(&self) -> bool {
         matches!(self.kind, Kind::Queue | Kind::ForeignQueue)
+    }
+
+    /// For metrics. It has no routing key, which may be a message's own.
+    pub fn label(&self) -> Cow<'_, str> {
+        match self.exchange.as_str() {
+            "" => self.key.as_str().into(),
+            exchange => format!("{EXCHANGE_PREFIX}{exchange}").into(),
+        }
     }
 
     /// To declare the empty name would ask the broker to make one up, and the exchange with that

@@ -23,8 +23,10 @@ use crate::node::Node;
 /// Pairs of cluster and binding key. Proxies whose keys are equal share one.
 type Bindings = BTreeSet<(String, String)>;
 
+pub(crate) const CLUSTER_PREFIX: &str = "trommel.cluster.";
+
 pub(crate) fn exchange(cluster: &str) -> String {
-    format!("trommel.cluster.{cluster}")
+    format!("{CLUSTER_PREFIX}{cluster}")
 }
 
 pub(crate) fn inbound_queue(node: &str) -> String {

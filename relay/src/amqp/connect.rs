@@ -31,7 +31,7 @@ use crate::amqp::tls::tls;
 use crate::amqp::topology::MOST_REMEMBERED;
 use crate::error::{Error, Result};
 use crate::node::Node;
-use crate::settings::{Settings, secret};
+use crate::settings::Settings;
 use crate::transport::{Session, Transport};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -73,21 +73,8 @@ impl Transport for Broker {
         format!("{}:{}", Escaped(&self.uri().authority.host), self.uri().authority.port)
     }
 
-    /// Tries each node once, starting after the one that was used last.
     async fn connect<'n>(&'n self, node: &'n Node) -> Result<impl Session + 'n> {
-        let (mut untried, mut may_pass) = (self.uris.len(), false);
-        loop {
-            self.attempts.fetch_add(1, Relaxed);
-            untried -= 1;
-            match AmqpSession::open(self, node).await {
-                Err(cause) if untried > 0 => {
-                    log::warn!("{cause}; trying the next address");
-                    may_pass |= cause.is_passing();
-                }
-                Err(cause) if may_pass => return Err(Error::broken(cause)),
-                opened => return opened,
-            }
-        }
+        self.on_any_node(async || AmqpSession::open(self, node).await).await
     }
 }
 
@@ -100,7 +87,7 @@ impl Broker {
                     "[relay] `url` is not of the form amqp://user:password@host:port/vhost",
                 )
             })?;
-            if let Some(password) = secret("password_env", &settings.password_env)? {
+            if let Some(password) = settings.password()? {
                 uri.authority.userinfo.password = password;
             }
             tls(&uri, settings).map(|_| uri)
@@ -113,6 +100,23 @@ impl Broker {
         Ok(Broker { uris, attempts, settings: settings.clone(), foreign_queues })
     }
 
+    /// Tries each node once, starting after the one that was used last.
+    pub async fn on_any_node<T>(&self, open: impl AsyncFn() -> Result<T>) -> Result<T> {
+        let (mut untried, mut may_pass) = (self.uris.len(), false);
+        loop {
+            self.attempts.fetch_add(1, Relaxed);
+            untried -= 1;
+            match open().await {
+                Err(cause) if untried > 0 => {
+                    log::warn!("{cause}; trying the next address");
+                    may_pass |= cause.is_passing();
+                }
+                Err(cause) if may_pass => return Err(Error::broken(cause)),
+                opened => return opened,
+            }
+        }
+    }
+
     fn uri(&self) -> &AMQPUri {
         &self.uris[self.attempts.load(Relaxed).saturating_sub(1) % self.uris.len()]
     }
@@ -121,10 +125,10 @@ impl Broker {
         &self.uri().authority.userinfo.username
     }
 
-    /// Whether relays log in as this user.
-    pub fn is_relay(&self, user: &str) -> bool {
+    /// Those under which relays publish.
+    pub fn logins(&self) -> Vec<String> {
         let own = self.uris.iter().map(|uri| &uri.authority.userinfo.username);
-        own.chain(&self.settings.control_logins).any(|login| login == user)
+        own.chain(&self.settings.control_logins).cloned().collect()
     }
 
     pub fn is_foreign(&self, queue: &str) -> bool {

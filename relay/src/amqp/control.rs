@@ -10,6 +10,7 @@ use futures_util::FutureExt;
 use lapin::BasicProperties;
 use lapin::message::Delivery;
 use tokio::time::{Instant, timeout, timeout_at};
+use trommel_message::Reason;
 use trommel_message::internal::Escaped;
 
 use super::address::{Address, Kind};
@@ -23,8 +24,7 @@ use super::replay;
 use super::watch::Watch;
 use crate::error::Result;
 use crate::node::Node;
-use crate::requests::{Answer, Event, Ledger, Record, Refusal, Request, Subject};
-use trommel_engine::Replay;
+use crate::requests::{Answer, Event, Ledger, Record, Refusal, Request};
 
 /// A relay that is silent for this long counts as gone, until it writes again.
 const SILENCE: Duration = Duration::from_secs(3);
@@ -109,44 +109,22 @@ impl<'n> ControlQueue<'n> {
         let Some(request) = self.requests.arrived.take() else { return Ok(()) };
         let user = request.properties.user_id().as_ref().map(|user| user.as_str());
         let (request_read, node) = (Request::read(&request.data, user, self.node), self.node);
-        let verdict = match request_read.event {
-            Ok(event) => self.enact(event, outlet, bindings).await?,
+        let verdict = match request_read.admitted {
+            // The replay comes first, so that its failure leaves a former subscription as it is.
+            Ok((event, replay)) => match replay::send(&replay, Kind::ForeignQueue, outlet).await? {
+                Ok(()) => self.enact(event, outlet, bindings).await?.map(|()| replay),
+                Err(cause) => {
+                    let text = format!("a retained publication could not be delivered: {cause}");
+                    Err(Refusal::new(Reason::RETAINED_NOT_DELIVERED, &text))
+                }
+            },
             Err(refusal) => Err(refusal),
-        };
-        let verdict = match (verdict, &request_read.subject) {
-            (Ok(()), Subject::Subscribe(id)) => self.replay_to(id, outlet, bindings).await?,
-            (verdict, _) => verdict.map(|()| Replay::default()),
         };
         let answer = Answer::new(request_read.subject, verdict);
         node.metrics.count_request(answer.reason());
         answer.log_refusal(user);
         self.reply(&request, &answer, outlet).await?;
         request.ack(Default::default()).await.map(drop).or_broker()
-    }
-
-    /// A subscription whose retained publications cannot be delivered is ended again.
-    async fn replay_to(
-        &mut self,
-        name: &str,
-        outlet: &mut Outlet<'_>,
-        bindings: &mut NodeBindings,
-    ) -> Result<Result<Replay, Refusal>> {
-        let engine = &self.node.engine;
-        let Some(new) = engine.topics().subscription_named(name) else {
-            return Ok(Ok(Replay::default()));
-        };
-        let refusal = match engine.replay(new.id()) {
-            Ok(replay) => match replay::send(&replay, Kind::ForeignQueue, outlet).await? {
-                Ok(()) => return Ok(Ok(replay)),
-                Err(cause) => engine.abandon(&replay).noting(&cause.to_string()),
-            },
-            Err(cause) => cause,
-        };
-        let ending = self.node.requests().ending(name.into());
-        if let Some(event) = ending {
-            _ = self.enact(event, outlet, bindings).await?;
-        }
-        Ok(Err(refusal.into()))
     }
 
     /// Spares the next request a wait for this relay.

@@ -22,8 +22,8 @@ use crate::backoff::Backoff;
 use crate::error::{Error, Result};
 use crate::node::Node;
 
-/// What a letter leaves of a frame for the headers of parking and of parts.
-const ROOM_FOR_MARKS: usize = 256;
+/// What a letter leaves of a frame for the headers of parking, of signing and of parts.
+const ROOM_FOR_MARKS: usize = 1024;
 const MOST_WAITING: usize = 2048;
 /// Keeps parked letters from circling at full speed.
 const PARKING_PAUSE: Duration = Duration::from_millis(100);
@@ -109,7 +109,7 @@ impl<'n> DeadLetters<'n> {
             destination.iter().map(|name| format!(" for `{}`", Escaped(name))).collect::<String>(),
             cause.reason()
         );
-        self.node.metrics.count_dead_letter(cause.reason());
+        self.node.metrics.count_dead_letter(&original.source.input.queue, cause.reason());
         let mut letter = Draft::dead_letter(original, self.user, cause);
         destination.iter().for_each(|name| letter.set_note(headers::DESTINATION, name));
         self.push(original, letter);
@@ -181,7 +181,7 @@ impl<'n> DeadLetters<'n> {
 
     fn may_hold(&self, letter: &Letter) -> bool {
         let (original, prefetch) = (letter.original(), self.node.settings.prefetch.get());
-        original.backouts() == 0
+        !original.has_been_counted()
             && !letter.is_part()
             && 2 * original.source.held.get() < prefetch.into()
     }
@@ -232,7 +232,7 @@ impl<'n> DeadLetters<'n> {
         }
         let label = |letter: &Letter| {
             let input = Address::direct(Kind::ForeignQueue, &letter.original().source.input.queue);
-            (input, Draft::parked(&letter.properties).properties())
+            (input, Draft::parked(&letter.properties, self.user).properties())
         };
         let labels: Vec<_> = leaving.iter().map(label).collect();
         let items = (leaving.iter().zip(&labels)).map(|(letter, (address, properties))| Item {

@@ -35,6 +35,9 @@ pub const UNREADABLE: &str = "x-trommel-unreadable";
 pub const PRIORITY: &str = "x-trommel-priority";
 /// Marks a dead letter that waits on an input for the dead-letter queue.
 pub const PARKED: &str = "x-trommel-parked";
+/// Beside a `user-id` that is a relay's login, says that the relay's own headers are true. The first
+/// publisher's login is then in `x-trommel-user-id`.
+pub const SIGNED: &str = "x-trommel-signed";
 /// Of a dead letter in parts: where this one starts, and the whole body's length and hash.
 pub const PART_OFFSET: &str = "x-trommel-part-offset";
 pub const WHOLE_LENGTH: &str = "x-trommel-whole-length";
@@ -42,7 +45,9 @@ pub const WHOLE_HASH: &str = "x-trommel-whole-hash";
 /// The broker's own.
 pub const DELIVERY_COUNT: &str = "x-delivery-count";
 pub const ACQUIRED_COUNT: &str = "x-acquired-count";
+pub const DEATH: &str = "x-death";
 pub const STREAM_OFFSET: &str = "x-stream-offset";
+pub const OWN_PREFIX: &str = "x-trommel-";
 /// Before the name of an MQMD field.
 pub const MQ_PREFIX: &str = "x-mq-";
 /// Before the name of an SAP XI attribute.
@@ -50,6 +55,10 @@ pub const XI_PREFIX: &str = "x-xi-";
 
 pub fn get<'p>(properties: &'p BasicProperties, name: &str) -> Option<&'p AMQPValue> {
     properties.headers().as_ref()?.inner().get(name)
+}
+
+pub fn text<'p>(properties: &'p BasicProperties, name: &str) -> Option<&'p str> {
+    get(properties, name).and_then(as_text)
 }
 
 pub fn table<const COUNT: usize>(entries: [(&str, AMQPValue); COUNT]) -> FieldTable {

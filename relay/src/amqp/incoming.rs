@@ -6,17 +6,20 @@ use std::rc::Rc;
 use lapin::BasicProperties;
 use lapin::message::Delivery;
 use lapin::types::{AMQPValue, ShortString};
-use serde::de::{DeserializeOwned, IntoDeserializer, value};
 use trommel_engine::PublishOptions;
 use trommel_message::internal::{Escaped, decode_hex};
-use trommel_message::{Domain, FieldError, Message, Mqmd, Property, QualityOfService, Reason, Xi};
+use trommel_message::{Domain, FieldError, Message, Mqmd, Property, QualityOfService, Reason};
 
-use crate::amqp::cluster;
 use crate::amqp::headers::{self, as_integer, as_text};
+use crate::amqp::{claims, cluster};
 use crate::error::{Error, Result};
-use crate::node::Node;
-use crate::settings::Input;
+use crate::settings::{Input, Settings};
 use crate::transport::Received;
+use crate::xi::read_attribute;
+
+/// Before the properties that the relay makes of AMQP's own. No header stands in for them.
+const AMQP_PREFIX: &str = "amqp.";
+const USER_ID: &str = "amqp.user_id";
 
 /// A queue that the relay consumes.
 #[derive(Default)]
@@ -25,6 +28,8 @@ pub(crate) struct Source {
     /// Whether it is the node's inbound queue, where other nodes' publications arrive.
     pub is_remote: bool,
     pub backout_threshold: u32,
+    /// Those under which relays publish.
+    pub logins: Vec<String>,
     /// How many of its messages dead letters hold back.
     pub held: Cell<usize>,
 }
@@ -40,7 +45,9 @@ pub(crate) struct Original {
 }
 
 impl Original {
-    pub fn new(delivery: Delivery, source: Rc<Source>) -> Original {
+    pub fn new(mut delivery: Delivery, source: Rc<Source>) -> Original {
+        let Input { queue, accepts_copies, .. } = &source.input;
+        claims::drop_unproven(&mut delivery.properties, queue, *accepts_copies, &source.logins);
         Original { delivery, source, holds: Cell::new(0), is_oversized: Cell::new(false) }
     }
 
@@ -55,6 +62,13 @@ impl Original {
     /// The earlier deliveries that the broker has counted towards its limit.
     pub fn backouts(&self) -> u64 {
         counted_backouts(&self.delivery).unwrap_or(0)
+    }
+
+    /// From RabbitMQ 4.3, a delivery that ends by a consumer's timeout counts only in its own header.
+    pub fn has_been_counted(&self) -> bool {
+        let acquired =
+            headers::get(&self.delivery.properties, headers::ACQUIRED_COUNT).and_then(as_integer);
+        self.backouts() > 0 || (self.delivery.redelivered && acquired > Some(0))
     }
 
     /// A message that ends the relay is the first to come back, and those behind it share its
@@ -101,16 +115,21 @@ impl Received for Rc<Original> {
 }
 
 impl Source {
-    pub fn all_of(node: &Node) -> Vec<Rc<Source>> {
-        let inbound = (!node.name.is_empty()).then(|| Input {
-            queue: cluster::inbound_queue(&node.name),
+    /// `node` is empty for a relay that is in no cluster.
+    pub fn all_of(settings: &Settings, node: &str, logins: &[String]) -> Vec<Rc<Source>> {
+        let inbound = (!node.is_empty()).then(|| Input {
+            queue: cluster::inbound_queue(node),
             accepts_copies: true,
             ..Input::default()
         });
-        let local = node.settings.input.iter().map(|input| (input.clone(), false));
-        let backout_threshold = node.settings.backout_threshold;
-        let source =
-            |(input, is_remote)| Source { input, is_remote, backout_threshold, held: Cell::new(0) };
+        let local = settings.input.iter().map(|input| (input.clone(), false));
+        let source = |(input, is_remote)| Source {
+            input,
+            is_remote,
+            backout_threshold: settings.backout_threshold,
+            logins: logins.into(),
+            held: Cell::new(0),
+        };
         local.chain(inbound.map(|input| (input, true))).map(source).map(Rc::new).collect()
     }
 
@@ -160,6 +179,10 @@ impl Source {
                 cause.about(format_args!("header `{}`", Escaped(name.as_str())))
             })?;
         }
+        // Else an MQRFH2 in the body could supply it.
+        if user_id(properties).is_none() && !message.md().format().is_empty() {
+            _ = message.set_property(USER_ID, Property::Null);
+        }
         if self.is_remote {
             // The node that it entered by has given it its priority queue.
             message.xi_mut().qos = QualityOfService::BestEffort;
@@ -195,7 +218,7 @@ fn read_properties(delivery: &Delivery, message: &mut Message<'_>) -> Result<(),
         ("amqp.message_id", text(properties.message_id())),
         ("amqp.correlation_id", text(properties.correlation_id())),
         ("amqp.reply_to", text(properties.reply_to())),
-        ("amqp.user_id", user_id(properties)),
+        (USER_ID, user_id(properties)),
         ("amqp.app_id", text(properties.app_id())),
         ("amqp.routing_key", Some(routing_key(delivery))),
         ("jms.Cid", text(properties.correlation_id())),
@@ -208,7 +231,8 @@ fn read_properties(delivery: &Delivery, message: &mut Message<'_>) -> Result<(),
 
 fn user_id(properties: &BasicProperties) -> Option<&str> {
     let kept = || headers::get(properties, headers::USER_ID).and_then(as_text);
-    text(properties.user_id()).or_else(kept)
+    let is_relays = headers::get(properties, headers::SIGNED).is_some();
+    text(properties.user_id()).filter(|_| !is_relays).or_else(kept)
 }
 
 fn describe(properties: &BasicProperties, md: &mut Mqmd) -> Result<(), FieldError> {
@@ -268,7 +292,7 @@ fn read_header(name: &str, value: &AMQPValue, message: &mut Message<'_>) -> Resu
     if let Some(field) = name.strip_prefix(headers::MQ_PREFIX) {
         read_field(field, value, message.md_mut())?;
     } else if let Some(attribute) = name.strip_prefix(headers::XI_PREFIX) {
-        read_attribute(attribute, value, message.xi_mut())?;
+        read_attribute(attribute, as_text(value), message.xi_mut())?;
     } else if name == headers::MODEL {
         let wrong = || Error::new(Reason::HEADER_ERROR, "it is not text in UTF-8");
         message.set_model(as_text(value).ok_or_else(wrong)?);
@@ -285,7 +309,9 @@ fn read_header(name: &str, value: &AMQPValue, message: &mut Message<'_>) -> Resu
     } else if name == headers::TOPIC && as_text(value).is_none() {
         return Err(Error::new(Reason::TOPIC_STRING_ERROR, "it is not text in UTF-8"));
     }
-    match property(value).filter(|_| !matches!(name, "" | "usr.")) {
+    match property(value)
+        .filter(|_| !(matches!(name, "" | "usr.") || name.starts_with(AMQP_PREFIX)))
+    {
         Some(value) => message.set_property(name, value).map(drop),
         None => Ok(()),
     }
@@ -329,38 +355,6 @@ fn read_field(field: &str, value: &AMQPValue, md: &mut Mqmd) -> Result {
         "Format" => md.set_format(text()?).map_err(too_long)?,
         "ReplyToQMgr" => md.set_reply_to_q_mgr(text()?).map_err(too_long)?,
         _ => {}
-    }
-    Ok(())
-}
-
-fn read_attribute(attribute: &str, value: &AMQPValue, xi: &mut Xi) -> Result {
-    fn one_of<T: DeserializeOwned>(text: &str, choices: &str) -> Result<T> {
-        T::deserialize(text.into_deserializer()).map_err(|_: value::Error| {
-            Error::new(Reason::HEADER_ERROR, format_args!("it is not {choices}"))
-        })
-    }
-    let text = || as_text(value).ok_or_else(|| Error::new(Reason::HEADER_ERROR, "it is not text"));
-    match attribute {
-        "qos" => xi.qos = one_of(text()?, "BE, EO or EOIO")?,
-        "type" => xi.message_type = one_of(text()?, "request or acknowledgment")?,
-        "site" => xi.site = Some(one_of(text()?, "a usage site")?),
-        "context" => xi.context = text()?.into(),
-        _ => {
-            let (address, field) = match attribute.split_once('-') {
-                Some(("sender", field)) => (&mut xi.sender, field),
-                Some(("receiver", field)) => (&mut xi.receiver, field),
-                _ => return Ok(()),
-            };
-            *match field {
-                "party" => &mut address.party,
-                "agency" => &mut address.agency,
-                "scheme" => &mut address.scheme,
-                "service" => &mut address.service,
-                "interface" => &mut address.interface,
-                "namespace" => &mut address.namespace,
-                _ => return Ok(()),
-            } = text()?.into();
-        }
     }
     Ok(())
 }

@@ -45,6 +45,9 @@ pub(crate) struct Log<'n> {
     pub inbox: Inbox,
     /// How many records have been read.
     length: u64,
+    /// The broker's offset of the last of them.
+    last_offset: Option<i64>,
+    logins: Vec<String>,
 }
 
 impl<'n> Log<'n> {
@@ -53,7 +56,8 @@ impl<'n> Log<'n> {
         let from_start = headers::table([(STREAM_OFFSET, text_value("first"))]);
         let consumer = watch.consume(stream, PREFETCH, from_start).await;
         let inbox = Inbox::new(consumer.map_err(|cause| cause.about("the log of subscriptions"))?);
-        Ok(Log { broker, stream: Address::direct(Kind::ForeignQueue, stream), inbox, length: 0 })
+        let stream = Address::direct(Kind::ForeignQueue, stream);
+        Ok(Log { broker, stream, inbox, length: 0, last_offset: None, logins: broker.logins() })
     }
 
     /// The next position, and its record unless that is not a relay's.
@@ -63,7 +67,8 @@ impl<'n> Log<'n> {
         delivery.ack(Default::default()).await.or_broker()?;
         let offset =
             headers::get(&delivery.properties, STREAM_OFFSET).and_then(headers::as_integer);
-        if offset != i64::try_from(self.length).ok() {
+        // An offset that another reader stores takes one too, so positions count records instead.
+        if !self.last_offset.map_or(offset == Some(0), |last| offset > Some(last)) {
             let text = format!(
                 "`{}` has lost records, and so subscriptions; it must be a stream with no limit \
                  on age or length. Delete it to start with none",
@@ -71,10 +76,11 @@ impl<'n> Log<'n> {
             );
             return Err(Error::new(Reason::OBJECT_DAMAGED, text));
         }
-        self.length += 1;
+        (self.length, self.last_offset) = (self.length + 1, offset);
         // Whoever may publish to the control queue may publish here too.
         let author = delivery.properties.user_id().as_ref();
-        let is_trusted = author.is_some_and(|user| self.broker.is_relay(user.as_str()));
+        let is_trusted =
+            author.is_some_and(|user| self.logins.iter().any(|it| it == user.as_str()));
         let record = is_trusted.then(|| serde_json::from_slice(&delivery.data).ok());
         Ok((self.length - 1, record.flatten()))
     }

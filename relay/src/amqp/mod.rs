@@ -1,9 +1,11 @@
 //! The transport for RabbitMQ, over AMQP 0-9-1.
 
 mod address;
+mod claims;
 mod cluster;
 mod connect;
 mod control;
+mod dead_letter_pass;
 mod dead_letters;
 mod error;
 mod frames;
@@ -23,3 +25,4 @@ mod topology;
 mod watch;
 
 pub(crate) use connect::Broker;
+pub(crate) use dead_letter_pass::pass_over_dead_letters;

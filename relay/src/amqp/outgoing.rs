@@ -53,6 +53,7 @@ impl<'d> Draft<'d> {
         for name in [headers::PRIORITY, headers::DELIVERY_COUNT, headers::ACQUIRED_COUNT] {
             draft.headers.remove(name);
         }
+        draft.unsign();
         // The broker closes the channel of whoever publishes under another's name.
         if let Some(other) = draft.user_id.take_if(|id| id.as_str() != user) {
             draft.set_text(headers::USER_ID, other.as_str());
@@ -76,10 +77,14 @@ impl<'d> Draft<'d> {
 
     pub fn copy(original: &'d Original, user: &str) -> Draft<'d> {
         let mut draft = Draft::new(original, user);
-        let mut via = headers::via(draft.unchanged).to_vec();
-        via.push(text_value(&original.source.input.queue));
-        draft.set(headers::VIA, AMQPValue::FieldArray(via.into()));
+        draft.note_passing(&original.source.input.queue);
         draft
+    }
+
+    fn note_passing(&mut self, input: &str) {
+        let mut via = headers::via(self.unchanged).to_vec();
+        via.push(text_value(input));
+        self.set(headers::VIA, AMQPValue::FieldArray(via.into()));
     }
 
     /// `md` is the descriptor that the original was read with.
@@ -146,17 +151,73 @@ impl<'d> Draft<'d> {
     }
 
     /// A dead letter for the end of its input.
-    pub fn parked(letter: &'d BasicProperties) -> Draft<'d> {
+    pub fn parked(letter: &'d BasicProperties, user: &str) -> Draft<'d> {
         let mut draft = Draft::of(letter);
         draft.put_priority_aside();
         draft.set(headers::PARKED, AMQPValue::Boolean(true));
+        draft.signed(user)
+    }
+
+    /// Makes a relay believe its own headers in it. `user` is the relay's login.
+    pub fn signed(mut self, user: &str) -> Draft<'d> {
+        let publisher = self.user_id.replace(user.into());
+        if self.headers.insert(headers::SIGNED.into(), AMQPValue::Boolean(true)).is_none()
+            && let Some(publisher) = publisher
+        {
+            self.set_text(headers::USER_ID, publisher.as_str());
+        }
+        self
+    }
+
+    fn unsign(&mut self) {
+        if self.headers.remove(headers::SIGNED).is_some() {
+            self.user_id = None;
+        }
+    }
+
+    /// With `x-death`, a dead letter would pass for one that the broker has made.
+    fn signed_if_in_doubt(self, user: &str) -> Draft<'d> {
+        if self.headers.contains_key(headers::DEATH) { self.signed(user) } else { self }
+    }
+
+    /// A message that goes to the end of the queue that it is in.
+    pub fn requeued(message: &'d BasicProperties) -> Draft<'d> {
+        let mut draft = Draft::of(message);
+        for name in [headers::DELIVERY_COUNT, headers::ACQUIRED_COUNT, "CC", "BCC"] {
+            draft.headers.remove(name);
+        }
+        draft
+    }
+
+    /// A dead letter as the message that it was.
+    pub fn revived(letter: &'d BasicProperties) -> Draft<'d> {
+        let mut draft = Draft::requeued(letter);
+        let expiration = headers::text(letter, headers::EXPIRATION);
+        draft.expiration =
+            expiration.and_then(|text| text.parse::<u64>().ok()).map(|ms| ms.to_string().into());
+        let notes = [headers::REASON, headers::REASON_TEXT, headers::SOURCE, headers::DESTINATION];
+        for name in notes.into_iter().chain([headers::EXPIRATION, headers::DEATH]) {
+            draft.headers.remove(name);
+        }
+        draft
+    }
+
+    /// The dead letter of one copy, for that copy's queue.
+    pub fn revived_copy(letter: &'d BasicProperties, source: &str) -> Draft<'d> {
+        let mut draft = Draft::revived(letter);
+        draft.unsign();
+        draft.note_passing(source);
+        draft.keep_order();
+        draft
+            .headers
+            .retain(|name, _| ![headers::RETAIN, headers::PUB_LEVEL].contains(&name.as_str()));
         draft
     }
 
     pub fn unparked(original: &'d Original, user: &str) -> Draft<'d> {
         let mut draft = Draft::new(original, user);
         draft.headers.remove(headers::PARKED);
-        draft
+        draft.signed_if_in_doubt(user)
     }
 
     /// For what a dead letter's `body`, which may be a part itself, has from `start` on.
@@ -183,10 +244,10 @@ impl<'d> Draft<'d> {
         draft.set(headers::REASON, AMQPValue::LongInt(cause.reason().code()));
         draft.set_note(headers::REASON_TEXT, &cause.to_string());
         draft.set_note(headers::SOURCE, &original.source.input.queue);
-        draft
+        draft.signed_if_in_doubt(user)
     }
 
-    fn set(&mut self, name: &str, value: AMQPValue) {
+    pub fn set(&mut self, name: &str, value: AMQPValue) {
         self.headers.insert(name.into(), value);
     }
 
@@ -347,6 +408,21 @@ mod tests {
 
     fn source() -> Source {
         Source { input: Input { queue: "IN".into(), ..Input::default() }, ..Source::default() }
+    }
+
+    #[test]
+    fn either_of_the_brokers_counts_ends_holding() {
+        for (name, is_redelivered) in [
+            (headers::DELIVERY_COUNT, true),
+            (headers::ACQUIRED_COUNT, true),
+            (headers::ACQUIRED_COUNT, false),
+        ] {
+            let mut delivery =
+                Delivery::mock(1, "".into(), "IN".into(), is_redelivered, Vec::new());
+            delivery.properties =
+                BasicProperties::default().with_headers(headers::table([(name, 1.into())]));
+            assert_eq!(Original::new(delivery, source().into()).has_been_counted(), is_redelivered);
+        }
     }
 
     const ODD_NAMES: &[&str] = &["", ".", "usr.", "usr.a", "a..b", "jms.Pri"];

@@ -8,6 +8,7 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use futures_util::{StreamExt, stream};
+use lapin::message::Delivery;
 use lapin::options::BasicPublishOptions;
 use lapin::{BasicProperties, Channel, PublisherConfirm};
 use trommel_message::Reason;
@@ -19,7 +20,7 @@ use super::permission;
 use super::topology::{MOST_REMEMBERED, Topology};
 use crate::backoff::Backoff;
 use crate::error::{Error, NOT_AUTHORIZED, Result};
-use crate::node::Node;
+use crate::metrics::Metrics;
 
 /// How long messages go one by one after a refusal that nothing foretold.
 const WARINESS: Duration = Duration::from_secs(10);
@@ -37,7 +38,7 @@ pub(crate) struct Item<'i> {
 pub(crate) type Answer = Result;
 
 pub(crate) struct Outlet<'n> {
-    node: &'n Node,
+    metrics: &'n Metrics,
     link: Rc<Link>,
     channel: Option<Channel>,
     pub topology: Topology<'n>,
@@ -45,8 +46,8 @@ pub(crate) struct Outlet<'n> {
 }
 
 impl<'n> Outlet<'n> {
-    pub fn new(node: &'n Node, link: Rc<Link>, topology: Topology<'n>) -> Outlet<'n> {
-        Outlet { node, link, channel: None, topology, experience: Experience::default() }
+    pub fn new(metrics: &'n Metrics, link: Rc<Link>, topology: Topology<'n>) -> Outlet<'n> {
+        Outlet { metrics, link, channel: None, topology, experience: Experience::default() }
     }
 
     pub fn frame_max(&self) -> usize {
@@ -92,7 +93,7 @@ impl<'n> Outlet<'n> {
                 Err(refusal) => refusal,
             };
             let is_forbidden = refusal.reason() == NOT_AUTHORIZED;
-            if is_forbidden && permission::wait_for(&self.link, &self.node.metrics).await? {
+            if is_forbidden && permission::wait_for(&self.link, self.metrics).await? {
                 continue;
             } else if group.len() > 1 {
                 self.experience.grow_wary();
@@ -110,7 +111,7 @@ impl<'n> Outlet<'n> {
     /// If the broker closes the channel, no answer counts.
     ///
     /// lapin hands a returned message to whichever confirm completes next, which need not be its
-    /// own. So returns are gathered over the whole group and matched to messages by their queue.
+    /// own. So returns are gathered over the whole group, and then matched to messages.
     async fn send_together(&mut self, group: &[Item<'_>]) -> Result<Vec<Answer>> {
         let channel = match self.channel.take() {
             Some(channel) => channel,
@@ -118,12 +119,12 @@ impl<'n> Outlet<'n> {
         };
         // A publish is queued when it is first polled, and `buffered` polls them in order.
         let sent = stream::iter(group).map(|item| publish(&channel, item)).buffered(256);
-        let (mut acks, mut missing, mut errors) = (Vec::new(), HashSet::new(), Vec::new());
+        let (mut acks, mut returned, mut errors) = (Vec::new(), Vec::new(), Vec::new());
         for confirm in sent.collect::<Vec<_>>().await {
             match async { confirm?.await }.await {
                 Ok(confirmation) => {
                     acks.push(confirmation.is_ack());
-                    missing.extend(confirmation.take_message().map(|it| it.delivery.routing_key));
+                    returned.extend(confirmation.take_message().map(|it| it.delivery));
                 }
                 Err(cause) => errors.push(cause),
             }
@@ -133,15 +134,21 @@ impl<'n> Outlet<'n> {
             return Err(Error::of_broker(cause));
         }
         self.channel = Some(channel);
-        missing.iter().for_each(|queue| self.topology.forget(queue.as_str()));
-        let answer = |(Item { address, .. }, is_ack): (&Item<'_>, bool)| {
+        let full = || Error::new(Reason::Q_FULL, "the queue is full or has failed");
+        let mut answers: Vec<_> =
+            acks.into_iter().map(|is_ack| is_ack.then_some(()).ok_or_else(full)).collect();
+        let (of_queues, of_exchanges): (Vec<_>, Vec<_>) =
+            returned.iter().partition(|message| message.exchange.as_str().is_empty());
+        let missing: HashSet<_> =
+            of_queues.iter().map(|message| message.routing_key.as_str()).collect();
+        missing.iter().for_each(|queue| self.topology.forget(queue));
+        for (Item { address, .. }, answer) in group.iter().zip(&mut answers) {
             if address.is_queue() && missing.contains(address.key.as_str()) {
-                return Err(Error::new(Reason::UNKNOWN_OBJECT_NAME, "there is no such queue"));
+                *answer = Err(Error::new(Reason::UNKNOWN_OBJECT_NAME, "there is no such queue"));
             }
-            let full = || Error::new(Reason::Q_FULL, "the queue is full or has failed");
-            is_ack.then_some(()).ok_or_else(full)
-        };
-        Ok(group.iter().zip(acks).map(answer).collect())
+        }
+        of_exchanges.into_iter().for_each(|message| note_unrouted(message, group, &mut answers));
+        Ok(answers)
     }
 
     async fn open_channel(&self) -> lapin::Result<Channel> {
@@ -150,9 +157,25 @@ impl<'n> Outlet<'n> {
     }
 }
 
+/// A headers exchange may route one message and not the next, so the key alone does not say which
+/// has come back.
+fn note_unrouted(returned: &Delivery, group: &[Item<'_>], answers: &mut [Answer]) {
+    let mut alike = group.iter().zip(answers).filter(|(Item { address, body, .. }, answer)| {
+        answer.is_ok()
+            && address.exchange == returned.exchange.as_str()
+            && address.key == returned.routing_key.as_str()
+            && **body == returned.data
+    });
+    let Some(first) = alike.next() else { return };
+    let is_it = |(item, _): &(&Item<'_>, &mut Answer)| *item.properties == returned.properties;
+    let (_, answer) = if is_it(&first) { first } else { alike.find(is_it).unwrap_or(first) };
+    *answer =
+        Err(Error::new(Reason::NO_DESTINATIONS_AVAILABLE, "no binding of the exchange takes it"));
+}
+
 async fn publish(channel: &Channel, item: &Item<'_>) -> lapin::Result<PublisherConfirm> {
     let Item { address, properties, body } = *item;
-    let options = BasicPublishOptions { mandatory: address.is_queue(), immediate: false };
+    let options = BasicPublishOptions { mandatory: address.needs_taker(), immediate: false };
     let (exchange, key) = (address.exchange.as_str().into(), address.key.as_str().into());
     channel.basic_publish(exchange, key, options, body, properties.clone()).await
 }

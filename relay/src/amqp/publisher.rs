@@ -19,12 +19,17 @@ use crate::node::Node;
 const ROUND_COPIES: usize = 2048;
 const ROUND_BYTES: usize = 8 << 20;
 
+/// A subscription that a consumer has made itself.
+pub(crate) struct Requested {
+    pub name: String,
+    pub level: u8,
+}
+
 struct Parcel {
     original: Rc<Original>,
     address: Address,
     properties: BasicProperties,
-    /// The subscription that it is for, if a consumer made that one itself.
-    requested_as: Option<String>,
+    requested_as: Option<Requested>,
 }
 
 impl Parcel {
@@ -41,6 +46,8 @@ pub(crate) struct Publisher<'n> {
     pub dead_letters: DeadLetters<'n>,
     /// Consumers' own subscriptions whose destinations have gone.
     pub orphans: BTreeSet<String>,
+    /// The messages that one of those has kept from a lower level.
+    pub stranded: Vec<Rc<Original>>,
     frame_max: usize,
     round: Vec<Parcel>,
     bytes: usize,
@@ -51,8 +58,8 @@ impl<'n> Publisher<'n> {
     pub fn new(node: &'n Node, user: &'n str, outlet: Outlet<'n>) -> Publisher<'n> {
         let frame_max = outlet.frame_max();
         let dead_letters = DeadLetters::new(node, user, frame_max);
-        let (orphans, round) = Default::default();
-        Publisher { node, outlet, dead_letters, orphans, frame_max, round, bytes: 0 }
+        let (orphans, stranded, round) = Default::default();
+        Publisher { node, outlet, dead_letters, orphans, stranded, frame_max, round, bytes: 0 }
     }
 
     pub async fn add(
@@ -60,7 +67,7 @@ impl<'n> Publisher<'n> {
         original: &Rc<Original>,
         address: Address,
         copy: Draft<'_>,
-        requested_as: Option<String>,
+        requested_as: Option<Requested>,
     ) -> Result {
         let (properties, length) = header_length(copy.properties());
         let checked = match length.filter(|&length| length <= self.frame_max) {
@@ -102,16 +109,22 @@ impl<'n> Publisher<'n> {
         self.bytes = 0;
         let answers = self.outlet.send(&round.iter().map(Parcel::item).collect::<Vec<_>>()).await?;
         for (Parcel { original, address, requested_as, .. }, answer) in round.iter().zip(answers) {
+            let (metrics, label) = (&self.node.metrics, address.label());
             let Err(cause) = answer else {
-                self.node.metrics.copies.inc();
+                metrics.count_copy(&metrics.destination_copies.of(&label));
                 continue;
             };
-            if let Some(id) = requested_as.as_ref().filter(|_| cause.is_missing()) {
+            metrics.destination_failures.of(&label).inc();
+            if let Some(Requested { name: id, level }) =
+                requested_as.as_ref().filter(|_| cause.is_missing())
+            {
                 if !gone.contains_key(id) {
                     gone.insert(id, self.outlet.topology.is_gone(address).await?);
                 }
                 if gone[id] {
                     self.orphans.insert(id.clone());
+                    let is_known = self.stranded.last().is_some_and(|it| Rc::ptr_eq(it, original));
+                    self.stranded.extend((*level > 0 && !is_known).then(|| original.clone()));
                     continue;
                 }
             }

@@ -2,11 +2,11 @@
 
 use std::future::pending;
 use std::rc::Rc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures_util::stream::{LocalBoxStream, SelectAll, StreamExt};
 use tokio::time::{Interval, MissedTickBehavior};
-use trommel_engine::{Put, PutKind, Replay};
+use trommel_engine::{Put, Replay};
 use trommel_message::{Message, Mqmd};
 
 use super::address::{Address, Kind};
@@ -18,11 +18,12 @@ use super::incoming::{Original, Source, routing_key};
 use super::intake::{self, Unacknowledged};
 use super::outgoing::Draft;
 use super::outlet::Outlet;
-use super::publisher::Publisher;
+use super::publisher::{Publisher, Requested};
 use super::topology::Topology;
 use super::watch::Watch;
 use super::{headers, permission, replay};
 use crate::error::{Error, Result};
+use crate::loaded::Target;
 use crate::node::Node;
 use crate::transport::Session;
 
@@ -50,7 +51,7 @@ impl<'n> AmqpSession<'n> {
         let watch =
             Rc::new(Watch::new(broker.link("consuming").await?, broker.link("publishing").await?));
         let topology = Topology::new(broker, &node.settings, watch.consuming.clone());
-        let outlet = Outlet::new(node, watch.publishing.clone(), topology);
+        let outlet = Outlet::new(&node.metrics, watch.publishing.clone(), topology);
         let publisher = Publisher::new(node, broker.user(), outlet);
         let mut ticks = tokio::time::interval(TICK);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
@@ -78,10 +79,21 @@ impl<'n> AmqpSession<'n> {
         Ok(())
     }
 
-    async fn provide_destinations(&mut self, patience: Duration) -> Result {
-        for name in self.node.settings.declare.then(|| self.node.destinations()).iter().flatten() {
-            let address = Address::of_destination(name, Kind::Queue, "");
-            self.publisher.outlet.topology.provide(&address, patience).await?;
+    /// Later on, one destination that has gone must not stop the messages of all others. Nor must
+    /// the queues of a node that is down.
+    async fn provide_destinations(&mut self) -> Result {
+        let (deadline, topology) =
+            (Instant::now() + self.node.settings.queue_wait(), &mut self.publisher.outlet.topology);
+        for Target { queue, .. } in &self.node.targets() {
+            let address = &Address::of_destination(queue, Kind::Queue, "");
+            match self.node.has_been_ready() {
+                true => topology.provide(address, Duration::ZERO).await?,
+                false => {
+                    topology
+                        .prove(address, deadline.saturating_duration_since(Instant::now()))
+                        .await??
+                }
+            }
         }
         Ok(())
     }
@@ -106,7 +118,8 @@ impl<'n> Session for AmqpSession<'n> {
 
     /// Consuming comes last: a failure after it counts as a delivery of all that was prefetched.
     async fn start(&mut self) -> Result {
-        let (node, sources) = (self.node, Source::all_of(self.node));
+        let node = self.node;
+        let sources = Source::all_of(&node.settings, &node.name, &self.broker.logins());
         permission::wait_for(&self.watch.publishing, &node.metrics).await?;
         let topology = &mut self.publisher.outlet.topology;
         for source in &sources {
@@ -114,9 +127,7 @@ impl<'n> Session for AmqpSession<'n> {
             topology.provide_input(&source.input.queue, may_create).await?;
         }
         topology.provide_dead_letter_queue().await?;
-        // After a failover, the queues of the node that is down must not hold up all others.
-        let is_first = node.metrics.connections.get() == 0;
-        self.provide_destinations(node.settings.queue_wait() * u32::from(is_first)).await?;
+        self.provide_destinations().await?;
         let outlet = &mut self.publisher.outlet;
         self.control = ControlQueue::open(node, self.broker, &self.watch, outlet).await?;
         self.bindings.follow(node, &mut outlet.topology).await?;
@@ -126,8 +137,12 @@ impl<'n> Session for AmqpSession<'n> {
         Ok(())
     }
 
+    async fn prove(&mut self, target: &Target) -> Result<Result> {
+        let address = Address::of_destination(&target.queue, Kind::Queue, "");
+        self.publisher.outlet.topology.prove(&address, Duration::ZERO).await
+    }
+
     async fn follow_configuration(&mut self) -> Result {
-        self.provide_destinations(Duration::ZERO).await?;
         self.bindings.follow(self.node, &mut self.publisher.outlet.topology).await
     }
 
@@ -154,11 +169,11 @@ impl<'n> Session for AmqpSession<'n> {
 
     async fn put(&mut self, original: &Rc<Original>, md: &Mqmd, put: &Put<'_>) -> Result {
         let copy = Draft::for_put(original, self.broker.user(), md, put);
-        let is_requested =
-            put.kind() == PutKind::Subscriber && self.node.requests().has_in_force(put.name());
-        let kind = if is_requested { Kind::ForeignQueue } else { Kind::Queue };
+        let requested = put.subscriber().filter(|to| to.is_isolated());
+        let requested = requested.map(|to| Requested { name: to.name().into(), level: to.level() });
+        let kind = if requested.is_some() { Kind::ForeignQueue } else { Kind::Queue };
         let address = Address::of_destination(put.queue(), kind, routing_key(&original.delivery));
-        self.publisher.add(original, address, copy, is_requested.then(|| put.name().into())).await
+        self.publisher.add(original, address, copy, requested).await
     }
 
     async fn offer(&mut self, original: &Rc<Original>, cluster: &str, topic: &str) -> Result {
@@ -173,16 +188,24 @@ impl<'n> Session for AmqpSession<'n> {
         self.publisher.refuse(original, cause).await
     }
 
-    async fn commit(&mut self, _: bool) -> Result<bool> {
+    async fn stranded(&mut self) -> Result<Vec<Rc<Original>>> {
+        self.publisher.flush().await?;
+        for name in &self.publisher.orphans {
+            self.node.requests().suspend(name, &self.node.engine);
+        }
+        Ok(std::mem::take(&mut self.publisher.stranded))
+    }
+
+    async fn commit(&mut self, _: bool) -> Result {
         self.publisher.flush().await?;
         for number in 0..self.inputs.len() {
             let done = self.inputs[number].1.acknowledge().await?;
             let count = done.iter().filter(|original| self.is_news(original)).count();
-            self.node.metrics.messages.inc_by(count as u64);
+            self.node.metrics.count_messages(&self.inputs[number].0.input.queue, count);
         }
         let held: usize = self.inputs.iter().map(|(source, _)| source.held.get()).sum();
         self.node.metrics.held.set(held as i64);
-        Ok(true)
+        Ok(())
     }
 
     fn prepare_to_retain(&self, original: &Rc<Original>, message: &mut Message<'_>) {

@@ -138,12 +138,55 @@ impl<'n> Topology<'n> {
         }
     }
 
+    /// Declares a destination if it may, and fails if it is not there. One whose node is away, or
+    /// that the relay may not ask about, gets the benefit of the doubt.
+    pub async fn prove(&mut self, address: &Address, patience: Duration) -> Result<Result> {
+        if let Err(cause) = address.check() {
+            return Ok(Err(
+                cause.about(format_args!("the destination `{}`", Escaped(&address.to_string())))
+            ));
+        }
+        self.provide(address, patience).await?;
+        let options = ExchangeDeclareOptions { passive: true, ..Default::default() };
+        let look_up_exchange = async |on: &Channel| {
+            on.exchange_declare(
+                address.exchange.as_str().into(),
+                ExchangeKind::Direct,
+                options,
+                table([]),
+            )
+            .await
+        };
+        let found = match address.is_queue() {
+            true if self.may_declare(address) => return Ok(Ok(())),
+            true => self.look_up(&address.key, Patience::For(patience)).await,
+            false => self.ask_patiently(Patience::For(patience), look_up_exchange).await,
+        };
+        match found {
+            Err(cause) if reply_code(&cause) == Some(NOT_FOUND) => {
+                let is_away = address.is_queue() && is_node_away(&cause);
+                Ok(if is_away {
+                    Ok(())
+                } else {
+                    Err(Error::of_broker(cause).about("a destination is missing"))
+                })
+            }
+            other => tolerate_refusal(other).map(Ok),
+        }
+    }
+
+    /// Whether it is sure that the queue drops no message for having been delivered too often.
+    pub async fn is_classic(&mut self, queue: &str) -> Result<bool> {
+        let refusal = self.check_consumable(queue, Patience::For(Duration::ZERO)).await?;
+        Ok(refusal.contains("of queue type rabbit_classic_queue"))
+    }
+
     /// A queue to consume. One that is there is taken as it is, unless it would break the order.
     pub async fn provide_input(&mut self, queue: &str, may_create: bool) -> Result {
         if may_create {
             self.declare_input(queue, self.settings.queue_type == QueueType::Quorum).await?;
         }
-        self.check_consumable(queue).await?;
+        self.check_consumable(queue, Patience::Needed).await?;
         // Declaring is the only way to learn a queue's arguments.
         if !may_create && self.settings.single_active_consumer {
             self.declare_input(queue, false).await?;
@@ -197,8 +240,8 @@ impl<'n> Topology<'n> {
     /// Takes no delivery, so that a relay that fails on one input spends none of another's.
     ///
     /// The broker checks the permission, then that the queue is there, and then the arguments. Only
-    /// a stream takes an offset, and only a stream refuses a priority.
-    async fn check_consumable(&mut self, queue: &str) -> Result {
+    /// a stream takes an offset, and only a stream refuses a priority. Returns the refusal's text.
+    async fn check_consumable(&mut self, queue: &str, patience: Patience) -> Result<String> {
         let request = async |on: &Channel| {
             on.basic_qos(1, Default::default()).await?;
             for argument in [(STREAM_OFFSET, text_value("next")), ("x-priority", 0.into())] {
@@ -207,7 +250,7 @@ impl<'n> Topology<'n> {
             }
             on.close(REPLY_SUCCESS, "checked".into()).await
         };
-        match self.ask_patiently(Patience::Needed, request).await {
+        match self.ask_patiently(patience, request).await {
             Err(cause) if reply_code(&cause) != Some(PRECONDITION_FAILED) => {
                 Err(self.unavailable(cause))
             }
@@ -218,13 +261,13 @@ impl<'n> Topology<'n> {
                     Escaped(queue)
                 )))
             }
-            _ => Ok(()),
+            other => Ok(other.err().map(|cause| cause.to_string()).unwrap_or_default()),
         }
     }
 
     pub async fn provide_control(&mut self, queue: &str, log: &str) -> Result {
         self.provide(&Address::direct(Kind::Queue, queue), Duration::ZERO).await?;
-        self.check_consumable(queue).await?;
+        self.check_consumable(queue, Patience::Needed).await?;
         let stream = table([(QUEUE_TYPE, text_value("stream"))]);
         tolerate_refusal(self.declare(log, &stream, Patience::Needed).await)
     }

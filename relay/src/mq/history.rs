@@ -31,6 +31,8 @@ pub(super) struct Past {
     pub lone_failures: u32,
     /// Why it is to be set aside when it comes back.
     pub verdict: Option<Error>,
+    /// For a command: whether its retained publications have been delivered ahead of it.
+    pub is_replayed: bool,
 }
 
 #[derive(Default)]

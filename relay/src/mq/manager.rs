@@ -2,20 +2,23 @@
 
 use std::cell::RefCell;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use tokio::runtime::Handle;
 use tokio::sync::mpsc;
 use trommel_message::Reason;
 use trommel_message::internal::Escaped;
-use trommel_mqi::{ConnectOptions, Library};
+use trommel_mqi::{ConnectOptions, Connection, Library};
 
 use super::history::History;
-use super::session::MqSession;
+use super::session::{MqSession, Post};
+use super::settings::MqSettings;
 use crate::control::Control;
 use crate::error::{Error, Result};
 use crate::node::Node;
 use crate::reconnect::{overdue, stay_connected};
-use crate::settings::{Settings, secret};
+use crate::secret::secret;
+use crate::settings::{Input, Settings};
 use crate::transport::{Session, Transport};
 
 #[derive(Clone)]
@@ -27,9 +30,10 @@ pub(crate) struct QueueManager {
 impl QueueManager {
     pub fn new(settings: &Settings) -> Result<QueueManager> {
         let mut options = settings.mq.connect_options();
-        options.password = secret("password_env", &settings.password_env)?.unwrap_or_default();
+        options.password = settings.password()?.unwrap_or_default();
+        let MqSettings { key_password_env: variable, key_password_file: file, .. } = &settings.mq;
         options.key_repository_password =
-            secret("key_password_env", &settings.mq.key_password_env)?.unwrap_or_default();
+            secret("key_password", variable.as_deref(), file.as_deref())?.unwrap_or_default();
         options.check().map_err(|cause| Error::setting(format_args!("[relay.mq]: {cause}")))?;
         let wanted = settings.mq.library.as_deref();
         let library = Library::load(wanted).map_err(Error::of_mq)?;
@@ -50,24 +54,36 @@ impl QueueManager {
         }
     }
 
+    pub(super) fn connect(&self) -> Result<Connection> {
+        self.library
+            .connect(&self.options)
+            .map_err(|cause| Error::of_mq(cause).about(self.address()))
+    }
+
     /// An input that fails for good stops the others.
     pub async fn serve(&self, node: &Arc<Node>, control: &Control) -> Result {
         let (sender, mut endings) = mpsc::unbounded_channel();
-        for input in 0..node.settings.input.len() {
+        let commands =
+            node.settings.control_queue.clone().map(|queue| Input { queue, ..Input::default() });
+        let has_control = Arc::new(AtomicBool::new(commands.is_none()));
+        let inputs: Vec<_> = node.settings.input.iter().cloned().chain(commands).collect();
+        let count = inputs.len();
+        for (number, input) in inputs.into_iter().enumerate() {
+            let post = Post { number, input, has_control: has_control.clone() };
             let (manager, node, runtime) = (self.clone(), node.clone(), Handle::current());
             let (sender, stopper) = (sender.clone(), StopOnDrop(control.clone()));
             let relay = move || {
-                let attachment = Attachment { manager, input, history: RefCell::default() };
+                let attachment = Attachment { manager, post, history: RefCell::default() };
                 _ = sender.send(runtime.block_on(stay_connected(&attachment, &node, &stopper.0)));
                 drop(stopper);
             };
-            let thread = std::thread::Builder::new().name(format!("input-{input}")).spawn(relay);
+            let thread = std::thread::Builder::new().name(format!("input-{number}")).spawn(relay);
             thread.map_err(|cause| Error::new(Reason::RESOURCE_PROBLEM, cause))?;
         }
         drop(sender);
         let all_ended = async {
             let mut result = Ok(());
-            for _ in &node.settings.input {
+            for _ in 0..count {
                 let panicked = || Err(Error::new(Reason::UNEXPECTED_ERROR, "an input has failed"));
                 result = result.and(endings.recv().await.unwrap_or_else(panicked));
             }
@@ -94,7 +110,7 @@ impl Drop for StopOnDrop {
 /// What one input keeps from one connection to the next.
 struct Attachment {
     manager: QueueManager,
-    input: usize,
+    post: Post,
     history: RefCell<History>,
 }
 
@@ -104,9 +120,6 @@ impl Transport for Attachment {
     }
 
     async fn connect<'n>(&'n self, node: &'n Node) -> Result<impl Session + 'n> {
-        let QueueManager { library, options } = &self.manager;
-        let connection =
-            library.connect(options).map_err(|cause| Error::of_mq(cause).about(self.address()))?;
-        Ok(MqSession::new(node, self.input, connection, self.history.borrow_mut()))
+        Ok(MqSession::new(node, &self.post, self.manager.connect()?, self.history.borrow_mut()))
     }
 }

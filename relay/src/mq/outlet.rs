@@ -7,24 +7,23 @@ use std::time::SystemTime;
 use libmqm_sys as mq;
 use trommel_engine::internal::passed_on;
 use trommel_engine::{Put, PutKind};
-use trommel_message::{Mqmd, Reason};
+use trommel_message::{Message, Mqmd, Reason};
 use trommel_mqi::{Connection, DeadLetter, ManagerAttributes, Queue};
 
 use super::input::Got;
+use super::loops::Entrances;
 use super::setback::{Remedy, Setback};
 use super::settings::{APPLICATION, Context};
-use crate::error::Error;
+use crate::error::{Error, NOT_AUTHORIZED};
 use crate::settings::Settings;
 
-/// `MQOO_` and `MQPMO_` have the same values for these.
-const SET_CONTEXT: i32 = mq::MQPMO_SET_ALL_CONTEXT | mq::MQPMO_SET_IDENTITY_CONTEXT;
-const PASS_CONTEXT: i32 = mq::MQPMO_PASS_ALL_CONTEXT | mq::MQPMO_PASS_IDENTITY_CONTEXT;
 /// For the input, inquiries, and a target that is not kept open.
 const SPARE_HANDLES: usize = 4;
 
 type Done = Result<(), Setback>;
 
 /// One message for one queue.
+#[derive(Clone)]
 pub(super) struct Parcel<'p> {
     pub queue: &'p str,
     manager: &'p str,
@@ -52,6 +51,11 @@ impl<'p> Parcel<'p> {
         Ok(Parcel { queue, manager, md, buffer, options: put.put_options() })
     }
 
+    pub fn reply(reply: &'p Message<'_>, queue: &'p str, manager: &'p str) -> Parcel<'p> {
+        let (md, buffer) = (reply.md().clone(), reply.buffer().into());
+        Parcel { queue, manager, md, buffer, options: mq::MQPMO_DEFAULT_CONTEXT }
+    }
+
     /// The message as it came, for its input.
     pub fn original(original: &'p Got<'_>, keeps_coa_cod: bool) -> Parcel<'p> {
         let md = passed_on(&original.md, keeps_coa_cod);
@@ -72,14 +76,15 @@ pub(super) struct Outlet<'n> {
     input: usize,
     connection: Connection,
     pub manager: ManagerAttributes,
+    pub entrances: Entrances,
     targets: HashMap<String, Vec<Target>>,
     open_count: usize,
 }
 
 impl<'n> Outlet<'n> {
     pub fn new(settings: &'n Settings, input: usize, connection: Connection) -> Outlet<'n> {
-        let (manager, targets, open_count) = Default::default();
-        Outlet { settings, input, connection, manager, targets, open_count }
+        let (manager, entrances, targets, open_count) = Default::default();
+        Outlet { settings, input, connection, manager, entrances, targets, open_count }
     }
 
     pub fn close_all(&mut self) {
@@ -94,8 +99,8 @@ impl<'n> Outlet<'n> {
         input: Option<&Queue>,
         is_of_last_get: bool,
     ) -> Done {
-        let options = self.with_context(parcel.options, is_of_last_get);
-        let open_options = mq::MQOO_OUTPUT | options & (SET_CONTEXT | PASS_CONTEXT);
+        let options = self.settings.mq.context.put_options(parcel.options, is_of_last_get);
+        let open_options = Context::open_options(options);
         let put = |queue: &Queue| queue.put(&parcel.md, &parcel.buffer, options, input);
         let is_it = |it: &&Target| it.manager == parcel.manager && it.options == open_options;
         let known = self.targets.get(parcel.queue).and_then(|targets| targets.iter().find(is_it));
@@ -104,8 +109,8 @@ impl<'n> Outlet<'n> {
             Some(done) => return Ok(done?),
             None => {}
         }
-        let queue = self.connection.open(parcel.queue, parcel.manager, open_options)?;
-        self.refuse_loop(&queue, input)?;
+        let queue = self.open(parcel.queue, parcel.manager, options)?;
+        self.refuse_loop(&queue)?;
         put(&queue)?;
         if self.open_count + SPARE_HANDLES < self.manager.max_handles {
             let target = Target { manager: parcel.manager.into(), options: open_options, queue };
@@ -113,6 +118,29 @@ impl<'n> Outlet<'n> {
             self.open_count += 1;
         }
         Ok(())
+    }
+
+    /// The queue is closed again, since it may be a temporary one.
+    pub fn put_reply(&self, parcel: &Parcel<'_>) -> Done {
+        let queue = self.open(parcel.queue, parcel.manager, parcel.options)?;
+        self.refuse_loop(&queue)?;
+        match queue.put(&parcel.md, &parcel.buffer, parcel.options, None) {
+            Err(cause) if cause.reason().code() == mq::MQRC_PERSISTENT_NOT_ALLOWED => {
+                let mut md = parcel.md.clone();
+                md.set_persistence(mq::MQPER_NOT_PERSISTENT);
+                Ok(queue.put(&md, &parcel.buffer, parcel.options, None)?)
+            }
+            done => Ok(done?),
+        }
+    }
+
+    /// Opens a queue as a put with these options would.
+    pub fn prove(&self, queue: &str, manager: &str, options: i32) -> Result<Queue, Setback> {
+        self.open(queue, manager, self.settings.mq.context.put_options(options, true))
+    }
+
+    pub fn dead_letter_queue(&self) -> &str {
+        self.settings.named_dead_letter_queue.as_ref().unwrap_or(&self.manager.dead_letter_queue)
     }
 
     pub fn put_to_backout_queue(
@@ -124,60 +152,73 @@ impl<'n> Outlet<'n> {
         if queue.is_empty() {
             return Err(nowhere("the input has no BOQNAME"));
         }
-        let (md, buffer) = (parcel.md.clone(), Cow::Borrowed(&*parcel.buffer));
-        self.put(
-            &Parcel { queue, manager: "", md, buffer, options: parcel.options },
-            Some(input),
-            true,
-        )
+        despite_header(parcel, |parcel| {
+            self.put(&Parcel { queue, manager: "", ..parcel.clone() }, Some(input), true)
+        })
     }
 
     /// The header names the parcel's own queue, to which a dead-letter handler would retry it.
     pub fn put_dead_letter(&mut self, parcel: &Parcel<'_>, reason: Reason, input: &Queue) -> Done {
-        let named = self.settings.named_dead_letter_queue.as_ref();
-        let queue = named.unwrap_or(&self.manager.dead_letter_queue).clone();
+        let queue = &self.dead_letter_queue().to_owned();
         if queue.is_empty() {
-            return Err(nowhere(
-                "the queue manager has no DEADQ, and [relay] no `dead_letter_queue`",
-            ));
+            return Err(nowhere(NO_DEAD_LETTER_QUEUE));
         }
-        let manager = if parcel.manager.is_empty() { &self.manager.name } else { parcel.manager };
-        let (letter, mut md) = (DeadLetter::new(reason, parcel.queue, manager), parcel.md.clone());
-        let buffer = letter.prepend(&mut md, &parcel.buffer, APPLICATION, SystemTime::now()).into();
-        self.put(
-            &Parcel { queue: &queue, manager: "", md, buffer, options: parcel.options },
-            Some(input),
-            true,
-        )
+        let manager =
+            if parcel.manager.is_empty() { &self.manager.name } else { parcel.manager }.to_owned();
+        let letter = DeadLetter::new(reason, parcel.queue, &manager);
+        despite_header(parcel, |&Parcel { ref md, ref buffer, options, .. }| {
+            let mut md = md.clone();
+            let buffer = letter.prepend(&mut md, buffer, APPLICATION, SystemTime::now()).into();
+            self.put(&Parcel { queue, manager: "", md, buffer, options }, Some(input), true)
+        })
     }
 
-    fn with_context(&self, options: i32, can_pass: bool) -> i32 {
-        let instead = match (self.settings.mq.context, options & SET_CONTEXT) {
-            (Context::Set, _) | (_, 0) => return options,
-            (Context::Pass, _) if !can_pass => mq::MQPMO_DEFAULT_CONTEXT,
-            (Context::Pass, mq::MQPMO_SET_ALL_CONTEXT) => mq::MQPMO_PASS_ALL_CONTEXT,
-            (Context::Pass, _) => mq::MQPMO_PASS_IDENTITY_CONTEXT,
-            (Context::Default, _) => mq::MQPMO_DEFAULT_CONTEXT,
-        };
-        options & !SET_CONTEXT | instead
+    fn open(&self, queue: &str, manager: &str, put_options: i32) -> Result<Queue, Setback> {
+        open_for_put(&self.connection, queue, manager, put_options)
     }
 
-    /// A copy may go only to a later input, so that none can come round again.
-    fn refuse_loop(&self, target: &Queue, input: Option<&Queue>) -> Done {
+    pub fn refuse_loop(&self, target: &Queue) -> Done {
         let (name, manager) = target.resolved();
-        let is_local = manager.is_empty() || manager == self.manager.name;
-        let inputs = &self.settings.input;
-        let text = match inputs.iter().position(|input| input.queue == name) {
-            _ if !is_local => return Ok(()),
-            _ if !name.is_empty() && input.is_some_and(|it| it.resolved().0 == name) => {
-                "is the message's own input"
-            }
-            Some(other) if other < self.input => "is an earlier input",
-            Some(other) if !inputs[other].accepts_copies => "is an input without `accepts_copies`",
-            _ => return Ok(()),
-        };
-        let cause = Error::new(Reason::LOOPING_PUBLICATION, format_args!("{name} {text}"));
-        Err(Setback { remedy: Remedy::SetAside, cause })
+        if !(manager.is_empty() || manager == self.manager.name) {
+            return Ok(());
+        }
+        let checked = self.entrances.check(&self.settings.input, self.input, name);
+        checked.map_err(|cause| Setback { remedy: Remedy::SetAside, cause })
+    }
+}
+
+pub(super) const NO_DEAD_LETTER_QUEUE: &str =
+    "the queue manager has no DEADQ, and [relay] no `dead_letter_queue`";
+
+pub(super) fn open_for_put(
+    connection: &Connection,
+    queue: &str,
+    manager: &str,
+    put_options: i32,
+) -> Result<Queue, Setback> {
+    connection.open(queue, manager, Context::open_options(put_options)).map_err(|cause| {
+        let Setback { remedy, mut cause } = cause.into();
+        if cause.reason() == NOT_AUTHORIZED {
+            cause = Error::new(
+                NOT_AUTHORIZED,
+                format_args!("{cause}; {}", Context::advice(put_options)),
+            );
+        }
+        Setback { remedy, cause }
+    })
+}
+
+/// A malformed MQRFH2 can be got, but not put. It passes as mere bytes.
+fn despite_header(parcel: &Parcel<'_>, mut put: impl FnMut(&Parcel<'_>) -> Done) -> Done {
+    match put(parcel) {
+        Err(setback) if setback.is_about_header() => {
+            let mut bytes = parcel.clone();
+            bytes.md.set_format("").expect("no format fits the field");
+            put(&bytes)?;
+            log::warn!("a message is set aside with MQFMT_NONE as its format: {}", setback.cause);
+            Ok(())
+        }
+        done => done,
     }
 }
 

@@ -26,6 +26,10 @@ pub(super) struct Setback {
 }
 
 impl Setback {
+    pub fn is_about_header(&self) -> bool {
+        matches!(self.cause.reason().code(), mq::MQRC_RFH_ERROR | mq::MQRC_RFH_FORMAT_ERROR)
+    }
+
     /// Whether the unit of work can go on without the call that failed.
     pub fn spares_the_work(&self) -> bool {
         !matches!(self.remedy, Remedy::Reconnect | Remedy::Retry)
@@ -39,6 +43,7 @@ impl From<trommel_mqi::Error> for Setback {
             mq::MQRC_BACKED_OUT | mq::MQRC_SYNCPOINT_LIMIT_REACHED => Remedy::Retry,
             mq::MQRC_Q_FULL
             | mq::MQRC_PUT_INHIBITED
+            | mq::MQRC_PUBLICATION_FAILURE
             | mq::MQRC_CLUSTER_PUT_INHIBITED
             | mq::MQRC_CLUSTER_RESOLUTION_ERROR
             | mq::MQRC_Q_SPACE_NOT_AVAILABLE
@@ -51,6 +56,10 @@ impl From<trommel_mqi::Error> for Setback {
             | mq::MQRC_DATA_LENGTH_ERROR
             | mq::MQRC_PERSISTENT_NOT_ALLOWED
             | mq::MQRC_MISSING_REPLY_TO_Q
+            | mq::MQRC_RFH_ERROR
+            | mq::MQRC_RFH_FORMAT_ERROR
+            | mq::MQRC_SEGMENTATION_NOT_ALLOWED
+            | mq::MQRC_MSG_NOT_ALLOWED_IN_GROUP
             | mq::MQRC_OBJECT_NAME_ERROR
             | mq::MQRC_UNKNOWN_OBJECT_NAME
             | mq::MQRC_UNKNOWN_ALIAS_BASE_Q

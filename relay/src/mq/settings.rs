@@ -3,6 +3,7 @@
 use std::num::NonZeroU16;
 use std::path::PathBuf;
 
+use libmqm_sys as mq;
 use serde::Deserialize;
 use trommel_mqi::ConnectOptions;
 
@@ -23,6 +24,7 @@ pub(crate) struct MqSettings {
     peer_name: String,
     pub key_repository: Option<PathBuf>,
     pub key_password_env: Option<String>,
+    pub key_password_file: Option<PathBuf>,
     certificate_label: String,
     pub context: Context,
     pub batch: NonZeroU16,
@@ -38,6 +40,44 @@ pub(crate) enum Context {
     Default,
 }
 
+/// `MQOO_` and `MQPMO_` have the same values for these.
+const SET_CONTEXT: i32 = mq::MQPMO_SET_ALL_CONTEXT | mq::MQPMO_SET_IDENTITY_CONTEXT;
+const PASS_CONTEXT: i32 = mq::MQPMO_PASS_ALL_CONTEXT | mq::MQPMO_PASS_IDENTITY_CONTEXT;
+
+impl Context {
+    /// For a put that would set its context. Only that of the last get can be passed.
+    pub(super) fn put_options(self, options: i32, is_of_last_get: bool) -> i32 {
+        let instead = match (self, options & SET_CONTEXT) {
+            (Context::Set, _) | (_, 0) => return options,
+            (Context::Pass, _) if !is_of_last_get => mq::MQPMO_DEFAULT_CONTEXT,
+            (Context::Pass, mq::MQPMO_SET_ALL_CONTEXT) => mq::MQPMO_PASS_ALL_CONTEXT,
+            (Context::Pass, _) => mq::MQPMO_PASS_IDENTITY_CONTEXT,
+            (Context::Default, _) => mq::MQPMO_DEFAULT_CONTEXT,
+        };
+        options & !SET_CONTEXT | instead
+    }
+
+    pub(super) fn open_options(put_options: i32) -> i32 {
+        mq::MQOO_OUTPUT | put_options & (SET_CONTEXT | PASS_CONTEXT)
+    }
+
+    /// What to do when an open for these is not authorised.
+    pub(super) fn advice(put_options: i32) -> &'static str {
+        match put_options & (SET_CONTEXT | PASS_CONTEXT) {
+            0 => "grant +put on it",
+            mq::MQPMO_SET_ALL_CONTEXT => {
+                "grant +put and +setall on it and +setall on the queue manager, or set `context` \
+                 in [relay.mq] to \"pass\" or \"default\""
+            }
+            mq::MQPMO_SET_IDENTITY_CONTEXT => {
+                "grant +put and +setid on it and +setid on the queue manager, or set `context` in \
+                 [relay.mq] to \"pass\" or \"default\""
+            }
+            _ => "grant +put and +passall on it, or set `context` in [relay.mq] to \"default\"",
+        }
+    }
+}
+
 impl Default for MqSettings {
     fn default() -> MqSettings {
         MqSettings {
@@ -51,6 +91,7 @@ impl Default for MqSettings {
             peer_name: String::new(),
             key_repository: None,
             key_password_env: None,
+            key_password_file: None,
             certificate_label: String::new(),
             context: Context::Set,
             batch: const { NonZeroU16::new(50).unwrap() },

@@ -13,7 +13,7 @@ pub(crate) struct Refusal {
 }
 
 impl Refusal {
-    pub(super) fn new(reason: Reason, text: &str) -> Refusal {
+    pub fn new(reason: Reason, text: &str) -> Refusal {
         Refusal { reason, text: text.into(), details: json!({}) }
     }
 }

@@ -1,6 +1,7 @@
 //! The subscriptions that consumers make themselves.
 
 mod answer;
+mod destinations;
 mod ledger;
 mod request;
 
@@ -9,11 +10,11 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use trommel_engine::internal::fault_codes;
-use trommel_engine::topics::internal::isolated;
 use trommel_engine::{Engine, Subscription, SubscriptionId};
 use trommel_message::internal::Escaped;
 
-pub(crate) use self::answer::{Answer, Refusal, Subject};
+pub(crate) use self::answer::{Answer, Refusal};
+pub(crate) use self::destinations::{Occasion, check_destination, check_pattern};
 use self::ledger::Granted;
 pub(crate) use self::ledger::{Event, Ledger, Record};
 pub(crate) use self::request::Request;
@@ -67,6 +68,13 @@ impl Requests {
         Some(Event::End { id, position })
     }
 
+    /// Takes one out of the engine at once, before the log says that it has ended.
+    pub fn suspend(&mut self, name: &str, engine: &Engine) {
+        if let Some(id) = self.taken_up.get_mut(name).and_then(|(_, id)| id.take()) {
+            _ = engine.unsubscribe(id);
+        }
+    }
+
     /// The other relays that have not yet seen this position.
     pub fn others_behind(&self, position: u64) -> Vec<String> {
         self.ledger.behind(position).filter(|relay| *relay != self.relay).map(Into::into).collect()
@@ -93,13 +101,17 @@ impl Requests {
         new.sort_unstable_by_key(|granted| granted.position);
         let (mut allowed, mut subscriptions, mut results) = (Vec::new(), Vec::new(), Vec::new());
         for granted in new {
-            match request::permitted(&granted.definition, &granted.user, settings) {
+            match request::permitted(
+                &granted.definition,
+                &granted.user,
+                settings,
+                Occasion::Restoring,
+            ) {
                 Ok(subscription) => {
                     let rest = granted.ends_at.map(|end| Duration::from_millis(end - now));
                     let subscription = rest.into_iter().fold(subscription, Subscription::expiry);
                     // It was judged when it was asked for, by the release of that day.
-                    subscriptions
-                        .push(isolated(fault_codes().fold(subscription, Subscription::allow)));
+                    subscriptions.push(fault_codes().fold(subscription, Subscription::allow));
                     allowed.push(granted);
                 }
                 Err(refusal) => results.push((granted, Err(refusal))),

@@ -3,18 +3,20 @@
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
-use trommel_engine::Subscription;
-use trommel_engine::topics::internal::{check_subscription, subscription_queue};
+use trommel_engine::topics::internal::{
+    check_subscription, isolated, replay_in_advance, subscription_queue,
+};
+use trommel_engine::{Replay, Subscription};
 use trommel_message::Reason;
-use trommel_message::internal::{Escaped, decode_text_file};
-use trommel_selector::internal::{Token, Wildcard};
+use trommel_message::internal::decode_text_file;
 
 use super::answer::{Refusal, Subject};
+use super::destinations::{Occasion, check_destination};
 use super::ledger::{Definition, Event, text_of};
 use super::now;
 use crate::error::NOT_AUTHORIZED;
 use crate::node::Node;
-use crate::settings::{EXCHANGE_PREFIX, Settings};
+use crate::settings::Settings;
 
 /// Room for the longest selector that any configuration allows.
 const MOST_BYTES: usize = 2 << 20;
@@ -32,8 +34,8 @@ enum Action {
 
 pub(crate) struct Request {
     pub subject: Subject,
-    /// What to write to the log.
-    pub event: Result<Event, Refusal>,
+    /// What to write to the log, and the retained publications to deliver before that.
+    pub admitted: Result<(Event, Replay), Refusal>,
 }
 
 impl Request {
@@ -47,11 +49,11 @@ impl Request {
             Ok(Action::Unsubscribe(id)) => Subject::Unsubscribe(id.clone()),
             Ok(Action::Request(_)) | Err(_) => Subject::Unknown,
         };
-        let event = match user.filter(|user| !user.is_empty()) {
+        let admitted = match user.filter(|user| !user.is_empty()) {
             Some(user) => action.and_then(|action| admit(action, user, node)),
             None => Err(Refusal::new(NOT_AUTHORIZED, "set the request's `user-id` to your login")),
         };
-        Request { subject, event }
+        Request { subject, admitted }
     }
 }
 
@@ -74,7 +76,7 @@ fn parse(body: &[u8]) -> Result<Action, Refusal> {
     })
 }
 
-fn admit(action: Action, user: &str, node: &Node) -> Result<Event, Refusal> {
+fn admit(action: Action, user: &str, node: &Node) -> Result<(Event, Replay), Refusal> {
     let (requests, topics, at) = (node.requests(), node.engine.topics(), now());
     let refuse_configured = |id: &str, reason| match topics.subscription_named(id).is_some()
         && !requests.has_in_force(id)
@@ -82,11 +84,13 @@ fn admit(action: Action, user: &str, node: &Node) -> Result<Event, Refusal> {
         true => Err(Refusal::new(reason, "the relay's configuration has this id")),
         false => Ok(()),
     };
+    let mut replay = Replay::default();
     let event = match action {
         Action::Subscribe(definition) => {
-            let subscription = permitted(&definition, user, &node.settings)?;
+            let subscription = permitted(&definition, user, &node.settings, Occasion::Request)?;
             refuse_configured(subscription.name(), Reason::SUB_ALREADY_EXISTS)?;
             check_subscription(topics, &subscription)?;
+            replay = replay_in_advance(topics, &subscription)?.into();
             Event::Subscribe {
                 user: user.into(),
                 definition,
@@ -103,7 +107,7 @@ fn admit(action: Action, user: &str, node: &Node) -> Result<Event, Refusal> {
         }
         Action::Request(_) => return Err(not_offered("`request` and `clear_retained` are")),
     };
-    requests.ledger.judge(&event).map(|()| event)
+    requests.ledger.judge(&event).map(|()| (event, replay))
 }
 
 /// The subscription, if the settings let this user have it.
@@ -111,6 +115,7 @@ pub(super) fn permitted(
     definition: &Definition,
     user: &str,
     settings: &Settings,
+    occasion: Occasion,
 ) -> Result<Subscription, Refusal> {
     let subscription =
         Subscription::deserialize(Value::Object(definition.clone())).map_err(malformed)?;
@@ -127,49 +132,9 @@ pub(super) fn permitted(
             "only the configuration may set a `sub_level` above 1",
         ));
     }
-    let (destination, patterns) = (
-        subscription_queue(text_of(definition, "destination"), subscription.name()),
-        &settings.control_destinations,
-    );
-    if settings.is_own_queue(destination) || !patterns.iter().any(|it| fits(it, user, destination))
-    {
-        let allowed: Vec<_> = patterns.iter().map(|it| it.replace(USER, user)).collect();
-        let text = format!(
-            "the destination must fit `{}` (`control_destinations`), and not be the relay's own",
-            Escaped(&allowed.join("` or `"))
-        );
-        return Err(Refusal::new(NOT_AUTHORIZED, &text));
-    }
+    let destination = subscription_queue(text_of(definition, "destination"), subscription.name());
+    check_destination(settings, user, destination, occasion)
+        .map_err(|text| Refusal::new(NOT_AUTHORIZED, &text))?;
     // The log keeps it, and no state file.
-    Ok(subscription.durable(false))
-}
-
-const USER: &str = "{user}";
-
-fn fits(pattern: &str, user: &str, destination: &str) -> bool {
-    let mut tokens = Vec::new();
-    for (number, piece) in pattern.split(USER).enumerate() {
-        tokens.extend(user.chars().filter(|_| number > 0).map(Token::Char));
-        tokens.extend(piece.chars().map(Token::of_glob));
-    }
-    let names_exchange = |text: &str| text.starts_with(EXCHANGE_PREFIX);
-    names_exchange(pattern) == names_exchange(destination)
-        && !destination.contains('\0')
-        && Wildcard::new(tokens).matches(destination.as_bytes())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::fits;
-
-    #[test]
-    fn a_user_is_taken_literally_and_only_an_exchange_pattern_allows_an_exchange() {
-        assert!(
-            fits("app.{user}.*", "al*", "app.al*.in")
-                && !fits("app.{user}.*", "al*", "app.alice.in")
-        );
-        assert!(fits("{user}-{user}?", "{user}", "{user}-{user}1") && !fits("{user}", "?", "a"));
-        assert!(!fits("*", "u", "exchange:x") && !fits("{user}*", "exchange:", "exchange:x"));
-        assert!(fits("exchange:out/{user}.*", "u", "exchange:out/u.a") && !fits("*", "u", "a\0"));
-    }
+    Ok(isolated(subscription.durable(false), user))
 }

@@ -76,10 +76,11 @@ fn a_skipped_error_makes_a_dead_letter_only_if_nothing_else_takes_the_message() 
 #[test]
 fn a_missing_or_full_destination_costs_only_its_own_copy() {
     let rig = Rig::new();
-    rig.client.declare(&["IN", "OUT", DEAD]);
+    rig.client.declare(&["IN", "OUT", "MISSING", DEAD]);
     rig.client.declare_bounded("FULL", 1);
     let more = "[[subscription]]\nid = 'FULL'\n[[subscription]]\nid = 'MISSING'\nselector = 'lost'";
     let relay = rig.relay("relay", &format!("{EVERYTHING}{more}"));
+    rig.client.delete("MISSING");
     rig.client
         .send("IN", ["1", "2", "3"].map(|id| Letter::new(id, "").with_value("lost", id == "2")));
     relay.await_finished(3);
@@ -109,9 +110,9 @@ fn deleted_queues_are_declared_again() {
 #[test]
 fn without_its_dead_letter_queue_the_relay_waits_and_repeats_no_copy() {
     let rig = Rig::new();
-    rig.client.declare(&["IN", "OUT", DEAD]);
+    rig.client.declare(&["IN", "OUT", "MISSING", DEAD]);
     let mut relay = rig.relay("relay", &format!("{EVERYTHING}[[subscription]]\nid = 'MISSING'"));
-    rig.client.delete(DEAD);
+    ["MISSING", DEAD].iter().for_each(|queue| rig.client.delete(queue));
     rig.client.send("IN", [Letter::new("1", "")]);
     relay.await_log("waiting for the dead-letter queue", 3);
     relay.await_health(503, "dead-letter queue unavailable");

@@ -22,17 +22,60 @@ fn short_set_an_exchange_gets_the_given_key_or_the_messages_own() {
         rig.relay("relay", &to(&["exchange:amq.topic/payments.eu", "exchange:amq.topic", unbound]));
     rig.client.publish("amq.fanout", "own.key", [Letter::new("1", "")]);
     relay.await_finished(1);
-    assert_eq!(["GIVEN", "OWN", DEAD].map(|queue| rig.client.depth(queue)), [1, 1, 0]);
+    assert_eq!(["GIVEN", "OWN"].map(|queue| rig.client.depth(queue)), [1, 1]);
+    let [letter] = rig.client.take(DEAD);
+    assert_eq!(
+        ["x-trommel-reason", "x-trommel-destination"].map(|name| letter.text(name)),
+        ["2270", unbound]
+    );
+}
+
+#[test]
+fn of_copies_with_one_key_only_those_that_no_binding_takes_are_dead_letters() {
+    let rig = Rig::new();
+    rig.client.declare(&["IN", DEAD, "EVEN"]);
+    rig.client.bind_with("EVEN", "amq.headers", "", &[("even", true.into())]);
+    rig.client.send("IN", (0..100).map(|n| Letter::new(n, "").with_value("even", n % 2 == 0)));
+    rig.relay("relay", &to(&["exchange:amq.headers"])).await_finished(100);
+    for (queue, first) in [("EVEN", 0), (DEAD, 1)] {
+        assert_eq!(
+            rig.client.ids(queue),
+            Vec::from_iter((first..100).step_by(2).map(|n| n.to_string()))
+        );
+    }
+}
+
+#[test]
+fn a_missing_destination_refuses_a_start_and_a_reload() {
+    let rig = Rig::new();
+    rig.client.declare(&["IN", DEAD, "OUT"]);
+    let config = |destination| format!("queue_wait_seconds = 0\n{}", to(&[destination]));
+    let mut running = rig.relay("running", &config("OUT"));
+    for (destination, cause) in
+        [("OTU", "no queue 'OTU'"), ("exchange:none/k", "no exchange 'none'")]
+    {
+        let mut relay = Process::spawn(&rig.configure("running", &config(destination)), &[]);
+        assert!(relay.exit_status() == 2 && relay.log().contains(cause), "{}", relay.log());
+        running.signal("HUP");
+        running.await_log(cause, 1);
+    }
+    rig.client.send("IN", [Letter::new("1", "")]);
+    running.await_finished(1);
+    let by_name =
+        ["input_messages_total{input=\"IN\"}", "destination_copies_total{destination=\"OUT\"}"];
+    assert_eq!(by_name.map(|name| running.metric(name)), [1, 1]);
 }
 
 #[test]
 fn a_missing_or_forbidden_exchange_costs_only_its_own_copies() {
     let rig = Rig::new();
     rig.client.declare(&["IN", DEAD, "OUT"]);
-    rig.client.send("IN", (0..50).map(numbered));
+    rig.client.bind_internal("missing", "amq.fanout", "");
     rig.permit(["", "^(amq.default|missing)$", ".*"]);
     let destinations = ["exchange:amq.topic/k", "OUT", "exchange:missing/k"];
     let relay = rig.restricted_relay(&to(&destinations)).ready();
+    rig.client.delete_exchange("missing");
+    rig.client.send("IN", (0..50).map(numbered));
     relay.await_finished(50);
     assert_eq!(numbers_in(&rig, "OUT"), Vec::from_iter(0..50));
     let letters = rig.client.take::<100>(DEAD);

@@ -78,6 +78,11 @@ fn quiet_leaves_only_the_complaint() {
     };
     assert!(log(&[]).contains(" INFO "));
     assert!(log(&["--quiet"]).starts_with("error: a queue is missing"));
+    let parse = |line: &str| serde_json::from_str::<serde_json::Value>(line).unwrap();
+    let last = log(&["--log-format", "json"]).lines().map(parse).collect::<Vec<_>>().pop().unwrap();
+    assert!(
+        last["level"] == "error" && last["message"].as_str().unwrap().starts_with("a queue is")
+    );
 }
 
 #[test]

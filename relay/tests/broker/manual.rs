@@ -24,6 +24,7 @@ fn every_configuration_in_the_manual_starts_and_every_metric_is_listed() {
     let blocks: Vec<_> =
         manual.split("```toml\n").skip(1).map(|rest| rest.split("```").next().unwrap()).collect();
     assert!(blocks.len() > 2);
+    let operating = read("docs/relay-operating.md");
     let address = format!("127.0.0.1:{}/{}", variable("BROKER_PORT"), rig.vhost);
     for block in blocks {
         assert!(block.contains("@localhost:5672\""), "{block}");
@@ -37,7 +38,7 @@ fn every_configuration_in_the_manual_starts_and_every_metric_is_listed() {
         let metrics = relay.get("/metrics");
         for line in metrics.lines().filter_map(|line| line.strip_prefix("# TYPE trommel_relay_")) {
             let name = line.replace(" counter", "_total").replace(" gauge", "");
-            assert!(manual.contains(&format!("`{name}`")), "the manual lacks {name}");
+            assert!(operating.contains(&format!("`{name}`")), "the manual lacks {name}");
         }
         relay.stop();
     }

@@ -6,7 +6,7 @@ use crate::support::*;
 
 const CONFIGURED: &str = "[[subscription]]\nid = 'OUT'\n[content_filtering]\nenabled = true";
 
-fn config(rest: &str) -> String {
+pub fn config(rest: &str) -> String {
     format!(
         "declare = true\ncontrol_queue = 'CONTROL'\ncontrol_destinations = ['app.{{user}}.*']
         prefetch = 5\ninput = [{{ queue = 'IN' }}]\n{rest}"
@@ -34,7 +34,7 @@ impl User {
         serde_json::from_slice(&answer.body).unwrap()
     }
 
-    fn ask(&self, request: impl ToString) -> Value {
+    pub fn ask(&self, request: impl ToString) -> Value {
         let request = Letter::new("", request.to_string());
         self.ask_unsigned(request.with(|is| is.with_user_id(self.name.into())))
     }
@@ -123,7 +123,9 @@ fn a_request_is_refused_with_its_cause() {
     let anonymous = Letter::new("", r#"{"subscribe":{"id":"app.alice.in"}}"#);
     let claiming = anonymous.with_text("x-trommel-user-id", "alice");
     assert_eq!(alice.ask_unsigned(claiming)["reason"], 2035);
-    for destination in ["app.bob.in", "IN", DEAD, "", "exchange:amq.topic/app.alice.in"] {
+    for destination in
+        ["app.bob.in", "app.alice.b.in", "IN", DEAD, "", "exchange:amq.topic/app.alice.in"]
+    {
         assert_eq!(alice.subscribe("a", "", destination), 2035, "{destination}");
     }
     for (key, value, reason) in [("sub_level", json!(2), 2035), ("on_request", json!(true), 2298)] {
@@ -177,11 +179,72 @@ fn a_subscription_ends_with_its_queue_or_its_expiry_and_makes_no_dead_letter() {
 }
 
 #[test]
-fn a_consumers_failing_selector_costs_others_nothing() {
+fn a_consumers_failing_selector_costs_others_nothing_and_makes_no_dead_letter() {
     let rig = Rig::new();
-    let relay = rig.relay("relay", &config(CONFIGURED));
+    let relay =
+        rig.relay("relay", &config(&CONFIGURED.replace("'OUT'", "'OUT'\nselector = 'even'")));
     let alice = User::new(&rig, "alice");
     assert_eq!(alice.subscribe("mine", "1 / (Body.N - Body.N) = 1", "app.alice.in"), 0);
+    rig.client.send("IN", [Letter::new("text", "no XML")]);
+    relay.await_finished(1);
     pass_messages(&rig, &[relay]);
-    assert_eq!(["OUT", "app.alice.in", DEAD].map(|queue| rig.client.depth(queue)), [40, 0, 0]);
+    assert_eq!(["OUT", "app.alice.in", DEAD].map(|queue| rig.client.depth(queue)), [20, 0, 0]);
+}
+
+#[test]
+fn a_consumers_costly_selectors_cost_others_nothing() {
+    let rig = Rig::new();
+    let limits = "[limits]\nsteps = 2000\nsteps_per_node = 0\nmessage_steps_factor = 3";
+    let relay = rig.relay("relay", &config(&format!("{CONFIGURED}\n{limits}")));
+    let [alice, bob] = ["alice", "bob"].map(|name| User::new(&rig, name));
+    for k in 0..12 {
+        let loops = "Body.o.l[] AS A, Body.o.l[] AS B, Body.o.l[] AS C";
+        let selector = format!("FOR ANY {loops} (A || B || C = '{k}')");
+        assert_eq!(alice.subscribe(&format!("costly{k}"), &selector, "app.alice.in"), 0);
+    }
+    assert_eq!(
+        bob.subscribe("modest", "FOR ANY Body.o.l[] AS A (A || 'x' = 'lastx')", "app.bob.in"),
+        0
+    );
+    rig.client
+        .send("IN", [Letter::new("m", format!("<o>{}<l>last</l></o>", "<l>a</l>".repeat(30)))]);
+    relay.await_finished(1);
+    assert_eq!(
+        ["OUT", "app.bob.in", "app.alice.in", DEAD].map(|queue| rig.client.depth(queue)),
+        [1, 1, 0, 0]
+    );
+}
+
+#[test]
+fn what_a_vanished_queue_would_have_got_goes_to_the_catch_all_in_order() {
+    let rig = Rig::new();
+    let config = config("[[subscription]]\nid = 'STRAYS'\nsub_level = 0").replace("= 5", "= 200");
+    let mut relay = rig.relay("relay", &config);
+    assert_eq!(User::new(&rig, "alice").subscribe("mine", "", "app.alice.in"), 0);
+    relay.stop();
+    rig.client.delete("app.alice.in");
+    rig.client.send("IN", (0..300).map(numbered));
+    rig.relay("relay", &config).await_finished(300);
+    assert_eq!((numbers_in(&rig, "STRAYS"), rig.client.depth(DEAD)), (Vec::from_iter(0..300), 0));
+}
+
+#[test]
+fn an_offset_that_a_reader_stores_in_the_log_stops_nothing() {
+    let rig = Rig::new();
+    let (first, alice) = (rig.relay("a", &config("")), User::new(&rig, "alice"));
+    assert_eq!(alice.subscribe("even", "even", "app.alice.in"), 0);
+    let code = format!(
+        r#"{{ok, Q}} = rabbit_amqqueue:lookup(rabbit_misc:r(<<"{}">>, queue, <<"trommel.subscriptions.CONTROL">>)),
+        osiris:write_tracking(amqqueue:get_pid(Q), <<"reader">>, {{offset, 1}}), timer:sleep(200)."#,
+        rig.vhost
+    );
+    broker(&["ctl", "eval", &code]);
+    assert_eq!(alice.subscribe("odd", "NOT even", "app.alice.in"), 0);
+    let relays = [first, rig.relay("b", &config(""))];
+    assert_eq!(alice.unsubscribe("even"), 0);
+    pass_messages(&rig, &relays);
+    assert_eq!(rig.client.depth("app.alice.in"), 20);
+    assert!(
+        relays.iter().all(|it| it.metric("connections_total") == 1 && !it.log().contains("silent"))
+    );
 }

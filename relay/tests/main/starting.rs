@@ -15,8 +15,9 @@ fn open(config: &str) -> Result<Relay, Error> {
 
 #[test]
 fn a_bad_configuration_is_refused_with_its_cause_and_without_the_password() {
-    let with_url =
-        |url, rest: &str| format!("[relay]\nurl = '{url}'\ninput = [{{ queue = 'IN' }}]\n{rest}");
+    let with_url = |url, rest: &str| {
+        format!("[relay]\nurl = '{url}'\ninput = [{{ queue = 'IN' }}]\n{rest}\n[priority]")
+    };
     let plain = |rest| with_url("amqp://me:sesame@127.0.0.1:1", rest);
     let secure = |rest| with_url("amqps://me:sesame@127.0.0.1:1", rest);
     let clustered = "[[topic]]\nname = 'T'\nstring = 't'\ncluster = 'C'\nproxy_sub = 'force'";
@@ -35,6 +36,11 @@ fn a_bad_configuration_is_refused_with_its_cause_and_without_the_password() {
         ),
         (plain("control_queue = 'C'"), "`control_destinations` go together"),
         (plain("control_queue = 'IN'\ncontrol_destinations = ['*']"), "`IN` is twice"),
+        (plain("control_queue = 'C'\ncontrol_destinations = ['{user}*']"), "put a separator"),
+        (
+            plain("").replace("[priority]", ""),
+            "no definition can take the messages of the input `IN`",
+        ),
         (plain("prefetch = 0"), "relay.toml, line 4"),
         (plain("declar = true"), "`declare`"),
         (plain("dead_letter_queue = 'IN'"), "`IN` is twice"),
@@ -61,9 +67,17 @@ fn a_bad_configuration_for_ibm_mq_is_refused_before_the_library_is_sought() {
     for (config, cause) in [
         (mq("url = 'amqp://me:sesame@host'"), "`url` is for RabbitMQ"),
         (mq("backout_threshold = 3"), "set BOTHRESH"),
-        (mq("control_queue = 'C'"), "a control queue is for RabbitMQ"),
+        (mq("control_queue = 'C'\ncontrol_destinations = ['*']"), "would not outlive a restart"),
+        (mq("").replace("'IN'", "'IN', streamed_from = 'IN'"), "an application's queue"),
+        (
+            mq("password_file = 'sesame'\nmq.user = 'me'\n[priority]"),
+            "`password_file`: No such file",
+        ),
         (mq("password_env = 'P'"), "needs a `user`"),
-        (mq("password_env = 'NO_SUCH_VARIABLE'\nmq.user = 'me'"), "NO_SUCH_VARIABLE is not set"),
+        (
+            mq("password_env = 'NO_SUCH_VARIABLE'\nmq.user = 'me'\n[priority]"),
+            "NO_SUCH_VARIABLE is not set",
+        ),
         (mq("mq.chanel = 'C'"), "`channel`"),
         (mq("mq.channel = 'C'"), "go together"),
         (mq("dead_letter_queue = 'dead-letters'"), "`dead-letters` has '-'"),
@@ -90,8 +104,10 @@ fn a_bad_configuration_for_ibm_mq_is_refused_before_the_library_is_sought() {
 fn a_server_that_is_no_broker_is_tried_again_until_the_relay_is_stopped() {
     let server = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = server.local_addr().unwrap();
-    let relay =
-        open(&format!("[relay]\nurl = 'amqp://{address}'\ninput = [{{ queue = 'IN' }}]")).unwrap();
+    let relay = open(&format!(
+        "[relay]\nurl = 'amqp://{address}'\ninput = [{{ queue = 'IN' }}]\n[priority]"
+    ))
+    .unwrap();
     let control = relay.control();
     let running = std::thread::spawn(move || relay.run());
     for answer in [&b"HTTP/1.1 400 Bad Request\r\n\r\n"[..], b"", b"\x01\0\0\xFF\xFF\xFF\xFF", b""]

@@ -140,3 +140,32 @@ fn a_copy_goes_only_to_a_later_input_that_accepts_it() {
         rig.assert_empty(&["@IN", "@SECOND", "@A", "@DEAD"]);
     }
 }
+
+#[test]
+fn priority_filters_read_the_sender_and_the_context_from_properties() {
+    let rig = Rig::new();
+    let with = |properties: &[(&str, &str)]| with_header(properties, letter("x"));
+    rig.put(
+        "@IN",
+        [
+            with(&[("x_xi_sender_service", "SHOP")]),
+            with(&[
+                ("x-xi-qos", "EOIO"),
+                ("x-xi-context", "ORDERS"),
+                ("x_xi_receiver_service", "ERP"),
+            ]),
+            with(&[("x_xi_sender_service", "OTHER")]),
+            with(&[("x_xi_qos", "SOMETIMES")]),
+        ],
+    );
+    let relay = rig.relay(
+        "[priority]\nsite = 'server-outbound'\n\
+         [[priority.filter]]\nname = 'shop'\nsender = { service = 'SHOP' }\ndestination = '@A'\npriority = 8\n\
+         [[priority.filter]]\nname = 'orders'\neoio_queue = 'ORD*'\nreceiver = { service = 'ERP' }\ndestination = '@B'\n\
+         [[priority.filter]]\nname = 'rest'\ndestination = '@C'",
+    );
+    relay.await_finished(4);
+    assert_eq!(rig.take("@A", 1)[0].0.priority(), 8);
+    assert_eq!(["@B", "@C"].map(|queue| rig.drain(queue).len()), [1, 1]);
+    assert_eq!(dead_letter(&rig.take("@DEAD", 1)[0]).0, 2142);
+}

@@ -39,11 +39,6 @@ fn a_required_copy_that_can_never_be_put_takes_the_others_back() {
     assert_eq!(dead_letter(&rig.take("@DEAD", 1)[0]), (2030, "@IN".into(), long));
     assert_eq!([texts(&rig.take("@A", 2)), texts(&rig.take("@SMALL", 2))], [["1", "3"]; 2]);
     relay.stop();
-
-    rig.put_texts("@IN", &["4"]);
-    let mut relay = rig.relay(&to_a_and("@MISSING", true));
-    assert_eq!(dead_letter(&rig.take("@DEAD", 1)[0]), (2085, "@IN".into(), "4".into()));
-    relay.stop();
     rig.assert_empty(&["@IN", "@A", "@SMALL", "@DEAD", "@BACKOUT"]);
 }
 
@@ -57,16 +52,21 @@ fn a_copy_that_is_not_required_becomes_a_dead_letter_alone() {
 }
 
 #[test]
-fn usedlq_no_drops_a_copy_that_is_not_required_and_counts_it() {
+fn usedlq_no_drops_a_copy_that_is_not_required_unless_it_is_the_only_one() {
     let rig = Rig::new();
-    rig.put("@IN", [changed(letter("1"), |md| md.set_persistence(0))]);
+    let transient = |text: &str| changed(letter(text), |md| md.set_persistence(0));
+    let [wanted, unwanted] =
+        ["1", "2"].map(|text| format!("<N>{text}<!--{}--></N>", "x".repeat(1000)));
+    rig.put("@IN", [transient(&wanted), transient(&unwanted)]);
     let relay = rig.relay(
-        "input = [{ queue = '@IN', topic = 't' }]\n[[subscription]]\nid = '@MISSING'\n\
+        "input = [{ queue = '@IN', topic = 't' }]\n[[subscription]]\nid = '@SMALL'\n\
+         [[subscription]]\nid = '@A'\nselector = 'Body.N = 1'\n\
          [[topic]]\nname = 'T'\nstring = 't'\nuse_dlq = false",
     );
-    relay.await_finished(1);
-    assert_eq!(relay.metric("dropped_copies_total"), 1);
-    rig.assert_empty(&["@DEAD"]);
+    relay.await_finished(2);
+    assert_eq!((relay.metric("dropped_copies_total"), rig.drain("@A").len()), (1, 1));
+    let dead: Vec<_> = rig.drain("@DEAD").iter().map(dead_letter).collect();
+    assert_eq!(dead, [(2030, "@IN".into(), unwanted)]);
 }
 
 #[test]

@@ -37,10 +37,21 @@ fn a_reload_reaches_every_input_and_a_name_that_mq_cannot_open_is_refused() {
     let path = rig.configure(&config("eu-desk"));
     relay.signal("HUP");
     relay.await_log("reload refused", 1);
+    rig.configure(&config("@NONE"));
+    relay.signal("HUP");
+    relay.await_log("stays: a destination: MQOPEN of TROMMEL.T.NONE", 1);
+    rig.configure(&config("eu-desk"));
     send();
     rig.take("@B", 2);
     relay.await_finished(4);
     assert_eq!(["copies_total", "connections_total"].map(|name| relay.metric(name)), [4, 1]);
+    let by_name =
+        ["input_messages_total{input=\"@SECOND\"}", "destination_copies_total{destination=\"@B\"}"];
+    assert_eq!(by_name.map(|name| relay.metric(&full(name))), [2, 2]);
+    let log = relay.log();
+    let hash = &log.rsplit(" INFO  configuration ").next().unwrap()[..16];
+    assert_eq!(relay.metric(&format!("configuration{{hash=\"{hash}\"}}")), 1);
+    assert_eq!(relay.get("/metrics").matches("{hash=").count(), 1);
 
     let checked =
         Command::new(built("trommel")).args(["check", "--config"]).arg(path).output().unwrap();
@@ -59,14 +70,17 @@ fn a_stop_in_full_flow_loses_and_repeats_nothing() {
 }
 
 #[test]
-fn a_missing_input_or_queue_manager_ends_the_start_with_2() {
+fn what_is_missing_ends_the_start_with_2() {
     let rig = Rig::new();
     for (rest, cause) in [
         (
-            "input = [{ queue = '@IN' }, { queue = '@NONE' }]",
+            "input = [{ queue = '@IN' }, { queue = '@NONE' }]\n[[subscription]]\nid = '@A'",
             "TROMMEL.T.NONE failed with MQRC_UNKNOWN_OBJECT_NAME",
         ),
-        ("mq.queue_manager = 'NO.SUCH'", "MQRC_Q_MGR_NAME_ERROR (2058)"),
+        ("[[subscription]]\nid = '@NONE'", "a destination: MQOPEN of TROMMEL.T.NONE failed"),
+        ("dead_letter_queue = '@NONE'\n[priority]", "the dead-letter queue: MQOPEN of"),
+        ("[[router]]\nsource = '@INN'\notherwise = '@A'", "no definition can take the messages"),
+        ("mq.queue_manager = 'NO.SUCH'\n[priority]", "MQRC_Q_MGR_NAME_ERROR (2058)"),
     ] {
         let mut relay = rig.spawn(rest);
         assert_eq!(relay.exit_status(), 2);

@@ -54,6 +54,13 @@ pub fn with_reports(letter: Letter) -> Letter {
     })
 }
 
+pub fn with_header(properties: &[(&str, &str)], (mut md, buffer): Letter) -> Letter {
+    let mut header = Rfh2::new();
+    properties.iter().for_each(|(name, text)| _ = header.add(name, full(text).as_str()).unwrap());
+    let buffer = header.prepend(&mut md, &buffer);
+    (md, buffer)
+}
+
 pub fn texts(letters: &[Letter]) -> Vec<String> {
     letters.iter().map(|(_, buffer)| String::from_utf8_lossy(buffer).into()).collect()
 }
@@ -173,7 +180,7 @@ impl Rig {
     }
 
     pub fn write(&self, name: &str, text: &str) -> PathBuf {
-        let path = self.folder.path().join(name);
+        let path = self.path(name);
         std::fs::write(&path, full(text)).unwrap();
         path
     }
@@ -194,6 +201,12 @@ impl Rig {
         ] {
             text.extend(is_wanted.then_some(line + "\n"));
         }
+        // A relay does not start without a definition.
+        let rest = if rest.contains("\n[") || rest.starts_with('[') {
+            rest
+        } else {
+            &format!("{rest}\n{TO_A}")
+        };
         self.write("relay.toml", &(text + rest + "\n[content_filtering]\nenabled = true\n"))
     }
 
@@ -204,6 +217,17 @@ impl Rig {
     #[track_caller]
     pub fn relay(&self, rest: &str) -> Process {
         self.spawn(rest).ready()
+    }
+
+    /// `trommel dead-letters`, on the configuration that was written last.
+    pub fn dead_letters(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(built("trommel"));
+        command.arg("dead-letters").args(arguments).arg("--config").arg(self.path("relay.toml"));
+        command
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
     }
 
     pub fn handler(&self, rules: &str) -> Process {

@@ -1,11 +1,13 @@
 //! What the tests and benchmarks of both transports share.
 
+mod faults;
 mod process;
 
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
+pub use faults::Faults;
 pub use process::Process;
 
 /// Only a failing test waits this long. Build with `IMPATIENT=1` while you expect failures.

@@ -15,10 +15,14 @@ pub struct Process {
 }
 
 impl Process {
-    pub fn spawn(config: &Path, environment: &[(&str, &str)]) -> Process {
+    pub fn command(config: &Path) -> Command {
         let mut command = Command::new(Path::new(&variable("OUT")).join("trommel"));
-        command.args(["relay", "--config"]).arg(config).envs(environment.iter().copied());
-        Process::of(&mut command)
+        command.args(["relay", "--config"]).arg(config);
+        command
+    }
+
+    pub fn spawn(config: &Path, environment: &[(&str, &str)]) -> Process {
+        Process::of(Process::command(config).envs(environment.iter().copied()))
     }
 
     pub fn of(command: &mut Command) -> Process {

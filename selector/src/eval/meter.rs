@@ -6,6 +6,9 @@ use crate::Settings;
 use crate::error::{Evaluated, Fault};
 use crate::value::datetime::Datetime;
 
+/// One consumer's selectors together may do the work of this many that each reach their limit.
+const ALLOWANCES_AN_ACCOUNT: u64 = 4;
+
 /// Shared by all selectors on one message.
 pub(crate) struct Meter<'s> {
     settings: &'s Settings,
@@ -13,6 +16,8 @@ pub(crate) struct Meter<'s> {
     has_read_settings: Cell<bool>,
     total: Cell<u64>,
     largest_allowance: Cell<u64>,
+    /// Whether `total` is that of one owner's selectors, and not the message's.
+    is_on_account: Cell<bool>,
 }
 
 impl<'s> Meter<'s> {
@@ -24,6 +29,7 @@ impl<'s> Meter<'s> {
             has_read_settings: Cell::new(false),
             total: Cell::new(0),
             largest_allowance: Cell::new(settings.steps),
+            is_on_account: Cell::new(false),
         }
     }
 
@@ -51,6 +57,18 @@ impl<'s> Meter<'s> {
         result
     }
 
+    /// Adds the steps of `work` to `spent`, and not to the message's total. Returns whether that
+    /// account has run out.
+    pub fn on_account(&self, spent: &mut u64, work: impl FnOnce()) -> bool {
+        let total = self.total.replace(*spent);
+        self.is_on_account.set(true);
+        work();
+        let has_run_out = self.check_total().is_err();
+        self.is_on_account.set(false);
+        *spent = self.total.replace(total);
+        has_run_out
+    }
+
     #[inline]
     pub fn spend(&self, steps: u64) -> Evaluated<()> {
         self.total.set(self.total.get().saturating_add(steps));
@@ -59,9 +77,16 @@ impl<'s> Meter<'s> {
 
     #[inline]
     pub fn check_total(&self) -> Evaluated<()> {
-        let most = self.largest_allowance.get().saturating_mul(self.settings.message_steps_factor);
+        let (factor, who, limit) = match self.is_on_account.get() {
+            true => (ALLOWANCES_AN_ACCOUNT, "its owner's selectors together take", "steps"),
+            false => {
+                let factor = self.settings.message_steps_factor;
+                (factor, "all selectors together take", "message_steps_factor")
+            }
+        };
+        let most = self.largest_allowance.get().saturating_mul(factor);
         if self.total.get() > most {
-            return Err(too_much("all selectors together take", most, "message_steps_factor"));
+            return Err(too_much(who, most, limit));
         }
         Ok(())
     }

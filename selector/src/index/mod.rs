@@ -72,7 +72,8 @@ impl Hits {
         extent == Extent::First && self.matches.len() + self.failures.len() > 0
     }
 
-    fn decide(&mut self, session: &Session<'_>, position: u32, selector: &Selector) {
+    /// Adds what the plain evaluator says. Positions must ascend.
+    pub fn decide(&mut self, session: &Session<'_>, position: u32, selector: &Selector) {
         match session.decide(selector) {
             Ok(true) => self.matches.push(position),
             Ok(false) => {}

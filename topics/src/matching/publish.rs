@@ -6,11 +6,11 @@ use ahash::AHashSet;
 use trommel_definitions::internal::error;
 use trommel_message::Reason;
 use trommel_message::internal::{Quoted, Scalar, Shrink, View};
-use trommel_selector::internal::{Hits, Key, Session, Syntax, Walk};
+use trommel_selector::internal::{Key, Session, Syntax, Walk};
 
 use crate::matching::address::{Address, Occasion};
 use crate::matching::pattern::check_length;
-use crate::matching::search::Search;
+use crate::matching::search::{Search, SelectionWork};
 use crate::objects::inherited::Attributes;
 use crate::options::Source;
 use crate::psc::Publish;
@@ -24,7 +24,7 @@ use crate::{Error, Publication, PublishOptions, Scope};
 #[doc(hidden)]
 pub struct PublishWork {
     walk: Walk,
-    hits: Hits,
+    selection: SelectionWork,
     plain: Vec<u64>,
 }
 
@@ -39,6 +39,7 @@ impl Snapshot {
         out: &mut Publication,
     ) {
         let (view, mut is_first) = (session.view(), true);
+        work.selection.begin_message();
         let publish = |address: Address<'_>, is_command| {
             let answered: Option<AHashSet<u64>> = (!is_first).then(|| out.answered().collect());
             (is_first, out.terms.is_command) = (false, is_command);
@@ -49,10 +50,11 @@ impl Snapshot {
             false => self.for_each_address(view, options, publish),
         };
         conclude(result, session, out);
-        if out.is_to_be_retained()
-            && let Err(refusal) = self.check_room(out, view.size())
-        {
-            out.refuse(refusal.reason(), refusal.text());
+        if out.is_to_be_retained() {
+            out.last_id_seen = self.last_id;
+            if let Err(refusal) = self.check_room(out, view.size()) {
+                out.refuse(refusal.reason(), refusal.text());
+            }
         }
         if options.warns_if_unmatched && out.reason() == Reason::NONE && out.goes_nowhere() {
             out.warning = Reason::NO_SUBS_MATCHED;
@@ -146,6 +148,7 @@ impl Snapshot {
         out: &mut Publication,
     ) {
         let (attributes, view) = (self.tree.at(address.topic), session.view());
+        work.selection.begin_message();
         attributes.default_domain.inspect(|&domain| view.set_default_domain(domain));
         out.terms.is_command = Publish::is_in(view);
         conclude(self.find_takers(address, attributes, session, work, out), session, out);
@@ -180,9 +183,9 @@ impl Snapshot {
                 out.is_published = out.is_published
                     || table.members(group).any(|(_, record)| part.is_live(record.position));
                 table.list_without_selector(group, &mut work.plain);
-                if let Some((index, records)) = table.with_selector(group) {
-                    search.select(index, records, session, &mut work.hits, out);
-                }
+                table.for_each_index(group, |index, records| {
+                    search.select(index, records, session, &mut work.selection, out)
+                });
             });
             let plain = table.in_order(&mut work.plain);
             match search.admits_all() {

@@ -41,7 +41,8 @@ pub(crate) struct Group {
     start: u32,
     plain_end: u32,
     end: u32,
-    /// Its place in `indexes`, if it has selectors.
+    /// Its place in `indexes`, if it has selectors. Those of consumers come last, and have an index
+    /// of their own.
     index: u32,
 }
 
@@ -56,7 +57,6 @@ pub(crate) struct SubscriptionSegment {
     pub roster: Arc<Roster>,
     pub has_conditions: bool,
     pub has_content_filters: bool,
-    pub has_isolated: bool,
     /// Whether any is on another level than 1.
     pub has_levels: bool,
 }
@@ -68,6 +68,7 @@ struct Filing {
     /// Numbers the distinct character patterns from 1.
     wildcard: u32,
     has_selector: bool,
+    has_isolated_selector: bool,
     position: u32,
 }
 
@@ -111,7 +112,6 @@ impl Segment for SubscriptionSegment {
             roster: Arc::new(roster),
             has_conditions: entries.iter().any(LiveSubscription::is_conditional),
             has_content_filters: entries.iter().any(LiveSubscription::is_content_filter),
-            has_isolated: entries.iter().any(LiveSubscription::is_isolated),
             has_levels: entries.iter().any(|entry| entry.shape.level != 1),
             entries,
         }
@@ -128,7 +128,9 @@ fn file(entries: &[LiveSubscription], trie: &mut TrieBuilder) -> Vec<Filing> {
             false => 0,
         };
         let has_selector = entry.selector.is_some();
-        filings.push(Filing { end: pattern.insert_into(trie), wildcard, has_selector, position });
+        let (end, has_isolated_selector) =
+            (pattern.insert_into(trie), has_selector && entry.is_isolated());
+        filings.push(Filing { end, wildcard, has_selector, has_isolated_selector, position });
     }
     filings.sort_unstable();
     filings
@@ -153,9 +155,11 @@ impl Roster {
         let end = self.records.len() as u32;
         let plain_end = end - selectors.len() as u32;
         let group = Group { start, plain_end, end, index: indexes.len() as u32 };
-        if !selectors.is_empty() {
-            indexes.push(Index::build(selectors));
-        }
+        let isolated = members.iter().filter(|member| member.has_isolated_selector).count();
+        let isolated = selectors.split_off(selectors.len() - isolated);
+        indexes.extend(
+            [selectors, isolated].into_iter().filter(|it| !it.is_empty()).map(Index::build),
+        );
         group
     }
 }
@@ -213,11 +217,16 @@ impl SubscriptionSegment {
         list.iter().map(|&listed| listed as u32)
     }
 
-    /// The index, and the places in the roster of its positions.
+    /// Visits each index, with the places in the roster of its positions.
     #[inline]
-    pub fn with_selector(&self, group: &Group) -> Option<(&Index, Range<u32>)> {
-        (group.plain_end < group.end)
-            .then(|| (&self.indexes[group.index as usize], group.plain_end..group.end))
+    pub fn for_each_index(&self, group: &Group, mut visit: impl FnMut(&Index, Range<u32>)) {
+        let (mut start, mut number) = (group.plain_end, group.index as usize);
+        while start < group.end {
+            let index = &self.indexes[number];
+            let end = start + index.len() as u32;
+            visit(index, start..end);
+            (start, number) = (end, number + 1);
+        }
     }
 
     #[inline]

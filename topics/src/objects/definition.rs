@@ -187,7 +187,8 @@ impl TopicObject {
         self.cluster_route.unwrap_or_default()
     }
 
-    pub(crate) fn own_cluster(&self) -> Option<&str> {
+    #[doc(hidden)]
+    pub fn own_cluster(&self) -> Option<&str> {
         self.cluster.as_deref().map(str::trim).filter(|name| !name.is_empty())
     }
 

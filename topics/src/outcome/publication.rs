@@ -52,6 +52,8 @@ pub struct Publication {
     /// The topics on which it is to be retained.
     retained: Vec<Span>,
     arrival: Arrival,
+    /// For one that is to be retained: subscriptions with higher ids came too late for it.
+    pub(crate) last_id_seen: u64,
 }
 
 impl Publication {
@@ -286,10 +288,10 @@ impl Publication {
         self.clusters.push((self.texts.add(cluster), self.texts.add(topic)));
     }
 
-    /// For a cause that many subscriptions share, and that fails the publication.
+    /// For a cause that is no selector's.
     #[cold]
-    pub(crate) fn add_failure(&mut self, listed: Listed, reason: Reason, text: &str) {
-        let (cause, weight) = (Cause::Text(self.texts.add(text)), Weight::FatalOnce);
+    pub(crate) fn add_fault(&mut self, listed: Listed, reason: Reason, text: &str, weight: Weight) {
+        let cause = Cause::Text(self.texts.add(text));
         self.faults.push(Fault { subscriber: Some(listed), reason, cause, weight });
     }
 

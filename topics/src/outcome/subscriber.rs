@@ -8,7 +8,7 @@ use trommel_message::{FieldError, Message, Mqmd};
 
 use crate::matching::segment::{Record, Roster};
 use crate::subscriptions::label::{
-    ACCOUNTING_TOKEN, APPL_IDENTITY_DATA, CORREL_ID, Label, NO_PROPERTIES,
+    ACCOUNTING_TOKEN, APPL_IDENTITY_DATA, CORREL_ID, ISOLATED, Label, NO_PROPERTIES,
 };
 use crate::{Persistence, Priority, Publication, SubscriptionId};
 
@@ -67,6 +67,12 @@ impl<'a> Subscriber<'a> {
     /// The subscription's level. One above 1 intercepts, and may publish again on a lower level.
     pub fn level(&self) -> u8 {
         self.record.shape.level
+    }
+
+    /// Whether a consumer made the subscription by a request of its own.
+    #[doc(hidden)]
+    pub fn is_isolated(&self) -> bool {
+        self.record.shape.has(ISOLATED)
     }
 
     /// Whether the publication fails if this delivery does.

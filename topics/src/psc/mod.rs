@@ -13,7 +13,7 @@ pub(crate) use self::folder::Recipient;
 pub use self::reply::{Completion, Reply};
 use crate::matching::pattern::join;
 use crate::objects::inherited::ObjectTree;
-use crate::{Error, Replay, Topics};
+use crate::{Error, Topics};
 
 const PUBLISH_OPTIONS: [&str; 6] =
     ["RetainPub", "IsRetainedPub", "OtherSubsOnly", "Local", "CorrelAsId", "None"];
@@ -54,6 +54,37 @@ impl Publish {
     }
 }
 
+/// What a host that serves a control queue adds to a command.
+#[doc(hidden)]
+pub struct Conditions<'a> {
+    /// Is given the queue and the queue manager of a registration.
+    pub check_destination: &'a dyn Fn(&str, &str) -> Result<(), Error>,
+    pub most_registrations: Option<usize>,
+    /// Whether the command may have been carried out before, with its answer and its replay lost.
+    pub is_repeat: bool,
+}
+
+impl Default for Conditions<'_> {
+    fn default() -> Self {
+        Conditions { check_destination: &|_, _| Ok(()), most_registrations: None, is_repeat: false }
+    }
+}
+
+/// As [`Topics::command`].
+#[doc(hidden)]
+pub fn command_under(
+    topics: &Topics,
+    message: &Message<'_>,
+    conditions: &Conditions<'_>,
+    publish: impl FnOnce() -> Result<(), Error>,
+) -> Reply {
+    let mut reply = Reply::to(message.md());
+    if let Err(cause) = topics.carry_out(message, conditions, publish, &mut reply) {
+        reply.amend(Completion::Error, cause);
+    }
+    reply
+}
+
 fn missing(element: &str) -> Error {
     error(Reason::RFH_PARM_MISSING, format!("the command has no `{element}`"))
 }
@@ -73,23 +104,13 @@ impl Topics {
         message: &Message<'_>,
         publish: impl FnOnce() -> Result<(), Error>,
     ) -> Reply {
-        let mut reply = Reply {
-            completion: Completion::Ok,
-            cause: None,
-            subscriptions: Vec::new(),
-            request: message.md().clone(),
-            elements: Vec::new(),
-            replay: Replay::default(),
-        };
-        if let Err(cause) = self.carry_out(message, publish, &mut reply) {
-            (reply.completion, reply.cause) = (Completion::Error, Some(cause));
-        }
-        reply
+        command_under(self, message, &Conditions::default(), publish)
     }
 
     fn carry_out(
         &self,
         message: &Message<'_>,
+        conditions: &Conditions<'_>,
         publish: impl FnOnce() -> Result<(), Error>,
         reply: &mut Reply,
     ) -> Result<(), Error> {
@@ -106,12 +127,16 @@ impl Topics {
         folder.check()?;
         match folder.get("Command").unwrap_or("RegSub") {
             "RegSub" => {
-                reply.subscriptions = self.register(folder, message.md())?;
-                reply.replay = self.replay_registrations(&reply.subscriptions)?;
+                reply.subscriptions = self.register(folder, message.md(), conditions)?;
+                reply.replay =
+                    self.replay_registrations(&reply.subscriptions, conditions.is_repeat)?;
             }
             "ReqUpdate" => reply.replay = self.request_update(folder, message.md())?,
             "DeletePub" => self.delete_publications(folder, reply)?,
-            "DeregSub" => reply.subscriptions = self.deregister(folder, message.md())?,
+            "DeregSub" => match self.deregister(folder, message.md()) {
+                Err(cause) if conditions.is_repeat && cause.reason() == Reason::NOT_REGISTERED => {}
+                ended => reply.subscriptions = ended?,
+            },
             "Publish" => {
                 folder.check_options("PubOpt", &PUBLISH_OPTIONS, Reason::PUB_OPTIONS_ERROR)?;
                 folder.all("Topic").next().ok_or_else(|| missing("Topic"))?;

@@ -7,7 +7,7 @@ use trommel_message::internal::StableHasher;
 use trommel_message::{Mqmd, Reason};
 
 use super::folder::{Folder, Recipient};
-use super::missing;
+use super::{Conditions, missing};
 use crate::matching::pattern::join;
 use crate::objects::inherited::ObjectTree;
 use crate::state::change::Change;
@@ -120,13 +120,33 @@ impl<'v> Request<'v> {
         Ok(subscription.destination(queue).queue_manager(manager))
     }
 
+    /// One that anybody may change counts for whoever registers for its queue.
+    fn check_count(
+        &self,
+        wanted: &[LiveSubscription],
+        change: &Change<'_>,
+        most: usize,
+    ) -> Result<(), Error> {
+        let new = wanted.iter().filter(|entry| change.named(entry.name()).is_none()).count();
+        let is_own = |entry: &&LiveSubscription| match entry.registration() {
+            Some(Registration { user: Some(user) }) => *user == self.user,
+            Some(_) => entry.label().queue() == self.recipient.queue,
+            None => false,
+        };
+        if new > 0 && new + change.draft.subscriptions.items().filter(is_own).count() > most {
+            let text = format!("a user may have {most} registrations (limit `control_limit`)");
+            return Err(error(Reason::NOT_AUTHORIZED, text));
+        }
+        Ok(())
+    }
+
     fn register(
         &self,
         mut entry: LiveSubscription,
         change: &mut Change<'_>,
     ) -> Result<SubscriptionId, Error> {
         let user = (!self.folder.has("RegOpt", "VariableUserId")).then(|| self.user.clone());
-        entry.rare_mut().registration = Some(Registration { user });
+        entry.register(Registration { user }, &change.draft.options);
         let Some(old) = change.named(entry.name()).cloned() else { return change.create(entry) };
         if old.registration().is_none()
             || !self.recipient.owns(&old)
@@ -196,6 +216,7 @@ impl Topics {
         &self,
         folder: Folder<'_>,
         md: &Mqmd,
+        conditions: &Conditions<'_>,
     ) -> Result<Vec<SubscriptionId>, Error> {
         let state = self.current.load_full();
         let request = Request::read(folder, md, &state.tree)?;
@@ -207,23 +228,38 @@ impl Topics {
             }
             _ => {}
         }
+        (conditions.check_destination)(&request.recipient.queue, &request.recipient.manager)?;
         let compile = |topic: &String| state.compile(&request.subscription(topic)?, |_| ());
         let entries =
             request.topics.iter().map(compile).collect::<Result<Vec<LiveSubscription>, Error>>();
         let entries = entries.map_err(in_command_terms)?;
         self.change(|change| {
+            if let Some(most) = conditions.most_registrations {
+                request.check_count(&entries, change, most)?;
+            }
             entries.into_iter().map(|entry| request.register(entry, change)).collect()
         })
     }
 
     /// If one fails, none of the new ones stays.
-    pub(super) fn replay_registrations(&self, ids: &[SubscriptionId]) -> Result<Replay, Error> {
+    pub(super) fn replay_registrations(
+        &self,
+        ids: &[SubscriptionId],
+        is_repeat: bool,
+    ) -> Result<Replay, Error> {
         let (mut all, writer) = (Replay::default(), self.lock());
         let new: Vec<_> = ids.iter().copied().filter(|id| writer.owed.contains(&id.0)).collect();
         drop(writer);
         for &id in &new {
             let undo = |_: &Error| new.iter().for_each(|&id| _ = self.unsubscribe(id));
             all.append(self.replay(id).inspect_err(undo)?);
+        }
+        let state = self.current.load_full();
+        let repeated = ids.iter().filter(|id| is_repeat && !new.contains(id));
+        for entry in repeated.filter_map(|id| state.subscriptions.get(id.0)) {
+            if entry.wants_replay() {
+                all.append(state.replay_for(entry)?);
+            }
         }
         Ok(all)
     }

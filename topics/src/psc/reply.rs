@@ -29,9 +29,28 @@ pub struct Reply {
 }
 
 impl Reply {
+    /// It says `ok` to the command with this descriptor.
+    #[doc(hidden)]
+    pub fn to(request: &Mqmd) -> Reply {
+        let (cause, subscriptions, elements, replay) = Default::default();
+        Reply {
+            completion: Completion::Ok,
+            cause,
+            subscriptions,
+            request: request.clone(),
+            elements,
+            replay,
+        }
+    }
+
     pub(crate) fn warn(&mut self, text: &str) {
-        let cause = error(Reason::FUNCTION_NOT_SUPPORTED, text);
-        (self.completion, self.cause) = (Completion::Warning, Some(cause));
+        self.amend(Completion::Warning, error(Reason::FUNCTION_NOT_SUPPORTED, text));
+    }
+
+    /// For what the host has found while it made the deliveries.
+    #[doc(hidden)]
+    pub fn amend(&mut self, completion: Completion, cause: Error) {
+        (self.completion, self.cause) = (completion, Some(cause));
     }
 
     /// The retained publications that a `RegSub` or `ReqUpdate` gets.
@@ -60,9 +79,12 @@ impl Reply {
     }
 
     /// The message to put to the command's `ReplyToQ`: a reply with the command's `MsgId` as its
-    /// `CorrelId`, and an MQRFH2 for a buffer.
+    /// `CorrelId`, and an MQRFH2 for a buffer. `MQRO_PASS_MSG_ID` and `MQRO_PASS_CORREL_ID` are
+    /// honoured.
     pub fn to_message(&self) -> Message<'static> {
         const MQMT_REPLY: i32 = 2;
+        const MQRO_PASS_CORREL_ID: i32 = 0x40;
+        const MQRO_PASS_MSG_ID: i32 = 0x80;
         let mut header = Rfh2::new();
         let mut add = |name: &str, text: &str| {
             header.add(name, text).expect("the names are this crate's own");
@@ -82,7 +104,14 @@ impl Reply {
         md.set_priority(self.request.priority());
         md.set_persistence(self.request.persistence());
         md.set_coded_char_set_id(1208);
-        md.set_correl_id(self.request.msg_id()).expect("both ids have 24 bytes");
+        let (request, fits) = (&self.request, "all ids have 24 bytes");
+        let passes = |option: i32| request.report() & option != 0;
+        let correlation =
+            if passes(MQRO_PASS_CORREL_ID) { request.correl_id() } else { request.msg_id() };
+        md.set_correl_id(correlation).expect(fits);
+        if passes(MQRO_PASS_MSG_ID) {
+            md.set_msg_id(request.msg_id()).expect(fits);
+        }
         let buffer = header.prepend(&mut md, &[]);
         Message::from_mq(md, buffer)
     }

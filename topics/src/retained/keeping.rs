@@ -25,6 +25,28 @@ impl Snapshot {
         self.retained.read().check_room(&topics, size, now, &self.options)
     }
 
+    /// Those that came between publishing and retaining have had neither a copy nor a replay of it.
+    fn note_latecomers(
+        &self,
+        writer: &mut Writer,
+        last_id_seen: u64,
+        added: &[(Arc<str>, Arc<Held>)],
+    ) {
+        for id in last_id_seen + 1..=self.last_id {
+            if let Some(proxy) = self.proxies.get(id) {
+                writer.owed_to_nodes.entry(proxy.name().into()).or_default().insert(id);
+            }
+            let has_asked =
+                |entry: &&LiveSubscription| entry.wants_replay() && !writer.owed.contains(&id);
+            let Some(entry) = self.subscriptions.get(id).filter(has_asked) else { continue };
+            let pattern = entry.pattern();
+            let prefix = pattern.prefix().unwrap_or_default();
+            for (topic, _) in added.iter().filter(|(topic, _)| topic.starts_with(prefix)) {
+                writer.missed.entry(id).or_default().insert(topic.clone());
+            }
+        }
+    }
+
     /// First on disk, where that is concerned, and then in memory.
     fn edit_retained(
         &self,
@@ -59,7 +81,8 @@ impl Snapshot {
 impl Topics {
     /// Stores `message`, if its `publication` [is to be retained](Publication::is_to_be_retained).
     /// Call it once the deliveries are committed. With a state file, a persistent one is on disk
-    /// when this returns.
+    /// when this returns. If others may subscribe meanwhile, call
+    /// [`replay_missed`](Topics::replay_missed) next.
     ///
     /// Publishing has checked that there is room. This fails with 2479 only if others have taken
     /// that since.
@@ -88,7 +111,9 @@ impl Topics {
         let topics = publication.retained_topics().into_iter();
         let added: Vec<_> = topics.map(|topic| (topic.into(), held.clone())).collect();
         let expired: Vec<_> = state.retained.read().expired(now).cloned().collect();
-        state.edit_retained(&mut writer, &expired, &added)
+        state.edit_retained(&mut writer, &expired, &added)?;
+        state.note_latecomers(&mut writer, publication.last_id_seen, &added);
+        Ok(())
     }
 
     /// Removes this node's retained publications on the topics that `pattern` matches, as `CLEAR

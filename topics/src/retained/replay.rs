@@ -1,5 +1,6 @@
 //! Giving retained publications to a new subscription, on request, or to another node.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use trommel_definitions::internal::error;
@@ -14,7 +15,7 @@ use crate::state::snapshot::Snapshot;
 use crate::subscriptions::label::ON_REQUEST;
 use crate::subscriptions::life_cycle::unknown;
 use crate::subscriptions::stored::{LiveSubscription, milliseconds};
-use crate::{Error, Publication, PublishOptions, SubscriptionId, Topics};
+use crate::{Error, Publication, PublishOptions, Subscription, SubscriptionId, Topics};
 
 /// Marks a copy as replayed. IBM calls it `MQIsRetained`.
 pub(crate) const IS_RETAINED: &str = "mqps.Ret";
@@ -81,8 +82,28 @@ impl Snapshot {
     }
 
     pub(crate) fn replay_for(&self, entry: &LiveSubscription) -> Result<Replay, Error> {
+        self.replay_of(entry, self.retained_near(entry))
+    }
+
+    fn replay_of(
+        &self,
+        entry: &LiveSubscription,
+        found: Vec<(Arc<str>, Arc<Held>)>,
+    ) -> Result<Replay, Error> {
         let alone = self.with_only(vec![entry.clone()], Vec::new());
-        alone.replay(self.retained_near(entry)).map_err(|it| it.about("subscription", entry.name()))
+        alone.replay(found).map_err(|it| it.about("subscription", entry.name()))
+    }
+
+    fn replay_topics(
+        &self,
+        entry: &LiveSubscription,
+        topics: BTreeSet<Arc<str>>,
+    ) -> Result<Replay, Error> {
+        let store = self.retained.read();
+        let held = |topic: Arc<str>| store.get(&topic).cloned().map(|held| (topic, held));
+        let found = topics.into_iter().filter_map(held).collect();
+        drop(store);
+        self.replay_of(entry, found)
     }
 
     /// Matches each as a publication on level 1.
@@ -134,17 +155,38 @@ impl Topics {
     /// request, takes new publications only or has a level above 1. If a selector fails as it would
     /// in publishing, so does this, and a subscription made at run time is removed again.
     pub fn replay(&self, id: SubscriptionId) -> Result<Replay, Error> {
-        let is_owed = self.lock().owed.remove(&id.0);
+        let mut writer = self.lock();
+        let (is_owed, missed) = (writer.owed.remove(&id.0), writer.missed.remove(&id.0));
+        drop(writer);
         let state = self.current.load_full();
         let entry = state.subscriptions.get(id.0).ok_or_else(|| unknown(id))?;
         if !is_owed {
-            return Ok(Replay::default());
+            return missed
+                .map_or(Ok(Replay::default()), |topics| state.replay_topics(entry, topics));
         }
         let new = (!entry.is_configured).then_some(id);
         match state.replay_for(entry) {
             Ok(replay) => Ok(Replay { new: new.into_iter().collect(), ..replay }),
             Err(cause) => new.map_or(Ok(()), |id| self.unsubscribe(id)).and(Err(cause)),
         }
+    }
+
+    /// The retained publications that subscriptions have missed, because they were made and had
+    /// their [`replay`](Topics::replay) between the publishing of one and its
+    /// [`retain`](Topics::retain). Call it after `retain`. It is nearly always empty.
+    ///
+    /// A selector that fails on one is logged, and costs the others nothing.
+    pub fn replay_missed(&self) -> Replay {
+        let missed = std::mem::take(&mut self.lock().missed);
+        let (state, mut all) = (self.current.load_full(), Replay::default());
+        for (id, topics) in missed {
+            match state.subscriptions.get(id).map(|entry| state.replay_topics(entry, topics)) {
+                Some(Ok(replay)) => all.append(replay),
+                Some(Err(cause)) => log::warn!("{cause} [{}]", cause.reason()),
+                None => {}
+            }
+        }
+        all
     }
 
     /// The retained publications of a subscription that is on request, as MQSUBRQ gives them.
@@ -194,4 +236,13 @@ pub fn owed_replays(topics: &Topics) -> Vec<SubscriptionId> {
     let mut ids: Vec<_> = topics.lock().owed.iter().copied().map(SubscriptionId).collect();
     ids.sort_unstable();
     ids
+}
+
+/// What a subscription would be replayed if it were made. Nothing changes.
+#[doc(hidden)]
+pub fn replay_in_advance(topics: &Topics, subscription: &Subscription) -> Result<Replay, Error> {
+    let state = topics.current.load_full();
+    let mut entry = state.compile(subscription, |_| ())?;
+    state.fix_blocks(&mut entry);
+    if entry.wants_replay() { state.replay_for(&entry) } else { Ok(Replay::default()) }
 }

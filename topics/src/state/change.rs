@@ -3,7 +3,7 @@
 //! A writer takes the mutex, edits a cheap copy of the [`Snapshot`], writes the journal and then
 //! swaps the copy in. Until then nothing is visible, so a change that fails leaves no trace.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, MutexGuard, PoisonError};
 
 use ahash::{AHashMap, AHashSet};
@@ -44,7 +44,9 @@ pub(crate) struct Writer {
     pub held: AHashSet<u64>,
     /// The new subscriptions that have not yet asked for their retained publications.
     pub owed: AHashSet<u64>,
-    /// The same for proxies, by their node.
+    /// The topics that were retained after a subscription had asked, and published before it came.
+    pub missed: BTreeMap<u64, BTreeSet<Arc<str>>>,
+    /// As `owed`, for proxies, by their node.
     pub owed_to_nodes: AHashMap<String, BTreeSet<u64>>,
     pub configured_objects: BTreeSet<String>,
     pub journal: Option<Box<dyn Journal>>,
@@ -191,6 +193,7 @@ impl Change<'_> {
         if let Some(demand) = writer.demand.as_mut().filter(|_| self.is_reshaped) {
             demand.recount(&draft);
         }
+        draft.last_id = writer.last_id;
         let draft = Arc::new(draft);
         let before = topics.current.swap(draft.clone());
         announce(&writer, draft.clone());
@@ -228,7 +231,10 @@ impl Writer {
         let ids = |entries: &[LiveSubscription]| entries.iter().map(|entry| entry.id).collect();
         let [removed, added]: [AHashSet<u64>; 2] =
             [ids(&subscriptions.removed), ids(&subscriptions.added)];
-        removed.difference(&added).for_each(|id| _ = self.owed.remove(id));
+        for id in removed.difference(&added) {
+            self.owed.remove(id);
+            self.missed.remove(id);
+        }
         let is_new =
             |entry: &&LiveSubscription| entry.wants_replay() && !removed.contains(&entry.id);
         self.owed.extend(subscriptions.added.iter().filter(is_new).map(|entry| entry.id));

@@ -29,6 +29,8 @@ pub struct Snapshot {
     pub(crate) aliases: Arc<AHashMap<String, Alias>>,
     /// One store for all snapshots. Only a publication that is to be retained looks at it.
     pub(crate) retained: Arc<SharedStore>,
+    /// The last id that had been given out.
+    pub(crate) last_id: u64,
 }
 
 impl Snapshot {

@@ -4,7 +4,7 @@ use std::fmt;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use trommel_message::internal::encode_hex;
+use trommel_message::internal::{encode_hex, hash_bytes};
 use trommel_selector::Dialect;
 
 /// Names one subscription. It is never 0 and never reused, so a stale one is an error.
@@ -134,7 +134,7 @@ pub struct Subscription {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) allow: Vec<String>,
     #[serde(skip)]
-    pub(crate) is_isolated: bool,
+    pub(crate) owner: Option<u64>,
 }
 
 /// A subscription that names no destination has a queue of its own name.
@@ -143,11 +143,11 @@ pub fn subscription_queue<'s>(destination: &'s str, name: &'s str) -> &'s str {
     if destination.is_empty() { name } else { destination }
 }
 
-/// Makes its errors withhold a publication from it alone, whatever the options say. No state file
-/// keeps that.
+/// Makes it a consumer's own. Its errors withhold a publication from it alone, whatever the options
+/// say, and its work is counted with that of `owner`'s others. No state file keeps that.
 #[doc(hidden)]
-pub fn isolated(subscription: Subscription) -> Subscription {
-    Subscription { is_isolated: true, ..subscription }
+pub fn isolated(subscription: Subscription, owner: &str) -> Subscription {
+    Subscription { owner: Some(hash_bytes(owner.as_bytes())), ..subscription }
 }
 
 /// Writes builder methods that each set one optional field.

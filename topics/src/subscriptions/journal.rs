@@ -59,9 +59,11 @@ impl Stored {
             id,
             ..LiveSubscription::new(wanted, &topic, selector, &state.settings().clock)?
         };
-        if self.expires_at.is_some() || self.registration.is_some() {
-            let rare = entry.rare_mut();
-            (rare.expires_at, rare.registration) = (self.expires_at, self.registration.clone());
+        if self.expires_at.is_some() {
+            entry.rare_mut().expires_at = self.expires_at;
+        }
+        if let Some(registration) = &self.registration {
+            entry.register(registration.clone(), &state.options);
         }
         state.fix_blocks(&mut entry);
         Ok(entry)

@@ -18,6 +18,7 @@ const STAMPS: [Stamp; 3] = [CORREL_ID, ACCOUNTING_TOKEN, APPL_IDENTITY_DATA];
 pub(crate) const NO_PROPERTIES: u8 = 8;
 pub(crate) const NEW_ONLY: u8 = 16;
 pub(crate) const ON_REQUEST: u8 = 32;
+pub(crate) const ISOLATED: u8 = 64;
 
 /// What a match copies beside the *label*, and how to take that apart.
 ///
@@ -60,6 +61,7 @@ impl Shape {
             (NO_PROPERTIES, wanted.pubsub_properties == Some(false)),
             (NEW_ONLY, wanted.new_publications_only == Some(true)),
             (ON_REQUEST, wanted.on_request == Some(true)),
+            (ISOLATED, wanted.owner.is_some()),
         ] {
             flags |= if is_set { flag } else { 0 };
         }
@@ -76,6 +78,10 @@ impl Shape {
             is_durable: wanted.durable == Some(true),
         };
         Ok((shape, label))
+    }
+
+    pub fn isolate(&mut self) {
+        self.flags |= ISOLATED;
     }
 
     #[inline]

@@ -7,14 +7,15 @@ use std::time::{Duration, UNIX_EPOCH};
 use serde::{Deserialize, Serialize};
 use trommel_definitions::internal::error;
 use trommel_message::Reason;
+use trommel_message::internal::hash_bytes;
 use trommel_selector::{Clock, Dialect, Selector};
 
 use crate::matching::pattern::{Pattern, is_too_long};
 use crate::objects::inherited::Blocks;
 use crate::subscriptions::label::{
-    ACCOUNTING_TOKEN, CORREL_ID, Label, NEW_ONLY, NO_PROPERTIES, ON_REQUEST, Shape,
+    ACCOUNTING_TOKEN, CORREL_ID, ISOLATED, Label, NEW_ONLY, NO_PROPERTIES, ON_REQUEST, Shape,
 };
-use crate::{Error, Priority, Scheme, Scope, Subscription, SubscriptionId};
+use crate::{Error, Options, Priority, Scheme, Scope, Subscription, SubscriptionId};
 
 /// What marks a subscription as made by a `psc` command.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
@@ -31,7 +32,8 @@ pub(crate) struct Rare {
     /// In milliseconds since 1970.
     pub expires_at: Option<u64>,
     pub registration: Option<Registration>,
-    pub is_isolated: bool,
+    /// A hash of whose work its selector counts as, if it is a consumer's own.
+    pub owner: Option<u64>,
 }
 
 pub(crate) fn milliseconds(clock: &Clock) -> u64 {
@@ -113,10 +115,10 @@ impl LiveSubscription {
         }
         let (shape, label) = Shape::of(wanted, [&wanted.name, queue, manager, data])?;
         let end = |tenths: u64| milliseconds(clock).saturating_add(tenths.saturating_mul(100));
-        let rare = (wanted.expiry.is_some() || wanted.is_isolated).then(|| Rare {
+        let rare = (wanted.expiry.is_some() || wanted.owner.is_some()).then(|| Rare {
             lifetime: wanted.expiry,
             expires_at: wanted.expiry.map(end),
-            is_isolated: wanted.is_isolated,
+            owner: wanted.owner,
             ..Rare::default()
         });
         Ok(LiveSubscription {
@@ -177,8 +179,22 @@ impl LiveSubscription {
         self.rare.as_ref()?.registration.as_ref()
     }
 
+    /// Marks it as made by a `psc` command. One that any user may change is its queue's.
+    pub fn register(&mut self, registration: Registration, options: &Options) {
+        if options.isolates_registrations {
+            let owner = registration.user.as_deref().unwrap_or(self.label().queue());
+            self.rare_mut().owner = Some(hash_bytes(owner.as_bytes()));
+            self.shape.isolate();
+        }
+        self.rare_mut().registration = Some(registration);
+    }
+
+    pub fn owner(&self) -> Option<u64> {
+        self.rare.as_ref()?.owner
+    }
+
     pub fn is_isolated(&self) -> bool {
-        self.rare.as_ref().is_some_and(|rare| rare.is_isolated)
+        self.shape.has(ISOLATED)
     }
 
     pub fn has_expired(&self, clock: &Clock) -> bool {
@@ -243,7 +259,7 @@ impl LiveSubscription {
             appl_identity_data: label.appl_identity_data(),
             pubsub_properties: self.shape.has(NO_PROPERTIES).then_some(false),
             allow: Vec::new(),
-            is_isolated: self.is_isolated(),
+            owner: self.owner(),
         }
     }
 }
@@ -291,6 +307,12 @@ impl SubscriptionInfo {
     /// Whether it gets only what it asks for.
     pub fn is_on_request(&self) -> bool {
         self.0.shape.has(ON_REQUEST)
+    }
+
+    /// Whether a consumer made it by a request of its own.
+    #[doc(hidden)]
+    pub fn is_isolated(&self) -> bool {
+        self.0.is_isolated()
     }
 
     /// The caller's 64 bits.

@@ -55,6 +55,12 @@ impl Letter {
     }
 }
 
+fn table(arguments: &[(&str, AMQPValue)]) -> FieldTable {
+    let mut table = FieldTable::default();
+    arguments.iter().for_each(|(name, value)| _ = table.insert((*name).into(), value.clone()));
+    table
+}
+
 pub struct Client {
     channel: Channel,
     connection: Connection,
@@ -85,9 +91,11 @@ impl Client {
     }
 
     pub fn declare_with(&self, queue: &str, arguments: &[(&str, AMQPValue)]) {
-        let mut table = FieldTable::default();
-        arguments.iter().for_each(|(name, value)| _ = table.insert((*name).into(), value.clone()));
-        self.wait(self.channel.queue_declare(queue.into(), QueueDeclareOptions::durable(), table));
+        self.wait(self.channel.queue_declare(
+            queue.into(),
+            QueueDeclareOptions::durable(),
+            table(arguments),
+        ));
     }
 
     /// A queue that refuses messages beyond `most`.
@@ -118,15 +126,23 @@ impl Client {
         self.wait(self.channel.queue_delete(queue.into(), Default::default()));
     }
 
+    pub fn delete_exchange(&self, name: &str) {
+        self.wait(self.channel.exchange_delete(name.into(), Default::default()));
+    }
+
     pub fn bind(&self, queue: &str, exchange: &str, key: &str) {
-        let (options, arguments) = Default::default();
-        self.wait(self.channel.queue_bind(
-            queue.into(),
-            exchange.into(),
-            key.into(),
-            options,
-            arguments,
-        ));
+        self.bind_with(queue, exchange, key, &[]);
+    }
+
+    pub fn bind_with(
+        &self,
+        queue: &str,
+        exchange: &str,
+        key: &str,
+        arguments: &[(&str, AMQPValue)],
+    ) {
+        let (queue, exchange, options) = (queue.into(), exchange.into(), Default::default());
+        self.wait(self.channel.queue_bind(queue, exchange, key.into(), options, table(arguments)));
     }
 
     /// Declares an internal fanout exchange, and binds it to `source`.

@@ -27,6 +27,10 @@ fn every_setting_reaches_mqconnx_and_a_wrong_one_ends_the_start_with_2() {
         "CLIENT NORECONNECT APPLTAG(trommel relay) CONNAME(mq1(1414),mq2(1414)) CCDT() \
          SSLPEER(CN=QM1) CERTLABL(mine) KEYRPWD(k)"
     );
+    rig.write("secret", "sesame\r\n");
+    spawn(&CLIENT.replace("password_env = 'PASSWORD'", "password_file = 'secret'"), "")
+        .ready()
+        .stop();
     for (config, password, reason) in [
         (CLIENT.to_owned(), "sesame!", "(2035)"),
         (CLIENT.replace("APP.", "NO."), "sesame", "(2540)"),

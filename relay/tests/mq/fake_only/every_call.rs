@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use crate::rig::*;
 
 /// With four messages in a batch, that is from MQCONNX to well beyond the second MQCMIT.
-const POSITIONS: usize = 50;
-const MESSAGES_EACH: usize = 200;
+const POSITIONS: usize = 72;
+const MESSAGES_EACH: usize = 300;
 
 const RULES: &str = "
 [[subscription]]

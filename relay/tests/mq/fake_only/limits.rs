@@ -101,10 +101,6 @@ fn the_longest_message_passes_a_client_channel() {
 fn passing_context_needs_no_setall_and_a_target_defined_anew_is_opened_anew() {
     let rig = Rig::new();
     rig.admin("SET AUTHREC PROFILE(@A) AUTHRMV(SETALL)");
-    rig.put_texts("@IN", &["1"]);
-    let mut relay = rig.relay(TO_A);
-    assert_eq!(dead_letter(&rig.take("@DEAD", 1)[0]).0, 2035);
-    relay.stop();
     let _relay = rig.relay(&format!("mq.context = 'pass'\n{TO_A}"));
     for _ in 0..2 {
         rig.put_texts("@IN", &["2"]);

@@ -2,4 +2,7 @@
 
 mod connecting;
 mod every_call;
+mod every_step;
 mod limits;
+mod losses;
+mod streamed;

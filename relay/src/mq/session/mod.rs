@@ -3,21 +3,30 @@
 //! Passed context is that of the last get, so each message is put before the next is got. The
 //! loop's `commit` ends a message, and MQCMIT follows when the batch is full or the input is empty.
 
+mod commands;
+mod putting;
+mod starting;
+
 use std::cell::RefMut;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use libmqm_sys as mq;
+use prometheus_client::metrics::counter::Counter;
 use tokio::time::{Instant, sleep_until};
-use trommel_engine::{Put, PutKind, Replay};
+use trommel_engine::{Outcome, Put, Replay};
+use trommel_message::internal::Storage;
 use trommel_message::{Mqmd, Reason};
 use trommel_mqi::{BackoutPolicy, Connection, Queue};
 
 use super::history::{History, Identity};
-use super::input::{self, Got};
-use super::outlet::{Outlet, Parcel};
+use super::input::Got;
+use super::outlet::Outlet;
 use super::setback::{Remedy, Setback};
 use crate::backoff::Backoff;
 use crate::error::{Error, Result};
+use crate::loaded::Target;
 use crate::metrics::Trouble;
 use crate::node::Node;
 use crate::settings::Input;
@@ -29,22 +38,38 @@ const LONGEST_WAIT: Duration = Duration::from_secs(1);
 const BATCH_BYTES: usize = 8 << 20;
 const TRIES_ALONE: u32 = 3;
 
+/// The queue that a thread consumes.
+pub(super) struct Post {
+    /// The control queue comes after the inputs.
+    pub number: usize,
+    pub input: Input,
+    /// Whether this relay has the control queue open, or needs none. One that another has taken it
+    /// from does not know the registrations, and must open no input.
+    pub has_control: Arc<AtomicBool>,
+}
+
 /// The open unit of work.
 #[derive(Default)]
 struct Work {
     messages: Vec<Identity>,
-    copies: usize,
+    /// The counter of each copy's destination.
+    copies: Vec<Counter>,
     dead_letters: Vec<Reason>,
     bytes: usize,
     /// One that has been backed out before shares its fate with no later one.
     has_redelivery: bool,
     /// Once there is one, nothing more is put.
     setback: Option<Setback>,
+    /// Of the latest message: whether anything was put for it, and why a copy was dropped.
+    has_put: bool,
+    dropped: Vec<Error>,
+    /// A message that could not be joined, and whose other segments are still on the input.
+    unjoined: Option<(Mqmd, Error)>,
 }
 
 pub(super) struct MqSession<'n> {
     node: &'n Node,
-    input: &'n Input,
+    post: &'n Post,
     connection: Connection,
     /// `None` while another has the input to itself.
     queue: Option<Queue>,
@@ -53,6 +78,9 @@ pub(super) struct MqSession<'n> {
     outlet: Outlet<'n>,
     history: RefMut<'n, History>,
     work: Work,
+    /// One that has been got, and that `attend` is to carry out.
+    command: Option<Got<'n>>,
+    storage: Storage,
     batch: usize,
     backoff: Backoff,
     resumes_at: Option<Instant>,
@@ -63,20 +91,22 @@ pub(super) struct MqSession<'n> {
 impl<'n> MqSession<'n> {
     pub fn new(
         node: &'n Node,
-        number: usize,
+        post: &'n Post,
         connection: Connection,
         history: RefMut<'n, History>,
     ) -> MqSession<'n> {
         MqSession {
             node,
-            input: &node.settings.input[number],
-            outlet: Outlet::new(&node.settings, number, connection.clone()),
+            post,
+            outlet: Outlet::new(&node.settings, post.number, connection.clone()),
             connection,
             queue: None,
             is_standing_by: false,
             policy: BackoutPolicy::default(),
             history,
             work: Work::default(),
+            command: None,
+            storage: Storage::default(),
             batch: node.settings.mq.batch.get().into(),
             backoff: Backoff::default(),
             resumes_at: None,
@@ -85,28 +115,8 @@ impl<'n> MqSession<'n> {
         }
     }
 
-    fn open_input(&mut self) -> Result {
-        let (name, is_exclusive) = (&self.input.queue, self.node.settings.single_active_consumer);
-        match input::open(&self.connection, &self.node.settings, self.input) {
-            Ok(queue) => {
-                log::info!("consuming {name}");
-                (self.queue, self.trouble) = (Some(queue), None);
-                return self.inquire();
-            }
-            Err(cause) if cause.reason() == Reason::OBJECT_IN_USE && is_exclusive => {
-                if !std::mem::replace(&mut self.is_standing_by, true) {
-                    log::info!("standing by: another has {name} open");
-                }
-                self.resumes_at = Some(Instant::now() + LONGEST_WAIT);
-            }
-            Err(cause) => match cause.reason() {
-                Reason::OBJECT_IN_USE | Reason::SUBSCRIPTION_IN_USE => {
-                    self.pause_for(&Error::of_mq(cause), Remedy::Wait);
-                }
-                _ => return Err(Error::of_mq(cause)),
-            },
-        }
-        Ok(())
+    fn is_control_queue(&self) -> bool {
+        self.post.number == self.node.settings.input.len()
     }
 
     fn inquire(&mut self) -> Result {
@@ -121,6 +131,7 @@ impl<'n> MqSession<'n> {
         let identity = Identity::of(&md, &buffer);
         self.work.messages.push(identity);
         self.work.bytes += buffer.len();
+        self.work.has_put = false;
         let mut verdict = None;
         if md.backout_count() > 0 {
             self.work.has_redelivery = true;
@@ -133,7 +144,25 @@ impl<'n> MqSession<'n> {
                 (1..=count).contains(&threshold).then(|| Error::new(POISON, text))
             });
         }
-        Ok(Got { input: self.input, md, buffer, verdict })
+        let warning = self.queue.as_ref().map_or(Reason::NONE, Queue::warning);
+        if matches!(warning.code(), mq::MQRC_INCONSISTENT_CCSIDS | mq::MQRC_INCONSISTENT_ENCODINGS)
+        {
+            let text = format!(
+                "its segments differ in character set or encoding, and cannot be joined ({})",
+                warning.code()
+            );
+            self.work.unjoined = Some((md.clone(), Error::new(warning, text)));
+        }
+        let unjoined = self.work.unjoined.as_ref().map(|(_, cause)| cause.clone());
+        let mut got = Got::new(&self.post.input, md, buffer, unjoined.or(verdict));
+        let reads_xi = self.node.has_priority_table();
+        if reads_xi
+            || self.node.settings.control_queue.is_some()
+            || commands::may_want_reply(&got.md)
+        {
+            got.look_into(reads_xi, &mut self.storage);
+        }
+        Ok(got)
     }
 
     fn fail_to_get(&mut self, cause: trommel_mqi::Error) -> Result {
@@ -155,33 +184,39 @@ impl<'n> MqSession<'n> {
 
     fn is_due(&self) -> bool {
         let Work { messages, copies, dead_letters, bytes, has_redelivery, .. } = &self.work;
-        // Reports and trigger messages count towards MAXUMSGS too.
-        let operations = 4 * (messages.len() + copies + dead_letters.len());
         *has_redelivery
             || messages.len() >= self.batch
             || *bytes >= BATCH_BYTES
-            || operations >= self.outlet.manager.max_uncommitted_messages
+            || messages.len() + copies.len() + dead_letters.len() >= self.most_operations()
             // Else one crash would condemn a whole batch.
             || self.policy.threshold == 1
     }
 
-    /// Returns whether it was committed.
-    fn commit_work(&mut self) -> Result<bool> {
-        if self.work.messages.is_empty() {
-            return Ok(true);
+    /// Reports and trigger messages count towards MAXUMSGS too.
+    fn most_operations(&self) -> usize {
+        self.outlet.manager.max_uncommitted_messages / 4
+    }
+
+    /// Commits, unless there has been a setback.
+    fn commit_work(&mut self) -> Result {
+        if let Some(setback) = self.work.setback.take() {
+            return self.suffer(setback);
+        } else if self.work.messages.is_empty() {
+            return Ok(());
         }
         if let Err(cause) = self.connection.commit() {
             let Setback { remedy, cause } = cause.into();
             let remedy = if remedy == Remedy::Reconnect { remedy } else { Remedy::Retry };
-            return self.suffer(Setback { remedy, cause }).map(|()| false);
+            return self.suffer(Setback { remedy, cause });
         }
         let (work, metrics) = (std::mem::take(&mut self.work), &self.node.metrics);
-        metrics.messages.inc_by(work.messages.len() as u64);
-        metrics.copies.inc_by(work.copies as u64);
-        work.dead_letters.into_iter().for_each(|reason| metrics.count_dead_letter(reason));
+        let input = &self.post.input.queue;
+        metrics.count_messages(input, work.messages.len());
+        work.copies.iter().for_each(|destination| metrics.count_copy(destination));
+        work.dead_letters.into_iter().for_each(|reason| metrics.count_dead_letter(input, reason));
         self.history.forget(&work.messages);
         (self.trouble, self.backoff) = Default::default();
-        Ok(true)
+        Ok(())
     }
 
     /// Backs out, and prepares for the return of the messages.
@@ -200,7 +235,7 @@ impl<'n> MqSession<'n> {
         match remedy {
             Remedy::SetAside => past.verdict = Some(cause),
             Remedy::Retry | Remedy::Doubt if messages.len() > 1 => {
-                log::warn!("{}: {cause}; taking its messages one by one", self.input.queue);
+                log::warn!("{}: {cause}; taking its messages one by one", self.post.input.queue);
                 if cause.reason().code() == mq::MQRC_SYNCPOINT_LIMIT_REACHED {
                     self.batch = messages.len() / 2;
                 }
@@ -213,6 +248,8 @@ impl<'n> MqSession<'n> {
             Remedy::Wait | Remedy::Stall | Remedy::Reconnect => {
                 // What condemned it may be mended by the time that it comes back.
                 past.verdict = None;
+                // An open cluster queue is bound to one instance, and another may take the message.
+                self.outlet.close_all();
                 self.pause_for(&cause, remedy);
             }
         }
@@ -220,67 +257,13 @@ impl<'n> MqSession<'n> {
     }
 
     fn pause_for(&mut self, cause: &Error, remedy: Remedy) {
-        let (text, pause) = (format!("{}: {cause}", self.input.queue), self.backoff.next_pause());
+        let (text, pause) =
+            (format!("{}: {cause}", self.post.input.queue), self.backoff.next_pause());
         log::warn!("{text}; trying again in {pause:?}");
         let metrics = &self.node.metrics;
         let gauge = if remedy == Remedy::Stall { &metrics.stalled } else { &metrics.blocked };
         self.trouble = Some(metrics.trouble(gauge, text));
         self.resumes_at = Some(Instant::now() + pause);
-    }
-
-    fn put_copy(&mut self, original: &Got<'_>, put: &Put<'_>) -> Result<(), Setback> {
-        let input = self.queue.as_ref().expect("the message came from it");
-        let parcel = Parcel::copy(original, put)?;
-        let cause = match self.outlet.put(&parcel, Some(input), true) {
-            Ok(()) => {
-                self.work.copies += 1;
-                return Ok(());
-            }
-            Err(setback) if put.is_required() || !setback.spares_the_work() => return Err(setback),
-            Err(setback) => setback.cause,
-        };
-        let (name, reason) = (&self.input.queue, cause.reason());
-        let may_dead_letter = put.may_dead_letter() || put.kind() == PutKind::Replica;
-        match may_dead_letter.then(|| self.outlet.put_dead_letter(&parcel, reason, input)) {
-            Some(Ok(())) => {
-                log::warn!("a copy of a message from {name} is a dead letter: {cause}");
-                self.work.dead_letters.push(reason);
-            }
-            Some(Err(setback)) if !setback.spares_the_work() => return Err(setback),
-            _ => {
-                log::warn!("a copy of a message from {name} is not required, and dropped: {cause}");
-                self.node.metrics.dropped_copies.inc();
-            }
-        }
-        Ok(())
-    }
-
-    /// Each of the two queues stands in for the other.
-    fn put_aside(&mut self, original: &Got<'_>, cause: &Error) -> Result<(), Setback> {
-        let input = self.queue.as_ref().expect("the message came from it");
-        let (parcel, reason) =
-            (Parcel::original(original, self.node.keeps_coa_cod()), cause.reason());
-        let mut refusals = Vec::new();
-        for is_backout_queue in [reason == POISON, reason != POISON] {
-            let done = match is_backout_queue {
-                true => self.outlet.put_to_backout_queue(&parcel, &self.policy.queue, input),
-                false => self.outlet.put_dead_letter(&parcel, reason, input),
-            };
-            match done {
-                Ok(()) => {
-                    let kind = if is_backout_queue { "backout" } else { "dead-letter" };
-                    log::warn!("a message from {} goes to the {kind} queue: {cause}", parcel.queue);
-                    self.work.dead_letters.push(reason);
-                    return Ok(());
-                }
-                Err(setback) if setback.spares_the_work() => {
-                    refusals.push(setback.cause.to_string())
-                }
-                Err(setback) => return Err(setback),
-            }
-        }
-        let text = format!("a message cannot be set aside ({cause}): {}", refusals.join(", and "));
-        Err(Setback { remedy: Remedy::Stall, cause: Error::new(reason, text) })
     }
 }
 
@@ -295,7 +278,12 @@ impl<'n> Session for MqSession<'n> {
     }
 
     async fn start(&mut self) -> Result {
+        self.survey()?;
         self.open_input()
+    }
+
+    async fn prove(&mut self, target: &Target) -> Result<Result> {
+        self.prove_target(target)
     }
 
     /// Only one input hears of a reload, so all look for one in `attend`.
@@ -312,10 +300,17 @@ impl<'n> Session for MqSession<'n> {
         let is_idle = self.work.messages.is_empty();
         let options =
             if self.node.settings.mq.complete_messages { mq::MQGMO_COMPLETE_MSG } else { 0 };
-        match queue.get(if is_idle { LONGEST_WAIT } else { Duration::ZERO }, options) {
-            Ok(Some((md, buffer))) => return Ok(vec![self.take_in(md, buffer)?]),
+        let next = match &self.work.unjoined {
+            Some((segment, _)) => queue.get_segment_beside(segment),
+            None => queue.get(if is_idle { LONGEST_WAIT } else { Duration::ZERO }, options),
+        };
+        match next {
+            Ok(Some((md, buffer))) => {
+                let got = self.take_in(md, buffer)?;
+                return Ok(self.unless_command(got).into_iter().collect());
+            }
             Ok(None) if is_idle => (self.trouble, self.backoff, *self.history) = Default::default(),
-            Ok(None) => _ = self.commit_work()?,
+            Ok(None) => self.commit_work()?,
             Err(cause) => self.fail_to_get(cause)?,
         }
         Ok(Vec::new())
@@ -333,32 +328,40 @@ impl<'n> Session for MqSession<'n> {
     }
 
     async fn set_aside(&mut self, original: &Got<'n>, cause: &Error) -> Result {
-        self.work.setback = self.put_aside(original, cause).err();
+        self.refuse(original, cause);
         Ok(())
     }
 
-    async fn commit(&mut self, cannot_wait: bool) -> Result<bool> {
-        match self.work.setback.take() {
-            Some(setback) => self.suffer(setback).map(|()| false),
-            None if cannot_wait || self.is_due() => self.commit_work(),
-            None => Ok(false),
+    fn conclude(&mut self, original: &Got<'n>, outcome: &Outcome) -> bool {
+        let mut dropped = std::mem::take(&mut self.work.dropped);
+        if self.work.setback.is_some() {
+            return false;
+        } else if !self.work.has_put
+            && let Some(cause) = dropped.pop()
+        {
+            self.refuse(original, &cause);
+            return false;
+        }
+        for cause in dropped {
+            let input = &self.post.input.queue;
+            log::warn!("a copy of a message from {input} is not required, and dropped: {cause}");
+            self.node.metrics.dropped_copies.inc();
+        }
+        self.work.setback = self.answer_publisher(original, outcome).err();
+        self.work.setback.is_none()
+    }
+
+    async fn commit(&mut self, cannot_wait: bool) -> Result {
+        let is_unfinished = self.command.is_some() || self.work.unjoined.is_some();
+        match self.work.setback.is_some() || (!is_unfinished && (cannot_wait || self.is_due())) {
+            true => self.commit_work(),
+            false => Ok(()),
         }
     }
 
-    /// Each is a unit of work, since there may be more than MAXUMSGS.
     async fn replay(&mut self, replay: &Replay) -> Result<Result> {
         self.commit_work()?;
-        for put in replay.puts() {
-            let parcel = Parcel::subscribed(&put);
-            let done =
-                parcel.and_then(|parcel| self.outlet.put(&parcel, self.queue.as_ref(), false));
-            if let Err(Setback { remedy, cause }) =
-                done.and_then(|()| Ok(self.connection.commit()?))
-            {
-                return if remedy == Remedy::Reconnect { Err(cause) } else { Ok(Err(cause)) };
-            }
-        }
-        Ok(Ok(()))
+        self.replay_singly(replay)
     }
 
     /// A queue that is open cannot be deleted, so a reload lets go of them.
@@ -367,17 +370,24 @@ impl<'n> Session for MqSession<'n> {
         if std::mem::replace(&mut self.reloads_seen, reloads) != reloads {
             self.outlet.close_all();
         }
-        Ok(())
+        match self.command.take() {
+            Some(command) => self.carry_out(&command).await,
+            None => Ok(()),
+        }
     }
 
+    /// Segments are set aside all together or not at all.
     async fn finish(&mut self) -> Result {
-        self.commit_work().map(drop)
+        if self.work.unjoined.is_some() { Ok(()) } else { self.commit_work() }
     }
 
     /// A message that loses the connection again and again, alone, is left to `BOTHRESH`.
     async fn back_out(mut self) {
         if !(self.work.has_redelivery && self.work.messages.len() == 1) {
             self.history.excuse(&self.work.messages);
+        }
+        if self.is_control_queue() {
+            self.post.has_control.store(false, Relaxed);
         }
         // Before the input is closed, lest a standby overtake these messages.
         _ = self.connection.back_out();

@@ -81,10 +81,7 @@ impl Pass {
         let settings = Settings::required(Settings::of(&config))?;
         match settings.is_mq() {
             true => mq::pass_over_dead_letters(&settings, self),
-            false => {
-                let node = config.options().map_err(Error::of_engine)?.node_name;
-                in_runtime(amqp::pass_over_dead_letters(&settings, &node, self))
-            }
+            false => in_runtime(amqp::pass_over_dead_letters(&settings, &config, self)),
         }
     }
 }

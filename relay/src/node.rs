@@ -7,6 +7,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use trommel_engine::internal::Outline;
 use trommel_engine::{Config, Engine};
+use trommel_message::Reason;
 use trommel_message::internal::Escaped;
 
 use crate::backoff::Backoff;
@@ -89,12 +90,12 @@ impl Node {
     pub async fn until_written<T>(
         &self,
         mut change: impl FnMut() -> Result<T, trommel_engine::Error>,
-    ) -> T {
+    ) -> Result<T> {
         let (mut backoff, mut _trouble) = (Backoff::default(), None);
         loop {
             let cause = match change() {
-                Ok(result) => return result,
-                Err(cause) => Error::of_engine(cause),
+                Err(cause) if cause.reason() == Reason::RESOURCE_PROBLEM => Error::of_engine(cause),
+                result => return result.map_err(Error::of_engine),
             };
             let pause = backoff.next_pause();
             log::error!("{cause}; trying again in {pause:?}");

@@ -29,11 +29,8 @@ pub(crate) async fn stay_connected(
         }
         let pause = backoff.next_pause();
         log::warn!("{cause}; trying again in {pause:?}");
-        tokio::select! {
-            () = sleep(pause) => {}
-            () = control.stopped() => break,
-            () = control.reload_wanted() => drop(node.reload(node.read_again())),
-        }
+        // A reload waits for the next session, which can try its destinations.
+        control.unless_stopped(sleep(pause)).await;
     }
     Ok(())
 }

@@ -3,7 +3,7 @@
 //! What was received is finished before more is. That keeps every queue's order, and leaves a
 //! quiet moment for reloading and stopping.
 
-use trommel_engine::topics::internal::owed_replays;
+use trommel_engine::topics::internal::{owed_replay, owed_replays, settle_replay};
 use trommel_engine::{Batch, Outcome, Part, Problem, PutKind};
 use trommel_message::internal::Escaped;
 use trommel_message::{Message, Reason};
@@ -16,7 +16,7 @@ use crate::transport::{Received, Session};
 /// Relays until it is told to stop, or fails.
 pub(crate) async fn run(session: &mut impl Session, node: &Node, control: &Control) -> Result {
     let mut batch = Batch::new();
-    // For a reload that came while there was no connection.
+    // The last connection may have broken in the middle of it.
     let turn = node.retaining.lock().await;
     replay_to_configured(session, node).await?;
     drop(turn);
@@ -80,12 +80,12 @@ async fn relay<S: Session>(
         if turn.is_none() {
             turn = Some(node.retaining.lock().await);
         }
+        let mut kept = message.borrowed();
+        session.prepare_to_retain(original, &mut kept);
         // Earlier messages may have taken its room, and a subscription may have come.
-        let outcome = &node.engine.reconsider(message, &options);
+        let outcome = &node.engine.reconsider(&kept, &options);
         if carry_out(session, node, original, message, outcome).await? {
-            let mut message = message.borrowed();
-            session.prepare_to_retain(original, &mut message);
-            node.until_written(|| node.engine.retain(&message, outcome)).await;
+            node.until_written(|| node.engine.retain(&kept, outcome)).await?;
             node.metrics.retained.set(node.engine.topics().retained_count() as i64);
         }
     }
@@ -107,7 +107,11 @@ async fn fall_through<S: Session>(session: &mut S, node: &Node, original: &S::Re
     {
         session.put(original, message.md(), &put).await?;
     }
-    node.metrics.unmatched.inc_by((outcome.put_count() == 0).into());
+    match (outcome.put_count(), why_not_discarded(&outcome)) {
+        (0, Some(cause)) => session.set_aside(original, &cause).await?,
+        (0, None) => _ = node.metrics.unmatched.inc(),
+        _ => {}
+    }
     Ok(())
 }
 
@@ -118,10 +122,11 @@ async fn replay_to_configured(session: &mut impl Session, node: &Node) -> Result
         if added.is_isolated() {
             continue;
         }
-        let delivered = match node.engine.replay(added.id()) {
-            Ok(replay) => session.replay(&replay).await?,
+        let delivered = match owed_replay(topics, added.id()) {
+            Ok(replay) => session.replay(&replay.into()).await?,
             Err(cause) => Err(Error::of_engine(cause)),
         };
+        settle_replay(topics, added.id());
         if let Err(cause) = delivered {
             node.metrics.count_error(Reason::RETAINED_NOT_DELIVERED);
             log::error!(

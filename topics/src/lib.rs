@@ -47,7 +47,9 @@ pub mod internal {
     pub use crate::mqsc::{Import, Imported};
     pub use crate::proxies::demand::unexpired_proxies;
     pub use crate::psc::{Conditions, command_under};
-    pub use crate::retained::replay::{owed_replays, replay_in_advance};
+    pub use crate::retained::replay::{
+        owed_replay, owed_replays, replay_in_advance, settle_replay,
+    };
     pub use crate::retained::store::Held;
     pub use crate::state::change::{follow, while_unchanged};
     pub use crate::state::reconfigure::Reconfiguration;

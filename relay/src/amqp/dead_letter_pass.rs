@@ -4,11 +4,14 @@
 //! elsewhere. One that is to stay goes back when the connection closes. But a quorum queue drops
 //! what comes back too often, so there it is published to the end of the queue instead.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use lapin::BasicProperties;
 use lapin::message::Delivery;
 use lapin::types::AMQPValue;
+use trommel_engine::Config;
+use trommel_engine::internal::source_fits;
 use trommel_message::Reason;
 use trommel_message::internal::Escaped;
 
@@ -34,15 +37,21 @@ struct Sorter<'s> {
     node: &'s str,
     logins: Vec<String>,
     sources: Vec<Rc<Source>>,
+    /// The names of the exchanges that the relay itself may publish to.
+    exchanges: BTreeSet<String>,
     outlet: Outlet<'s>,
 }
 
-/// `node` is the relay's name in a cluster.
 pub(crate) async fn pass_over_dead_letters(
     settings: &Settings,
-    node: &str,
+    config: &Config,
     pass: &mut Pass,
 ) -> Result {
+    let node = &config.options().map_err(Error::of_engine)?.node_name;
+    let destinations =
+        config.destinations().map(|to| to.queue).chain(settings.control_destinations.clone());
+    let exchanges =
+        destinations.map(|name| Address::of_destination(&name, Kind::Queue, "").exchange).collect();
     let (broker, metrics) = (&Broker::new(settings)?, Metrics::new(0));
     let link = Rc::new(broker.on_any_node(async || broker.link("dead letters").await).await?);
     let (queue, mut topology) =
@@ -55,8 +64,14 @@ pub(crate) async fn pass_over_dead_letters(
         ));
     }
     let (logins, outlet) = (broker.logins(), Outlet::new(&metrics, link.clone(), topology));
-    let mut sorter =
-        Sorter { broker, node, sources: Source::all_of(settings, node, &logins), logins, outlet };
+    let mut sorter = Sorter {
+        broker,
+        node,
+        sources: Source::all_of(settings, node, &logins),
+        logins,
+        exchanges,
+        outlet,
+    };
     let channel = link.create_channel().await.or_broker()?;
     // Letters that arrive meanwhile are left, since they may be these ones again.
     let (mut left, mut has_rotated) = (u32::MAX, false);
@@ -164,6 +179,17 @@ impl Sorter<'_> {
                 (address, copy)
             }
         };
+        // Whoever can publish to this queue can publish to any, but not to any exchange.
+        let is_allowed = match address.kind {
+            Kind::Exchange => {
+                self.exchanges.iter().any(|name| source_fits(name, &address.exchange))
+            }
+            Kind::Cluster => !self.node.is_empty(),
+            _ => true,
+        };
+        if !is_allowed {
+            return refuse("its exchange is no destination of this configuration");
+        }
         let answer = self.send(&address, &draft.properties(), letter).await?;
         Ok(answer.map_err(|cause| cause.about(format_args!("`{}`", Escaped(&address.to_string())))))
     }

@@ -289,9 +289,14 @@ impl<'n> Topology<'n> {
         {
             return Ok(());
         }
-        if let Err(cause) =
-            self.declare(queue, &self.usual_arguments(), Patience::For(patience)).await
+        let mut arguments = self.usual_arguments();
+        if self.settings.queue_type == QueueType::Quorum
+            && queue == self.settings.dead_letter_queue()
         {
+            // Looking at a letter counts as a delivery. Before RabbitMQ 4, -1 is not "no limit".
+            arguments.insert("x-delivery-limit".into(), i32::MAX.into());
+        }
+        if let Err(cause) = self.declare(queue, &arguments, Patience::For(patience)).await {
             match reply_code(&cause) {
                 // Its owner may want it to go, as an auto-delete queue does.
                 Some(RESOURCE_LOCKED | PRECONDITION_FAILED)

@@ -12,7 +12,7 @@ use crate::transport::Received;
 use crate::xi::read_attribute;
 
 /// Before the name of an SAP XI attribute. JMS and MQSETMP allow no hyphen in a name.
-const XI_PREFIXES: [&[u8]; 2] = [b"usr.x_xi_", b"usr.x-xi-"];
+const XI_PREFIXES: [&[u8]; 2] = [b"x_xi_", b"x-xi-"];
 
 /// Opens the queue, and subscribes it to its topic if it has one.
 pub(super) fn open(

@@ -103,6 +103,26 @@ fn a_letter_that_the_broker_made_goes_back_to_its_input_whatever_its_publisher_w
 }
 
 #[test]
+fn a_letter_cannot_name_an_exchange_that_the_configuration_does_not() {
+    let rig = Rig::new();
+    rig.client.declare(&[DEAD, "OUT"]);
+    ["amq.fanout", "amq.topic"].iter().for_each(|exchange| rig.client.bind("OUT", exchange, "#"));
+    let letter = |id| {
+        let noted = Letter::new(id, "")
+            .with_value("x-trommel-reason", 2270)
+            .with_text("x-trommel-source", "IN");
+        noted.with_text("x-trommel-destination", id)
+    };
+    rig.client.send(DEAD, ["exchange:amq.fanout/k", "exchange:amq.topic/k"].map(letter));
+    rig.configure("relay", &format!("{PICKY}destination = 'exchange:amq.topic'"));
+    assert_eq!(dead_letters(&rig, &["replay"]).output().unwrap().status.code(), Some(1));
+    assert_eq!(
+        ["OUT", DEAD].map(|queue| rig.client.ids(queue)),
+        [["exchange:amq.topic/k"], ["exchange:amq.fanout/k"]]
+    );
+}
+
+#[test]
 fn a_replay_that_is_killed_at_any_step_loses_nothing() {
     let rig = Rig::new();
     let faults = Faults::build(&rig.path(""));

@@ -22,6 +22,18 @@ fn a_backlog_does_not_pass_the_limit() {
 }
 
 #[test]
+fn whatever_room_is_left_a_publication_is_retained_or_refused() {
+    let rig = Rig::new();
+    let limited = "[durable]\nin_memory = true\n[limits]\nretained_bytes = 3000";
+    let relay = rig.relay("relay", &format!("declare = true\n{EVERYTHING}{limited}"));
+    let sized = |length| Letter { body: vec![b'x'; length], ..retained("t", "") };
+    rig.client.send("IN", (2000..3000).step_by(25).map(sized));
+    relay.await_finished(40);
+    let [delivered, refused] = ["OUT", DEAD].map(|queue| rig.client.depth(queue));
+    assert!(delivered > 0 && refused > 0 && delivered + refused == 40);
+}
+
+#[test]
 fn while_the_disk_is_full_the_message_stays_and_the_relay_is_unhealthy() {
     let rig = Rig::new();
     let path = rig.configure("relay", &config("[durable]\nstate_file = 'state'"));

@@ -101,7 +101,8 @@ fn a_refused_command_is_answered_or_else_set_aside() {
         ("Topic=a|QName=@NONE", "error 3076"),
         ("Topic=a|QName=@A|Filter=Body.N >", "error 3150"),
         ("Topic=a|QName=@A|Filtre=Body.N > 1", "error 2337"),
-        ("Topic=a|QName=@A", "ok"),
+        ("Topic=a|QName=@A|RegOpt=VariableUserId", "ok"),
+        ("Topic=b|QName=@B|RegOpt=VariableUserId", "error 3081"),
         ("Topic=a|QName=@A", "ok"),
         ("Topic=b|QName=@A", "error 3081"),
     ] {

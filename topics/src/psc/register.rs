@@ -120,7 +120,6 @@ impl<'v> Request<'v> {
         Ok(subscription.destination(queue).queue_manager(manager))
     }
 
-    /// One that anybody may change counts for whoever registers for its queue.
     fn check_count(
         &self,
         wanted: &[LiveSubscription],
@@ -128,10 +127,8 @@ impl<'v> Request<'v> {
         most: usize,
     ) -> Result<(), Error> {
         let new = wanted.iter().filter(|entry| change.named(entry.name()).is_none()).count();
-        let is_own = |entry: &&LiveSubscription| match entry.registration() {
-            Some(Registration { user: Some(user) }) => *user == self.user,
-            Some(_) => entry.label().queue() == self.recipient.queue,
-            None => false,
+        let is_own = |entry: &&LiveSubscription| {
+            entry.registration().and_then(Registration::answerable_user) == Some(&self.user)
         };
         if new > 0 && new + change.draft.subscriptions.items().filter(is_own).count() > most {
             let text = format!("a user may have {most} registrations (limit `control_limit`)");
@@ -146,7 +143,9 @@ impl<'v> Request<'v> {
         change: &mut Change<'_>,
     ) -> Result<SubscriptionId, Error> {
         let user = (!self.folder.has("RegOpt", "VariableUserId")).then(|| self.user.clone());
-        entry.register(Registration { user }, &change.draft.options);
+        let options = &change.draft.options;
+        let maker = (user.is_none() && options.isolates_registrations).then(|| self.user.clone());
+        entry.register(Registration { user, maker }, options);
         let Some(old) = change.named(entry.name()).cloned() else { return change.create(entry) };
         if old.registration().is_none()
             || !self.recipient.owns(&old)

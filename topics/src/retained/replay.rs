@@ -238,6 +238,18 @@ pub fn owed_replays(topics: &Topics) -> Vec<SubscriptionId> {
     ids
 }
 
+/// As [`Topics::replay`] for one of those, but it stays owed until [`settle_replay`].
+#[doc(hidden)]
+pub fn owed_replay(topics: &Topics, id: SubscriptionId) -> Result<Replay, Error> {
+    let state = topics.current.load_full();
+    state.replay_for(state.subscriptions.get(id.0).ok_or_else(|| unknown(id))?)
+}
+
+#[doc(hidden)]
+pub fn settle_replay(topics: &Topics, id: SubscriptionId) {
+    topics.lock().owed.remove(&id.0);
+}
+
 /// What a subscription would be replayed if it were made. Nothing changes.
 #[doc(hidden)]
 pub fn replay_in_advance(topics: &Topics, subscription: &Subscription) -> Result<Replay, Error> {

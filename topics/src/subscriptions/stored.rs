@@ -22,6 +22,15 @@ use crate::{Error, Options, Priority, Scheme, Scope, Subscription, SubscriptionI
 pub(crate) struct Registration {
     /// Who alone may change it. `None` for anybody.
     pub user: Option<String>,
+    /// Who made it, if anybody may change it and its host holds users to account.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub maker: Option<String>,
+}
+
+impl Registration {
+    pub fn answerable_user(&self) -> Option<&str> {
+        self.user.as_deref().or(self.maker.as_deref())
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -179,10 +188,10 @@ impl LiveSubscription {
         self.rare.as_ref()?.registration.as_ref()
     }
 
-    /// Marks it as made by a `psc` command. One that any user may change is its queue's.
+    /// Marks it as made by a `psc` command.
     pub fn register(&mut self, registration: Registration, options: &Options) {
         if options.isolates_registrations {
-            let owner = registration.user.as_deref().unwrap_or(self.label().queue());
+            let owner = registration.answerable_user().unwrap_or(self.label().queue());
             self.rare_mut().owner = Some(hash_bytes(owner.as_bytes()));
             self.shape.isolate();
         }

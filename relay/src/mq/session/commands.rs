@@ -1,5 +1,7 @@
 //! `psc` commands, and their `pscr` replies, which are in the command's own unit of work.
 
+use std::convert::Infallible;
+
 use libmqm_sys as mq;
 use trommel_engine::internal::error;
 use trommel_engine::topics::internal::{Conditions, command_under};
@@ -72,7 +74,7 @@ impl<'n> MqSession<'n> {
     pub(super) async fn carry_out(&mut self, got: &Got<'n>) -> Result {
         let node = self.node;
         let _turn = node.retaining.lock().await;
-        let mut reply = node.until_written(|| self.try_command(got)).await;
+        let mut reply = node.until_written(|| self.try_command(got)).await?;
         let replay = Replay::from(reply.replay().clone());
         let identity = *self.work.messages.last().expect("the command has been got");
         let is_replayed = self.history.of(identity).is_replayed;
@@ -165,11 +167,11 @@ impl<'n> MqSession<'n> {
 
     /// Ends the new registrations.
     async fn abandon(&self, replay: &Replay, cause: &Error) -> Error {
-        let end = || match self.node.engine.abandon(replay) {
-            failure if failure.reason() == Reason::RESOURCE_PROBLEM => Err(failure),
-            refusal => Ok(refusal),
-        };
-        Error::of_engine(self.node.until_written(end).await.noting(&cause.to_string()))
+        let Err(refusal) = self
+            .node
+            .until_written(|| Err::<Infallible, _>(self.node.engine.abandon(replay)))
+            .await;
+        Error::new(refusal.reason(), format_args!("{refusal}: {cause}"))
     }
 
     /// A command that fails, and whose sender would not hear of that, is set aside.

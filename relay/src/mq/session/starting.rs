@@ -25,6 +25,12 @@ impl MqSession<'_> {
             return Ok(());
         }
         match self.outlet.dead_letter_queue() {
+            // One subscriber's full queue would stall all.
+            "" if self.node.settings.control_queue.is_some() => {
+                return Err(Error::setting(format_args!(
+                    "`control_queue` needs a dead-letter queue, but {NO_DEAD_LETTER_QUEUE}"
+                )));
+            }
             "" => log::warn!(
                 "{NO_DEAD_LETTER_QUEUE}; without BOQNAME, a bad message will stall its input"
             ),

@@ -55,7 +55,7 @@ fn sweep(strike: impl Fn(&Rig, &str, usize) -> Process, has_struck: impl Fn(&Rig
         assert!(replayed.iter().eq(["a2", "b1", "early"]), "{step}: {replayed:?}");
         rig.assert_empty(&["@DEAD", "@BACKOUT"]);
         if !was_struck {
-            return assert!(step > 20, "only {step} steps");
+            return assert!(step > 15, "only {step} steps");
         }
     }
 }

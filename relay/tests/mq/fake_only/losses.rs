@@ -30,15 +30,13 @@ fn without_setall_it_does_not_start_and_says_what_to_do() {
 fn a_message_whose_every_put_fails_is_never_committed() {
     let rig = Rig::new();
     let relay = rig.relay(TO_B);
-    let for_all = |change| {
-        ["@B", "@DEAD", "@BACKOUT"]
-            .map(|it| rig.admin(&format!("SET AUTHREC PROFILE({it}) {change}")))
-    };
-    for_all("AUTHRMV(SETALL)");
+    for queue in ["@B", "@DEAD", "@BACKOUT"] {
+        rig.admin(&format!("SET AUTHREC PROFILE({queue}) AUTHRMV(SETALL)"));
+    }
     rig.put_texts("@IN", &["1", "2"]);
     relay.await_health(503, "cannot be set aside");
     assert_eq!((rig.depth("@IN"), relay.metric("dropped_copies_total")), (2, 0));
-    for_all("AUTHADD(ALL)");
+    rig.admin("SET AUTHREC PROFILE(@B) AUTHADD(ALL)");
     assert_eq!(texts(&rig.take("@B", 2)), ["1", "2"]);
 }
 

@@ -96,6 +96,8 @@ mod tests {
         );
         assert!(fits("{user}-{user}", "{user}", "{user}-{user}") && !fits("{user}", "?", "a"));
         assert!(!fits("*", "u", "exchange:x") && !fits("{user}.*", "exchange:", "exchange:.x"));
+        assert!(fits("{user}-{user}?", "{user}", "{user}-{user}1"));
+        assert!(!fits("{user}*", "exchange:", "exchange:x"));
         assert!(fits("exchange:out/{user}.*", "u", "exchange:out/u.a") && !fits("*", "u", "a\0"));
     }
 

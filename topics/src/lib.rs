@@ -56,6 +56,5 @@ pub mod internal {
     pub use crate::state::snapshot::Snapshot;
     pub use crate::subscriptions::definition::{isolated, subscription_queue};
     pub use crate::subscriptions::journal::{Content, Journal, Stored, restore};
-    pub use crate::subscriptions::life_cycle::check_subscription;
     pub use crate::tally::{Ledger, Sheets};
 }

@@ -3,9 +3,7 @@
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
-use trommel_engine::topics::internal::{
-    check_subscription, isolated, replay_in_advance, subscription_queue,
-};
+use trommel_engine::topics::internal::{isolated, replay_in_advance, subscription_queue};
 use trommel_engine::{Replay, Subscription};
 use trommel_message::Reason;
 use trommel_message::internal::decode_text_file;
@@ -89,7 +87,6 @@ fn admit(action: Action, user: &str, node: &Node) -> Result<(Event, Replay), Ref
         Action::Subscribe(definition) => {
             let subscription = permitted(&definition, user, &node.settings, Occasion::Request)?;
             refuse_configured(subscription.name(), Reason::SUB_ALREADY_EXISTS)?;
-            check_subscription(topics, &subscription)?;
             replay = replay_in_advance(topics, &subscription)?.into();
             Event::Subscribe {
                 user: user.into(),

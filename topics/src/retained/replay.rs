@@ -250,11 +250,13 @@ pub fn settle_replay(topics: &Topics, id: SubscriptionId) {
     topics.lock().owed.remove(&id.0);
 }
 
-/// What a subscription would be replayed if it were made. Nothing changes.
+/// What a subscription would be replayed if it were made. It fails as subscribing would, except for
+/// a name that is taken. Nothing changes.
 #[doc(hidden)]
 pub fn replay_in_advance(topics: &Topics, subscription: &Subscription) -> Result<Replay, Error> {
     let state = topics.current.load_full();
     let mut entry = state.compile(subscription, |_| ())?;
+    state.check_provider(&entry).and_then(|()| state.check_allowed(&entry))?;
     state.fix_blocks(&mut entry);
     if entry.wants_replay() { state.replay_for(&entry) } else { Ok(Replay::default()) }
 }

@@ -168,14 +168,6 @@ impl Snapshot {
     }
 }
 
-/// Fails as subscribing would, except for a name that is taken, and changes nothing.
-#[doc(hidden)]
-pub fn check_subscription(topics: &Topics, subscription: &Subscription) -> Result<(), Error> {
-    let state = topics.current.load_full();
-    let entry = state.compile(subscription, |_| ())?;
-    state.check_provider(&entry).and_then(|()| state.check_allowed(&entry))
-}
-
 pub(crate) fn name_taken(name: &str) -> Error {
     error(Reason::SUB_ALREADY_EXISTS, "the name is taken").about("subscription", name)
 }

@@ -3,14 +3,13 @@
 use trommel_message::internal::Quoted;
 
 use crate::Rule;
-use crate::rule::is_separator_or_quote;
+use crate::rule::{LONGEST_NAME, is_separator_or_quote};
 
 pub(crate) const DEAD_EXCLUSION: &str = "dead-exclusion";
 
 /// The lengths of `PutApplName` and `UserIdentifier`.
 const APPLICATION_LENGTH: usize = 28;
 const USER_LENGTH: usize = 12;
-const QUEUE_LENGTH: usize = 255;
 
 impl Rule {
     /// What is wrong with each, beside the line that it stands on if that is known.
@@ -19,12 +18,12 @@ impl Rule {
         // A default before the first section of an ini file is meant for whichever rules it fits.
         let is_default = line.is_some() && line < self.line();
         let lists = [
-            ("ExcludeQueues", &self.excluded_queues, QUEUE_LENGTH),
+            ("ExcludeQueues", &self.excluded_queues, LONGEST_NAME),
             ("ExcludeApplications", &self.excluded_applications, APPLICATION_LENGTH),
             ("ExcludeUserIDs", &self.excluded_user_ids, USER_LENGTH),
         ];
         lists.into_iter().flat_map(move |(key, patterns, length)| {
-            let is_queue = length == QUEUE_LENGTH;
+            let is_queue = length == LONGEST_NAME;
             patterns.iter().filter_map(move |pattern| {
                 let cause =
                     fault_in(pattern, length, length == APPLICATION_LENGTH).or_else(|| {

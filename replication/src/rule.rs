@@ -234,7 +234,7 @@ impl Rule {
 }
 
 /// IBM MQ's names are shorter, but a target may be a queue of an AMQP broker.
-const LONGEST_NAME: usize = 255;
+pub(crate) const LONGEST_NAME: usize = 255;
 
 pub(crate) fn check_name(role: &str, name: &str) -> Result<(), String> {
     let fault = if name.is_empty() {

@@ -57,7 +57,7 @@ pub struct Relay {
     log_format: LogFormat,
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
+#[derive(Clone, Copy, ValueEnum)]
 enum LogFormat {
     /// The time, the level and the message
     Text,

@@ -3,7 +3,7 @@
 use trommel_definitions::internal::{Defined, Place, warning};
 use trommel_message::internal::{Quoted, did_you_mean};
 use trommel_routing::Router;
-use trommel_selector::internal::{Token, Wildcard};
+use trommel_selector::internal::Wildcard;
 
 use super::Config;
 use crate::Warning;
@@ -11,7 +11,7 @@ use crate::Warning;
 /// Whether the `source` of a router or a rule takes this queue.
 #[doc(hidden)]
 pub fn source_fits(source: &str, queue: &str) -> bool {
-    Wildcard::new(source.chars().map(Token::of_glob).collect::<Vec<_>>()).matches(queue.as_bytes())
+    Wildcard::glob(source).matches(queue.as_bytes())
 }
 
 impl Config {

@@ -30,12 +30,12 @@ const OF_PARKED: [&str; 9] = [
 ];
 
 /// The broker vouches for a `user-id`. `logins` are those of relays.
+pub(crate) fn is_from_relay(properties: &BasicProperties, logins: &[String]) -> bool {
+    properties.user_id().as_ref().is_some_and(|user| logins.iter().any(|it| it == user.as_str()))
+}
+
 pub(crate) fn is_signed(properties: &BasicProperties, logins: &[String]) -> bool {
-    headers::get(properties, headers::SIGNED).is_some()
-        && properties
-            .user_id()
-            .as_ref()
-            .is_some_and(|user| logins.iter().any(|it| it == user.as_str()))
+    headers::get(properties, headers::SIGNED).is_some() && is_from_relay(properties, logins)
 }
 
 /// Removes the headers that only a relay may set, unless one has signed the message. On an input

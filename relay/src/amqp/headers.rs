@@ -53,6 +53,9 @@ pub const MQ_PREFIX: &str = "x-mq-";
 /// Before the name of an SAP XI attribute.
 pub const XI_PREFIX: &str = "x-xi-";
 
+/// What the relay adds to say why a message is a dead letter.
+pub const DEAD_LETTER_NOTES: [&str; 4] = [REASON, REASON_TEXT, SOURCE, DESTINATION];
+
 pub fn get<'p>(properties: &'p BasicProperties, name: &str) -> Option<&'p AMQPValue> {
     properties.headers().as_ref()?.inner().get(name)
 }

@@ -135,7 +135,7 @@ impl Source {
 
     /// The topic that the relay gives the engine, which otherwise looks in an MQRFH2.
     pub fn topic(&self, delivery: &Delivery) -> Option<String> {
-        if let Some(topic) = headers::get(&delivery.properties, headers::TOPIC).and_then(as_text) {
+        if let Some(topic) = headers::text(&delivery.properties, headers::TOPIC) {
             // That is how a publication without a topic crosses a cluster.
             return (!(self.is_remote && topic.is_empty())).then(|| topic.into());
         }
@@ -193,7 +193,7 @@ impl Source {
 
 /// The key that the message was first published with.
 pub(crate) fn routing_key(delivery: &Delivery) -> &str {
-    let kept = headers::get(&delivery.properties, headers::ROUTING_KEY).and_then(as_text);
+    let kept = headers::text(&delivery.properties, headers::ROUTING_KEY);
     kept.unwrap_or(delivery.routing_key.as_str())
 }
 
@@ -230,7 +230,7 @@ fn read_properties(delivery: &Delivery, message: &mut Message<'_>) -> Result<(),
 }
 
 fn user_id(properties: &BasicProperties) -> Option<&str> {
-    let kept = || headers::get(properties, headers::USER_ID).and_then(as_text);
+    let kept = || headers::text(properties, headers::USER_ID);
     let is_relays = headers::get(properties, headers::SIGNED).is_some();
     text(properties.user_id()).filter(|_| !is_relays).or_else(kept)
 }

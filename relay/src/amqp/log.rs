@@ -7,6 +7,7 @@ use trommel_message::Reason;
 use trommel_message::internal::Escaped;
 
 use super::address::{Address, Kind};
+use super::claims::is_from_relay;
 use super::connect::Broker;
 use super::error::OrBroker;
 use super::headers::{self, PERSISTENT, STREAM_OFFSET, text_value};
@@ -78,9 +79,7 @@ impl<'n> Log<'n> {
         }
         (self.length, self.last_offset) = (self.length + 1, offset);
         // Whoever may publish to the control queue may publish here too.
-        let author = delivery.properties.user_id().as_ref();
-        let is_trusted =
-            author.is_some_and(|user| self.logins.iter().any(|it| it == user.as_str()));
+        let is_trusted = is_from_relay(&delivery.properties, &self.logins);
         let record = is_trusted.then(|| serde_json::from_slice(&delivery.data).ok());
         Ok((self.length - 1, record.flatten()))
     }

@@ -195,8 +195,9 @@ impl<'d> Draft<'d> {
         let expiration = headers::text(letter, headers::EXPIRATION);
         draft.expiration =
             expiration.and_then(|text| text.parse::<u64>().ok()).map(|ms| ms.to_string().into());
-        let notes = [headers::REASON, headers::REASON_TEXT, headers::SOURCE, headers::DESTINATION];
-        for name in notes.into_iter().chain([headers::EXPIRATION, headers::DEATH]) {
+        for name in
+            headers::DEAD_LETTER_NOTES.into_iter().chain([headers::EXPIRATION, headers::DEATH])
+        {
             draft.headers.remove(name);
         }
         draft
@@ -310,8 +311,10 @@ impl<'d> Draft<'d> {
         let size = |(name, value): (&ShortString, &AMQPValue)| {
             (with(BTreeMap::from([(name.clone(), value.clone())]).into()) - bare, name.clone())
         };
-        let notes = [headers::REASON, headers::REASON_TEXT, headers::SOURCE, headers::DESTINATION];
-        let others = self.headers.iter().filter(|(name, _)| !notes.contains(&name.as_str()));
+        let others = self
+            .headers
+            .iter()
+            .filter(|(name, _)| !headers::DEAD_LETTER_NOTES.contains(&name.as_str()));
         let (mut sizes, mut dropped) = (others.map(size).collect::<Vec<_>>(), 0);
         sizes.sort_unstable();
         while total + ROOM_FOR_THE_COUNT > frame_max

@@ -39,7 +39,7 @@ pub(super) async fn send(replay: &Replay, kind: Kind, outlet: &mut Outlet<'_>) -
         let mut parcels = Vec::new();
         for (message, outcome) in copies.by_ref().take(AT_ONCE) {
             let kept = kept_properties(message);
-            let key = headers::get(&kept, headers::ROUTING_KEY).and_then(headers::as_text);
+            let key = headers::text(&kept, headers::ROUTING_KEY);
             for put in outcome.puts(message) {
                 let address = Address::of_destination(put.queue(), kind, key.unwrap_or(""));
                 if let Err(cause) = address.check() {

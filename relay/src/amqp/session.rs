@@ -101,9 +101,8 @@ impl<'n> AmqpSession<'n> {
     /// A parked dead letter has been processed. So has what the node published itself, which the
     /// cluster's exchange also gives to it.
     fn is_news(&self, original: &Original) -> bool {
-        let origin = || headers::get(&original.delivery.properties, headers::ORIGIN);
-        let is_echo = original.source.is_remote
-            && origin().and_then(headers::as_text) == Some(&self.node.name);
+        let origin = || headers::text(&original.delivery.properties, headers::ORIGIN);
+        let is_echo = original.source.is_remote && origin() == Some(&self.node.name);
         !is_echo && !original.is_parked()
     }
 }

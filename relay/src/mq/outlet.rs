@@ -20,7 +20,7 @@ use crate::settings::Settings;
 /// For the input, inquiries, and a target that is not kept open.
 const SPARE_HANDLES: usize = 4;
 
-type Done = Result<(), Setback>;
+pub(super) type Done = Result<(), Setback>;
 
 /// One message for one queue.
 #[derive(Clone)]

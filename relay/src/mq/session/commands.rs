@@ -13,11 +13,9 @@ use trommel_message::{Mqmd, Reason};
 use super::MqSession;
 use crate::error::{Error, NOT_AUTHORIZED, Result};
 use crate::mq::input::{Command, Got};
-use crate::mq::outlet::Parcel;
+use crate::mq::outlet::{Done, Parcel};
 use crate::mq::setback::Setback;
 use crate::requests::{Occasion, check_destination};
-
-type Done = Result<(), Setback>;
 
 /// A request gets every reply, and a datagram those that its report options ask for.
 fn wants_reply(md: &Mqmd, completion: Completion) -> bool {

@@ -53,9 +53,9 @@ pub mod internal {
     pub use crate::text::{
         Escaped, FloatText, Quoted, Span, StableHasher, Texts, check_mq_name, closest, decode_hex,
         did_you_mean, encode_hex, hash_bytes, hash_value, is_one_slip_from, line_and_column,
-        same_bytes, short_decimal, trim_blanks_end,
+        same_bytes, short_decimal, short_number, trim_blanks_end,
     };
-    pub use crate::view::{Storage, View, root_names};
+    pub use crate::view::{Part, Storage, View, root_names};
 
     /// What a message model is written against.
     pub mod model {

@@ -1,15 +1,25 @@
 //! Field references into the message's tree.
 
 use std::hash::{Hash, Hasher};
+use std::sync::Arc;
 
 use trommel_message::internal::{self as message, FieldType};
 
 use crate::expr::ExprNode;
+use crate::known::SharedPath;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub(crate) struct Path {
     pub start: Start,
     pub steps: Vec<Step>,
+    /// Set if it is written out, and so is the list of its alias.
+    pub shared: Option<Arc<SharedPath>>,
+}
+
+impl PartialEq for Path {
+    fn eq(&self, other: &Path) -> bool {
+        self.start == other.start && self.steps == other.steps
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -110,6 +120,16 @@ impl Path {
         self.steps.last().is_some_and(|step| matches!(step.index, Index::All))
     }
 
+    #[inline]
+    pub fn shared_list(&self) -> Option<&Arc<SharedPath>> {
+        self.shared.as_ref().filter(|_| self.is_list())
+    }
+
+    #[inline]
+    pub fn alias_depth(&self) -> Option<usize> {
+        if let Start::Alias { depth, .. } = self.start { Some(depth) } else { None }
+    }
+
     /// The name of the field it leads to, if that is written out.
     pub fn last_name(&self) -> Option<&str> {
         match (self.steps.last(), &self.start) {
@@ -147,10 +167,21 @@ impl Step {
             if let Index::Nth { position, .. } = &self.index { Some(&**position) } else { None };
         [space, computed(&self.name), position].into_iter().flatten()
     }
+
+    pub fn expressions_mut(&mut self) -> impl Iterator<Item = &mut ExprNode> {
+        fn computed(name: &mut Name) -> Option<&mut ExprNode> {
+            if let Name::Computed(node) = name { Some(node) } else { None }
+        }
+        let Step { space, name, index, .. } = self;
+        let space = if let Space::Stated(space) = space { computed(space) } else { None };
+        let position =
+            if let Index::Nth { position, .. } = index { Some(&mut **position) } else { None };
+        [space, computed(name), position].into_iter().flatten()
+    }
 }
 
 /// Which children a step selects, its expressions evaluated. `None` means any.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Hash)]
 pub(crate) struct Filter<'f> {
     pub field_type: Option<&'static TypeName>,
     pub space: Option<&'f [u8]>,

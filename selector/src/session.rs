@@ -7,6 +7,7 @@ use trommel_message::internal::{Needs, Storage, View};
 
 use crate::eval::{Evaluator, Meter};
 use crate::index::{Hits, Workspace};
+use crate::known::{Known, KnownStorage};
 use crate::{MatchError, Matches, Selector, Settings, Truth};
 
 /// Working memory for one thread. It grows as needed, so that in steady state matching allocates
@@ -21,6 +22,7 @@ pub struct Scratch {
 #[derive(Debug, Default)]
 pub(crate) struct SessionWork {
     storage: Storage,
+    known: KnownStorage,
     workspace: RefCell<Workspace>,
 }
 
@@ -31,11 +33,12 @@ impl Scratch {
     }
 }
 
-/// Whatever reads the message through one session shares one parse, one reading of the clock and
-/// one limit on work.
+/// Whatever reads the message through one session shares one parse, one table of what is known,
+/// one reading of the clock and one limit on work.
 pub struct Session<'a> {
     view: View<'a>,
     meter: Meter<'a>,
+    pub(crate) known: Known<'a>,
     pub(crate) workspace: &'a RefCell<Workspace>,
 }
 
@@ -56,9 +59,11 @@ impl<'a> Session<'a> {
         settings: &'a Settings,
         work: &'a mut SessionWork,
     ) -> Session<'a> {
+        let known = Known::new(&mut work.known);
         let mut session = Session {
             view: View::new(message, &settings.read, &mut work.storage),
-            meter: Meter::new(settings),
+            meter: Meter::new(settings, known.texts),
+            known,
             workspace: &work.workspace,
         };
         session.view.limit_work(settings.steps, settings.steps_per_node);
@@ -74,10 +79,8 @@ impl<'a> Session<'a> {
     /// With a fresh allowance of work. `needs` must have been checked.
     #[inline]
     pub(crate) fn evaluator(&self, needs: &Needs) -> Evaluator<'_, 'a> {
-        Evaluator::new(
-            &self.view,
-            self.meter.allowance(self.view.node_count(needs), self.view.size()),
-        )
+        let env = self.meter.allowance(self.view.node_count(needs), self.view.size());
+        Evaluator { view: &self.view, env, known: &self.known }
     }
 
     pub(crate) fn meter(&self) -> &Meter<'a> {

@@ -7,6 +7,11 @@ use trommel_engine::{Config, Engine, Message, Scratch, Subscription};
 use crate::walks::compare;
 
 fn assert_equals_its_walk(part: usize, cases: u32, most_rules: usize) {
+    assert_for_any_bytes(cases, |bytes| compare(part, bytes, most_rules));
+}
+
+/// `compare` also counts the answers of each kind that it has seen. None may be rare.
+fn assert_for_any_bytes<const KINDS: usize>(cases: u32, compare: impl Fn(&[u8]) -> [usize; KINDS]) {
     let (rng_seed, max_shrink_iters) = (RngSeed::Fixed(7), 0);
     let config = ProptestConfig {
         cases,
@@ -15,16 +20,21 @@ fn assert_equals_its_walk(part: usize, cases: u32, most_rules: usize) {
         failure_persistence: None,
         ..Default::default()
     };
-    let tally = std::cell::Cell::new([0; 2]);
+    let tally = std::cell::Cell::new([0; KINDS]);
     let result = TestRunner::new(proptest::test_runner::contextualize_config(config)).run(
         &prop::collection::vec(any::<u8>(), 2000),
         |bytes| {
-            let ([applied, failed], so_far) = (compare(part, &bytes, most_rules), tally.get());
-            tally.set([so_far[0] + applied, so_far[1] + failed]);
+            let (seen, so_far) = (compare(&bytes), tally.get());
+            tally.set(std::array::from_fn(|kind| so_far[kind] + seen[kind]));
             Ok(())
         },
     );
     assert!(result.is_ok() && tally.get().iter().all(|&count| count > 20), "{tally:?}");
+}
+
+#[test]
+fn rules_on_members_ids_dates_and_models_equal_their_evaluation() {
+    assert_for_any_bytes(150, |bytes| crate::forms::compare(bytes, 80));
 }
 
 #[test]

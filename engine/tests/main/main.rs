@@ -7,6 +7,7 @@ mod drawn;
 mod fates;
 #[cfg(all(feature = "durable", target_os = "linux", target_env = "gnu"))]
 mod faults;
+mod forms;
 mod imports;
 mod indexes;
 mod models;

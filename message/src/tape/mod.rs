@@ -552,6 +552,22 @@ impl<'a> Node<'a> {
         Children { tree: self.tree, next: self.index + 1, end: self.entry().end }
     }
 
+    /// Its place in its tree.
+    #[inline]
+    pub fn number(self) -> u32 {
+        self.index
+    }
+
+    /// The node of the same tree that has this number.
+    #[inline]
+    pub fn relative(self, number: u32) -> Node<'a> {
+        Node { tree: self.tree, index: number }
+    }
+
+    pub(crate) fn is_in(self, tree: &Tree<'_>) -> bool {
+        std::ptr::eq(self.tree.tape, tree.tape)
+    }
+
     pub fn child(self, name: &[u8]) -> Option<Node<'a>> {
         self.children().find(|child| child.is_named(name))
     }

@@ -14,7 +14,7 @@ pub(crate) use hex::hex_byte;
 pub use hex::{decode_hex, encode_hex};
 pub use mq_name::check_mq_name;
 pub(crate) use number::short_integer;
-pub use number::{FloatText, short_decimal};
+pub use number::{FloatText, short_decimal, short_number};
 pub use spelling::{closest, did_you_mean, is_one_slip_from};
 pub use terminated::{Span, Texts};
 

@@ -5,7 +5,7 @@ use std::fmt;
 /// Up to 15 digits with an optional sign and point: the digits as a number, and how many follow
 /// the point.
 #[inline]
-fn short_number(text: &[u8]) -> Option<(i64, Option<usize>)> {
+pub fn short_number(text: &[u8]) -> Option<(i64, Option<usize>)> {
     let (sign, digits) = match text {
         [b'-', digits @ ..] => (-1, digits),
         [b'+', digits @ ..] | digits => (1, digits),

@@ -1,12 +1,14 @@
 //! One message during one call. Each part is parsed when first asked for, and only once.
 
 mod choice;
+mod parts;
 
 use std::cell::{Cell, OnceCell};
 use std::sync::Arc;
 
 use hashbrown::HashTable;
 
+pub use self::parts::Part;
 use crate::body::{Allowance, BodyStorage, ParsedBody, body_names, is_body_name};
 use crate::descriptor::mqmd::Field;
 use crate::descriptor::tree::{

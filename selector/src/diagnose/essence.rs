@@ -40,9 +40,7 @@ fn ordered(node: &ExprNode, dialect: Dialect) -> String {
         }
         _ => {
             let mut text = String::new();
-            let mut printer = Printer::new(&mut text, dialect);
-            printer.writes_key = true;
-            printer.node(node);
+            Printer::for_key(&mut text, dialect, None).node(node);
             text
         }
     })

@@ -10,6 +10,7 @@ use trommel_message::internal::{
 
 use crate::eval::Meter;
 use crate::expr::{Expr, ExprNode, Span};
+use crate::known::Texts;
 use crate::syntax::print::{Identifier, to_text};
 use crate::value::Value;
 use crate::{Dialect, MatchError, Settings};
@@ -28,7 +29,8 @@ pub fn paths(
     let mut storage = Box::<Storage>::default();
     let mut view = View::new(message, &settings.read, &mut storage);
     view.limit_work(settings.steps, settings.steps_per_node);
-    let meter = Meter::new(settings);
+    let texts = Texts::default();
+    let meter = Meter::new(settings, &texts);
     let mut emit = |path: &str, value: Scalar<'_>| {
         let literal = match Value::from_field(value, &meter.allowance(0, 0)) {
             Ok(Value::Float(number)) if !number.is_finite() => {

@@ -2,13 +2,16 @@
 
 use std::ops::ControlFlow::{self, Continue};
 use std::rc::Rc;
+use std::sync::Arc;
 
 use trommel_message::internal as message;
 
-use super::walk::until_break;
+use super::shared::shared_start;
+use super::walk::{SIBLINGS_A_STEP, until_break};
 use super::{Env, Evaluator};
 use crate::error::{Evaluated, Fault};
 use crate::expr::{Aggregate, Column, Expr, ExprNode, Select, Source, Special, What, with_stack};
+use crate::known::SharedPath;
 use crate::path::{Filter, Name};
 use crate::value::arithmetic::{Operator, apply};
 use crate::value::compare::{Comparison, compare};
@@ -43,9 +46,16 @@ fn only_column<'v>(columns: &[(&[u8], Item<'v>)], env: &Env<'_>) -> Evaluated<Va
     }
 }
 
+/// What an alias stands for.
+pub(crate) enum Member<'v> {
+    /// The member of a shared list that has this row.
+    Row(&'v Arc<SharedPath>, u32),
+    Item(Item<'v>),
+}
+
 /// The current member of the innermost source, and of those around it.
 pub(crate) struct Scope<'s, 'v> {
-    pub item: Item<'v>,
+    pub member: Member<'v>,
     pub outer: Scoped<'s, 'v>,
 }
 
@@ -76,6 +86,15 @@ impl<'v> Evaluator<'v, '_> {
     ) -> Flow {
         // `visit` runs on top of this, and it may be the deep part.
         let flow = with_stack(list.is_deep() || self.env.loops.get() > 3, || match &list.expr {
+            Expr::Path(path)
+                if path.is_list()
+                    && let Some((list, row)) = shared_start(path, scope) =>
+            {
+                until_break((1..).zip(self.rows_of(list, row)?), |(count, row)| {
+                    self.env.work(u64::from(count % SIBLINGS_A_STEP == 0))?;
+                    visit(self.item_of(&Member::Row(list, row))?)
+                })
+            }
             Expr::Path(path) => match path.steps.split_last().filter(|_| path.is_list()) {
                 Some((last, before)) => self
                     .follow(path, before.len(), scope)?
@@ -134,10 +153,18 @@ impl<'v> Evaluator<'v, '_> {
     ) -> Flow {
         let Some((first, rest)) = sources.split_first() else { return visit(scope) };
         self.env.loops.set(self.env.loops.get() + 1);
-        let flow = self.flow_of_members(&first.list, scope, &mut |item| {
+        let mut enter = |member| {
             self.env.charge(1)?;
-            self.flow_of_combinations(rest, Some(&Scope { item, outer: scope }), visit)
-        });
+            self.flow_of_combinations(rest, Some(&Scope { member, outer: scope }), visit)
+        };
+        let list = first.list.path().filter(|path| path.is_list());
+        let flow = match list.and_then(|path| shared_start(path, scope)) {
+            Some((list, row)) => with_stack(self.env.loops.get() > 3, || {
+                until_break(self.rows_of(list, row)?, |row| enter(Member::Row(list, row)))
+            })
+            .map_err(|fault| fault.at(first.list.span)),
+            None => self.flow_of_members(&first.list, scope, &mut |item| enter(Member::Item(item))),
+        };
         self.env.loops.set(self.env.loops.get() - 1);
         flow
     }
@@ -159,7 +186,7 @@ impl<'v> Evaluator<'v, '_> {
                     (Vec::new(), std::iter::successors(scope, |scope| scope.outer));
                 for scope in scopes.take(select.sources.len()).collect::<Vec<_>>().into_iter().rev()
                 {
-                    self.add_children(&scope.item, EVERY_CHILD, &mut columns)?;
+                    self.add_children(&self.item_of(&scope.member)?, EVERY_CHILD, &mut columns)?;
                 }
                 Ok(Item::Row(columns.into()))
             }

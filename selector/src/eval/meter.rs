@@ -1,9 +1,11 @@
 //! The clock and the limits on work, for one message and for one selector.
 
+use std::borrow::Cow;
 use std::cell::{Cell, OnceCell};
 
 use crate::Settings;
 use crate::error::{Evaluated, Fault};
+use crate::known::Texts;
 use crate::value::datetime::Datetime;
 
 /// One consumer's selectors together may do the work of this many that each reach their limit.
@@ -12,9 +14,12 @@ const ALLOWANCES_AN_ACCOUNT: u64 = 4;
 /// Shared by all selectors on one message.
 pub(crate) struct Meter<'s> {
     settings: &'s Settings,
+    texts: &'s Texts,
     now: OnceCell<i64>,
     has_read_settings: Cell<bool>,
     total: Cell<u64>,
+    /// The steps of the indexes' reading ahead, which fail no message.
+    ahead: Cell<u64>,
     largest_allowance: Cell<u64>,
     /// Whether `total` is that of one owner's selectors, and not the message's.
     is_on_account: Cell<bool>,
@@ -22,9 +27,11 @@ pub(crate) struct Meter<'s> {
 
 impl<'s> Meter<'s> {
     #[inline]
-    pub fn new(settings: &'s Settings) -> Meter<'s> {
+    pub fn new(settings: &'s Settings, texts: &'s Texts) -> Meter<'s> {
         Meter {
             settings,
+            texts,
+            ahead: Cell::new(0),
             now: OnceCell::new(),
             has_read_settings: Cell::new(false),
             total: Cell::new(0),
@@ -57,6 +64,21 @@ impl<'s> Meter<'s> {
         result
     }
 
+    /// Runs `work` that no selector may turn out to need. It has a total and a limit like the
+    /// message's, and past that only it fails. An owner's account does count it.
+    #[inline]
+    pub fn ahead<T>(&self, work: impl FnOnce() -> T) -> T {
+        let swap = || {
+            if !self.is_on_account.get() {
+                self.total.swap(&self.ahead);
+            }
+        };
+        swap();
+        let result = work();
+        swap();
+        result
+    }
+
     /// Adds the steps of `work` to `spent`, and not to the message's total. Returns whether that
     /// account has run out.
     pub fn on_account(&self, spent: &mut u64, work: impl FnOnce()) -> bool {
@@ -77,6 +99,15 @@ impl<'s> Meter<'s> {
 
     #[inline]
     pub fn check_total(&self) -> Evaluated<()> {
+        // Nearly every message stays below the least that any limit can be.
+        if self.total.get() <= self.settings.steps && self.settings.message_steps_factor > 0 {
+            return Ok(());
+        }
+        self.check_large_total()
+    }
+
+    #[cold]
+    fn check_large_total(&self) -> Evaluated<()> {
         let (factor, who, limit) = match self.is_on_account.get() {
             true => (ALLOWANCES_AN_ACCOUNT, "its owner's selectors together take", "steps"),
             false => {
@@ -107,9 +138,36 @@ pub(crate) struct Env<'m> {
     pub loops: Cell<u32>,
 }
 
-impl Env<'_> {
+impl<'m> Env<'m> {
     /// How many bytes can be compared, scanned or copied for the price of a step.
     const BYTES_A_STEP: usize = 512;
+
+    #[inline]
+    pub fn steps(&self) -> u64 {
+        self.steps
+    }
+
+    #[inline]
+    pub fn has_run_out(&self) -> bool {
+        self.used.get() > self.steps || self.meter.check_total().is_err()
+    }
+
+    /// For another evaluation, which may take so many steps.
+    #[inline]
+    pub fn restart(&mut self, steps: u64) {
+        (self.steps, self.used) = (steps, Cell::new(0));
+    }
+
+    #[inline]
+    pub fn value_bytes(&self) -> usize {
+        self.value_bytes
+    }
+
+    /// The text that `write` puts together. Its size must have been admitted.
+    #[inline]
+    pub fn make_text(&self, write: impl FnOnce(&mut Vec<u8>)) -> Cow<'m, [u8]> {
+        self.meter.texts.make(write)
+    }
 
     /// In microseconds since 1970.
     pub fn now(&self) -> i64 {

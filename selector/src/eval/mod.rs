@@ -4,24 +4,26 @@ mod composite;
 mod lists;
 mod meter;
 mod possible;
+mod shared;
 mod values;
 mod walk;
 
-use std::cell::Cell;
 use std::ops::ControlFlow::{Break, Continue};
 
 use trommel_message::Message;
 use trommel_message::internal::View;
 
-pub(crate) use self::lists::{Item, Scoped};
+pub(crate) use self::lists::{Item, Member, Scope, Scoped};
 pub(crate) use self::meter::{Env, Meter};
-use self::walk::Memo;
+pub(crate) use self::shared::row_at;
 use crate::error::{Evaluated, Fault};
 use crate::expr::{Class, Expr, ExprNode, For, IsTest, Like, with_stack};
+use crate::known::Known;
 use crate::session::Session;
 use crate::settings::DEFAULT_SETTINGS;
 use crate::value::cast::text_like;
 use crate::value::compare::{Comparison, compare};
+use crate::value::literals::Lookup;
 use crate::value::{Rules, Value};
 use crate::wildcard::Wildcard;
 use crate::{Scratch, Truth};
@@ -29,7 +31,7 @@ use crate::{Scratch, Truth};
 pub(crate) struct Evaluator<'v, 'a> {
     pub view: &'v View<'a>,
     pub env: Env<'v>,
-    memo: [Cell<Option<Memo<'v>>>; 8],
+    pub known: &'v Known<'a>,
 }
 
 /// The value of an expression that reads neither the message nor the time, unless it fails.
@@ -69,12 +71,7 @@ fn like_operand<'v>(value: &'v Value<'_>) -> Evaluated<&'v [u8]> {
     })
 }
 
-impl<'v, 'a> Evaluator<'v, 'a> {
-    #[inline]
-    pub fn new(view: &'v View<'a>, env: Env<'v>) -> Evaluator<'v, 'a> {
-        Evaluator { view, env, memo: Default::default() }
-    }
-
+impl<'v> Evaluator<'v, '_> {
     /// `node` is a predicate.
     #[inline]
     pub fn truth(&self, node: &'v ExprNode, scope: Scoped<'_, 'v>) -> Evaluated<Truth> {
@@ -96,14 +93,17 @@ impl<'v, 'a> Evaluator<'v, 'a> {
             Expr::Between { rules, negated, symmetric, operands } => {
                 self.between(*rules, *negated, *symmetric, operands, scope)
             }
-            Expr::In { rules, negated, operands } => {
-                self.membership(*rules, *negated, operands, scope)
+            Expr::In { rules, negated, operands, lookup } => {
+                self.membership(*rules, *negated, operands, lookup, scope)
             }
             Expr::Like(like) => self.like(like, scope),
             Expr::Is { negated, test, operand } => {
                 Ok((passes(*test, &self.value(operand, scope)?) != *negated).into())
             }
-            Expr::For(quantified) => self.quantified(quantified, scope),
+            Expr::For(quantified) => {
+                let compute = || self.quantified(quantified, scope).map(Value::from);
+                self.condition(Rules::Casting, &self.once(node, scope, compute)?)
+            }
             Expr::Condition(rules, operand) => self.condition(*rules, &self.value(operand, scope)?),
             _ => self.condition(Rules::Casting, &self.value(node, scope)?),
         }
@@ -190,6 +190,7 @@ impl<'v, 'a> Evaluator<'v, 'a> {
         rules: Rules,
         negated: bool,
         [value, list]: &'v [ExprNode; 2],
+        lookup: &Lookup,
         scope: Scoped<'_, 'v>,
     ) -> Evaluated<Truth> {
         if value.class() == Class::Composite {
@@ -201,6 +202,11 @@ impl<'v, 'a> Evaluator<'v, 'a> {
         }
         if rules == Rules::Strict && value.as_text().is_none() {
             return Ok(Truth::False);
+        }
+        if let Expr::List(members) = &list.expr
+            && let Some(found) = lookup.find(rules, &value, members, &self.env)
+        {
+            return Ok(found.map_err(|fault| fault.at(list.span))?.negated_if(negated));
         }
         let mut result = Truth::False;
         self.members(list, scope, &mut |member| {

@@ -4,6 +4,7 @@ use std::ops::ControlFlow::{Break, Continue};
 
 use trommel_message::internal::Charset;
 
+use super::shared::shared_start;
 use super::{Evaluator, Item, Scoped};
 use crate::Truth;
 use crate::error::{Evaluated, Fault, FaultKind};
@@ -19,15 +20,26 @@ impl<'v> Evaluator<'v, '_> {
     pub fn value(&self, node: &'v ExprNode, scope: Scoped<'_, 'v>) -> Evaluated<Value<'v>> {
         match &node.expr {
             Expr::Literal(value) => Ok(value.borrowed()),
-            _ => with_stack(node.is_deep(), || self.computed(node, scope))
-                .map_err(|fault| fault.at(node.span)),
+            _ => self.variable(node, scope).map_err(|fault| fault.at(node.span)),
         }
     }
 
-    fn computed(&self, node: &'v ExprNode, scope: Scoped<'_, 'v>) -> Evaluated<Value<'v>> {
+    fn variable(&self, node: &'v ExprNode, scope: Scoped<'_, 'v>) -> Evaluated<Value<'v>> {
         if self.env.loops.get() > 0 {
             self.env.charge(1)?;
         }
+        let path = node.path().filter(|path| !path.is_list());
+        match path.and_then(|path| shared_start(path, scope)) {
+            Some((shared, row)) => self.value_in_row(shared, row),
+            None if node.is_predicate() => self.truth(node, scope).map(Value::from),
+            None => {
+                self.once(node, scope, || with_stack(node.is_deep(), || self.computed(node, scope)))
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn computed(&self, node: &'v ExprNode, scope: Scoped<'_, 'v>) -> Evaluated<Value<'v>> {
         match &node.expr {
             Expr::Literal(value) => Ok(value.borrowed()),
             Expr::Property(name) => Value::from_scalar(self.view.property(name.as_bytes())),
@@ -53,10 +65,6 @@ impl<'v> Evaluator<'v, '_> {
             Expr::Select(select) if let What::Aggregate(aggregate, operand) = &select.what => {
                 self.aggregate(select, *aggregate, operand.as_ref(), scope)
             }
-            _ if node.is_predicate() => Ok(match self.truth(node, scope)? {
-                Truth::Unknown => Value::Null,
-                truth => Value::Boolean(truth.is_true()),
-            }),
             _ => Err(Fault::wrong_type("a list or a row stands where a single value is needed")),
         }
     }
@@ -120,6 +128,10 @@ impl<'v> Evaluator<'v, '_> {
         scope: Scoped<'_, 'v>,
     ) -> Evaluated<Value<'v>> {
         let count_up_to = |most: i64| {
+            let list = arguments[0].path().filter(|path| path.is_list());
+            if let Some((list, row)) = list.and_then(|path| shared_start(path, scope)) {
+                return Ok((self.rows_of(list, row)?.len() as i64).min(most));
+            }
             let mut count = 0;
             self.members(&arguments[0], scope, &mut |_| {
                 count += 1;

@@ -1,11 +1,12 @@
-//! Following a path through the message's tree.
+//! Following a path through the message's tree, where the table of shared paths does not have it.
 
 use std::ops::ControlFlow::{Break, Continue};
 
 use trommel_message::internal as message;
 
 use super::lists::{Flow, Visit};
-use super::{Evaluator, Item, Scoped};
+use super::shared::shared_start;
+use super::{Evaluator, Item, Member, Scoped};
 use crate::error::{Evaluated, Fault};
 use crate::expr::ExprNode;
 use crate::path::{Filter, Index, Name, Path, Space, Start, Step};
@@ -13,43 +14,26 @@ use crate::value::Value;
 use crate::value::cast::text_to_number;
 use crate::value::decimal::Rounding;
 
-/// Where a path led that does not depend on the loop around it.
-#[derive(Clone, Copy)]
-pub(super) struct Memo<'v> {
-    path: &'v Path,
-    node: Option<message::Node<'v>>,
-}
-
 /// How many siblings can be passed over for the price of a step.
-const SIBLINGS_A_STEP: u64 = 8;
+pub(super) const SIBLINGS_A_STEP: u64 = 8;
 
 impl<'v> Evaluator<'v, '_> {
     /// Where a path without `[]` leads.
     #[inline]
     pub fn locate(&self, path: &'v Path, scope: Scoped<'_, 'v>) -> Evaluated<Option<Item<'v>>> {
-        let is_fixed =
-            || path.steps.iter().flat_map(Step::expressions).all(|node| node.literal().is_some());
-        if scope.is_none()
-            || matches!(path.start, Start::Alias { .. })
-            || path.steps.is_empty()
-            || !is_fixed()
-        {
-            return self.follow(path, path.steps.len(), scope);
+        match shared_start(path, scope) {
+            Some((shared, row)) => Ok(self.node_in_row(shared, row)?.map(Item::Node)),
+            None => self.follow(path, path.steps.len(), scope),
         }
-        // Without this, comparing each of many lines with a total that follows them is quadratic.
-        if let Some(memo) =
-            self.memo.iter().map_while(|slot| slot.get()).find(|memo| std::ptr::eq(memo.path, path))
-        {
-            return Ok(memo.node.map(Item::Node));
-        }
-        let found = self.follow(path, path.steps.len(), scope)?;
-        if let Some(slot) = self.memo.iter().find(|slot| slot.get().is_none()) {
-            slot.set(Some(Memo {
-                path,
-                node: if let Some(Item::Node(node)) = found { Some(node) } else { None },
-            }));
-        }
-        Ok(found)
+    }
+
+    pub(super) fn item_of(&self, member: &Member<'v>) -> Evaluated<Item<'v>> {
+        Ok(match member {
+            Member::Row(list, row) => {
+                self.node_in_row(list, *row)?.map_or(Item::Value(Value::Null), Item::Node)
+            }
+            Member::Item(item) => item.clone(),
+        })
     }
 
     /// Where the first `steps` steps lead, taking the first member of a `[]`.
@@ -64,31 +48,12 @@ impl<'v> Evaluator<'v, '_> {
             Start::Body => self.view.body().map(Item::Node),
             Start::Alias { depth, .. } => std::iter::successors(scope, |scope| scope.outer)
                 .nth(depth)
-                .map(|scope| scope.item.clone()),
+                .map(|scope| self.item_of(&scope.member))
+                .transpose()?,
         };
         let Some(mut item) = start else { return Ok(None) };
         for step in &path.steps[..steps] {
-            let next = match (&item, step) {
-                (
-                    Item::Node(node),
-                    Step {
-                        field_type: None,
-                        space: Space::Unstated,
-                        name: Name::Fixed(name),
-                        index: Index::Unstated,
-                    },
-                ) => {
-                    let mut passed = 0;
-                    let found = node
-                        .children()
-                        .inspect(|_| passed += 1)
-                        .find(|child| child.answers_to(name.as_bytes()) && !child.has_namespace());
-                    self.env.work(passed / SIBLINGS_A_STEP)?;
-                    found.map(Item::Node)
-                }
-                _ => self.pick(&item, step, scope)?,
-            };
-            let Some(next) = next else { return Ok(None) };
+            let Some(next) = self.pick(&item, step, scope)? else { return Ok(None) };
             item = next;
         }
         Ok(Some(item))

@@ -90,7 +90,7 @@ pub(crate) fn all() -> impl Iterator<Item = &'static Function> + Clone {
 pub(crate) struct Arguments<'v, 'c> {
     pub values: [Option<Value<'v>>; MOST_ARGUMENTS],
     pub name: &'static str,
-    pub env: &'c Env<'c>,
+    pub env: &'c Env<'v>,
 }
 
 impl<'v> Arguments<'v, '_> {

@@ -7,6 +7,7 @@ use std::ops::Range;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use memchr::memmem;
+use trommel_message::internal::same_bytes;
 
 use super::{Arguments, FIRST, Form, Function, NEXT, ONE, Slot, TWO, function};
 use crate::error::Evaluated;
@@ -187,7 +188,8 @@ fn overlay<'v>(call: &mut Arguments<'v, '_>) -> Evaluated<Value<'v>> {
         &bytes[kind.offset(&bytes, count(before.saturating_add(length)))..],
     );
     call.env.admit_value(head.len() + placed.len() + tail.len())?;
-    Ok(Value::String(kind, [head, &placed, tail].concat().into()))
+    let join = |out: &mut Vec<u8>| [head, &placed, tail].iter().for_each(|it| out.extend(*it));
+    Ok(Value::String(kind, call.env.make_text(join)))
 }
 
 fn replace<'v>(call: &mut Arguments<'v, '_>) -> Evaluated<Value<'v>> {
@@ -201,27 +203,35 @@ fn replace<'v>(call: &mut Arguments<'v, '_>) -> Evaluated<Value<'v>> {
     call.env.admit_value(
         (bytes.len() - found * old.len()).saturating_add(found.saturating_mul(new.len())),
     )?;
-    let (mut result, mut copied) = (Vec::new(), 0);
-    for at in memmem::find_iter(&bytes, &old) {
-        result.extend_from_slice(&bytes[copied..at]);
-        result.extend_from_slice(&new);
-        copied = at + old.len();
-    }
-    result.extend_from_slice(&bytes[copied..]);
-    Ok(Value::String(kind, result.into()))
+    let replaced = call.env.make_text(|out| {
+        let mut copied = 0;
+        for at in memmem::find_iter(&bytes, &old) {
+            out.extend_from_slice(&bytes[copied..at]);
+            out.extend_from_slice(&new);
+            copied = at + old.len();
+        }
+        out.extend_from_slice(&bytes[copied..]);
+    });
+    Ok(Value::String(kind, replaced))
 }
 
 fn translate<'v>(call: &mut Arguments<'v, '_>) -> Evaluated<Value<'v>> {
     let (kind, bytes) = call.string(0)?;
     let (from, to) = (call.string_of(kind, 1)?, call.string_of(kind, 2)?);
     call.env.charge((bytes.len() + from.len()) as u64 / 16)?;
-    let (mut table, mut replacements) = (HashMap::new(), kind.units(&to));
-    for unit in kind.units(&from) {
-        table.entry(unit).or_insert(replacements.next().unwrap_or_default());
+    let pairs = || kind.units(&from).zip(kind.units(&to).chain(std::iter::repeat(&[][..])));
+    // A table takes the heap, which a few units are not worth.
+    let mut table = HashMap::new();
+    for (unit, replacement) in pairs().take_while(|_| from.len() > 64) {
+        table.entry(unit).or_insert(replacement);
     }
-    let translated = || kind.units(&bytes).map(|unit| table.get(unit).copied().unwrap_or(unit));
+    let replace = |unit| match table.is_empty() {
+        true => pairs().find(|pair| same_bytes(pair.0, unit)).map_or(unit, |pair| pair.1),
+        false => table.get(unit).copied().unwrap_or(unit),
+    };
+    let translated = || kind.units(&bytes).map(replace);
     call.env.admit_value(translated().map(<[u8]>::len).fold(0, usize::saturating_add))?;
-    Ok(Value::String(kind, translated().flatten().copied().collect()))
+    Ok(Value::String(kind, call.env.make_text(|out| out.extend(translated().flatten()))))
 }
 
 /// One character for one, so `ß` stays.
@@ -230,23 +240,28 @@ fn map_case<'v>(call: &mut Arguments<'v, '_>, to_upper: bool) -> Evaluated<Value
         (mapped.len() == 1).then(|| mapped.next())?
     }
     let text = call.string_of(Character, 0)?;
-    if text.is_ascii() {
-        return Ok(Value::text(if to_upper {
-            text.to_ascii_uppercase()
+    Ok(Value::text(call.env.make_text(|out| {
+        if text.is_ascii() {
+            out.extend_from_slice(&text);
         } else {
-            text.to_ascii_lowercase()
-        }));
-    }
-    let mut result = Vec::with_capacity(text.len());
-    for chunk in text.utf8_chunks() {
-        for c in chunk.valid().chars() {
-            // Only U+0130 has several letters in lower case, and its simple mapping is the first.
-            let mapped = if to_upper { single(c.to_uppercase()) } else { c.to_lowercase().next() };
-            result.extend_from_slice(mapped.unwrap_or(c).encode_utf8(&mut [0; 4]).as_bytes());
+            for chunk in text.utf8_chunks() {
+                for c in chunk.valid().chars() {
+                    // Only U+0130 has several letters in lower case, and its simple mapping is the first.
+                    let mapped = match to_upper {
+                        _ if c.is_ascii() => {
+                            out.push(c as u8);
+                            continue;
+                        }
+                        true => single(c.to_uppercase()),
+                        false => c.to_lowercase().next(),
+                    };
+                    out.extend_from_slice(mapped.unwrap_or(c).encode_utf8(&mut [0; 4]).as_bytes());
+                }
+                out.extend_from_slice(chunk.invalid());
+            }
         }
-        result.extend_from_slice(chunk.invalid());
-    }
-    Ok(Value::text(result))
+        if to_upper { out.make_ascii_uppercase() } else { out.make_ascii_lowercase() }
+    })))
 }
 
 fn end_of<'v>(call: &mut Arguments<'v, '_>, is_left: bool) -> Evaluated<Value<'v>> {

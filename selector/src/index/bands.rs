@@ -4,8 +4,8 @@
 //! there, so a message ANDs one row for each column.
 
 use super::build::Statistics;
+use super::code_tests::Test;
 use super::columns::LOWEST;
-use super::search::Test;
 
 const SLICES: usize = 64;
 /// A row is one cache line.

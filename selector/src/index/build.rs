@@ -5,14 +5,17 @@ use std::sync::Arc;
 use ahash::AHashMap;
 use trommel_message::internal::Needs;
 
+use super::check::Checks;
+use super::code_tests::{Test, Tests};
 use super::columns::{Column, LOWEST, MISMATCH, NULL};
 use super::doubt::Users;
 use super::field::Field;
 use super::filing::{self, Conjunction};
+use super::guards::{Guards, GuardsBuilder};
 use super::key::Aspect;
 use super::plan::{Atom, Bound, Flags, Plan, Shape};
 use super::read::Readers;
-use super::search::{Filed, Test, Tests, tag};
+use super::search::{Filed, tag};
 use super::worth::unprofitable_fields;
 use crate::Selector;
 use crate::value::Rules;
@@ -62,10 +65,11 @@ struct Builder {
 }
 
 pub(super) fn file(selectors: Arc<[Selector]>) -> Filed {
-    let (mut builder, fields) = Builder::with_columns(&selectors);
+    let (mut builder, mut fields) = Builder::with_columns(&selectors);
     builder.code_constants(&selectors);
     let (mut needs, mut tests, mut conjunctions) = (Needs::default(), Tests::default(), Vec::new());
-    let mut first_tests = Vec::with_capacity(selectors.len() + 1);
+    let mut checks = Checks::default();
+    tests.first_tests.reserve_exact(selectors.len() + 1);
     let mut users = vec![Users::default(); builder.columns.len()];
     let (mut atom_columns, mut codes) =
         (&*builder.atom_columns, builder.constant_codes.iter().copied());
@@ -75,7 +79,7 @@ pub(super) fn file(selectors: Arc<[Selector]>) -> Filed {
         (plan, (columns, atom_columns)) =
             (selector.plan(), atom_columns.split_at(selector.plan().atoms.len()));
         needs.cover(selector.needs());
-        first_tests.push(tests.tests.len() as u32);
+        tests.first_tests.push(tests.tests.len() as u32);
         atoms.clear();
         let mut is_exact = plan.is_exact;
         for (atom, &column) in plan.atoms.iter().zip(columns) {
@@ -89,6 +93,12 @@ pub(super) fn file(selectors: Arc<[Selector]>) -> Filed {
             }));
         }
         Users::note(&mut users, position, (plan, is_exact), columns);
+        if !is_exact {
+            checks.add(position, plan, |atom, depth| {
+                let Rated { test, .. } = atoms[atom as usize]?;
+                Some(if depth.is_some() { test } else { tests.on_any_member(test) })
+            });
+        }
         let tag = tag(position, !is_exact);
         plan.for_each_conjunction(|members| {
             chosen.clear();
@@ -99,17 +109,49 @@ pub(super) fn file(selectors: Arc<[Selector]>) -> Filed {
             tests.push_conjunction(chosen.iter().map(|rated| rated.test));
         });
     }
-    first_tests.push(tests.tests.len() as u32);
+    tests.first_tests.push(tests.tests.len() as u32);
     tests.tests.shrink_to_fit();
     users.iter_mut().for_each(Users::shrink_to_fit);
-    let Builder { columns, statistics, .. } = { builder };
+    let Builder { mut columns, statistics, atom_columns, .. } = { builder };
+    checks.columns_on_members().for_each(|id| columns[id as usize].keeps_rows = true);
+    fields.sort_by_cached_key(|(field, _)| field.is_evaluated().then(|| field.rank_by_cost()));
+    let guards = guards_of(&fields, (&selectors, &{ atom_columns }), &tests, columns.len());
     let tree = filing::file(&conjunctions, &tests, &statistics);
     let mut columns: Vec<_> = columns.into_iter().map(Some).collect();
-    let with_columns = |(field, ids): (_, Vec<u32>)| {
-        (field, ids.iter().filter_map(|&id| columns[id as usize].take()).collect())
+    let with_columns = |((field, ids), guards): (FieldColumns, _)| {
+        (field, ids.iter().filter_map(|&id| columns[id as usize].take()).collect(), guards)
     };
-    let readers = Readers::new(fields.into_iter().map(with_columns).collect(), statistics.len());
-    Filed { selectors, needs, readers, tree, tests, first_tests, users }
+    let fields = fields.into_iter().zip(guards).map(with_columns).collect();
+    let readers = Readers::new(fields, statistics.len());
+    Filed { selectors, needs, readers, tree, tests, checks, users }
+}
+
+/// One for each field. They are in the order in which they are read.
+fn guards_of(
+    fields: &[FieldColumns],
+    (selectors, mut atom_columns): (&[Selector], &[u32]),
+    tests: &Tests,
+    columns: usize,
+) -> Vec<Guards> {
+    let plain = fields.partition_point(|(field, _)| !field.is_evaluated());
+    let mut builders: Vec<_> = fields[plain..].iter().map(|_| GuardsBuilder::new()).collect();
+    let mut turns = vec![None; columns];
+    for (turn, (_, ids)) in fields[plain..].iter().enumerate() {
+        ids.iter().for_each(|&id| turns[id as usize] = Some(turn));
+    }
+    let mut its_turns = Vec::new();
+    for (position, selector) in (0..).zip(selectors).take_while(|_| plain < fields.len()) {
+        let its_columns;
+        (its_columns, atom_columns) = atom_columns.split_at(selector.plan().atoms.len());
+        its_turns.extend(its_columns.iter().filter_map(|&column| turns[column as usize]));
+        its_turns.sort_unstable();
+        its_turns.dedup();
+        for turn in its_turns.drain(..) {
+            builders[turn].add(position, tests, |column| turns[column as usize] < Some(turn));
+        }
+    }
+    let unguarded = std::iter::repeat_with(Guards::default).take(plain);
+    unguarded.chain(builders.into_iter().map(GuardsBuilder::finish)).collect()
 }
 
 fn atoms_of(selectors: &[Selector]) -> impl Iterator<Item = (&Plan, &Atom)> {

@@ -24,6 +24,8 @@ pub(super) struct Column {
     pub aspect: Aspect,
     pub rules: Rules,
     pub has_many_codes: bool,
+    /// Whether some check asks which member has which of those.
+    pub keeps_rows: bool,
     /// Whether a range is tested, so that the gaps must be told apart.
     pub is_ordered: bool,
     numbers: Vec<u64>,
@@ -85,6 +87,7 @@ impl Column {
             aspect,
             rules,
             has_many_codes: has_many_values || aspect == Aspect::Infix,
+            keeps_rows: false,
             is_ordered: false,
             numbers: Vec::new(),
             guide: Guide::default(),

@@ -7,11 +7,12 @@ use std::ops::ControlFlow::{Break, Continue};
 use std::sync::Arc;
 
 use super::build::DROPPED;
+use super::code_tests::Test;
 use super::codes::Codes;
 use super::key::{self, Aspect, Key};
 use super::leaves::subject_of;
 use super::plan::Plan;
-use super::search::{Filed, Test, tag};
+use super::search::{Filed, tag};
 use crate::expr::{Expr, ExprNode, Source, Span};
 use crate::failure::{Blame, Culprit};
 use crate::session::Session;
@@ -153,13 +154,9 @@ impl Filed {
 
     /// Whether some conjunction passes with the irregular columns counted as passing, and without.
     fn prospects(&self, position: u32, codes: &Codes) -> (bool, bool) {
-        let [first, end] =
-            [position, position + 1].map(|at| self.first_tests[at as usize] as usize);
         let is_irregular =
             |test: &Test| codes.irregular.binary_search(&(test.column & Test::COLUMN)).is_ok();
-        let conjunctions =
-            self.tests.tests[first..end].split_inclusive(|test| test.column & Test::LAST != 0);
-        conjunctions.fold((false, false), |(could_pass, passes), tests| {
+        self.tests.conjunctions_of(position).fold((false, false), |(could_pass, passes), tests| {
             let mut failing =
                 tests.iter().filter(|test| !self.tests.passes(**test, codes)).peekable();
             let passes = passes || failing.peek().is_none();

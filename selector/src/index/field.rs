@@ -1,233 +1,223 @@
 //! What the index reads from a message. Selectors that read the same thing share one [`Field`].
 
-use std::cell::RefCell;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use trommel_message::internal::{hash_bytes, is_body_name};
+use trommel_message::internal::hash_bytes;
 
 use crate::Dialect;
-use crate::expr::{Expr, ExprNode, Source};
-use crate::path::{Filter, Index, Name, Path, Space, Start, Step, TypeName};
-use crate::syntax::print::Printer;
+use crate::expr::{Expr, ExprNode, Source, Span};
+use crate::interner::{Interner, hash_id};
+use crate::known::{Dependence, Link, SharedPath, with_key};
 use crate::value::Value;
 
 pub(super) struct Field {
-    /// Canonical text: equal for fields that read the same.
+    /// Canonical text: equal for fields that read the same. Empty for a path.
     key: Box<str>,
-    hash: u64,
     pub origin: Origin,
+    /// It has a value for each combination of their members. A path needs none.
+    pub loops: Box<[Source]>,
+    /// On those loops.
+    pub dependence: Dependence,
 }
 
 pub(super) enum Origin {
     Property(Box<[u8]>),
-    Body(PlainPath),
-    /// Left to the evaluator. With `loops` it has a value for each combination of their members.
-    Evaluated {
-        loops: Box<[Source]>,
-        value: ExprNode,
-    },
+    /// It has no value for a member that lacks the path.
+    Path(Arc<SharedPath>),
+    /// Left to the evaluator.
+    Evaluated(ExprNode),
     /// Likewise, for a sum of terms with factors. It is known only within its rounding, and so has
     /// every code that it might have.
     Sum {
-        loops: Box<[Source]>,
         terms: Box<[(ExprNode, f64)]>,
         has_sharp_bounds: bool,
     },
 }
 
-/// A path of plain names into the body, if the body answers to `domain`.
+/// A field as one test sees it.
 #[derive(Clone)]
-pub(super) struct PlainPath {
-    pub domain: Option<Box<[u8]>>,
-    pub steps: Vec<PlainStep>,
+pub(super) struct Subject {
+    pub field: Arc<Field>,
+    /// On the loops around that test.
+    pub dependence: Dependence,
 }
 
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct PlainStep {
-    pub name: Box<[u8]>,
-    /// `None` for any.
-    space: Option<Box<[u8]>>,
-    field_type: Option<&'static TypeName>,
-    /// Which of the children that it selects, from 1, or [`PlainStep::EVERY`].
-    pub position: u32,
+/// The sources of the FORs and SELECTs around a test, the outermost first.
+#[derive(Clone, Default)]
+pub(super) struct Loops<'t> {
+    pub sources: Vec<&'t Source>,
+    pub links: Vec<Option<Link>>,
 }
 
-impl PlainStep {
-    pub const EVERY: u32 = 0;
-
-    /// The steps of a path, or of a list, whose last step takes every member.
-    fn all_of(path: &Path, is_list: bool) -> Option<Vec<PlainStep>> {
-        let steps: Vec<_> = path.steps.iter().map(PlainStep::of).collect::<Option<_>>()?;
-        let first_list = steps.iter().position(|step| step.position == PlainStep::EVERY);
-        let wanted = if is_list { Some(steps.len().checked_sub(1)?) } else { None };
-        (first_list == wanted).then_some(steps)
+impl<'t> Loops<'t> {
+    pub fn push(&mut self, source: &'t Source) {
+        self.sources.push(source);
+        self.links.push(Link::of(&source.list));
     }
 
-    fn of(step: &Step) -> Option<PlainStep> {
-        let space = match &step.space {
-            Space::Unstated => Some(Box::default()),
-            Space::Stated(Name::Any) => None,
-            Space::Stated(space) => Some(space.fixed()?.as_bytes().into()),
-        };
-        let position = match &step.index {
-            Index::Unstated => 1,
-            Index::All => PlainStep::EVERY,
-            Index::Nth { from_end: false, position }
-                if let Some(&Value::Integer(position @ 1..)) = position.literal() =>
-            {
-                position.try_into().ok()?
-            }
-            _ => return None,
-        };
-        Some(PlainStep {
-            name: step.name.fixed()?.as_bytes().into(),
-            space,
-            field_type: step.field_type,
-            position,
+    pub fn truncate(&mut self, count: usize) {
+        self.sources.truncate(count);
+        self.links.truncate(count);
+    }
+
+    pub fn len(&self) -> usize {
+        self.sources.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.sources.is_empty()
+    }
+
+    /// Whether all members have rows. Finding those cannot fail.
+    pub fn have_rows(&self) -> bool {
+        self.links.iter().all(Option::is_some)
+    }
+
+    /// `None` if something is too deep to copy. A source that might fail makes a field depend on
+    /// it, so that the field fails too.
+    pub fn dependence<'n>(
+        &self,
+        values: impl IntoIterator<Item = &'n ExprNode> + Clone,
+    ) -> Option<Dependence> {
+        let is_deep = values.clone().into_iter().any(ExprNode::is_deep)
+            || self.sources.iter().any(|source| source.list.is_deep());
+        (!is_deep).then(|| match self.have_rows() {
+            true => Dependence::of(values, &self.links),
+            false => Dependence::Mixed,
         })
     }
 
-    #[inline]
-    pub fn filter(&self) -> Filter<'_> {
-        Filter { field_type: self.field_type, space: self.space.as_deref(), name: Some(&self.name) }
-    }
-}
-
-impl PlainPath {
-    /// Reading one recurses once a step.
-    const LONGEST: usize = 24;
-
-    /// If each loop but the first, and then the value, starts from the member of the loop before.
-    pub fn of(loops: &[Source], value: &ExprNode) -> Option<PlainPath> {
-        let mut plain = PlainPath { domain: None, steps: Vec::new() };
-        for (number, node) in loops.iter().map(|source| &source.list).chain([value]).enumerate() {
-            let Expr::Path(path) = &node.expr else { return None };
-            let mut steps = PlainStep::all_of(path, number < loops.len())?.into_iter();
-            match (number, &path.start) {
-                (0, Start::Body) | (1.., Start::Alias { depth: 0, .. }) => {}
-                (0, Start::Root) => {
-                    let top = steps.next()?;
-                    let is_plain = top.position == 1
-                        && top.field_type.is_none()
-                        && top.space.as_ref().is_none_or(|space| space.is_empty());
-                    plain.domain = Some(Some(top.name).filter(|it| is_plain && is_body_name(it))?);
-                }
-                _ => return None,
-            }
-            plain.steps.extend(steps);
+    /// Whether the loop at this depth has a say in the value.
+    pub fn counts(&self, depth: usize, dependence: Dependence) -> bool {
+        match dependence {
+            Dependence::None => false,
+            Dependence::Row(nearest) => Dependence::chain(nearest, &self.links)
+                .is_some_and(|chain| chain.checked_shr(depth as u32).unwrap_or(0) & 1 == 1),
+            Dependence::Mixed => true,
         }
-        (plain.steps.len() <= PlainPath::LONGEST).then_some(plain)
+    }
+
+    /// A loop without a say goes round once, which keeps the aliases' depths.
+    fn copied(&self, dependence: Dependence) -> Box<[Source]> {
+        let once = || ExprNode::new(Expr::Literal(Value::Null), Span::default());
+        let copy =
+            |(at, source): (usize, &&Source)| match self.counts(self.len() - 1 - at, dependence) {
+                true => Source::clone(source),
+                false => Source { list: once(), alias: "".into() },
+            };
+        let sources = self.sources.iter().filter(|_| dependence != Dependence::None);
+        sources.enumerate().map(copy).collect()
+    }
+
+    /// `None` if the key is too long.
+    pub fn with_key<T>(
+        &self,
+        (value, dependence): (&ExprNode, Dependence),
+        dialect: Dialect,
+        then: impl FnOnce(&str) -> T,
+    ) -> Option<T> {
+        let is_mixed = dependence == Dependence::Mixed;
+        let sources = self.sources.iter().filter(|_| is_mixed);
+        let nodes = sources.map(|source| &source.list).chain([value]);
+        with_key(nodes, dialect, (!is_mixed).then_some(&self.links), then)
     }
 }
 
-/// The fields that this thread made last, so that a million selectors do not each hold a copy.
-struct Recent {
-    fields: Vec<Option<Arc<Field>>>,
-    key: String,
-}
+static FIELDS: Interner<Field> = Interner::new();
 
-thread_local! {
-    static RECENT: RefCell<Recent> = const { RefCell::new(Recent { fields: Vec::new(), key: String::new() }) };
-}
-
-impl Field {
-    const RECENT_SLOTS: usize = 1024;
-    const LONGEST_KEY: usize = 2048;
-
-    /// `None` if it is too large to copy.
-    pub fn of(loops: &[&Source], value: &ExprNode, dialect: Dialect) -> Option<Arc<Field>> {
-        if value.is_deep() || loops.iter().any(|source| source.list.is_deep()) {
-            return None;
-        }
-        let shared = RECENT.try_with(|recent| {
-            let Recent { fields, key } = &mut *recent.borrow_mut();
-            key.clear();
-            key.shrink_to(Field::LONGEST_KEY);
-            let mut printer = Printer::new(key, dialect);
-            printer.writes_key = true;
-            printer.put(if dialect == Dialect::Esql { "e" } else { "s" });
-            loops.iter().for_each(|source| _ = printer.node(&source.list).put(";"));
-            printer.node(value);
-            (key.len() <= Field::LONGEST_KEY)
-                .then(|| Field::shared(fields, key, || Field::origin(loops, value)))
-        });
-        shared.ok()?
-    }
-
-    fn origin(loops: &[&Source], value: &ExprNode) -> Origin {
-        let plain = match &value.expr {
-            Expr::Property(name) if loops.is_empty() => {
-                Some(Origin::Property(name.as_bytes().into()))
-            }
-            Expr::Path(_) if loops.is_empty() => PlainPath::of(&[], value).map(Origin::Body),
-            _ => None,
+impl Subject {
+    /// `None` if it is too large to copy. With `minds_absence` it has a value for every member.
+    pub fn of(
+        loops: &Loops<'_>,
+        value: &ExprNode,
+        dialect: Dialect,
+        minds_absence: bool,
+    ) -> Option<Subject> {
+        let dependence = loops.dependence([value])?;
+        let path = value.path().filter(|path| !path.is_list()).and_then(|it| it.shared.as_ref());
+        let field = match (path, dependence) {
+            (Some(path), Dependence::None) => Field::of_path(path, dependence),
+            (Some(path), Dependence::Row(_)) if !minds_absence => Field::of_path(path, dependence),
+            _ => loops.with_key((value, dependence), dialect, |key| {
+                Field::of_key(key, loops, dependence, || match &value.expr {
+                    Expr::Property(name) if dependence == Dependence::None => {
+                        Origin::Property(name.as_bytes().into())
+                    }
+                    _ => Origin::Evaluated(value.clone()),
+                })
+            })?,
         };
-        plain.unwrap_or_else(|| Origin::Evaluated {
-            loops: loops.iter().copied().cloned().collect(),
-            value: value.clone(),
-        })
+        Some(Subject { field, dependence })
     }
 
-    /// Each term comes with its own field and its factor.
+    /// Each term comes with its key and its factor.
     pub fn sum<'t>(
-        loops: &[&Source],
-        terms: impl Iterator<Item = (&'t Field, &'t ExprNode, f64)> + Clone,
+        (loops, dependence): (&Loops<'_>, Dependence),
+        terms: impl Iterator<Item = (&'t str, &'t ExprNode, f64)> + Clone,
         has_sharp_bounds: bool,
-    ) -> Arc<Field> {
-        let spelt = |(field, _, factor): (&Field, _, f64)| {
-            format!("+{factor}*{}:{}", field.key.len(), field.key)
-        };
+    ) -> Subject {
+        let spelt = |(key, _, factor): (&str, _, f64)| format!("+{factor}*{}:{key}", key.len());
         let mut key: String = terms.clone().map(spelt).collect();
         key.extend(has_sharp_bounds.then_some('='));
         let origin = || Origin::Sum {
-            loops: loops.iter().copied().cloned().collect(),
-            terms: terms.clone().map(|(_, term, factor)| (term.clone(), factor)).collect(),
+            terms: terms.map(|(_, term, factor)| (term.clone(), factor)).collect(),
             has_sharp_bounds,
         };
-        let shared =
-            RECENT.try_with(|recent| Field::shared(&mut recent.borrow_mut().fields, &key, origin));
-        shared.unwrap_or_else(|_| Field::shared(&mut Vec::new(), &key, origin))
-    }
-
-    fn shared(
-        recent: &mut Vec<Option<Arc<Field>>>,
-        key: &str,
-        origin: impl FnOnce() -> Origin,
-    ) -> Arc<Field> {
-        recent.resize(Field::RECENT_SLOTS, None);
-        // Two slots to choose from, so that two busy fields do not keep evicting each other.
-        let hash = hash_bytes(key.as_bytes());
-        let slots = &mut recent[hash as usize % (Field::RECENT_SLOTS - 1)..][..2];
-        if let Some(known) = slots.iter().flatten().find(|known| *known.key == *key) {
-            return known.clone();
-        }
-        let field = Arc::new(Field { key: key.into(), hash, origin: origin() });
-        slots[usize::from(slots[0].is_some() && (slots[1].is_none() || hash >> 63 == 1))] =
-            Some(field.clone());
-        field
-    }
-
-    pub fn key(&self) -> &str {
-        &self.key
-    }
-
-    pub fn is_evaluated(&self) -> bool {
-        matches!(self.origin, Origin::Evaluated { .. } | Origin::Sum { .. })
-    }
-
-    pub fn has_many_values(&self) -> bool {
-        match &self.origin {
-            Origin::Evaluated { loops, .. } => !loops.is_empty(),
-            origin => matches!(origin, Origin::Sum { .. }),
-        }
+        Subject { field: Field::of_key(&key, loops, dependence, origin), dependence }
     }
 }
 
+impl Field {
+    fn of_path(path: &Arc<SharedPath>, dependence: Dependence) -> Arc<Field> {
+        let is_it = |known: &Field| matches!(&known.origin, Origin::Path(it) if it == path);
+        FIELDS.get(hash_id(path.id), is_it, || Field {
+            key: Box::default(),
+            origin: Origin::Path(path.clone()),
+            loops: Box::default(),
+            dependence,
+        })
+    }
+
+    fn of_key(
+        key: &str,
+        loops: &Loops<'_>,
+        dependence: Dependence,
+        origin: impl FnOnce() -> Origin,
+    ) -> Arc<Field> {
+        let make = || Field {
+            key: key.into(),
+            origin: origin(),
+            loops: loops.copied(dependence),
+            dependence,
+        };
+        FIELDS.get(hash_bytes(key.as_bytes()), |known| *known.key == *key, make)
+    }
+
+    pub fn is_evaluated(&self) -> bool {
+        matches!(self.origin, Origin::Evaluated(_) | Origin::Sum { .. })
+    }
+
+    pub fn has_many_values(&self) -> bool {
+        self.dependence != Dependence::None || matches!(self.origin, Origin::Sum { .. })
+    }
+
+    /// Grows with the work that reading it is likely to take.
+    pub fn rank_by_cost(&self) -> (usize, u32) {
+        let (mut loops, mut height) = (self.loops.len(), 0);
+        if let Origin::Evaluated(value) = &self.origin {
+            value.walk(&mut |node| loops += node.expr.sources().len());
+            height = value.height;
+        }
+        (loops, height)
+    }
+}
+
+/// There is one of each.
 impl PartialEq for Field {
     #[inline]
     fn eq(&self, other: &Field) -> bool {
-        std::ptr::eq(self, other) || self.key == other.key
+        std::ptr::eq(self, other)
     }
 }
 
@@ -236,6 +226,6 @@ impl Eq for Field {}
 impl Hash for Field {
     #[inline]
     fn hash<H: Hasher>(&self, hasher: &mut H) {
-        hasher.write_u64(self.hash);
+        std::ptr::hash(self, hasher);
     }
 }

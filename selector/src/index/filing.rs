@@ -6,8 +6,8 @@
 
 use super::bands::{BLOCK, Band};
 use super::build::{Statistics, is_constant};
+use super::code_tests::{Test, Tests};
 use super::columns::LOWEST;
-use super::search::{Test, Tests};
 use super::tree::{Bucket, Cells, Crowd, Edge, FiledPlan, Tree, hash};
 
 /// Up to this many entries are scanned faster than they could be looked up.

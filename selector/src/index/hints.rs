@@ -6,113 +6,49 @@
 
 use std::cmp::Ordering;
 
+use super::field::Subject;
 use super::key::{self, Aspect};
 use super::linear::Linear;
+use super::logic::Plain;
 use super::plan::{Bound, Flags, Shape, push_constant};
-use super::planner::{Formula, Planner, constant};
+use super::planner::{Formula, Planner};
 use crate::Dialect;
-use crate::expr::{Aggregate, Expr, ExprNode, Select, Special, What};
+use crate::expr::{Expr, ExprNode};
+use crate::known::Dependence;
+use crate::value::Rules;
 use crate::value::compare::Comparison;
-use crate::value::{Rules, Value};
-
-fn is_arithmetic(node: &ExprNode) -> bool {
-    matches!(node.expr, Expr::Arithmetic { .. } | Expr::Sign { .. })
-}
-
-fn select_in(node: &ExprNode) -> Option<&Select> {
-    if let Expr::Select(select) = &node.expr { Some(select) } else { None }
-}
-
-/// A SELECT without whose rows the test neither fails nor is `wanted`.
-fn needed_rows(test: &ExprNode, wanted: bool) -> Option<&Select> {
-    match &test.expr {
-        Expr::Condition(_, operand) if wanted => match &operand.expr {
-            Expr::Special(Special::Exists | Special::Singular, list) if list[0].is_list() => {
-                select_in(&list[0])
-            }
-            _ => None,
-        },
-        Expr::In { negated, operands, .. } if *negated != wanted && operands[1].is_list() => {
-            select_in(&operands[1]).filter(|_| operands[0].literal().is_some())
-        }
-        Expr::Compare { comparison, operands, .. } => {
-            let [left, right] = &**operands;
-            rows_compared(left, *comparison, right, wanted)
-                .or_else(|| rows_compared(right, comparison.mirrored(), left, wanted))
-        }
-        _ => None,
-    }
-}
-
-fn rows_compared<'t>(
-    subject: &'t ExprNode,
-    comparison: Comparison,
-    other: &ExprNode,
-    wanted: bool,
-) -> Option<&'t Select> {
-    let (select, is_count) = match &subject.expr {
-        Expr::Special(special @ (Special::Cardinality | Special::The), list)
-            if list[0].is_list() =>
-        {
-            (select_in(&list[0])?, *special == Special::Cardinality)
-        }
-        Expr::Select(select) if let What::Aggregate(aggregate, _) = select.what => {
-            (&**select, aggregate == Aggregate::Count)
-        }
-        _ => return None,
-    };
-    // Without rows a count is 0, and all else is NULL.
-    match *constant(other)? {
-        Value::Integer(number) if comparison.holds(Some(0.cmp(&number))) != wanted => Some(select),
-        _ => (!is_count).then_some(select),
-    }
-}
-
-/// Whether only its sources and its condition can make it fail.
-fn is_plain_exists(test: &ExprNode, select: &Select) -> bool {
-    let is_plain = |node: &ExprNode| match &node.expr {
-        Expr::Path(path) => {
-            !path.is_list() && path.steps.iter().all(|step| step.expressions().next().is_none())
-        }
-        _ => node.literal().is_some(),
-    };
-    matches!(test.expr, Expr::Condition(..))
-        && match &select.what {
-            What::Item(node) => is_plain(node),
-            What::Columns(columns) => columns.iter().all(|column| is_plain(&column.value)),
-            _ => true,
-        }
-}
 
 impl<'t> Planner<'t> {
     /// A formula that passes whenever the test is `wanted` or fails.
     pub(super) fn hints(&mut self, test: &'t ExprNode, wanted: bool) -> Option<Formula> {
-        match &test.expr {
-            Expr::Compare { rules, comparison, operands } if operands.iter().any(is_arithmetic) => {
-                let [left, right] = &**operands;
-                self.watching(|planner| planner.linear(*rules, (left, *comparison, right), wanted))
-            }
-            Expr::Between { rules, negated, symmetric: false, operands }
-                if operands.iter().any(is_arithmetic) =>
-            {
-                self.watching(|planner| planner.linear_between(*rules, *negated, operands, wanted))
-            }
-            _ => {
-                let select = needed_rows(test, wanted)?;
-                let condition = select.condition.as_ref()?;
-                (!self.is_hinting || is_plain_exists(test, select)).then_some(())?;
-                self.watching(|planner| {
-                    Some(planner.for_some_member(&select.sources, condition, true))
-                })
-            }
+        let is_nested = self.is_hinting;
+        let (mut has_case, mut has_arithmetic, mut may_select) = (false, false, false);
+        test.expr.for_each_child(&mut |operand| match operand.expr {
+            Expr::Case(_) => has_case = true,
+            Expr::Arithmetic { .. } | Expr::Sign { .. } => has_arithmetic = true,
+            Expr::Select(_) | Expr::Special(..) => may_select = true,
+            _ => {}
+        });
+        let mut formula = None;
+        if has_case {
+            formula = self.watching(|planner| planner.by_arm(test, wanted));
         }
+        if has_arithmetic && formula.is_none() {
+            formula = self.watching(|planner| {
+                planner.whole_test((test, wanted), |planner| planner.solved(test, wanted))
+            });
+        }
+        if may_select && formula.is_none() {
+            formula = self.watching(|planner| planner.rows_selected(test, wanted, is_nested));
+        }
+        formula
     }
 
     /// A test fails as a whole if any part of it does, whatever the other parts come to. So the
     /// formula gains an atom for each of its columns, which passes only an irregular value.
     fn watching(&mut self, make: impl FnOnce(&mut Self) -> Option<Formula>) -> Option<Formula> {
-        const MOST_ATOMS: usize = 32;
-        let (first, stored) = (self.atoms.len(), self.stored);
+        const MOST_ATOMS: usize = 128;
+        let (first, stored, mark) = (self.atoms.len(), self.stored, self.logic.mark());
         let outer = (self.is_exact, self.is_hinting, self.has_blind_spot);
         (self.is_hinting, self.has_blind_spot) = (true, false);
         let formula = make(self).filter(|_| {
@@ -129,19 +65,42 @@ impl<'t> Planner<'t> {
                 columns.extend((!columns.contains(&column)).then_some(column));
             }
             // An outer one watches these too, and nothing fails under strict rules.
-            if outer.1 || columns.len() == 1 || self.dialect == Dialect::Sql92 {
+            let shows_failure = columns.len() == 1 && !formula.conjunctions().is_empty();
+            if outer.1 || shows_failure || self.dialect == Dialect::Sql92 {
                 return formula;
             }
             self.constants.truncate(self.stored);
-            let watch = |(field, aspect, flags)| self.push_atom(field, aspect, Shape::OneOf, flags);
-            Formula::any(std::iter::once(formula).chain(columns.into_iter().map(watch)))
+            let end = self.logic.mark();
+            let watch = |(field, aspect, flags)| {
+                let subject = Subject { field, dependence: Dependence::Mixed };
+                self.push_atom(subject, aspect, Shape::OneOf, flags)
+            };
+            let formula =
+                Formula::any(std::iter::once(formula).chain(columns.into_iter().map(watch)));
+            self.logic.ops.truncate(end);
+            formula
         });
         if formula.is_none() {
             self.atoms.truncate(first);
+            self.logic.ops.truncate(mark);
             self.stored = stored;
         }
         (self.is_exact, self.is_hinting, self.has_blind_spot) = outer;
         formula
+    }
+
+    /// A comparison with arithmetic, solved for its fields.
+    fn solved(&mut self, test: &ExprNode, wanted: bool) -> Option<Formula> {
+        self.is_loose = true;
+        match &test.expr {
+            Expr::Compare { rules, comparison, operands } => {
+                self.linear(*rules, (&operands[0], *comparison, &operands[1]), wanted)
+            }
+            Expr::Between { rules, negated, symmetric: false, operands } => {
+                self.linear_between(*rules, *negated, operands, wanted)
+            }
+            _ => None,
+        }
     }
 
     fn linear_between(
@@ -155,11 +114,13 @@ impl<'t> Planner<'t> {
             true => (Comparison::Less, Comparison::Greater),
             false => (Comparison::GreaterOrEqual, Comparison::LessOrEqual),
         };
+        let mark = self.logic.mark();
         let halves = [
             self.linear(rules, (value, from, low), wanted)?,
             self.linear(rules, (value, to, high), wanted)?,
         ];
         Some(if negated == wanted {
+            self.logic.wrap(mark, Plain::Any);
             Formula::any(halves)
         } else {
             self.all(halves, |_, half| half)
@@ -189,7 +150,7 @@ impl<'t> Planner<'t> {
             });
         let aspect = Aspect::Bounded(solved.bits);
         Some(self.push_atom(
-            solved.field,
+            solved.subject,
             aspect,
             Shape::Range(low, high),
             Flags::of(rules, wanted),

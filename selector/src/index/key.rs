@@ -8,6 +8,7 @@ use crate::value::cast::{exact_number, from_text};
 use crate::value::datetime::DatetimeKind;
 use crate::value::decimal::Decimal;
 use crate::value::{Rules, StringKind, Type, Value};
+use crate::wildcard::skip;
 
 /// How a field is looked at.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -25,6 +26,8 @@ pub(super) enum Aspect {
     /// The rest are for LIKE, where blanks count.
     Whole,
     Prefix(u16),
+    /// After so many characters, so many bytes.
+    Inner(u8, u8),
     Suffix(u16),
     /// Has a key for each constant that the text holds.
     Infix,
@@ -74,16 +77,11 @@ pub(super) fn float_key(number: f64) -> Key<'static> {
     if number.is_nan() { Key::Irregular } else { Key::Number(ordered_bits(number)) }
 }
 
-/// Doubles tell apart, and keep in order, all numbers of up to 15 digits.
-fn survives_rounding(number: Decimal) -> bool {
-    number.significant_digits() <= 15 && (number.is_zero() || number.magnitude() > -290)
-}
-
 /// Constants beyond [`EXACT_INTEGERS`] are doubles or get confirmed, so rounding is harmless there.
 fn decimal_key(number: Decimal) -> Key<'static> {
     match number.to_f64() {
         float if !float.is_finite() => Key::Irregular,
-        float if survives_rounding(number) || float.abs() > EXACT_INTEGERS => {
+        float if number.survives_rounding() || float.abs() > EXACT_INTEGERS => {
             Key::Number(ordered_bits(float))
         }
         float => Key::RoundedNumber(ordered_bits(float)),
@@ -114,7 +112,7 @@ pub(super) fn of_constant<'c>(
         Value::Decimal(decimal) => number(
             Aspect::Number,
             decimal.to_f64(),
-            survives_rounding(*decimal) && decimal.to_f64().abs() < EXACT_INTEGERS,
+            decimal.survives_rounding() && decimal.to_f64().abs() < EXACT_INTEGERS,
         ),
         Value::Boolean(value) => number(Aspect::Boolean, u8::from(*value).into(), true),
         Value::Datetime(value) => number(
@@ -143,6 +141,9 @@ pub(super) fn of_text(text: &[u8], aspect: Aspect, rules: Rules) -> Key<'_> {
         Aspect::Text if rules == Rules::Casting => Key::Bytes(trim_blanks_end(text)),
         Aspect::Text | Aspect::Whole | Aspect::Infix => Key::Bytes(text),
         Aspect::Prefix(length) => text.get(..length.into()).map_or(Key::Short, Key::Bytes),
+        Aspect::Inner(skipped, length) => skip(text, skipped.into())
+            .and_then(|rest| rest.get(..length.into()))
+            .map_or(Key::Short, Key::Bytes),
         Aspect::Suffix(length) => text
             .len()
             .checked_sub(length.into())
@@ -163,7 +164,7 @@ pub(super) fn of_scalar(scalar: Scalar<'_>, aspect: Aspect, rules: Rules) -> Opt
         (Scalar::Text(text), _) => of_text(text, aspect, rules),
         (Scalar::Integer(number), Aspect::Number) => Key::Number(ordered_bits(number as f64)),
         (Scalar::Float(number), Aspect::Number) => float_key(number),
-        (Scalar::Number(digits), Aspect::Number) => text_number_key(digits),
+        (Scalar::Number(digits), Aspect::Number) => float_key(short_decimal(digits)?),
         (Scalar::Decimal(digits, places), Aspect::Number) => {
             decimal_key(Decimal::scaled(digits, places))
         }

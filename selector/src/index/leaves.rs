@@ -1,13 +1,14 @@
 //! One test of a selector as one atom.
 
-use std::borrow::Cow;
-use std::sync::Arc;
+use std::borrow::Borrow;
 
-use super::field::Field;
+use super::field::Subject;
 use super::key::{self, Aspect, Key};
+use super::logic::{OpKind, Plain};
 use super::plan::{Atom, Bound, Flags, Shape, push_constant};
 use super::planner::{Formula, Planner, constant};
 use crate::expr::{Class, Expr, ExprNode, IsTest, Like, Source, Span};
+use crate::known::Dependence;
 use crate::path::{Path, Start};
 use crate::value::compare::Comparison;
 use crate::value::{Rules, Value};
@@ -23,7 +24,7 @@ struct Test<'t> {
     wanted: bool,
 }
 
-const TRUE: [Option<Cow<'static, Value<'static>>>; 1] = [Some(Cow::Owned(Value::Boolean(true)))];
+const TRUE: [Option<Value<'static>>; 1] = [Some(Value::Boolean(true))];
 
 /// What a test compares with constants, and its [`Atom::manner`].
 pub(super) fn subject_of(test: &ExprNode) -> Option<(&ExprNode, u8)> {
@@ -61,6 +62,7 @@ impl<'t> Planner<'t> {
             }
             return Some(formula);
         }
+        self.is_loose = false;
         // It would be spelt as its operand is, which is another field.
         (!matches!(node.expr, Expr::Condition(..))).then_some(())?;
         let whole = Test { subject: node, rules: Rules::Casting, is_negative: false, wanted };
@@ -83,18 +85,7 @@ impl<'t> Planner<'t> {
                     Some(value) => (left, value, *comparison),
                     None => (right, constant(left)?, comparison.mirrored()),
                 };
-                let shape = match comparison {
-                    Comparison::Equal | Comparison::NotEqual => Shape::OneOf,
-                    Comparison::Less => Shape::Range(Bound::Open, Bound::Exclusive),
-                    Comparison::LessOrEqual => Shape::Range(Bound::Open, Bound::Inclusive),
-                    Comparison::Greater => Shape::Range(Bound::Exclusive, Bound::Open),
-                    Comparison::GreaterOrEqual => Shape::Range(Bound::Inclusive, Bound::Open),
-                };
-                self.against(
-                    &test(subject, rules, &(comparison == Comparison::NotEqual)),
-                    shape,
-                    [Some(value)],
-                )
+                self.compared(*rules, (subject, comparison, &value), wanted)
             }
             Expr::Between { rules, negated, symmetric: false, operands } => {
                 let shape = Shape::Range(Bound::Inclusive, Bound::Inclusive);
@@ -104,7 +95,7 @@ impl<'t> Planner<'t> {
                     operands[1..].iter().map(constant),
                 )
             }
-            Expr::In { rules, negated, operands } => match &operands[1].expr {
+            Expr::In { rules, negated, operands, .. } => match &operands[1].expr {
                 Expr::List(members) => self.against(
                     &test(&operands[0], rules, negated),
                     Shape::OneOf,
@@ -129,27 +120,80 @@ impl<'t> Planner<'t> {
         }
     }
 
+    pub(super) fn compared(
+        &mut self,
+        rules: Rules,
+        (subject, comparison, value): (&ExprNode, Comparison, &Value<'_>),
+        wanted: bool,
+    ) -> Option<Formula> {
+        let shape = match comparison {
+            Comparison::Equal | Comparison::NotEqual => Shape::OneOf,
+            Comparison::Less => Shape::Range(Bound::Open, Bound::Exclusive),
+            Comparison::LessOrEqual => Shape::Range(Bound::Open, Bound::Inclusive),
+            Comparison::Greater => Shape::Range(Bound::Exclusive, Bound::Open),
+            Comparison::GreaterOrEqual => Shape::Range(Bound::Inclusive, Bound::Open),
+        };
+        let test = Test { subject, rules, is_negative: comparison == Comparison::NotEqual, wanted };
+        self.against(&test, shape, [Some(value)])
+    }
+
     /// `'x' IN (path[])`, as `FOR ANY path[] AS m (m = 'x')`.
     fn member(&mut self, value: &ExprNode, list: &ExprNode) -> Option<Formula> {
         let source = Source { list: (!list.is_deep()).then(|| list.clone())?, alias: "".into() };
-        let member = Path { start: Start::Alias { name: "".into(), depth: 0 }, steps: Vec::new() };
-        let subject = ExprNode::new(Expr::Path(Box::new(member)), Span::default());
-        let loops: Vec<_> = self.loops.iter().copied().chain([&source]).collect();
+        let (start, path) = (Start::Alias { name: "".into(), depth: 0 }, list.path());
+        let shared = path.and_then(Path::shared_list).cloned();
+        let member = Path { start, steps: Vec::new(), shared: shared.clone() };
+        let member = ExprNode::new(Expr::Path(Box::new(member)), Span::default());
+        let mut loops = self.loops.clone();
+        loops.push(&source);
         let (aspect, shape) =
             self.push_constants(Rules::Casting, Shape::OneOf, true, [constant(value)])?;
-        let field = Field::of(&loops, &subject, self.dialect)?;
-        let formula = self.push_atom(field, aspect, shape, Flags::CASTING);
+        let subject = Subject::of(&loops, &member, self.dialect, false)?;
+        let (mark, dependence) = (self.logic.mark(), subject.dependence);
+        self.is_exact &= (0..loops.len()).all(|depth| loops.counts(depth, dependence));
+        let subject = Subject { dependence: Dependence::Mixed, ..subject };
+        let formula = self.push_atom(subject, aspect, shape, Flags::CASTING);
         self.atoms.last_mut()?.member = Atom::ANY_MEMBER;
+        if let (Some(list), Dependence::Row(_), &Formula::Atom(atom)) =
+            (shared, dependence, &formula)
+        {
+            self.logic.ops.truncate(mark);
+            self.logic.push(OpKind::Test(atom, Some(0)));
+            let outer = path?.alias_depth().map(|depth| depth as u8);
+            self.logic.wrap(mark, Plain::Members { list, outer, has_next_source: false });
+        }
         Some(formula)
     }
 
+    /// A pattern with more to it than one literal is filed under its longest few.
     fn like(&mut self, test: &Test<'_>, like: &Like) -> Option<Formula> {
-        let (placement, literal, is_all_it_takes) = like.compiled.as_ref()?.best_literal();
-        if !is_all_it_takes {
-            (test.is_negative != test.wanted && test.wanted && !literal.is_empty()).then_some(())?;
-            self.is_exact = false;
+        const MOST_LITERALS: usize = 3;
+        /// Most texts hold a shorter one somewhere.
+        const TELLING_LENGTH: usize = 3;
+        let pattern = like.compiled.as_ref()?;
+        if let Some((skipped @ 1.., literal)) = pattern.as_prefix()
+            && let (Ok(skipped), Ok(length)) = (skipped.try_into(), literal.len().try_into())
+        {
+            return self.atom(
+                test,
+                Aspect::Inner(skipped, length),
+                Shape::OneOf,
+                Key::Bytes(literal),
+            );
         }
-        self.holds_text(test, placement, literal)
+        let (placement, best, is_all_it_takes) = pattern.best_literal();
+        if is_all_it_takes {
+            return self.holds_text(test, placement, best);
+        }
+        (test.is_negative != test.wanted && test.wanted && !best.is_empty()).then_some(())?;
+        let first = self.holds_text(test, placement, best)?;
+        self.is_loose = true;
+        let mut others: Vec<_> = pattern.literals().filter(|it| *it != (placement, best)).collect();
+        others.retain(|it| it.0 != Placement::Anywhere || it.1.len() >= TELLING_LENGTH);
+        others.sort_by_key(|it| std::cmp::Reverse(it.1.len()));
+        let others = others.into_iter().take(MOST_LITERALS - 1);
+        let others: Vec<_> = others.filter_map(|it| self.holds_text(test, it.0, it.1)).collect();
+        Some(self.all([first].into_iter().chain(others), |_, formula| formula))
     }
 
     fn text_function(&mut self, call: &'t ExprNode, wanted: bool) -> Option<Formula> {
@@ -191,7 +235,7 @@ impl<'t> Planner<'t> {
         &mut self,
         test: &Test<'_>,
         shape: Shape,
-        values: impl IntoIterator<Item = Option<Cow<'c, Value<'static>>>>,
+        values: impl IntoIterator<Item = Option<impl Borrow<Value<'c>>>>,
     ) -> Option<Formula> {
         let may_widen = test.is_negative != test.wanted;
         let (aspect, shape) = self.push_constants(test.rules, shape, may_widen, values)?;
@@ -204,13 +248,13 @@ impl<'t> Planner<'t> {
         rules: Rules,
         mut shape: Shape,
         may_widen: bool,
-        values: impl IntoIterator<Item = Option<Cow<'c, Value<'static>>>>,
+        values: impl IntoIterator<Item = Option<impl Borrow<Value<'c>>>>,
     ) -> Option<(Aspect, Shape)> {
         let (mut shared_aspect, mut is_exact) = (None, true);
         self.constants.truncate(self.stored);
         for value in values {
             let value = value?;
-            let (aspect, key, has_own_key) = key::of_constant(&value, rules)?;
+            let (aspect, key, has_own_key) = key::of_constant(value.borrow(), rules)?;
             (*shared_aspect.get_or_insert(aspect) == aspect).then_some(())?;
             push_constant(&mut self.constants, key);
             is_exact &= has_own_key;
@@ -221,7 +265,7 @@ impl<'t> Planner<'t> {
             if let Shape::Range(low, high) = shape {
                 shape = Shape::Range(widened(low), widened(high));
             }
-            self.is_exact = false;
+            self.is_loose = true;
         }
         Some((shared_aspect?, shape))
     }
@@ -246,22 +290,35 @@ impl<'t> Planner<'t> {
         let flags = Flags::of(test.rules, test.wanted)
             .with(Flags::COMPLEMENT, is_complement)
             .with(Flags::PASSES_NULL, is_complement && aspect == Aspect::Presence);
-        let field = Field::of(&self.loops, test.subject, self.dialect)?;
-        Some(self.push_atom(field, aspect, shape, flags))
+        let minds_absence = flags.has(Flags::PASSES_NULL);
+        let subject = Subject::of(&self.loops, test.subject, self.dialect, minds_absence)?;
+        Some(self.push_atom(subject, aspect, shape, flags))
     }
 
     /// Its constants are those that no atom has yet.
     pub(super) fn push_atom(
         &mut self,
-        field: Arc<Field>,
+        Subject { field, dependence }: Subject,
         aspect: Aspect,
         shape: Shape,
         flags: Flags,
     ) -> Formula {
         let start = std::mem::replace(&mut self.stored, self.constants.len()) as u32;
         let flags = flags.with(Flags::HINT, self.is_hinting);
-        let member = if aspect == Aspect::Infix { Atom::ANY_MEMBER } else { self.member };
+        let atom = self.atoms.len() as u32;
+        // A loop that has no say in the value might still have no member.
+        self.is_exact &= (0..self.loops.len()).all(|depth| self.loops.counts(depth, dependence));
+        let (depth, op) = match dependence {
+            Dependence::None => (usize::MAX, OpKind::Test(atom, None)),
+            Dependence::Row(depth) => (depth.into(), OpKind::Test(atom, Some(depth))),
+            Dependence::Mixed => (0, OpKind::Plain(Plain::Unseen)),
+        };
+        self.logic.push(op);
+        let member = match aspect {
+            Aspect::Infix => Atom::ANY_MEMBER,
+            _ => self.members.iter().nth_back(depth).copied().unwrap_or(Atom::NO_MEMBER),
+        };
         self.atoms.push(Atom { field, start, aspect, shape, flags, member, manner: 0 });
-        Formula::Atom(self.atoms.len() as u32 - 1)
+        Formula::Atom(atom)
     }
 }

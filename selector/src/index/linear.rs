@@ -7,13 +7,12 @@
 //! of the terms allows for rounding instead. Values often lie right on such a bound.
 
 use std::borrow::Cow;
-use std::sync::Arc;
 
-use super::field::Field;
+use super::field::{Loops, Subject};
 use super::key::Bounded;
 use super::planner::constant;
 use crate::Dialect;
-use crate::expr::{Class, Expr, ExprNode, Source};
+use crate::expr::{Class, Expr, ExprNode};
 use crate::value::Value;
 use crate::value::arithmetic::Operator;
 
@@ -72,7 +71,7 @@ pub(super) struct Linear<'t> {
 
 /// The two sides compare as the field does with some number from `low` to `high`.
 pub(super) struct Solved {
-    pub field: Arc<Field>,
+    pub subject: Subject,
     pub low: f64,
     pub high: f64,
     /// Whether it compares the other way round.
@@ -90,16 +89,18 @@ impl<'t> Linear<'t> {
     pub fn solve(
         left: &'t ExprNode,
         right: &'t ExprNode,
-        loops: &[&Source],
+        loops: &Loops<'_>,
         dialect: Dialect,
     ) -> Option<Solved> {
         (!left.is_deep() && !right.is_deep()).then_some(())?;
         let difference = Linear::of(left)?.plus(Linear::of(right)?, -1.0)?;
+        let dependence = loops.dependence(difference.terms.iter().map(|term| &*term.0))?;
         let mut terms = Vec::new();
         for (term, factor) in &difference.terms {
-            terms.push((Field::of(loops, term, dialect)?, &**term, *factor));
+            let key = loops.with_key((term, dependence), dialect, str::to_owned)?;
+            terms.push((key, &**term, *factor));
         }
-        terms.sort_by(|a, b| a.0.key().cmp(b.0.key()));
+        terms.sort_by(|a, b| a.0.cmp(&b.0));
         let scale = terms.first()?.2;
         let bound = -difference.offset / scale;
         let is_sharp = terms.len() > 1
@@ -112,15 +113,15 @@ impl<'t> Linear<'t> {
         };
         // In steps, so that few columns serve all selectors.
         let bits = (LARGEST / difference.peak_gain).log2() as u8 / 4 * 4;
-        let field = match terms.len() {
-            1 => terms.pop()?.0,
+        let subject = match terms.len() {
+            1 => Subject::of(loops, terms[0].1, dialect, false)?,
             _ => {
                 let scaled = terms.iter().map(|term| (&*term.0, term.1, term.2 / scale));
-                Field::sum(loops, scaled, is_sharp)
+                Subject::sum((loops, dependence), scaled, is_sharp)
             }
         };
         let (low, high, is_mirrored) = (bound - slack, bound + slack, scale < 0.0);
-        (bits >= 16).then_some(Solved { field, low, high, is_mirrored, is_sharp, bits })
+        (bits >= 16).then_some(Solved { subject, low, high, is_mirrored, is_sharp, bits })
     }
 
     fn term(node: Cow<'t, ExprNode>) -> Option<Linear<'t>> {

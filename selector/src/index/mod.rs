@@ -5,23 +5,33 @@
 //! `read`), so that a test is one comparison of integers. Each AND is filed under its rarest
 //! equalities or narrow ranges (`tree`), and what has only wide ranges left goes into bitsets
 //! (`bands`). A field is any expression, computed once if enough selectors share it (`worth`,
-//! `hints`). A selector whose plan only narrows it down is then confirmed by the plain evaluator,
-//! and so is a selector on a field whose value has no code, such as text that is no number (`doubt`).
+//! `hints`) and one of them can still be true (`guards`).
+//!
+//! An AND cannot say that one and the same member passes two tests, or that all members do. For such
+//! a candidate, its `logic` is run on the codes of each member (`check`). The plain evaluator confirms
+//! what is still open then, and a selector on a field whose value has no code, such as text that is
+//! no number (`doubt`).
 
+mod arms;
 mod bands;
 mod build;
+mod check;
+mod code_tests;
 mod codes;
 mod columns;
 mod dictionary;
 mod doubt;
 mod field;
 mod filing;
+mod guards;
 mod hints;
 mod key;
 mod leaves;
-mod levels;
 mod linear;
+mod logic;
+mod loops;
 mod order;
+mod paths;
 mod plan;
 mod planner;
 mod read;

@@ -6,6 +6,7 @@ use super::build::passing_codes;
 use super::columns::Column;
 use super::field::Field;
 use super::key::{Aspect, Key, text_number_key};
+use super::logic::{Op, compile};
 use crate::value::Rules;
 
 /// Whenever the selector is true or undecided, some conjunction passes, counting as passed the
@@ -17,6 +18,8 @@ pub(crate) struct Plan {
     pub(super) conjunctions: Option<Box<[u32]>>,
     /// Whether the selector is also true whenever a conjunction passes and no value is irregular.
     pub is_exact: bool,
+    /// Set if it tells more than the conjunctions, or would without some field.
+    pub(super) logic: Option<Box<[Op<u32>]>>,
 }
 
 pub(super) const END: u32 = u32::MAX;
@@ -88,6 +91,8 @@ impl Flags {
 impl Atom {
     /// A [`member`](Atom::member) that is the same as no other.
     pub const ANY_MEMBER: u8 = 0;
+    /// That of a field which lies in no list.
+    pub const NO_MEMBER: u8 = 1;
 
     pub fn rules(&self) -> Rules {
         if self.flags.has(Flags::CASTING) { Rules::Casting } else { Rules::Strict }
@@ -159,12 +164,20 @@ impl Plan {
         self.for_each_conjunction(|atoms| {
             is_unfiled |= !atoms.map(|atom| &self.atoms[atom]).any(Atom::narrows)
         });
-        is_unfiled && self.needs_evaluator()
+        is_unfiled && !self.is_plain()
+    }
+
+    /// Whether its conjunctions say all, and of fields that are likely to be read.
+    fn is_plain(&self) -> bool {
+        self.is_exact && !self.atoms.iter().any(|atom| atom.flags.has(Flags::OPAQUE))
     }
 
     /// Whether an index will probably leave the last word to the evaluator.
     pub fn needs_evaluator(&self) -> bool {
-        !self.is_exact || self.atoms.iter().any(|atom| atom.flags.has(Flags::OPAQUE))
+        let mut if_read =
+            |atom: u32, _| (!self.atoms[atom as usize].flags.has(Flags::OPAQUE)).then_some(());
+        !self.is_plain()
+            && !self.logic.as_ref().is_some_and(|ops| compile(ops, &mut if_read, &mut Vec::new()))
     }
 
     /// True proves that no message passes; false proves nothing.
@@ -191,9 +204,8 @@ impl Plan {
         let is_alike = |atom: &Atom| {
             atom.field == first.field && atom.aspect == first.aspect && !atom.flags.has(Flags::HINT)
         };
-        let mut settles = !other.needs_evaluator()
-            && !first.field.has_many_values()
-            && other.atoms.iter().all(is_alike);
+        let mut settles =
+            other.is_plain() && !first.field.has_many_values() && other.atoms.iter().all(is_alike);
         self.for_each_conjunction(|atoms| {
             settles &=
                 atoms.map(|at| &self.atoms[at]).any(|it| is_alike(it) && it.demands_its_type());

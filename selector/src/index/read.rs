@@ -1,29 +1,24 @@
 //! Reading each field of an index once, and giving each column its code.
 
-use std::ops::ControlFlow::Continue;
+use std::ops::ControlFlow::{Break, Continue};
 use std::sync::Arc;
 
-use trommel_message::internal::{self as message, Needs, Scalar, same_bytes};
+use trommel_message::internal::{Needs, Scalar, short_decimal};
 
-use super::codes::Codes;
+use super::code_tests::Tests;
+use super::codes::{Codes, Many};
 use super::columns::Column;
 use super::dictionary::Dictionary;
-use super::field::{Field, Origin, PlainPath, PlainStep};
+use super::field::{Field, Origin};
+use super::guards::Guards;
 use super::key::{self, Aspect, Key};
-use super::levels::Level;
 use super::linear::Total;
-use crate::error::Evaluated;
+use super::paths::{PathField, Paths};
+use crate::eval::{Evaluator, Scoped, row_at};
 use crate::expr::ExprNode;
+use crate::known::{Dependence, Reached};
 use crate::session::Session;
 use crate::value::Value;
-
-/// The paths that call the body by one name, or just `Body`.
-struct Body {
-    domain: Option<Box<[u8]>>,
-    /// Those of the body itself.
-    columns: Vec<Column>,
-    level: Option<Box<Level>>,
-}
 
 /// All fields of an index.
 #[derive(Default)]
@@ -31,15 +26,36 @@ pub(super) struct Readers {
     /// Gives a property's place in `properties`, which is also its counter.
     property_names: Dictionary,
     properties: Vec<Vec<Column>>,
-    bodies: Vec<Body>,
-    evaluated: Vec<(Arc<Field>, Vec<Column>)>,
+    paths: Paths,
+    /// The cheapest first, so that it can guard the others.
+    evaluated: Vec<(Arc<Field>, Vec<Column>, Guards)>,
     columns: usize,
     counters: u32,
 }
 
-struct Reading<'r, 'a> {
-    session: &'r Session<'a>,
-    codes: &'r mut Codes,
+pub(super) struct Reading<'r, 'a> {
+    pub session: &'r Session<'a>,
+    pub codes: &'r mut Codes,
+}
+
+/// Calls `then` with the key of a value in the message.
+#[inline(always)]
+fn with_key<T>(
+    scalar: Scalar<'_>,
+    column: &Column,
+    session: &Session<'_>,
+    then: impl FnOnce(Key<'_>) -> T,
+) -> T {
+    let (value, env);
+    then(match key::of_scalar(scalar, column.aspect, column.rules) {
+        Some(key) => key,
+        None => {
+            env = session.meter().allowance(0, 0);
+            value = Value::from_field(scalar, &env).ok();
+            let key_of = |value| key::of_value(value, column.aspect, column.rules, &env);
+            value.as_ref().map_or(Key::Irregular, key_of)
+        }
+    })
 }
 
 impl Reading<'_, '_> {
@@ -58,8 +74,11 @@ impl Reading<'_, '_> {
             ([column], Scalar::Float(number)) if column.aspect == Aspect::Number => {
                 self.codes.record(column, key::float_key(number), self.session)
             }
-            ([column], Scalar::Number(digits)) if column.aspect == Aspect::Number => {
-                self.codes.record(column, key::text_number_key(digits), self.session)
+            ([column], Scalar::Number(digits))
+                if column.aspect == Aspect::Number
+                    && let Some(number) = short_decimal(digits) =>
+            {
+                self.codes.record(column, key::float_key(number), self.session)
             }
             _ => self.any_scalar(columns, scalar),
         }
@@ -68,39 +87,88 @@ impl Reading<'_, '_> {
     #[inline(never)]
     fn any_scalar(&mut self, columns: &[Column], scalar: Scalar<'_>) {
         for column in columns {
-            match key::of_scalar(scalar, column.aspect, column.rules) {
-                Some(key) => self.codes.record(column, key, self.session),
-                None => {
-                    let value = Value::from_field(scalar, &self.session.meter().allowance(0, 0));
-                    self.value(std::slice::from_ref(column), value.ok().as_ref());
-                }
-            }
-        }
-    }
-
-    /// `None` stands for a failed evaluation.
-    #[inline(never)]
-    fn value(&mut self, columns: &[Column], value: Option<&Value<'_>>) {
-        let env = self.session.meter().allowance(0, 0);
-        for column in columns {
-            let key = value.map_or(Key::Irregular, |value| {
-                key::of_value(value, column.aspect, column.rules, &env)
+            with_key(scalar, column, self.session, |key| {
+                self.codes.record(column, key, self.session)
             });
-            self.codes.record(column, key, self.session);
         }
     }
 
-    fn sum<'v>(
-        &mut self,
-        column: &Column,
+    #[inline(always)]
+    pub fn path(&mut self, field: &PathField, reached: Reached<'_, '_>) {
+        match reached.places {
+            [] => {}
+            _ if field.has_many_values => self.members(&field.columns, reached),
+            [only, ..] => self.scalar(&field.columns, reached.value(only)),
+        }
+    }
+
+    #[inline(never)]
+    fn members(&mut self, columns: &[Column], reached: Reached<'_, '_>) {
+        for column in columns {
+            self.codes.record_many(column, self.session, |many| {
+                reached.rows().try_for_each(|(row, place)| {
+                    with_key(reached.value(place), column, self.session, |key| many.add(row, key))
+                })
+            });
+        }
+    }
+
+    fn evaluated<'v>(&mut self, field: &'v Field, column: &Column, evaluator: &Evaluator<'v, '_>) {
+        if let (Origin::Evaluated(node), false) = (&field.origin, field.has_many_values()) {
+            let value = evaluator.value(node, None);
+            let key_of = |value| key::of_value(value, column.aspect, column.rules, &evaluator.env);
+            let key = value.as_ref().map_or(Key::Irregular, key_of);
+            return self.codes.record(column, key, self.session);
+        }
+        let depth =
+            if let Dependence::Row(depth) = field.dependence { Some(depth.into()) } else { None };
+        self.codes.record_many(column, self.session, |many| {
+            let mut is_regular = true;
+            let walked = evaluator.combinations(&field.loops, None, &mut |scope| {
+                let member = Member { evaluator, scope, row: row_at(scope, depth).unwrap_or(0) };
+                is_regular = member.add(&field.origin, column, many).is_some();
+                Ok(if is_regular { Continue(()) } else { Break(()) })
+            });
+            walked.ok().filter(|()| is_regular)
+        });
+    }
+}
+
+/// One combination of members, for which a field is evaluated.
+struct Member<'m, 'v, 'a> {
+    evaluator: &'m Evaluator<'v, 'a>,
+    scope: Scoped<'m, 'v>,
+    row: u32,
+}
+
+impl<'v> Member<'_, 'v, '_> {
+    #[inline]
+    fn add(&self, origin: &'v Origin, column: &Column, many: &mut Many<'_, '_>) -> Option<()> {
+        match origin {
+            Origin::Evaluated(node) => {
+                let (value, env) =
+                    (self.evaluator.value(node, self.scope).ok()?, &self.evaluator.env);
+                many.add(self.row, key::of_value(&value, column.aspect, column.rules, env))
+            }
+            Origin::Sum { terms, has_sharp_bounds } => {
+                self.add_sum(terms, *has_sharp_bounds, column, many)
+            }
+            Origin::Property(_) | Origin::Path(_) => None,
+        }
+    }
+
+    fn add_sum(
+        &self,
         terms: &'v [(ExprNode, f64)],
         has_sharp_bounds: bool,
-        value_of: impl Fn(&'v ExprNode) -> Evaluated<Value<'v>>,
-    ) -> Evaluated<()> {
-        let Aspect::Bounded(bits) = column.aspect else { return Ok(()) };
+        column: &Column,
+        many: &mut Many<'_, '_>,
+    ) -> Option<()> {
+        let Aspect::Bounded(bits) = column.aspect else { return None };
         let (mut total, mut other) = (Total::default(), None);
         for (term, factor) in terms {
-            match (key::bounded(&value_of(term)?, bits, column.rules), other) {
+            let value = self.evaluator.value(term, self.scope).ok()?;
+            match (key::bounded(&value, bits, column.rules), other) {
                 (Ok(term), _) => total.add(*factor, term),
                 // Failing comes before NULL, and that before a mismatch.
                 (Err(key @ Key::Irregular), _) | (Err(key), None | Some(Key::Mismatch)) => {
@@ -110,84 +178,20 @@ impl Reading<'_, '_> {
             }
         }
         match other {
-            Some(key) => self.codes.record(column, key, self.session),
-            None => self.codes.record_near(column, total.with_error(has_sharp_bounds)),
+            Some(key) => many.add(self.row, key),
+            None => many.add_near(self.row, total.with_error(has_sharp_bounds)),
         }
-        Ok(())
-    }
-
-    fn children(&mut self, level: &Level, parent: message::Node<'_>) {
-        let (mut left, visit) = (level.branches.len(), self.codes.new_visit());
-        for child in parent.children() {
-            left -= self.child(level, child, child.name(), visit);
-            if level.has_aliases {
-                left -= self.child_by_alias(level, child, visit);
-            }
-            if left == 0 {
-                return;
-            }
-        }
-    }
-
-    #[inline(never)]
-    fn child_by_alias(&mut self, level: &Level, child: message::Node<'_>, visit: u64) -> usize {
-        match child.alias() {
-            [] => 0,
-            alias => self.child(level, child, alias, visit),
-        }
-    }
-
-    /// Gives the number of branches that need no further child.
-    #[inline(always)]
-    fn child(&mut self, level: &Level, child: message::Node<'_>, name: &[u8], visit: u64) -> usize {
-        let mut finished = 0;
-        for branch in level.candidates(name) {
-            let step = &branch.step;
-            if !(same_bytes(&step.name, name) && step.filter().selects_whatever_its_name(child)) {
-                continue;
-            }
-            if step.position != PlainStep::EVERY {
-                if self.codes.meet(branch.counter, visit) != step.position {
-                    continue;
-                }
-                finished += 1;
-            }
-            if !branch.columns.is_empty() {
-                self.scalar(&branch.columns, child.value());
-            }
-            if let Some(below) = &branch.below {
-                self.children(below, child);
-            }
-        }
-        finished
-    }
-}
-
-/// The path, if the walk can read the field. It passes over members that lack the value, which
-/// only a test for NULL would notice.
-fn plain_path(field: &Field, columns: &[Column]) -> Option<PlainPath> {
-    match &field.origin {
-        Origin::Body(path) => Some(path.clone()),
-        Origin::Evaluated { loops, value }
-            if columns.iter().all(|it| it.aspect != Aspect::Presence) =>
-        {
-            PlainPath::of(loops, value)
-        }
-        _ => None,
     }
 }
 
 impl Readers {
-    pub fn new(fields: Vec<(Arc<Field>, Vec<Column>)>, columns: usize) -> Readers {
-        let mut readers = Readers { columns: columns + 1, ..Readers::default() };
-        let (fields, columns): (Vec<_>, Vec<_>) =
-            fields.into_iter().filter(|(_, columns)| !columns.is_empty()).unzip();
-        let plain: Vec<_> =
-            fields.iter().zip(&columns).map(|(field, its)| plain_path(field, its)).collect();
-        let mut paths = Vec::<(&Option<Box<[u8]>>, Vec<_>)>::new();
-        for ((field, plain), columns) in fields.iter().zip(&plain).zip(columns) {
-            match (&field.origin, plain) {
-                (Origin::Property(name), _) => {
+    /// The fields that take evaluating come in the order in which their guards were made.
+    pub fn new(fields: Vec<(Arc<Field>, Vec<Column>, Guards)>, columns: usize) -> Readers {
+        let (mut readers, mut paths) =
+            (Readers { columns: columns + 1, ..Readers::default() }, Vec::new());
+        for (field, columns, guards) in fields {
+            match &field.origin {
+                Origin::Property(name) => {
                     // Both dialects may name one property.
                     let at = readers.property_names.get_or_insert(name, readers.counters);
                     if at == readers.counters {
@@ -196,70 +200,60 @@ impl Readers {
                     }
                     readers.properties[at as usize].extend(columns);
                 }
-                (_, Some(PlainPath { domain, steps })) => {
-                    match paths.iter_mut().find(|(known, _)| *known == domain) {
-                        Some((_, paths)) => paths.push((&**steps, columns)),
-                        None => paths.push((domain, vec![(&**steps, columns)])),
-                    }
+                Origin::Path(path) => {
+                    let (path, has_many_values) = (path.clone(), field.has_many_values());
+                    paths.push(PathField { path, has_many_values, columns });
                 }
-                (_, None) => readers.evaluated.push((field.clone(), columns)),
+                _ => readers.evaluated.push((field, columns, guards)),
             }
         }
-        for (domain, paths) in paths {
-            let (columns, level) = Level::of(paths, 0, &mut readers.counters);
-            readers.bodies.push(Body { domain: domain.clone(), columns, level });
-        }
+        readers.paths = Paths::new(paths, 0, &mut readers.counters);
         readers
     }
 
-    /// A part of the message that is broken reads as absent.
-    pub fn read(&self, session: &Session<'_>, needs: &Needs, codes: &mut Codes) {
+    /// A part of the message that is broken reads as absent. `work` is working storage.
+    pub fn read_plain(&self, session: &Session<'_>, codes: &mut Codes, work: &mut Vec<u32>) {
         codes.reset(self.columns, self.counters as usize);
-        let (view, mut reading) = (session.view(), Reading { session, codes });
+        let mut reading = Reading { session, codes };
         if !self.properties.is_empty() {
             let visit = reading.codes.new_visit();
-            view.for_each_property(|name, value| {
+            session.view().for_each_property(|name, value| {
                 if let Some(at) = self.property_names.get(name)
-                    && reading.codes.meet(at, visit) == 1
+                    && reading.codes.meets_first(at, visit)
                 {
                     reading.scalar(&self.properties[at as usize], value);
                 }
             });
         }
-        for Body { domain, columns, level } in &self.bodies {
-            let body =
-                if domain.is_some() { view.body_named(domain.as_deref()) } else { view.body() };
-            if let Some(body) = body {
-                reading.scalar(columns, body.value());
-                level.iter().for_each(|level| reading.children(level, body));
+        if !self.paths.is_empty() {
+            let places = &mut *session.known.places.borrow_mut();
+            self.paths.read(places, &mut reading, work);
+            _ = session.meter().spend(places.take_lost_work());
+        }
+    }
+
+    /// Reads the fields that take evaluating, but for those that no live selector can still want.
+    #[inline]
+    pub fn read_evaluated(
+        &self,
+        (session, needs): (&Session<'_>, &Needs),
+        tests: &Tests,
+        is_live: &dyn Fn(u32) -> bool,
+        codes: &mut Codes,
+    ) {
+        if self.evaluated.is_empty() {
+            return;
+        }
+        let (nodes, mut evaluator) = (session.view().node_count(needs), session.evaluator(needs));
+        let (most_steps, mut reading) = (evaluator.env.steps(), Reading { session, codes });
+        for (field, columns, guards) in &self.evaluated {
+            if guards.is_wanted(tests, reading.codes, is_live, nodes) {
+                for column in columns {
+                    evaluator.env.restart(most_steps.min(guards.worth_in_steps(nodes)));
+                    reading.evaluated(field, column, &evaluator);
+                    reading.codes.is_cut_short |= evaluator.env.has_run_out();
+                }
             }
         }
-        for (field, columns) in &self.evaluated {
-            let evaluator = session.evaluator(needs);
-            let walked = match &field.origin {
-                Origin::Evaluated { loops, value } => {
-                    evaluator.combinations(loops, None, &mut |scope| {
-                        reading.value(columns, Some(&evaluator.value(value, scope)?));
-                        Ok(Continue(()))
-                    })
-                }
-                Origin::Sum { loops, terms, has_sharp_bounds } => {
-                    evaluator.combinations(loops, None, &mut |scope| {
-                        let value = |term| evaluator.value(term, scope);
-                        columns
-                            .iter()
-                            .try_for_each(|column| {
-                                reading.sum(column, terms, *has_sharp_bounds, value)
-                            })
-                            .map(Continue)
-                    })
-                }
-                Origin::Property(_) | Origin::Body(_) => Ok(()),
-            };
-            if walked.is_err() {
-                reading.value(columns, None);
-            }
-        }
-        codes.finish();
     }
 }

@@ -8,8 +8,8 @@ use trommel_message::internal::{prefetch, prefetch_all};
 
 use super::bands::{Band, BandWork};
 use super::build::is_constant;
+use super::code_tests::Test;
 use super::codes::Codes;
-use super::search::Test;
 
 /// Carries two tests, so that most are turned away without a second look into memory.
 #[derive(Clone, Copy)]
@@ -175,7 +175,7 @@ impl Tree {
         } else {
             for &(column, has_many) in columns {
                 match has_many {
-                    true => codes.many(column).for_each(|code| probe(column, code)),
+                    true => codes.many(column).iter().for_each(|&code| probe(column, code)),
                     false => probe(column, codes.single[column as usize]),
                 }
             }
@@ -189,7 +189,7 @@ impl Tree {
                 }
             };
             match cells.has_many_codes {
-                true => codes.many(cells.column).for_each(probe),
+                true => codes.many(cells.column).iter().copied().for_each(probe),
                 false => probe(codes.single[cells.column as usize]),
             }
         }

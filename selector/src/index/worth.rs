@@ -8,6 +8,7 @@ use ahash::{AHashMap, AHashSet};
 use super::field::Field;
 use super::plan::Flags;
 use crate::Selector;
+use crate::known::Dependence;
 
 #[derive(Default)]
 struct Uses {
@@ -21,6 +22,12 @@ struct Uses {
 const ALWAYS_KEPT: usize = 32;
 const ENOUGH_USES: usize = 16;
 
+/// A whole test on each member is as good as a plain field: with it a check needs no evaluator,
+/// which would go through all members again.
+fn is_on_members(field: &Field) -> bool {
+    matches!(field.dependence, Dependence::Row(_))
+}
+
 pub(super) fn unprofitable_fields(selectors: &[Selector]) -> AHashSet<&Field> {
     let mut uses = AHashMap::<&Field, Uses>::new();
     for plan in selectors.iter().map(Selector::plan) {
@@ -29,7 +36,7 @@ pub(super) fn unprofitable_fields(selectors: &[Selector]) -> AHashSet<&Field> {
             let uses = uses.entry(&atom.field).or_default();
             if atom.flags.has(Flags::HAS_HINTS) {
                 uses.with_hints += 1;
-            } else if atom.flags.has(Flags::OPAQUE) {
+            } else if atom.flags.has(Flags::OPAQUE) && !is_on_members(&atom.field) {
                 uses.opaque += 1;
                 uses.unfiled += usize::from(*is_unfiled.get_or_insert_with(|| plan.is_unfiled()));
             } else {
@@ -41,14 +48,18 @@ pub(super) fn unprofitable_fields(selectors: &[Selector]) -> AHashSet<&Field> {
     counts.sort_unstable_by(|a, b| b.cmp(a));
     let too_few = counts.get(ALWAYS_KEPT).map_or(0, |&count| count.min(ENOUGH_USES - 1));
     let with_hints: usize = uses.values().map(|uses| uses.with_hints).sum();
-    let is_worth_it = |uses: &Uses| {
-        uses.plain > too_few
+    let is_worth_it = |field: &Field, uses: &Uses| {
+        // A join may take long, and its one selector might not even get that far.
+        uses.plain > too_few.max(usize::from(field.dependence == Dependence::Mixed && field.loops.len() > 1))
             // Computing n such fields costs what confirming the n selectors of one of them does.
             || uses.with_hints > with_hints.isqrt()
             || uses.unfiled > 1
-            || uses.opaque >= ENOUGH_USES.max(selectors.len() / 8)
+            || uses.opaque >= ENOUGH_USES
     };
-    uses.into_iter().filter(|(_, uses)| !is_worth_it(uses)).map(|(field, _)| field).collect()
+    uses.into_iter()
+        .filter(|(field, uses)| !is_worth_it(field, uses))
+        .map(|(field, _)| field)
+        .collect()
 }
 
 /// For each, whether an index of them all would spare most messages its evaluation.

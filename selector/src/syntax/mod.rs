@@ -17,6 +17,7 @@ pub(crate) use self::lexer::is_plain_identifier;
 use self::parser::Parser;
 use crate::error::SyntaxError;
 use crate::expr::{ExprNode, Span};
+use crate::known::share;
 use crate::{CompileOptions, Dialect};
 
 pub(crate) struct Parsed {
@@ -34,14 +35,17 @@ pub(crate) fn parse(
     options: &CompileOptions,
 ) -> Result<Parsed, (Dialect, Box<SyntaxError>)> {
     let attempt = |dialect| {
-        Parser::new(text, dialect, options)
-            .selector()
-            .map_err(|error| (dialect, advise(text, error)))
+        let parsed = Parser::new(text, dialect, options).selector();
+        let mut parsed = parsed.map_err(|error| (dialect, advise(text, error)))?;
+        if dialect == Dialect::Esql {
+            share(&mut parsed.tree);
+        }
+        Ok(parsed)
     };
     let rank = |error: &SyntaxError| (error.reached, error.hint.is_some());
     match dialect {
         Some(dialect) => attempt(dialect),
-        None => attempt(Dialect::Sql92).or_else(|first| {
+        None => attempt(Dialect::Sql92).or_else(|first: (_, Box<SyntaxError>)| {
             let wants_esql = first.1.hint.as_ref().is_some_and(|hint| hint.ends_with(CHOOSE_ESQL));
             attempt(Dialect::Esql).map_err(|second| {
                 if wants_esql || rank(&second.1) > rank(&first.1) { second } else { first }

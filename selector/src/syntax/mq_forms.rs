@@ -101,14 +101,17 @@ fn id_of(node: &ExprNode) -> Option<String> {
 
 /// `x IN (ids and texts)` becomes two tests, since each kind reads `x` in its own way.
 fn split_off_ids(test: Expr) -> Expr {
-    let Expr::In { rules, negated, operands } = test else { return test };
+    let Expr::In { rules, negated, operands, .. } = test else { return test };
     let [value, list] = *operands;
     let (span, list_span) = (value.span.to(list.span), list.span);
     let Expr::List(members) = list.into_expr() else { unreachable!("the caller has seen a list") };
     let (ids, texts) = members.into_iter().partition(|member| id_of(member).is_some());
     let tests = [ids, texts].map(|members| {
         let operands = Box::new([value.clone(), ExprNode::new(Expr::List(members), list_span)]);
-        ExprNode::new(adapt(Expr::In { rules, negated, operands }), span)
+        ExprNode::new(
+            adapt(Expr::In { rules, negated, operands, lookup: Default::default() }),
+            span,
+        )
     });
     if negated { Expr::And(tests.into()) } else { Expr::Or(tests.into()) }
 }

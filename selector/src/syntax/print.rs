@@ -10,6 +10,7 @@ use crate::expr::{
     Aggregate, Case, Cast, Column, Expr, ExprNode, IsTest, Select, Source, What, with_stack,
 };
 use crate::functions::Form;
+use crate::known::Link;
 use crate::path::{Index, Name, Path, Space, Start, Step};
 use crate::value::arithmetic::Operator;
 use crate::value::{StringKind, Value};
@@ -50,11 +51,13 @@ fn level(node: &ExprNode) -> Level {
     }
 }
 
-pub(crate) struct Printer<'p> {
-    out: &'p mut String,
+pub(crate) struct Printer<'o, 'p> {
+    out: &'o mut String,
     dialect: Dialect,
     /// Makes the text say what is read, and not what it is called: aliases go by their depth.
-    pub writes_key: bool,
+    writes_key: bool,
+    /// In a key: the loops around it. Their aliases, and shared paths, then go by their ids.
+    loops: Option<&'o [Option<Link>]>,
     aliases: Vec<&'p str>,
     prefixes: Option<&'p CompileOptions>,
 }
@@ -78,13 +81,28 @@ impl Display for Identifier<'_> {
     }
 }
 
-impl<'p> Printer<'p> {
-    pub fn new(out: &'p mut String, dialect: Dialect) -> Printer<'p> {
-        Printer { out, dialect, writes_key: false, aliases: Vec::new(), prefixes: None }
+impl<'o, 'p> Printer<'o, 'p> {
+    pub fn new(out: &'o mut String, dialect: Dialect) -> Printer<'o, 'p> {
+        Printer {
+            out,
+            dialect,
+            writes_key: false,
+            loops: None,
+            aliases: Vec::new(),
+            prefixes: None,
+        }
+    }
+
+    pub fn for_key(
+        out: &'o mut String,
+        dialect: Dialect,
+        loops: Option<&'o [Option<Link>]>,
+    ) -> Printer<'o, 'p> {
+        Printer { writes_key: true, loops, ..Printer::new(out, dialect) }
     }
 
     /// Writes namespaces by the prefixes that `options` declare.
-    pub fn with_prefixes(self, options: &'p CompileOptions) -> Printer<'p> {
+    pub fn with_prefixes(self, options: &'p CompileOptions) -> Printer<'o, 'p> {
         Printer { prefixes: Some(options), ..self }
     }
 
@@ -383,7 +401,16 @@ impl<'p> Printer<'p> {
 
     /// Its start and the first `steps` steps.
     pub fn path(&mut self, path: &'p Path, steps: usize) -> &mut Self {
+        let list = path.alias_depth().and_then(|depth| {
+            *self.loops?.iter().nth_back(depth.checked_sub(self.aliases.len())?)?
+        });
+        if let Some(shared) = path.shared.as_ref().filter(|_| self.loops.is_some())
+            && (list.is_some() || path.alias_depth().is_none())
+        {
+            return self.put("@").show(shared.id).put_if(path.is_list(), "[]");
+        }
         match &path.start {
+            _ if let Some(link) = list => self.put("@").show(link.list),
             Start::Root => self.put("Root"),
             Start::Body => self.put("Body"),
             Start::Alias { depth, .. } if self.writes_key => self.put("#").show(depth),

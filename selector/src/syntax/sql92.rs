@@ -63,6 +63,7 @@ impl Parser<'_> {
                 rules,
                 negated,
                 operands: Box::new([value, self.node(Expr::List(members), open)]),
+                lookup: Default::default(),
             }
         } else if self.eat_word("LIKE") {
             self.sql92_like(value, negated)?

@@ -1,5 +1,7 @@
 //! Arithmetic and concatenation.
 
+use std::borrow::Cow;
+
 use super::cast::{text_like, text_to_number};
 use super::compare::on_one_scale;
 use super::datetime::{Datetime, MICROS_A_DAY};
@@ -40,7 +42,7 @@ pub(crate) fn apply<'v>(
     operator: Operator,
     left: Value<'v>,
     right: Value<'v>,
-    env: &Env<'_>,
+    env: &Env<'v>,
 ) -> Evaluated<Value<'v>> {
     let is_numeric = operator != Operator::Concatenate;
     match (rules, &left, &right) {
@@ -105,7 +107,7 @@ fn others<'v>(
     operator: Operator,
     left: Value<'v>,
     right: Value<'v>,
-    env: &Env<'_>,
+    env: &Env<'v>,
 ) -> Evaluated<Value<'v>> {
     use Operator::{Add, Concatenate, Divide, Multiply, Subtract};
     let signed =
@@ -113,9 +115,16 @@ fn others<'v>(
     let result = match (operator, left, right) {
         (Concatenate, Value::String(kind, left), Value::String(other, right)) if kind == other => {
             env.admit_value(left.len() + right.len())?;
-            let mut joined = left.into_owned();
-            joined.extend_from_slice(&right);
-            Some(Value::String(kind, joined.into()))
+            let joined = match left {
+                Cow::Borrowed(left) => env.make_text(|out| {
+                    [left, &right].iter().for_each(|part| out.extend_from_slice(part))
+                }),
+                Cow::Owned(mut left) => {
+                    left.extend_from_slice(&right);
+                    left.into()
+                }
+            };
+            Some(Value::String(kind, joined))
         }
         (Add | Subtract, Value::Datetime(datetime), Value::Interval(interval))
         | (Add, Value::Interval(interval), Value::Datetime(datetime))

@@ -1,6 +1,8 @@
 //! CAST, and the casts that comparisons and arithmetic make by themselves.
 
-use trommel_message::internal::{Charset, decode_hex};
+use std::io::Write;
+
+use trommel_message::internal::{Charset, decode_hex, short_number};
 
 use super::datetime::{
     Datetime, DatetimeKind, MICROS_A_DAY, MICROS_A_SECOND, Written, date_from_fields,
@@ -29,7 +31,13 @@ fn failed(from: &str, to: Type) -> Box<Fault> {
 /// INTEGER if it is one, else DECIMAL.
 #[inline]
 pub(crate) fn exact_number(text: &[u8]) -> Option<Value<'static>> {
-    parse_integer(text).map(Value::Integer).or_else(|| Decimal::parse(text).map(Value::Decimal))
+    match short_number(text) {
+        Some((digits, None)) => Some(Value::Integer(digits)),
+        Some((digits, Some(places))) => Some(Value::Decimal(Decimal::scaled(digits, places as u8))),
+        None => parse_integer(text)
+            .map(Value::Integer)
+            .or_else(|| Decimal::parse(text).map(Value::Decimal)),
+    }
 }
 
 pub(crate) fn text_to_number(text: &[u8]) -> Evaluated<Value<'static>> {
@@ -69,7 +77,7 @@ pub(crate) fn cast<'v>(
     value: Value<'v>,
     to: Type,
     clauses: &Clauses<'_>,
-    env: &Env<'_>,
+    env: &Env<'v>,
 ) -> Evaluated<Value<'v>> {
     let Some(from) = value.type_of() else { return Ok(Value::Null) };
     if from == to {
@@ -118,6 +126,9 @@ pub(crate) fn cast<'v>(
             to_bytes(*kind, bytes)
                 .and_then(|bytes| charset.decode(&bytes, &mut text).ok())
                 .map(|()| Value::text(text))
+        }
+        (Value::Integer(number), CHARACTER, ..) => {
+            Some(Value::text(env.make_text(|out| _ = write!(out, "{number}"))))
         }
         _ => convert(&value, to, env),
     };

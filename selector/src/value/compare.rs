@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use trommel_message::internal::trim_blanks_end;
+use trommel_message::internal::{same_bytes, trim_blanks_end};
 
 use super::cast::text_like;
 use super::datetime::{Datetime, DatetimeKind, MICROS_A_DAY};
@@ -69,6 +69,7 @@ impl Comparison {
     }
 }
 
+#[inline]
 pub(crate) fn compare(
     rules: Rules,
     comparison: Comparison,
@@ -77,6 +78,23 @@ pub(crate) fn compare(
     env: &Env<'_>,
 ) -> Evaluated<Truth> {
     env.work_on_bytes(left.size() + right.size())?;
+    match (left.as_text(), right.as_text()) {
+        (Some(left), Some(right)) if rules == Rules::Casting && comparison.is_equality() => {
+            let is_equal = same_bytes(trim_blanks_end(left), trim_blanks_end(right));
+            Ok((is_equal == (comparison == Comparison::Equal)).into())
+        }
+        _ => compare_any(rules, comparison, left, right, env),
+    }
+}
+
+#[inline(never)]
+fn compare_any(
+    rules: Rules,
+    comparison: Comparison,
+    left: &Value<'_>,
+    right: &Value<'_>,
+    env: &Env<'_>,
+) -> Evaluated<Truth> {
     let order = match (rules, left, right) {
         (_, Value::Null, _) | (_, _, Value::Null) => return Ok(Truth::Unknown),
         _ if left.is_number() && right.is_number() => order_numbers(left, right),
@@ -90,10 +108,10 @@ pub(crate) fn compare(
         (Rules::Casting, ..) => match (left.as_text(), right.as_text()) {
             (Some(left), Some(right)) => Some(trim_blanks_end(left).cmp(trim_blanks_end(right))),
             (Some(text), None) => {
-                return compare(rules, comparison, &text_like(text, right, env)?, right, env);
+                return compare_any(rules, comparison, &text_like(text, right, env)?, right, env);
             }
             (None, Some(text)) => {
-                return compare(rules, comparison, left, &text_like(text, left, env)?, env);
+                return compare_any(rules, comparison, left, &text_like(text, left, env)?, env);
             }
             (None, None) => Some(order_others(left, right, env)?),
         },

@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 use std::fmt;
 
 use num_bigint::BigInt;
+use trommel_message::internal::short_number;
 
 const DIGITS: u32 = 34;
 const LARGEST_EXPONENT: i64 = 999_999_999;
@@ -84,7 +85,8 @@ impl Decimal {
 
     /// Rounds to 34 digits. `None` if the exponent is out of range.
     pub fn new(mut coefficient: i128, mut exponent: i64) -> Option<Decimal> {
-        while let excess @ 1.. = i64::from(digit_count(coefficient)) - i64::from(DIGITS) {
+        while coefficient.unsigned_abs() >= const { 10_u128.pow(DIGITS) } {
+            let excess = i64::from(digit_count(coefficient) - DIGITS);
             (coefficient, exponent) =
                 (shed(coefficient, excess, Rounding::HalfEven), exponent + excess);
         }
@@ -117,6 +119,9 @@ impl Decimal {
 
     /// An optional sign, digits with an optional point, and an optional exponent.
     pub fn parse(text: &[u8]) -> Option<Decimal> {
+        if let Some((digits, places)) = short_number(text) {
+            return Some(Decimal::scaled(digits, places.unwrap_or(0) as u8));
+        }
         let (sign, text) = split_sign(text);
         let (mantissa, written_exponent) = match text
             .iter()
@@ -221,6 +226,13 @@ impl Decimal {
         digit_count(self.without_zeros(i64::MAX).coefficient)
     }
 
+    /// Whether doubles tell it apart from all others like it, and keep them in order.
+    pub fn survives_rounding(self) -> bool {
+        let is_short = self.coefficient.unsigned_abs() < const { 10_u128.pow(15) };
+        (is_short || self.significant_digits() <= 15)
+            && (self.exponent > -290 || self.is_zero() || self.magnitude() > -290)
+    }
+
     /// The power of ten just above it.
     pub fn magnitude(self) -> i64 {
         i64::from(digit_count(self.coefficient)) + i64::from(self.exponent)
@@ -253,9 +265,11 @@ impl Decimal {
         if self.coefficient == 0 {
             return Some(0);
         }
-        10_i128
-            .checked_pow(u32::try_from(i64::from(self.exponent) - exponent).ok()?)?
-            .checked_mul(self.coefficient)
+        let zeros = u32::try_from(i64::from(self.exponent) - exponent).ok()?;
+        match (i64::try_from(self.coefficient), zeros) {
+            (Ok(small), ..=18) => Some(i128::from(small) * i128::from(10_i64.pow(zeros))),
+            _ => 10_i128.checked_pow(zeros)?.checked_mul(self.coefficient),
+        }
     }
 
     pub fn negate(self) -> Decimal {

@@ -7,6 +7,7 @@ pub(crate) mod datetime;
 mod datetime_format;
 pub(crate) mod decimal;
 pub(crate) mod interval;
+pub(crate) mod literals;
 mod number_format;
 
 use std::borrow::Cow;
@@ -17,6 +18,7 @@ use trommel_message::internal::{FloatText, NO_OFFSET, Scalar, TextType, encode_h
 use self::datetime::{Datetime, DatetimeKind, MICROS_A_DAY};
 use self::decimal::Decimal;
 use self::interval::{Interval, Qualifier};
+use crate::Truth;
 use crate::error::{Evaluated, Fault};
 use crate::eval::Env;
 
@@ -155,9 +157,17 @@ impl<'a> Value<'a> {
         }
     }
 
-    pub fn into_owned(self) -> Value<'static> {
-        match self {
-            Value::String(kind, bytes) => Value::String(kind, bytes.into_owned().into()),
+    pub fn into_owned(mut self) -> Value<'static> {
+        let bytes =
+            if let Value::String(_, it) = &mut self { std::mem::take(it) } else { b"".into() };
+        self.with_bytes(bytes.into_owned().into())
+    }
+
+    /// The same value, but that a string has these bytes.
+    #[inline]
+    pub fn with_bytes<'b>(&self, bytes: Cow<'b, [u8]>) -> Value<'b> {
+        match *self {
+            Value::String(kind, _) => Value::String(kind, bytes),
             Value::Null => Value::Null,
             Value::Mismatch => Value::Mismatch,
             Value::Boolean(value) => Value::Boolean(value),
@@ -273,5 +283,12 @@ impl fmt::Display for Value<'_> {
             Value::Datetime(value) => value.fmt(f),
             Value::Interval(value) => value.fmt(f),
         }
+    }
+}
+
+impl From<Truth> for Value<'_> {
+    #[inline]
+    fn from(truth: Truth) -> Self {
+        if truth == Truth::Unknown { Value::Null } else { Value::Boolean(truth.is_true()) }
     }
 }

@@ -4,6 +4,7 @@ mod set;
 pub(crate) mod trie;
 
 use memchr::memmem;
+use trommel_message::internal::same_bytes;
 
 pub use self::set::WildcardSet;
 use crate::value::StringKind::Character;
@@ -164,6 +165,25 @@ impl Wildcard {
         })
     }
 
+    /// The literals that every match holds.
+    pub(crate) fn literals(&self) -> impl Iterator<Item = (Placement, &[u8])> {
+        let placed = self.placed_parts().map(|(placement, part)| (placement, &*part.literal));
+        placed.filter(|(_, literal)| !literal.is_empty())
+    }
+
+    /// For a pattern such as `____DE%`: how many characters it passes over, and its literal.
+    pub(crate) fn as_prefix(&self) -> Option<(usize, &[u8])> {
+        match self.pieces.as_slice() {
+            [first, last]
+                if *last == [Part::default()]
+                    && let [only] = first.as_slice() =>
+            {
+                Some((only.skipped, &only.literal))
+            }
+            _ => None,
+        }
+    }
+
     /// The longest literal that every match holds, and whether holding it is all it takes.
     pub(crate) fn best_literal(&self) -> (Placement, &[u8], bool) {
         let parts = self.placed_parts();
@@ -178,7 +198,8 @@ impl Wildcard {
     }
 }
 
-fn skip(mut text: &[u8], characters: usize) -> Option<&[u8]> {
+/// What is left after so many characters.
+pub(crate) fn skip(mut text: &[u8], characters: usize) -> Option<&[u8]> {
     for _ in 0..characters {
         text = &text[Character.units(text).next()?.len()..];
     }
@@ -188,14 +209,16 @@ fn skip(mut text: &[u8], characters: usize) -> Option<&[u8]> {
 /// What is left if `text` starts with these parts.
 fn after<'t>(parts: &[Part], text: &'t [u8]) -> Option<&'t [u8]> {
     parts.iter().try_fold(text, |text, part| {
-        skip(text, part.skipped)?.strip_prefix(part.literal.as_slice())
+        let (start, rest) = skip(text, part.skipped)?.split_at_checked(part.literal.len())?;
+        same_bytes(start, &part.literal).then_some(rest)
     })
 }
 
 /// What is left if `text` ends with these parts.
 fn before<'t>(parts: &[Part], text: &'t [u8]) -> Option<&'t [u8]> {
     parts.iter().rev().try_fold(text, |text, part| {
-        (0..part.skipped).try_fold(text.strip_suffix(part.literal.as_slice())?, |text, _| {
+        let (rest, end) = text.split_at(text.len().checked_sub(part.literal.len())?);
+        (0..part.skipped).try_fold(same_bytes(end, &part.literal).then_some(rest)?, |text, _| {
             text.first().map(|_| {
                 &text[..text.iter().rposition(|&byte| Character.starts_unit(byte)).unwrap_or(0)]
             })

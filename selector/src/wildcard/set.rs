@@ -38,13 +38,6 @@ impl Shelf {
     }
 }
 
-impl Wildcard {
-    fn literals(&self) -> impl Iterator<Item = (Placement, &[u8])> {
-        let placed = self.placed_parts().map(|(placement, part)| (placement, &*part.literal));
-        placed.filter(|(_, literal)| !literal.is_empty())
-    }
-}
-
 impl WildcardSet {
     const FEW: usize = 8;
 

@@ -143,8 +143,8 @@ fn steps_of_all_selectors() {
     let list = xml(format!("<r>{}</r>", "<a/>".repeat(7)));
     for (count, is_refused) in [(9, false), (10, false), (11, true)] {
         let set = SelectorSet::with_settings(settings.clone());
-        // Were they the same, one evaluation would serve all.
-        let text = |number| format!("FOR ALL Body.r.a[] AS X (X <> '{number}')");
+        // Were they the same, or their list counted from the front, the index would serve all.
+        let text = |number| format!("FOR ALL Body.r[<].a[] AS X (X <> '{number}')");
         set.add_all((0..count).map(|number| (compile(Dialect::Esql, &text(number)), 0)));
         let found = set.matches(&list, &mut Scratch::new()).clone();
         assert_eq!(found.error().map(|error| error.reason().code()), is_refused.then_some(2551));

@@ -7,6 +7,7 @@ mod limits;
 mod properties;
 #[cfg(feature = "proptest")]
 mod strategies;
+mod work;
 
 use trommel_message::Message;
 use trommel_selector::{

@@ -95,7 +95,12 @@ impl Parser<'_> {
             } else {
                 self.node(Expr::List(members), open)
             };
-            Ok(Expr::In { rules, negated, operands: Box::new([value, list]) })
+            Ok(Expr::In {
+                rules,
+                negated,
+                operands: Box::new([value, list]),
+                lookup: Default::default(),
+            })
         } else {
             self.expect_word("LIKE")?;
             let pattern = self.esql_sum()?;

@@ -141,7 +141,7 @@ impl Parser<'_> {
             self.at += 1;
             steps.push(self.step()?);
         }
-        let path = Box::new(Path { start, steps });
+        let path = Box::new(Path { start, steps, shared: None });
         self.follow(&path);
         Ok(Expr::Path(path))
     }

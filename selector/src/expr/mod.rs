@@ -1,15 +1,20 @@
 //! The one expression form that both dialects compile to.
 
+mod children;
+
 use std::ops::Range;
+use std::sync::Arc;
 
 use trommel_message::internal::Field;
 
 use crate::functions::Function;
 use crate::jms::JmsName;
+use crate::known::SharedExpr;
 use crate::path::Path;
 use crate::value::arithmetic::Operator;
 use crate::value::compare::Comparison;
 use crate::value::interval::Qualifier;
+use crate::value::literals::Lookup;
 use crate::value::{Rules, StringKind, Type, Value};
 use crate::wildcard::Wildcard;
 
@@ -36,6 +41,10 @@ pub(crate) struct ExprNode {
     pub span: Span,
     /// How many levels of recursion it takes to walk.
     pub height: u32,
+    /// Set if its value is worth keeping for others.
+    pub shared: Option<Arc<SharedExpr>>,
+    /// With `shared`: the depth of the alias whose row its value depends on.
+    pub row_depth: Option<u8>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -70,6 +79,7 @@ pub(crate) enum Expr {
         rules: Rules,
         negated: bool,
         operands: Box<[ExprNode; 2]>,
+        lookup: Lookup,
     },
     Like(Box<Like>),
     Is {
@@ -278,12 +288,8 @@ impl ExprNode {
     pub fn new(expr: Expr, span: Span) -> ExprNode {
         let mut height = 0;
         expr.for_each_child(&mut |child| height = height.max(child.height));
-        let loops = match &expr {
-            Expr::For(quantified) => quantified.sources.len(),
-            Expr::Select(select) => select.sources.len(),
-            _ => 0,
-        };
-        ExprNode { expr, span, height: height + 1 + 2 * loops as u32 }
+        let height = height + 1 + 2 * expr.sources().len() as u32;
+        ExprNode { expr, span, height, shared: None, row_depth: None }
     }
 
     #[inline]
@@ -298,6 +304,11 @@ impl ExprNode {
     #[inline]
     pub fn literal(&self) -> Option<&Value<'static>> {
         if let Expr::Literal(value) = &self.expr { Some(value) } else { None }
+    }
+
+    #[inline]
+    pub fn path(&self) -> Option<&Path> {
+        if let Expr::Path(path) = &self.expr { Some(path) } else { None }
     }
 
     pub fn class(&self) -> Class {
@@ -368,6 +379,12 @@ impl ExprNode {
         with_stack(self.is_deep(), || self.expr.for_each_child(&mut |child| child.walk(visit)));
     }
 
+    pub fn has_loop(&self) -> bool {
+        let mut found = false;
+        self.walk(&mut |node| found |= !node.expr.sources().is_empty());
+        found
+    }
+
     pub fn has_reference(&self) -> bool {
         let mut found = self.is_reference();
         if !found {
@@ -378,58 +395,13 @@ impl ExprNode {
 }
 
 impl Expr {
-    /// In the order written, except that a SELECT's sources come first.
-    pub fn for_each_child<'n>(&'n self, visit: &mut dyn FnMut(&'n ExprNode)) {
+    /// The lists that it loops over. They are its first children.
+    #[inline]
+    pub fn sources(&self) -> &[Source] {
         match self {
-            Expr::Literal(_) | Expr::Property(_) | Expr::Jms(_) | Expr::Descriptor(_) => {}
-            Expr::Path(path) => {
-                path.steps.iter().flat_map(|step| step.expressions()).for_each(visit)
-            }
-            Expr::Not(operand)
-            | Expr::Condition(_, operand)
-            | Expr::Is { operand, .. }
-            | Expr::Sign { operand, .. } => visit(operand),
-            Expr::And(nodes) | Expr::Or(nodes) | Expr::Special(_, nodes) | Expr::List(nodes) => {
-                nodes.iter().for_each(visit)
-            }
-            Expr::Compare { operands, .. }
-            | Expr::In { operands, .. }
-            | Expr::Difference(_, operands) => operands.iter().for_each(visit),
-            Expr::Between { operands, .. } => operands.iter().for_each(visit),
-            Expr::Like(like) => {
-                [&like.value, &like.pattern].into_iter().chain(&like.escape).for_each(visit)
-            }
-            Expr::For(quantified) => quantified
-                .sources
-                .iter()
-                .map(|source| &source.list)
-                .chain([&quantified.predicate])
-                .for_each(visit),
-            Expr::Arithmetic { first, rest, .. } => {
-                [&**first].into_iter().chain(rest.iter().map(|(_, node)| node)).for_each(visit)
-            }
-            Expr::Call(_, arguments) => arguments.iter().flatten().for_each(visit),
-            Expr::Case(case) => case
-                .operand
-                .iter()
-                .chain(case.arms.as_flattened())
-                .chain(&case.otherwise)
-                .for_each(visit),
-            Expr::Cast(cast) => {
-                cast.values.iter().chain(cast.clauses.iter().flatten()).for_each(visit)
-            }
-            Expr::Row(columns) => columns.iter().map(|column| &column.value).for_each(visit),
-            Expr::Select(select) => {
-                select.sources.iter().for_each(|source| visit(&source.list));
-                match &select.what {
-                    What::Item(node) | What::Aggregate(_, Some(node)) => visit(node),
-                    What::Columns(columns) => {
-                        columns.iter().for_each(|column| visit(&column.value))
-                    }
-                    What::Everything | What::Aggregate(_, None) => {}
-                }
-                select.condition.iter().for_each(visit);
-            }
+            Expr::For(quantified) => &quantified.sources,
+            Expr::Select(select) => &select.sources,
+            _ => &[],
         }
     }
 }

@@ -44,12 +44,12 @@ pub mod internal {
     };
     pub use crate::headers::chain::{HEADER_NAMES, Payload};
     pub use crate::headers::write::PubSub;
-    pub use crate::layout::Readers;
+    pub use crate::layout::{Readers, Replayed, Visit};
     pub use crate::needs::Needs;
     pub use crate::options::QueueNames;
     pub use crate::prefetch::{prefetch, prefetch_all};
     pub use crate::properties::canonical_name;
-    pub use crate::tape::{Children, FieldType, NO_OFFSET, Node, Scalar, Shrink, TextType};
+    pub use crate::tape::{Children, FieldType, NO_OFFSET, Node, Scalar, Shrink, Stored, TextType};
     pub use crate::text::{
         Escaped, FloatText, Quoted, Span, StableHasher, Texts, check_mq_name, closest, decode_hex,
         did_you_mean, encode_hex, hash_bytes, hash_value, is_one_slip_from, line_and_column,

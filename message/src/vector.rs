@@ -15,9 +15,32 @@ pub(crate) trait Vectors: Copy {
 pub(crate) trait Block: Copy + BitOr<Output = Self> {
     fn equals(self, byte: u8) -> Self;
     fn within(self, low: u8, high: u8) -> Self;
+    fn is_in(self, set: &ByteSet) -> Self;
+    /// Whether no byte has its top bit set.
+    fn is_ascii(self) -> bool;
     fn agrees_with(self, bytes: &[u8; WIDTH]) -> Self;
     /// A bit for each byte that passed, the first byte's lowest.
     fn bits(self) -> u32;
+}
+
+/// A few ASCII characters that differ in their low four bits, by which they are looked up.
+pub(crate) struct ByteSet {
+    members: &'static [u8],
+    #[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
+    table: [u8; WIDTH],
+}
+
+impl ByteSet {
+    pub const fn of(members: &'static [u8]) -> ByteSet {
+        // No byte that is looked up is FF.
+        let (mut table, mut at) = ([0xFF; WIDTH], 0);
+        while at < members.len() {
+            let (byte, place) = (members[at], (members[at] & 15) as usize);
+            assert!(byte.is_ascii() && table[place] == 0xFF);
+            (table[place], table[16 + place], at) = (byte, byte, at + 1);
+        }
+        ByteSet { members, table }
+    }
 }
 
 /// `run`, and all that it calls with vectors, must be `#[inline(always)]`. Only then is it compiled
@@ -88,6 +111,16 @@ impl Block for Portable {
     }
 
     #[inline(always)]
+    fn is_in(self, set: &ByteSet) -> Portable {
+        set.members.iter().fold(Portable([0; WIDTH]), |all, &byte| all | self.equals(byte))
+    }
+
+    #[inline(always)]
+    fn is_ascii(self) -> bool {
+        self.0.is_ascii()
+    }
+
+    #[inline(always)]
     fn agrees_with(self, bytes: &[u8; WIDTH]) -> Portable {
         Portable::test(|at| self.0[at] == bytes[at])
     }
@@ -110,7 +143,7 @@ mod avx2 {
     use std::arch::x86_64::*;
     use std::sync::LazyLock;
 
-    use super::{BitOr, Block, Job, Vectors, WIDTH};
+    use super::{BitOr, Block, ByteSet, Job, Vectors, WIDTH};
 
     #[derive(Clone, Copy)]
     pub struct Avx2(());
@@ -168,6 +201,17 @@ mod avx2 {
                 let capped = _mm256_min_epu8(above, _mm256_set1_epi8((high - low) as i8));
                 _mm256_cmpeq_epi8(above, capped)
             })
+        }
+
+        #[inline(always)]
+        fn is_in(self, set: &ByteSet) -> Register {
+            let table = Avx2(()).load(&set.table).0;
+            Register(unsafe { _mm256_cmpeq_epi8(self.0, _mm256_shuffle_epi8(table, self.0)) })
+        }
+
+        #[inline(always)]
+        fn is_ascii(self) -> bool {
+            self.bits() == 0
         }
 
         #[inline(always)]

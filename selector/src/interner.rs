@@ -11,18 +11,13 @@ const SHARDS: usize = 16;
 /// It keeps nothing alive, and dropping a thing takes no lock.
 pub(crate) struct Interner<T> {
     shards: [Mutex<Shard<T>>; SHARDS],
+    last_id: AtomicU64,
 }
 
 struct Shard<T> {
     things: HashTable<(u64, Weak<T>)>,
     /// At this many entries it forgets the things that are gone.
     sweep_at: usize,
-}
-
-/// A number that nothing else in the process has had.
-pub(crate) fn new_id() -> u64 {
-    static LAST: AtomicU64 = AtomicU64::new(0);
-    LAST.fetch_add(1, Ordering::Relaxed) + 1
 }
 
 /// A hash of an id. No sender can choose one.
@@ -35,7 +30,12 @@ impl<T> Interner<T> {
     pub const fn new() -> Interner<T> {
         let shards =
             [const { Mutex::new(Shard { things: HashTable::new(), sweep_at: 0 }) }; SHARDS];
-        Interner { shards }
+        Interner { shards, last_id: AtomicU64::new(0) }
+    }
+
+    /// A number that no other thing has had. It is never 0.
+    pub fn new_id(&self) -> u64 {
+        self.last_id.fetch_add(1, Ordering::Relaxed) + 1
     }
 
     /// The thing with this hash that `is_it`, or else a new one. `make` may intern other things.

@@ -71,6 +71,13 @@ pub(crate) struct TypeName {
     matches: &'static [FieldType],
 }
 
+impl TypeName {
+    #[inline]
+    pub fn includes(&self, field_type: FieldType) -> bool {
+        self.matches.contains(&field_type)
+    }
+}
+
 impl Hash for TypeName {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
         self.name.hash(hasher);
@@ -198,6 +205,6 @@ impl Filter<'_> {
     pub fn selects_whatever_its_name(&self, node: message::Node<'_>) -> bool {
         self.space.is_none_or(|space| {
             if space.is_empty() { !node.has_namespace() } else { node.namespace() == space }
-        }) && self.field_type.is_none_or(|wanted| wanted.matches.contains(&node.field_type()))
+        }) && self.field_type.is_none_or(|wanted| wanted.includes(node.field_type()))
     }
 }

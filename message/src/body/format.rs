@@ -2,11 +2,15 @@
 
 use super::model::BodyModel;
 use super::{ReaderStorage, json, xml};
+use crate::layout::{Layouts, Trace};
 use crate::tape::{Scalar, Writer};
 use crate::{ContentError, DefaultDomain, Domain, Limits};
 
 /// Writes what stands under the tree's top node, from the writer's source, which is not empty.
 type Read = fn(&mut Writer<'_>, &mut ReaderStorage, &Limits) -> Result<(), ContentError>;
+
+/// Reads the writer's source if its layout is known and nests no deeper than the number.
+type Replay = fn((&mut Writer<'_>, &mut Trace), &mut Layouts, usize) -> bool;
 
 /// What a reader is given.
 #[derive(Clone, Copy, PartialEq)]
@@ -31,6 +35,7 @@ pub(crate) struct BodyFormat {
     pub(super) setting: &'static str,
     /// `None` if it needs a message model, or a parser that only App Connect has.
     pub(super) read: Option<Read>,
+    pub(super) replay: Option<Replay>,
 }
 
 static XML: BodyFormat = BodyFormat {
@@ -39,6 +44,7 @@ static XML: BodyFormat = BodyFormat {
     input: Input::Text,
     openers: b"<",
     setting: "xml",
+    replay: Some(xml::replay),
     read: Some(|out, storage, limits| {
         xml::read(out, &mut storage.xml, &mut storage.layouts, limits)
     }),
@@ -50,6 +56,7 @@ static JSON: BodyFormat = BodyFormat {
     input: Input::Text,
     openers: b"{[",
     setting: "json",
+    replay: Some(json::replay),
     read: Some(|out, storage, limits| {
         json::read(out, &mut storage.open_json, &mut storage.layouts, limits.depth)
     }),
@@ -82,7 +89,15 @@ static FORMATS: [&BodyFormat; 7] =
     [&XML, &JSON, &BLOB, &JMS, &MODELLED, &unread(&["IDOC"], &["idoc"]), &unread(&["MIME"], &[])];
 
 const fn unread(roots: &'static [&'static str], msds: &'static [&'static str]) -> BodyFormat {
-    BodyFormat { roots, msds, input: Input::Bytes, openers: b"", setting: "", read: None }
+    BodyFormat {
+        roots,
+        msds,
+        input: Input::Bytes,
+        openers: b"",
+        setting: "",
+        read: None,
+        replay: None,
+    }
 }
 
 impl BodyFormat {

@@ -5,6 +5,7 @@ mod format;
 mod inflate;
 mod json;
 pub(crate) mod model;
+mod parsed;
 pub(crate) mod xml;
 
 pub use self::decode::invalid_byte;
@@ -13,12 +14,13 @@ use self::format::{BLOB, BodyFormat, Input, MODELLED};
 pub(crate) use self::format::{FormatChoice, body_names};
 pub(crate) use self::inflate::{GZIP_MAGIC, Gunzip};
 use self::model::{BodyModel, Form, ModelInput, ModelWork};
+pub(crate) use self::parsed::ParsedBody;
 use self::xml::XmlStorage;
 use crate::charset::Charset;
 use crate::headers::chain::Payload;
-use crate::layout::Layouts;
+use crate::layout::{Layouts, Replayed, Trace};
 use crate::prefetch::prefetch_all;
-use crate::tape::{Node, Scalar, Shrink, Tape, Tree, Writer};
+use crate::tape::{Scalar, Shrink, Tape, Tree, Writer};
 use crate::text::Quoted;
 use crate::{ContentError, ReadOptions, Reason};
 
@@ -34,6 +36,9 @@ struct ReaderStorage {
 #[derive(Debug, Default)]
 pub(crate) struct BodyStorage {
     tape: Tape,
+    trace: Trace,
+    /// The top node and the texts of a body that left a trace.
+    stub: Tape,
     inflated: Vec<u8>,
     transcoded: Vec<u8>,
     readers: ReaderStorage,
@@ -42,45 +47,11 @@ pub(crate) struct BodyStorage {
 /// The work that reading a body may take: so many steps, and so many more for each byte.
 pub(crate) type Allowance = [u64; 2];
 
-pub(crate) struct ParsedBody<'a> {
-    /// Its one top node is named for the format.
-    pub tree: Tree<'a>,
-    /// What that node answers to under `Root`.
-    roots: &'static [&'static str],
-    /// Whether `Body` is `Root.MRM`.
-    is_mrm: bool,
-    /// Why the tree has only `BLOB`, where it should have more.
-    pub unparsed: Option<ContentError>,
-}
-
-impl<'a> ParsedBody<'a> {
-    fn new(tree: Tree<'a>, format: &BodyFormat) -> ParsedBody<'a> {
-        ParsedBody { tree, roots: format.roots, is_mrm: false, unparsed: None }
-    }
-
-    /// Where `Body` leads.
-    #[inline]
-    pub fn body(&self) -> Option<Node<'_>> {
-        if self.is_mrm { self.named(Some(b"MRM")) } else { self.tree.top().next() }
-    }
-
-    /// As a child of `Root`.
-    #[inline]
-    pub fn named(&self, name: Option<&[u8]>) -> Option<Node<'_>> {
-        let top = self.tree.top().next();
-        match name {
-            None => top,
-            Some(name) if !self.roots.iter().any(|root| root.as_bytes() == name) => None,
-            // MRM paths leave out the message's own name.
-            Some(b"MRM") => top?.children().next(),
-            Some(_) => top,
-        }
-    }
-}
-
 impl BodyStorage {
     pub fn clear(&mut self) {
         self.tape.clear();
+        self.stub.clear();
+        self.trace.tidy_up();
         self.inflated.clear_and_shrink();
         self.transcoded.clear_and_shrink();
         self.readers.xml.clear();
@@ -114,7 +85,7 @@ impl BodyStorage {
             };
             let tree =
                 self.read_modelled(bytes, payload, model, options, allowance).map_err(named)?;
-            return Ok(ParsedBody { is_mrm, ..ParsedBody::new(tree, &MODELLED) });
+            return Ok(ParsedBody::new(tree, &MODELLED).with_mrm(is_mrm));
         }
         let input = choice.input();
         let source = match input {
@@ -129,8 +100,21 @@ impl BodyStorage {
             other => (other?, None),
         };
         let format = choice.for_text(source);
-        let mut out = Writer::new(&mut self.tape, source, limits.nodes);
         let shown = if format.read.is_some() { format } else { &BLOB };
+        if let Some(replay) = format.replay.filter(|_| !source.is_empty()) {
+            let mut out = Writer::new(&mut self.stub, source, limits.nodes);
+            out.open_uncounted(shown.roots[0].as_bytes())?;
+            self.trace.clear();
+            let blob = (input == Input::TextAndBytes).then_some(bytes);
+            if replay((&mut out, &mut self.trace), &mut self.readers.layouts, limits.depth)
+                && let Some(blob) = parsed::make_room(&mut out, &self.trace, blob, &mut self.tape)
+            {
+                let replayed = Replayed { layouts: &self.readers.layouts, trace: &self.trace };
+                let stub = Tree::new(&self.stub, source);
+                return Ok(ParsedBody::new(stub, shown).with_trace(replayed, blob, &mut self.tape));
+            }
+        }
+        let mut out = Writer::new(&mut self.tape, source, limits.nodes);
         let top = out.open_uncounted(shown.roots[0].as_bytes())?;
         if !source.is_empty() {
             let (read, before) = (format.read.ok_or_else(needs_a_model)?, out.checkpoint());
@@ -147,7 +131,12 @@ impl BodyStorage {
             out.leaf(b"BLOB", Scalar::Bytes(bytes))?;
         }
         out.close(top);
-        Ok(ParsedBody { unparsed, ..ParsedBody::new(Tree::new(&self.tape, source), shown) })
+        if format.replay.is_some() && source.len() <= 64 << 10 {
+            self.trace.reserve(source.len(), self.tape.entries.len());
+        }
+        let mut parsed = ParsedBody::new(Tree::new(&self.tape, source), shown);
+        parsed.unparsed = unparsed;
+        Ok(parsed)
     }
 
     #[inline(never)]

@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use super::{Closing, DEEPEST, END, Grammar, Layouts, NO_STEP, START_STATES, Step, Template};
+use super::{
+    Closing, DEEPEST, END, Grammar, Layouts, NO_NODE, NO_STEP, START_STATES, Step, Template,
+};
 use crate::tape::{FieldType, LEARNT, Span, Tape, TapeEntry, ValueKind, Writer};
 use crate::text::{hash_bytes, hash_value};
 use crate::vector::WIDTH;
@@ -71,6 +73,7 @@ impl<'l> Lesson<'l> {
             layouts.steps.resize(START_STATES, Step::NONE);
             out.tape.learnt_namespaces.clear();
             out.tape.learnt_uris.clear();
+            layouts.namespaces.clear();
         }
         let mut lesson = Lesson {
             run: [text.start, first_node, layouts.templates.len(), layouts.closings.len()],
@@ -87,13 +90,14 @@ impl<'l> Lesson<'l> {
             is_full: false,
         };
         if grammar.outline(&mut lesson).is_some() && lesson.next_node == lesson.tape.entries.len() {
-            lesson.end_run(text.end, END, 0, NO_STEP);
+            lesson.end_run(text.end, END, NO_NODE, NO_STEP);
         }
         lesson.drop_run();
         if lesson.is_full {
             let Layouts { steps, markup, templates, closings, contexts, deepest, .. } = layouts;
             (_, _, _) = (steps.clear(), markup.clear(), templates.clear());
             (_, _, *deepest) = (closings.clear(), contexts.clear(), 0);
+            layouts.edition += 1;
         }
     }
 
@@ -161,6 +165,7 @@ impl<'l> Lesson<'l> {
             Some(own) => &bytes[own..][..range.len()],
         });
         learnt_namespaces.push(Span { start: start as u32, length: uri.length });
+        self.layouts.namespaces.push(learnt_uris[start..].into());
         Some(LEARNT | count as u32)
     }
 
@@ -232,7 +237,7 @@ impl<'l> Lesson<'l> {
 
     /// Text that may vary, and is no node's value.
     pub fn ignored(&mut self, text: Range<usize>, kind: u8) -> Option<()> {
-        self.gap(text, kind, 0)
+        self.gap(text, kind, NO_NODE.into())
     }
 
     /// Takes the node's value out of its template, if that is of this run.
@@ -299,7 +304,7 @@ impl<'l> Lesson<'l> {
         (count < MOST_STEPS_OF_A_STATE).then_some(())?;
         self.has_room(steps.len() < MOST_STEPS && markup.len() + run.len() <= MOST_MARKUP)?;
 
-        let Layouts { steps, markup, templates, closings, .. } = self.layouts;
+        let Layouts { steps, markup, templates, closings, edition, .. } = self.layouts;
         let (mut first_block, shown) = ([0; WIDTH], run.len().min(WIDTH));
         first_block[..shown].copy_from_slice(&run[..shown]);
         let step = Step {
@@ -324,6 +329,7 @@ impl<'l> Lesson<'l> {
             Some(shorter) => {
                 let moved = std::mem::replace(shorter, Step { otherwise: unused, ..step });
                 steps.push(moved);
+                *edition += 1;
             }
             None => {
                 steps[usize::from(last?)].otherwise = unused;

@@ -9,15 +9,24 @@
 //! of the nodes that are open around it. So a run that was sound after a state is sound whenever
 //! that state comes, and repeats, optional parts and several kinds of message cost only their own
 //! steps.
+//!
+//! The replay of a body writes no tape. It leaves a `trace` of its steps and values, from which the
+//! paths that selectors want are read. `nodes` writes the tape, if something needs the tree.
 
 mod lesson;
+mod nodes;
 mod replay;
+mod stops;
+mod trace;
 
 use hashbrown::HashTable;
 
 pub(crate) use self::lesson::Lesson;
-use crate::tape::{TapeEntry, Writer};
-use crate::vector::{self, Padded, Vectors, WIDTH};
+pub(crate) use self::stops::Stops;
+pub(crate) use self::trace::Trace;
+pub use self::trace::{Replayed, Visit};
+use crate::tape::{Stored, TapeEntry, Writer};
+use crate::vector::{self, ByteSet, Padded, Vectors, WIDTH};
 
 /// Which readers may be used. Tests compare them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -36,21 +45,38 @@ pub(crate) trait Grammar {
     const START: u16;
     /// The names that its reader makes up, end to end.
     const OWN_NAMES: &'static [u8] = b"";
+    /// Beside control characters, the bytes that end a value or need a closer look. A format that
+    /// has them leaves a trace, and another writes its tape at once.
+    const STOPS: Option<ByteSet> = None;
+
+    /// Whether UTF-8 that is not all ASCII has only characters that the format allows.
+    fn allows(_text: &[u8]) -> bool {
+        true
+    }
 
     /// Tells `lesson` where the nodes and values are, in a text that the reader has accepted.
     /// `None` if it has something that a layout cannot or must not hold.
     fn outline(&self, lesson: &mut Lesson<'_>) -> Option<()>;
 
-    /// Checks the value at `at`, gives it to the node, and returns where it ends. `kind` is what
-    /// the outline said. `None` leaves the text to the reader.
+    /// Checks the value at `at`, and returns it and where it ends. `kind` is what the outline said.
+    /// `None` leaves the text to the reader.
     fn value<V: Vectors>(
         &mut self,
-        text: &Padded<'_, V>,
+        text: (&Padded<'_, V>, Stops<'_>),
         at: usize,
         kind: u8,
-        node: u32,
         out: &mut Writer<'_>,
-    ) -> Option<usize>;
+    ) -> Option<(Stored, Effect, usize)>;
+}
+
+/// What a value makes of its node.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Effect {
+    /// The node has no value after all.
+    None,
+    KeepsType,
+    NameValue,
+    CData,
 }
 
 /// In place of a value's kind: the text ends.
@@ -58,6 +84,8 @@ const END: u8 = u8::MAX;
 const START_STATES: usize = 2;
 const NO_STEP: u16 = u16::MAX;
 const DEEPEST: usize = 64;
+/// In place of the depth of the node that gets a value: none does.
+const NO_NODE: u8 = u8::MAX;
 
 /// A run of markup, and the value after it. A state is the place of its first step.
 #[derive(Clone, Copy, Debug)]
@@ -123,8 +151,12 @@ pub(crate) struct Layouts {
     markup: Vec<u8>,
     templates: Vec<Template>,
     closings: Vec<Closing>,
+    /// As the tape has them, which is out of reach while a trace stands in for it.
+    namespaces: Vec<Box<[u8]>>,
     contexts: HashTable<lesson::Context>,
     deepest: usize,
+    /// Changes whenever a step's number comes to mean another step.
+    edition: u64,
     /// The bytes to be read before lessons so far are paid off.
     debt: usize,
     misses_in_a_row: u32,
@@ -146,15 +178,15 @@ impl Layouts {
         length.saturating_mul(LESSON_PRICE) <= MOST_DEBT - self.debt
     }
 
-    /// Writes `text`, a part of the writer's source, to the tape if its layout is known. If not,
-    /// the tape is as before. The caller must check that the text is UTF-8.
+    /// Reads `text`, a part of the writer's source, if it is UTF-8 and its layout is known. The
+    /// nodes go to the tape or, if the format has stops, into `trace`. If not, the tape is as before.
     #[inline]
     pub fn replay<G: Grammar>(
         &mut self,
         grammar: &mut G,
         text: std::ops::Range<usize>,
         most_depth: usize,
-        out: &mut Writer<'_>,
+        (out, trace): (&mut Writer<'_>, &mut Trace),
     ) -> bool {
         self.debt = self.debt.saturating_sub(text.len());
         let is_hopeless = self.misses_in_a_row > MOST_MISSES && !self.can_afford(text.len());
@@ -162,7 +194,7 @@ impl Layouts {
             return false;
         }
         let (before, is_portable) = (out.checkpoint(), self.readers == Readers::Portable);
-        let job = replay::Replay { layouts: self, grammar, text, out };
+        let job = replay::Replay { layouts: self, grammar, text, out, trace };
         let is_known = vector::run(is_portable, job).is_some();
         if is_known {
             (self.misses_in_a_row, self.replayed) = (0, self.replayed + 1);

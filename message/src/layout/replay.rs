@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use super::{DEEPEST, END, Grammar, Layouts, Step};
-use crate::tape::Writer;
+use super::nodes::NodeWriter;
+use super::{END, Effect, Grammar, Layouts, Step, Stops, Trace, Visit};
+use crate::tape::{Stored, Writer};
 use crate::vector::{Block, Job, Padded, Vectors, WIDTH};
 
 pub(super) struct Replay<'r, 'w, G> {
@@ -11,6 +12,7 @@ pub(super) struct Replay<'r, 'w, G> {
     pub grammar: &'r mut G,
     pub text: Range<usize>,
     pub out: &'r mut Writer<'w>,
+    pub trace: &'r mut Trace,
 }
 
 impl<G: Grammar> Job for Replay<'_, '_, G> {
@@ -18,54 +20,55 @@ impl<G: Grammar> Job for Replay<'_, '_, G> {
 
     #[inline(always)]
     fn run(self, vectors: impl Vectors) -> Option<()> {
-        let Replay { layouts, grammar, text: range, out } = self;
-        let Layouts { steps, markup, templates, closings, .. } = layouts;
-        let (steps, templates, closings) = (&**steps, &**templates, &**closings);
+        let Replay { layouts, grammar, text: range, out, trace } = self;
+        let (steps, is_traced) = (&*layouts.steps, G::STOPS.is_some());
         let text = Padded::new(vectors, &out.source[..range.end]);
-        let own_names = out.mark();
+        let (stops, is_ascii) = match &G::STOPS {
+            Some(stops) => Stops::of((vectors, &text), stops, &mut trace.stops)?,
+            None => (Stops::default(), false),
+        };
+        let own = &text.bytes[range.start..];
+        (is_ascii || (simdutf8::basic::from_utf8(own).is_ok() && G::allows(own))).then_some(())?;
+        trace.own_names = out.mark();
         out.append(G::OWN_NAMES).ok()?;
-        // The latest node of each depth.
-        let mut open = [0_u32; DEEPEST];
-        let (mut at, mut state) = (range.start, G::START);
+        let (mut writer, visits, mut nodes) =
+            (NodeWriter::new(trace.own_names), &mut trace.visits, 0);
+        let (mut at, mut number) = (range.start, G::START);
         // Trying many steps for each short run would be slower than the reader.
         let mut patience = 64 + range.len() / 4;
         loop {
-            let (block, mut step) = (text.block(at), steps.get(usize::from(state))?);
+            let (block, mut step) = (text.block(at), steps.get(usize::from(number))?);
             while !block.agrees_with(&step.first_block).bits() & step.counted != 0
-                || (step.length as usize > WIDTH && !rest_agrees(step, markup, &text, at))
+                || (step.length as usize > WIDTH && !rest_agrees(step, &layouts.markup, &text, at))
             {
-                patience = patience.checked_sub(1)?;
-                step = steps.get(usize::from(step.otherwise))?;
+                (patience, number) = (patience.checked_sub(1)?, step.otherwise);
+                step = steps.get(usize::from(number))?;
             }
-            let entries = out.room_for(step.nodes.into())?;
-            let first = entries.len() as u32;
-            if step.closings > 0 {
-                for closing in closings.get(part(step.first_closing, step.closings))? {
-                    let node = open[usize::from(closing.depth) % DEEPEST];
-                    entries.get_mut(node as usize)?.end = first + closing.end;
+            if !is_traced {
+                writer.run(layouts, step, at as u32, out)?;
+            }
+            let after = at + step.length as usize;
+            let (value, effect, end) = match step.kind {
+                END => (Stored::NULL, Effect::None, after),
+                kind => grammar.value((&text, stops), after, kind, out)?,
+            };
+            if is_traced {
+                if visits.len() == visits.capacity() {
+                    std::hint::cold_path();
+                    out.check_room(nodes).ok().and(visits.try_reserve(1).ok())?;
                 }
+                visits.push(Visit::new(number, at, value, effect));
+                nodes += usize::from(step.nodes);
+            } else {
+                writer.value(step, value, effect, out);
             }
-            for template in templates.get(part(step.first_node, step.nodes))? {
-                open[usize::from(template.depth) % DEEPEST] = entries.len() as u32;
-                let mut entry = template.entry;
-                entry.name.start += if template.has_own_name { own_names } else { at as u32 };
-                entry.value.start += at as u32;
-                entry.end += first;
-                entries.push(entry);
-            }
-            at += step.length as usize;
             if step.kind == END {
-                return (at == range.end).then_some(());
+                trace.nodes = nodes;
+                return (end == range.end).then_some(());
             }
-            let node = open[usize::from(step.depth) % DEEPEST];
-            (at, state) = (grammar.value(&text, at, step.kind, node, out)?, step.next_state);
+            (at, number) = (end, step.next_state);
         }
     }
-}
-
-#[inline(always)]
-fn part(first: u16, count: u16) -> Range<usize> {
-    usize::from(first)..usize::from(first) + usize::from(count)
 }
 
 /// Compares what follows the first block. The last block overlaps the one before it.

@@ -163,6 +163,12 @@ impl Stored {
         Stored { kind: ValueKind::Decimal, span }
     }
 
+    /// For the value that a step of a layout gives a node, if the step's run starts at `at`.
+    #[inline(always)]
+    pub fn moved(self, at: u32) -> Stored {
+        Stored { span: Span { start: self.span.start + at, ..self.span }, ..self }
+    }
+
     pub(crate) fn packed(kind: ValueKind, bits: i64) -> Stored {
         Stored { kind, span: Span { start: bits as u32, length: (bits >> 32) as u32 } }
     }
@@ -239,6 +245,14 @@ impl<'w> Writer<'w> {
         let most_nodes = most_nodes.min(1 << 30);
         let room = tape.entries.capacity().min(most_nodes);
         Writer { tape, source, most_nodes, uncounted: 0, room }
+    }
+
+    /// Goes on from a copy of `start`, on a tape that is empty, and without a limit.
+    pub(crate) fn after(tape: &'w mut Tape, start: Tree<'w>) -> Writer<'w> {
+        tape.entries.extend_from_slice(&start.tape.entries);
+        tape.bytes.extend_from_slice(&start.tape.bytes);
+        let room = tape.entries.capacity();
+        Writer { tape, source: start.source, most_nodes: 1 << 31, uncounted: 0, room }
     }
 
     /// As [`open`](Self::open), for a node that does not count against the limit.
@@ -439,10 +453,12 @@ impl<'a> Tree<'a> {
         Tree { tape, source, model: None }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn bytes(self, span: Span) -> &'a [u8] {
-        if (span.start as usize) >= self.source.len()
-            && let Some(start) = span.start.checked_sub(MODEL_NAMES)
+        if let Some(bytes) = self.source.get(span.range()) {
+            return bytes;
+        }
+        if let Some(start) = span.start.checked_sub(MODEL_NAMES)
             && let Some(model) = self.model
         {
             return &model.names[Span { start, ..span }.range()];
@@ -539,6 +555,36 @@ impl<'a> Node<'a> {
         match entry.value_kind {
             ValueKind::Encoded => self.decoded(),
             kind => self.tree.scalar(Stored { kind, span: entry.value }),
+        }
+    }
+
+    /// The value without its borrow. See [`value_at`](Node::value_at).
+    #[inline]
+    pub fn stored(self) -> Stored {
+        Stored { kind: self.entry().value_kind, span: self.entry().value }
+    }
+
+    /// As [`value_at`](Node::value_at), if the value is text.
+    #[inline(always)]
+    pub fn text_at(self, stored: &Stored) -> Option<&'a [u8]> {
+        (stored.kind == ValueKind::Text).then(|| self.tree.bytes(stored.span))
+    }
+
+    /// The value of the node of the same tree that has this number and has stored this.
+    #[inline(always)]
+    pub fn value_at(self, number: u32, stored: Stored) -> Scalar<'a> {
+        match stored.kind {
+            ValueKind::Text => Scalar::Text(self.tree.bytes(stored.span)),
+            ValueKind::Number => Scalar::Number(self.tree.bytes(stored.span)),
+            _ => self.other_value_at(number, stored),
+        }
+    }
+
+    #[inline(never)]
+    fn other_value_at(self, number: u32, stored: Stored) -> Scalar<'a> {
+        match stored.kind {
+            ValueKind::Encoded => self.relative(number).decoded(),
+            _ => self.tree.scalar(stored),
         }
     }
 

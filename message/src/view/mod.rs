@@ -469,8 +469,9 @@ impl<'a> View<'a> {
     pub fn node_count(&self, needs: &Needs) -> usize {
         let headers =
             needs.headers().then(|| self.good_headers()).flatten().map(|headers| headers.tree);
-        let body = needs.body().then(|| Some(self.parsed_body()?.as_ref().ok()?.tree)).flatten();
+        let body = needs.body().then(|| self.parsed_body()?.as_ref().ok()).flatten();
         self.message.properties.len()
-            + headers.iter().chain(&body).map(|tree| tree.tape.entries.len()).sum::<usize>()
+            + headers.map_or(0, |tree| tree.tape.entries.len())
+            + body.map_or(0, ParsedBody::node_count)
     }
 }

@@ -31,13 +31,13 @@ pub(super) fn shared_start<'v>(
     Some((path.shared.as_ref()?, row_at(scope, path.alias_depth())?))
 }
 
-impl<'v> Evaluator<'v, '_> {
+impl<'v, 'a> Evaluator<'v, 'a> {
     /// The walk is shared, and takes no longer than parsing. So it costs no steps.
     #[inline(always)]
     pub fn reach<T>(
         &self,
         path: &Arc<SharedPath>,
-        read: impl FnOnce(Reached<'_, 'v>) -> T,
+        read: impl FnOnce(Reached<'_, 'v, 'a>) -> T,
     ) -> Evaluated<T> {
         let mut places = self.known.places.borrow_mut();
         let result = read(places.reach(path, self.view));
@@ -56,13 +56,20 @@ impl<'v> Evaluator<'v, '_> {
         self.reach(path, |reached| reached.node(reached.in_row(row)?))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn value_in_row(&self, path: &Arc<SharedPath>, row: u32) -> Evaluated<Value<'v>> {
-        match self.reach(path, |reached| reached.in_row(row).map(|it| reached.value(it)))? {
-            Some(Scalar::Text(text)) => Ok(Value::text(text)),
-            Some(scalar) => Value::from_field(scalar, &self.env),
+        let text = self.reach(path, |reached| reached.in_row(row).map(|it| reached.text(it)))?;
+        match text {
+            Some(Some(text)) => Ok(Value::text(text)),
+            Some(None) => self.other_value_in_row(path, row),
             None => Ok(Value::Null),
         }
+    }
+
+    #[inline(never)]
+    fn other_value_in_row(&self, path: &Arc<SharedPath>, row: u32) -> Evaluated<Value<'v>> {
+        let scalar = self.reach(path, |reached| reached.in_row(row).map(|it| reached.value(it)))?;
+        Value::from_field(scalar.unwrap_or(Scalar::Null), &self.env)
     }
 
     /// The rows of a list's members in this row of the list above.

@@ -154,6 +154,15 @@ impl<'v> Evaluator<'v, '_> {
             Special::Cardinality => count_up_to(i64::MAX).map(Value::Integer),
             Special::The => self.first_member(&arguments[0], scope)?.into_value(&self.env),
             Special::FieldValue => self.value(&arguments[0], scope),
+            Special::FieldName | Special::FieldNamespace
+                if let Some(path) = arguments[0].path().filter(|path| !path.is_list())
+                    && let Some((path, row)) = shared_start(path, scope) =>
+            {
+                let names = self.reach(path, |reached| reached.names(reached.in_row(row)?))?;
+                Ok(names.map_or(Value::Null, |(name, namespace)| {
+                    Value::text(if special == Special::FieldName { name } else { namespace })
+                }))
+            }
             _ => Ok(match (self.item(&arguments[0], scope)?, special) {
                 (Item::Node(node), Special::FieldName) => Value::text(node.name()),
                 (Item::Node(node), Special::FieldNamespace) => Value::text(node.namespace()),

@@ -81,7 +81,7 @@ impl Paths {
             let want_the_rest = |places: &mut Places| {
                 self.fields[at..].iter().for_each(|field| _ = places.want(&field.path));
             };
-            reading.path(field, places.reach_with(&field.path, view, want_the_rest));
+            reading.path(field, places.reach_with(&field.path, view, &want_the_rest));
         }
         if self.groups.is_empty() {
             return;

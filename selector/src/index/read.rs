@@ -84,6 +84,28 @@ impl Reading<'_, '_> {
         }
     }
 
+    #[inline(always)]
+    fn text(&mut self, column: &Column, text: &[u8]) {
+        match column.aspect {
+            Aspect::Text => self.codes.record(
+                column,
+                key::of_text(text, Aspect::Text, column.rules),
+                self.session,
+            ),
+            Aspect::Prefix(length) => self.codes.record(
+                column,
+                key::of_text(text, Aspect::Prefix(length), column.rules),
+                self.session,
+            ),
+            Aspect::Number => self.codes.record(
+                column,
+                key::of_text(text, Aspect::Number, column.rules),
+                self.session,
+            ),
+            _ => self.any_scalar(std::slice::from_ref(column), Scalar::Text(text)),
+        }
+    }
+
     #[inline(never)]
     fn any_scalar(&mut self, columns: &[Column], scalar: Scalar<'_>) {
         for column in columns {
@@ -94,21 +116,35 @@ impl Reading<'_, '_> {
     }
 
     #[inline(always)]
-    pub fn path(&mut self, field: &PathField, reached: Reached<'_, '_>) {
+    pub fn path(&mut self, field: &PathField, reached: Reached<'_, '_, '_>) {
         match reached.places {
             [] => {}
             _ if field.has_many_values => self.members(&field.columns, reached),
-            [only, ..] => self.scalar(&field.columns, reached.value(only)),
+            [only, ..] => match reached.text(only) {
+                Some(text) => field.columns.iter().for_each(|column| self.text(column, text)),
+                None => self.scalar(&field.columns, reached.value(only)),
+            },
         }
     }
 
     #[inline(never)]
-    fn members(&mut self, columns: &[Column], reached: Reached<'_, '_>) {
+    fn members(&mut self, columns: &[Column], reached: Reached<'_, '_, '_>) {
         for column in columns {
             self.codes.record_many(column, self.session, |many| {
-                reached.rows().try_for_each(|(row, place)| {
-                    with_key(reached.value(place), column, self.session, |key| many.add(row, key))
-                })
+                for (row, place) in reached.rows() {
+                    match (column.aspect, reached.text(place)) {
+                        (Aspect::Text, Some(text)) => {
+                            many.add(row, key::of_text(text, Aspect::Text, column.rules))
+                        }
+                        (Aspect::Number, Some(text)) => {
+                            many.add(row, key::of_text(text, Aspect::Number, column.rules))
+                        }
+                        _ => with_key(reached.value(place), column, self.session, |key| {
+                            many.add(row, key)
+                        }),
+                    }?;
+                }
+                Some(())
             });
         }
     }

@@ -6,9 +6,10 @@
 //! `Body.a[].b`. The members of a list are numbered through the whole message, and that number is
 //! their *row*. So a path or an expression and a row name one value. What lies in no list has row 0.
 //!
-//! `places` holds where paths lead. `walk` fills it from the message's tree, and nothing else in the
-//! table depends on that tree. `values` holds what expressions came to, and `texts` their bytes.
+//! `places` holds where paths lead. `binding` fills it from the steps of a known layout, and `walk`
+//! from the message's tree. `values` holds what expressions came to, and `texts` their bytes.
 
+mod binding;
 mod places;
 mod shared_path;
 mod sharing;

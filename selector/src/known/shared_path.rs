@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use trommel_message::internal::{Node, View, hash_value, is_body_name, root_names};
 
-use crate::interner::{Interner, new_id};
+use crate::interner::Interner;
 use crate::path::{Filter, Index, Name, Space, Step, TypeName};
 use crate::value::Value;
 
@@ -89,7 +89,7 @@ impl SharedPath {
         Some(PATHS.get(hash, is_it, || {
             let parent = SharedPath::interned(base, before);
             SharedPath {
-                id: new_id(),
+                id: PATHS.new_id(),
                 depth: parent.as_ref().map_or(0, |parent| parent.depth + 1),
                 parent,
                 hash,

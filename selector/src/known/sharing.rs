@@ -9,7 +9,7 @@ use trommel_message::internal::hash_bytes;
 use super::{PathStep, SharedPath};
 use crate::Dialect;
 use crate::expr::{Class, Expr, ExprNode, Special, with_stack};
-use crate::interner::{Interner, new_id};
+use crate::interner::Interner;
 use crate::path::{Path, Start};
 use crate::syntax::print::Printer;
 
@@ -32,7 +32,7 @@ impl SharedExpr {
             |known| *known.key == *key,
             || {
                 is_new = true;
-                SharedExpr { id: new_id(), key: key.into(), is_repeated: false.into() }
+                SharedExpr { id: EXPRESSIONS.new_id(), key: key.into(), is_repeated: false.into() }
             },
         );
         if (is_repeated || !is_new) && !shared.is_repeated() {

@@ -8,12 +8,11 @@ use trommel_message::internal::{Node, hash_bytes, may_be_alias, same_bytes};
 use super::places::{Found, Place, Usage};
 use super::{PathStep, SharedPath};
 
-/// A wanted path, with the numbers of its parent and of its first step.
+/// A wanted path, with the number of its parent.
 #[derive(Debug)]
 pub(super) struct Branch {
     pub path: Arc<SharedPath>,
     pub parent: u32,
-    pub top: u32,
     below: Option<Box<Level>>,
 }
 
@@ -45,14 +44,26 @@ impl Branch {
     /// Gives its number.
     pub fn add(all: &mut Vec<Branch>, path: &Arc<SharedPath>, parent: Option<u32>) -> u32 {
         let number = all.len() as u32;
-        let top = parent.map_or(number, |parent| all[parent as usize].top);
-        all.push(Branch { path: path.clone(), parent: parent.unwrap_or(number), top, below: None });
+        all.push(Branch { path: path.clone(), parent: parent.unwrap_or(number), below: None });
         if let Some(parent) = parent {
             let mut level = all[parent as usize].below.take().unwrap_or_else(Level::empty);
             level.add(number, all);
             all[parent as usize].below = Some(level);
         }
         number
+    }
+
+    /// The branches below it whose names a child with this name has, and perhaps a few others.
+    pub fn candidates(&self, name: &[u8]) -> impl Iterator<Item = u32> {
+        self.below
+            .iter()
+            .flat_map(move |level| level.candidates(name).chain(level.nameless.iter().copied()))
+    }
+
+    /// False proves that no path goes on from here to a child with this name.
+    pub fn may_want(&self, name: &[u8], all: &[Branch]) -> bool {
+        let name_of = |number: u32| all[number as usize].path.step().filter.name;
+        self.candidates(name).any(|number| name_of(number).is_none_or(|wanted| wanted == name))
     }
 }
 
@@ -100,7 +111,6 @@ pub(super) struct Walk<'w> {
     pub usage: &'w mut Usage,
     /// The branches below this number have been found already.
     pub from: u32,
-    pub most_places: usize,
 }
 
 /// One pass over the children of a node.
@@ -112,82 +122,62 @@ struct Visit {
 }
 
 impl Walk<'_> {
-    /// Finds what lies below `parent`, which is in this row. `None` if that is too much.
-    pub fn children(&mut self, branch: u32, parent: Node<'_>, row: u32) -> Option<()> {
-        let Some(level) = &self.branches[branch as usize].below else { return Some(()) };
-        self.usage.visits += 1;
+    /// Finds what lies below `parent`, which is in this row.
+    pub fn children(&mut self, branch: u32, parent: Node<'_>, row: u32) {
+        let Some(level) = &self.branches[branch as usize].below else { return };
         let open = level.named.len() + level.nameless.len();
-        let mut visit = Visit { number: self.usage.visits, row, open };
+        let mut visit = Visit { number: self.usage.new_visits(1), row, open };
+        let has_other_names = level.has_aliases || !level.nameless.is_empty();
         for child in parent.children() {
-            self.by_name(level, child, child.name(), &mut visit)?;
-            if level.has_aliases || !level.nameless.is_empty() {
-                self.by_other_names(level, child, &mut visit)?;
+            self.by_name(level, child, child.name(), &mut visit);
+            if has_other_names {
+                self.by_other_names(level, child, &mut visit);
             }
             if visit.open == 0 {
                 break;
             }
         }
-        Some(())
     }
 
     #[inline(always)]
-    fn by_name(
-        &mut self,
-        level: &Level,
-        child: Node<'_>,
-        name: &[u8],
-        visit: &mut Visit,
-    ) -> Option<()> {
+    fn by_name(&mut self, level: &Level, child: Node<'_>, name: &[u8], visit: &mut Visit) {
         for number in level.candidates(name) {
             let wanted = self.branches[number as usize].path.step().filter.name;
             if wanted.is_some_and(|wanted| same_bytes(wanted, name)) {
-                self.offer(number, child, visit)?;
+                self.offer(number, child, visit);
             }
         }
-        Some(())
     }
 
     #[inline(never)]
-    fn by_other_names(&mut self, level: &Level, child: Node<'_>, visit: &mut Visit) -> Option<()> {
+    fn by_other_names(&mut self, level: &Level, child: Node<'_>, visit: &mut Visit) {
         let alias = child.alias();
-        if !alias.is_empty() && may_be_alias(alias) && alias != child.name() {
-            self.by_name(level, child, alias, visit)?;
+        if may_be_alias(alias) && alias != child.name() {
+            self.by_name(level, child, alias, visit);
         }
-        level.nameless.iter().try_for_each(|&number| self.offer(number, child, visit))
+        level.nameless.iter().for_each(|&number| self.offer(number, child, visit));
     }
 
     /// `child` answers to the branch's name.
     #[inline(always)]
-    fn offer(&mut self, number: u32, child: Node<'_>, visit: &mut Visit) -> Option<()> {
+    fn offer(&mut self, number: u32, child: Node<'_>, visit: &mut Visit) {
         let (branch, found) = (&self.branches[number as usize], &mut self.found[number as usize]);
         let PathStep { filter, position } = branch.path.step();
         if number < self.from || !filter.selects_whatever_its_name(child) {
-            return Some(());
+            return;
         }
-        let mut row = found.places.len() as u32;
-        if position != PathStep::EVERY {
-            let count = if found.met.0 == visit.number { found.met.1 + 1 } else { 1 };
-            found.met = (visit.number, count);
-            if count != position {
-                return Some(());
+        if found.is_in_turn(position, visit.number) && found.make_room(number, self.usage).is_some()
+        {
+            let row = found.row_below(position, visit.row);
+            found.places.push(Place {
+                row: visit.row,
+                node: child.number(),
+                value: child.stored(),
+            });
+            visit.open -= usize::from(position != PathStep::EVERY);
+            if branch.below.is_some() {
+                self.children(number, child, row);
             }
-            (row, visit.open) = (visit.row, visit.open - 1);
         }
-        if found.places.is_empty() {
-            self.usage.touched.push(number);
-        }
-        self.usage.places += 1;
-        (self.usage.places <= self.most_places).then_some(())?;
-        if found.places.len() == found.places.capacity() {
-            grow(&mut found.places, self.usage);
-        }
-        found.places.push(Place { row: visit.row, node: child.number() });
-        if branch.below.is_some() { self.children(number, child, row) } else { Some(()) }
     }
-}
-
-#[cold]
-fn grow(places: &mut Vec<Place>, usage: &mut Usage) {
-    places.reserve(1);
-    usage.capacity += places.capacity() - places.len();
 }

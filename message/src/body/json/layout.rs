@@ -1,9 +1,9 @@
 //! JSON as runs of markup and values.
 
 use super::Reader;
-use crate::layout::{Grammar, Lesson};
-use crate::tape::{FieldType, Span, Stored, ValueKind, Writer};
-use crate::vector::{Block, Padded, Vectors, find};
+use crate::layout::{Effect, Grammar, Lesson, Stops};
+use crate::tape::{Span, Stored, ValueKind, Writer};
+use crate::vector::{Block, ByteSet, Padded, Vectors};
 
 /// Its quotes are markup.
 const STRING: u8 = 0;
@@ -27,6 +27,7 @@ fn string_end(text: &[u8], start: usize) -> Option<usize> {
 impl Grammar for Json {
     const START: u16 = 1;
     const OWN_NAMES: &'static [u8] = b"DataItem";
+    const STOPS: Option<ByteSet> = Some(ByteSet::of(b"\"\\"));
 
     fn outline(&self, lesson: &mut Lesson<'_>) -> Option<()> {
         let (text, mut at, mut key) = (lesson.text, 0, None);
@@ -67,16 +68,13 @@ impl Grammar for Json {
     #[inline(always)]
     fn value<V: Vectors>(
         &mut self,
-        text: &Padded<'_, V>,
+        (text, stops): (&Padded<'_, V>, Stops<'_>),
         at: usize,
         kind: u8,
-        node: u32,
         out: &mut Writer<'_>,
-    ) -> Option<usize> {
+    ) -> Option<(Stored, Effect, usize)> {
         let (value_kind, end, is_plain) = if kind == STRING {
-            let end = find!(text, at, |block| block.equals(b'"')
-                | block.equals(b'\\')
-                | block.within(0, 0x1F));
+            let end = stops.next(at)?;
             (ValueKind::Text, end, text.byte(end) == b'"')
         } else {
             let length = plain_number_length(text.block(at));
@@ -86,8 +84,7 @@ impl Grammar for Json {
             true => (Stored { kind: value_kind, span: Span::of(at..end) }, end),
             false => any_value(at, kind, out)?,
         };
-        out.set_value(node, FieldType::NameValue, value);
-        Some(end)
+        Some((value, Effect::NameValue, end))
     }
 }
 

@@ -3,10 +3,19 @@
 mod layout;
 
 use self::layout::Json;
-use crate::layout::Layouts;
+use crate::layout::{Layouts, Trace};
 use crate::tape::{FieldType, Span, Stored, ValueKind, Writer};
 use crate::text::line_and_column;
 use crate::{ContentError, Reason};
+
+/// Whether the writer's source has a known layout.
+pub(crate) fn replay(
+    out: (&mut Writer<'_>, &mut Trace),
+    layouts: &mut Layouts,
+    most_depth: usize,
+) -> bool {
+    layouts.replay(&mut Json, 0..out.0.source.len(), most_depth, out)
+}
 
 pub(crate) fn read(
     out: &mut Writer<'_>,
@@ -15,14 +24,10 @@ pub(crate) fn read(
     most_depth: usize,
 ) -> Result<(), ContentError> {
     let (text, first_node) = (out.source, out.tape.entries.len());
-    let is_utf8 = simdutf8::basic::from_utf8(text).is_ok();
-    if is_utf8 && layouts.replay(&mut Json, 0..text.len(), most_depth, out) {
-        return Ok(());
-    }
     let mut reader = Reader { text, at: 0, out };
     open.clear();
     reader.document(open, most_depth)?;
-    if !is_utf8 && let Err(error) = str::from_utf8(text) {
+    if let Err(error) = simdutf8::compat::from_utf8(text) {
         reader.at = error.valid_up_to();
         return reader.fail("it is not UTF-8; is the message's CCSID right?");
     }

@@ -4,9 +4,9 @@ use memchr::memmem;
 
 use super::names::{Scan, is_space, is_xml_char, predefined_reference};
 use super::tag::{next_attribute, tag_end};
-use crate::layout::{Grammar, Lesson};
-use crate::tape::{FieldType, Span, Stored, ValueKind, Writer};
-use crate::vector::{Block, Padded, Vectors, find};
+use crate::layout::{Effect, Grammar, Lesson, Stops};
+use crate::tape::{Span, Stored, ValueKind, Writer};
+use crate::vector::{ByteSet, Padded, Vectors};
 
 const TEXT: u8 = 0;
 /// An element with attributes has no value if its text is empty.
@@ -24,6 +24,12 @@ pub(super) struct Xml;
 impl Grammar for Xml {
     const START: u16 = 0;
     const OWN_NAMES: &'static [u8] = b"XmlDeclarationVersionEncodingStandalone";
+    const STOPS: Option<ByteSet> = Some(ByteSet::of(b"<\"'&]"));
+
+    /// Of the characters beyond ASCII, only U+FFFE and U+FFFF are forbidden.
+    fn allows(text: &[u8]) -> bool {
+        memchr::memchr_iter(0xEF, text).all(|at| !matches!(text[at + 1..], [0xBF, 0xBE | 0xBF, ..]))
+    }
 
     fn outline(&self, lesson: &mut Lesson<'_>) -> Option<()> {
         let (text, mut at, mut has_root) = (lesson.text, 0, false);
@@ -63,26 +69,26 @@ impl Grammar for Xml {
     #[inline(always)]
     fn value<V: Vectors>(
         &mut self,
-        text: &Padded<'_, V>,
+        (text, stops): (&Padded<'_, V>, Stops<'_>),
         at: usize,
         kind: u8,
-        node: u32,
         out: &mut Writer<'_>,
-    ) -> Option<usize> {
-        if kind <= TEXT_AFTER_ATTRIBUTES {
-            let (value, end) = characters(text, at, b'<', out)?;
-            if end > at || kind == TEXT {
-                out.set_value(node, FieldType::NameValue, Stored::text(value));
-            }
-            Some(end)
-        } else if kind >= QUOTED {
-            let (value, end) = characters(text, at, kind, out)?;
-            let entry = out.tape.entries.get_mut(node as usize)?;
-            (entry.value_kind, entry.value) = (ValueKind::Text, value);
-            Some(end)
-        } else {
-            section(text.bytes, at, kind, node, out)
+    ) -> Option<(Stored, Effect, usize)> {
+        if (CDATA..QUOTED).contains(&kind) {
+            return section(text.bytes, at, kind);
         }
+        let (last, effect) =
+            if kind < CDATA { (b'<', Effect::NameValue) } else { (kind, Effect::KeepsType) };
+        let end = stops.next(at)?;
+        let (value, end) = match text.byte(end) == last {
+            true => (Span::of(at..end), end),
+            false => unusual_characters((text.bytes, stops), at, last, out)?,
+        };
+        if end == at && kind == TEXT_AFTER_ATTRIBUTES {
+            std::hint::cold_path();
+            return Some((Stored::NULL, Effect::None, end));
+        }
+        Some((Stored::text(value), effect, end))
     }
 }
 
@@ -137,44 +143,28 @@ fn outline_element(lesson: &mut Lesson<'_>, start: usize) -> Option<(usize, bool
     Some((end_tag + memchr::memchr(b'>', &text[end_tag..])? + 1, true))
 }
 
-/// The next byte that ends a value, or needs a closer look.
-#[inline(always)]
-fn next_stop(text: &Padded<'_, impl Vectors>, at: usize, last: u8) -> usize {
-    // `]` is harmless in an attribute, whose quote takes its place.
-    let other = if last == b'<' { b']' } else { last };
-    find!(text, at, |block| block.equals(b'<')
-        | block.equals(other)
-        | block.equals(b'&')
-        | block.equals(0xEF)
-        | block.within(0, 0x1F))
-}
-
 /// The value from `start` up to the byte `last`, and where that byte is.
-#[inline(always)]
-fn characters(
-    text: &Padded<'_, impl Vectors>,
+#[cold]
+#[inline(never)]
+fn unusual_characters(
+    (text, stops): (&[u8], Stops<'_>),
     start: usize,
     last: u8,
     out: &mut Writer<'_>,
 ) -> Option<(Span, usize)> {
-    let mut at = next_stop(text, start, last);
-    if text.byte(at) == last {
-        return Some((Span::of(start..at), at));
-    }
-    std::hint::cold_path();
-    let (mark, mut copied) = (out.mark(), start);
-    while text.byte(at) != last {
-        let (replacement, length) = closer_look(text.bytes.get(at..)?, last == b'<')?;
+    let (mark, mut copied, mut at) = (out.mark(), start, stops.next(start)?);
+    while *text.get(at)? != last {
+        let (replacement, length) = closer_look(&text[at..], last == b'<')?;
         if let Some(c) = replacement {
-            out.append(&text.bytes[copied..at]).and_then(|()| out.append_char(c)).ok()?;
+            out.append(&text[copied..at]).and_then(|()| out.append_char(c)).ok()?;
             copied = at + length;
         }
-        at = next_stop(text, at + length, last);
+        at = stops.next(at + length)?;
     }
     if copied == start {
         return Some((Span::of(start..at), at));
     }
-    out.append(&text.bytes[copied..at]).ok()?;
+    out.append(&text[copied..at]).ok()?;
     Some((out.since(mark), at))
 }
 
@@ -189,22 +179,22 @@ fn closer_look(rest: &[u8], is_text: bool) -> Option<(Option<char>, usize)> {
         [b'\r', b'\n', ..] => (line_end, 2),
         [b'\r', ..] => (line_end, 1),
         [b'\n' | b'\t', ..] => ((!is_text).then_some(' '), 1),
-        [b']', b']', b'>', ..] | [0xEF, 0xBF, 0xBE | 0xBF, ..] => return None,
-        [b']' | 0xEF, ..] => (None, 1),
+        [b']', b']', b'>', ..] if is_text => return None,
+        [b']' | b'"' | b'\'', ..] => (None, 1),
         _ => return None,
     })
 }
 
 /// The inside of a comment or a CDATA section.
 #[inline(never)]
-fn section(text: &[u8], at: usize, kind: u8, node: u32, out: &mut Writer<'_>) -> Option<usize> {
+fn section(text: &[u8], at: usize, kind: u8) -> Option<(Stored, Effect, usize)> {
     let rest = text.get(at..)?;
     let length =
         if kind == CDATA { super::cdata_length(rest) } else { super::comment_length(rest) }?;
     let scan = Scan::of(&rest[..length]).ok()?;
-    if kind == CDATA {
-        (length > 0 && !scan.has_carriage_return).then_some(())?;
-        out.set_value(node, FieldType::CData, Stored::text(Span::of(at..at + length)));
+    if kind != CDATA {
+        return Some((Stored::NULL, Effect::None, at + length));
     }
-    Some(at + length)
+    let value = Stored::text(Span::of(at..at + length));
+    (length > 0 && !scan.has_carriage_return).then_some((value, Effect::CData, at + length))
 }

@@ -20,7 +20,7 @@ use self::lean::Lean;
 pub(crate) use self::names::predefined_reference;
 use self::names::{Scan, is_name, is_space, is_xml_char};
 use self::namespaces::Namespaces;
-use crate::layout::{Layouts, Readers};
+use crate::layout::{Layouts, Readers, Trace};
 use crate::tape::{FieldType, Shrink, Span, Stored, Writer};
 use crate::text::{line_and_column, same_bytes};
 use crate::vector;
@@ -128,6 +128,15 @@ impl<'p, 'w> Parser<'p, 'w> {
     }
 }
 
+/// Whether the writer's source has a known layout.
+pub(crate) fn replay(
+    out: (&mut Writer<'_>, &mut Trace),
+    layouts: &mut Layouts,
+    most_depth: usize,
+) -> bool {
+    layouts.replay(&mut Xml, 0..without_last_spaces(out.0.source).len(), most_depth, out)
+}
+
 pub(crate) fn read(
     out: &mut Writer<'_>,
     storage: &mut XmlStorage,
@@ -138,18 +147,14 @@ pub(crate) fn read(
     let length = source.len();
     if layouts.readers != Readers::General
         && let Ok(text) = simdutf8::basic::from_utf8(source)
+        && let Ok(scan) = Scan::of(source)
     {
-        if layouts.replay(&mut Xml, 0..length, limits.depth, out) {
+        let lean = Lean { parser: &mut Parser::new(out, storage, limits, scan), source: text };
+        if vector::run(layouts.readers == Readers::Portable, lean).is_some() {
+            layouts.learn(&Xml, 0..length, before[0], out);
             return Ok(());
         }
-        if let Ok(scan) = Scan::of(source) {
-            let lean = Lean { parser: &mut Parser::new(out, storage, limits, scan), source: text };
-            if vector::run(layouts.readers == Readers::Portable, lean).is_some() {
-                layouts.learn(&Xml, 0..length, before[0], out);
-                return Ok(());
-            }
-            out.rewind(before);
-        }
+        out.rewind(before);
     }
     read_generally(source, out, storage, limits)
 }

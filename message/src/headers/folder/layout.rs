@@ -2,8 +2,8 @@
 
 use super::types::{DATA_TYPES, number_of};
 use super::{is_reserved, unescape};
-use crate::layout::{Grammar, Lesson};
-use crate::tape::{FieldType, Span, Stored, Writer};
+use crate::layout::{Effect, Grammar, Lesson, Stops};
+use crate::tape::{Span, Stored, Writer};
 use crate::vector::{Block, Padded, Vectors, find};
 
 /// A value's kind is its place in [`DATA_TYPES`].
@@ -49,12 +49,11 @@ impl Grammar for UserFolder<'_> {
     #[inline(always)]
     fn value<V: Vectors>(
         &mut self,
-        text: &Padded<'_, V>,
+        (text, _): (&Padded<'_, V>, Stops<'_>),
         at: usize,
         kind: u8,
-        node: u32,
         out: &mut Writer<'_>,
-    ) -> Option<usize> {
+    ) -> Option<(Stored, Effect, usize)> {
         let mut end =
             find!(text, at, |block| block.equals(b'<') | block.equals(b'&') | block.equals(0));
         let mut value = Span::of(at..end);
@@ -63,10 +62,9 @@ impl Grammar for UserFolder<'_> {
             end = at + memchr::memchr(b'<', text.bytes.get(at..)?)?;
             value = unescape(&text.bytes[at..end], out).ok()?;
         }
-        out.set_value(node, FieldType::NameValue, Stored::text(value));
         let typed = DATA_TYPES.get(usize::from(kind))?.1.convert(value, out).ok()??;
         self.properties.try_reserve(1).ok()?;
-        self.properties.push((out.tape.entries[node as usize].name, typed));
-        Some(end)
+        self.properties.push((out.tape.entries.last()?.name, typed));
+        Some((Stored::text(value), Effect::NameValue, end))
     }
 }

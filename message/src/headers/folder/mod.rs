@@ -7,7 +7,7 @@ mod types;
 use self::layout::UserFolder;
 use self::types::{DATA_TYPES, DataType, number_of};
 use crate::body::xml::predefined_reference;
-use crate::layout::Layouts;
+use crate::layout::{Layouts, Trace};
 use crate::tape::{FieldType, Shrink, Span, Stored, Writer};
 use crate::text::{Escaped, same_bytes, trim_blanks_end};
 use crate::{ContentError, Reason};
@@ -66,9 +66,10 @@ pub(crate) fn read(
         std::ptr::eq(text.as_ptr(), out.source.as_ptr().wrapping_add(start_in_buffer));
     let may_have_layout = is_in_place && text.starts_with(UserFolder::START_TAG);
     let place = start_in_buffer..start_in_buffer + trim_blanks_end(text).len();
-    if may_have_layout && simdutf8::basic::from_utf8(text).is_ok() {
+    if may_have_layout {
         let grammar = &mut UserFolder { properties: &mut folders.properties };
-        if folders.layouts.replay(grammar, place.clone(), most_depth, out) {
+        if folders.layouts.replay(grammar, place.clone(), most_depth, (out, &mut Trace::default()))
+        {
             return Ok(());
         }
         folders.properties.truncate(properties);

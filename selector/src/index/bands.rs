@@ -3,11 +3,15 @@
 //! Each column is cut into slices. For each slice, a row of bits says which entries could pass
 //! there, so a message ANDs one row for each column.
 
+use trommel_message::internal::prefetch;
+
 use super::build::Statistics;
 use super::code_tests::Test;
 use super::columns::LOWEST;
+use super::tree::Survivor;
 
 const SLICES: usize = 64;
+const MOST_SLICERS: usize = 24;
 /// A row is one cache line.
 pub(super) const BLOCK: usize = 512;
 const WORDS: usize = BLOCK / 64;
@@ -38,10 +42,39 @@ impl Slicer {
     }
 }
 
-/// A run of entries, in blocks. A large one's entries share their rarest column.
+/// A conjunction in one cache line. Most that the bits let through do pass, so it has room for all
+/// their tests.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+pub(super) struct WideEntry {
+    columns: [u16; WideEntry::TESTS],
+    ranges: [[u32; 2]; WideEntry::TESTS],
+    pub rest: Survivor,
+}
+
+impl WideEntry {
+    pub const TESTS: usize = 5;
+
+    pub fn new(tests: [Test; WideEntry::TESTS], rest: Survivor) -> WideEntry {
+        let (columns, ranges) =
+            (tests.map(|it| it.column as u16), tests.map(|it| [it.low, it.span]));
+        WideEntry { columns, ranges, rest }
+    }
+
+    #[inline(always)]
+    pub fn passes(&self, codes: &[u32]) -> bool {
+        let tests = self.columns.iter().zip(self.ranges);
+        tests.fold(true, |all, (&column, [low, span])| {
+            all & Test { column: 0, low, span }.admits(codes[usize::from(column)])
+        })
+    }
+}
+
+/// A run of wide entries, in blocks. A large one's entries share their rarest column.
 pub(super) struct Band {
     first_entry: u32,
-    entries: u32,
+    /// A bit for each entry that the last block has.
+    last_block: Row,
     /// For each block, what all its entries demand.
     guards: Box<[Test]>,
     slicers: Box<[Slicer]>,
@@ -53,7 +86,8 @@ pub(super) struct Band {
 #[derive(Debug, Default)]
 pub(super) struct BandWork {
     blocks: Vec<u32>,
-    passing: Vec<Row>,
+    /// Words with a bit for each entry that passes, and the entry of their lowest bit.
+    words: Vec<(u64, u32)>,
 }
 
 impl Band {
@@ -65,7 +99,6 @@ impl Band {
         mut hulls: Vec<(Test, u32)>,
         statistics: &[Statistics],
     ) -> Band {
-        const MOST_SLICERS: usize = 24;
         let around = |block: &[Test]| {
             let (low, high) = block.iter().fold((u32::MAX, 0), |(low, high), test| {
                 (low.min(test.low), high.max(test.low + test.span))
@@ -103,41 +136,79 @@ impl Band {
                 rows[at].0.iter_mut().zip(before).for_each(|(word, before)| *word ^= before);
             }
         }
-        Band { first_entry, entries: rarest.len() as u32, guards, slicers, rows }
+        let mut last_block = Row([0; WORDS]);
+        (0..=(rarest.len() - 1) % BLOCK).for_each(|bit| last_block.0[bit / 64] |= 1 << (bit % 64));
+        Band { first_entry, last_block, guards, slicers, rows }
     }
 
-    /// Calls `found` with every entry that passes, and some that do not.
+    /// For each slicer, the message's row of every block.
     #[inline]
-    pub fn search(&self, codes: &[u32], band_work: &mut BandWork, mut found: impl FnMut(u32)) {
-        let BandWork { blocks, passing } = band_work;
-        let (code, mut count) = (codes[self.guards[0].column as usize], 0);
-        blocks.resize(self.guards.len().max(blocks.len()), 0);
+    fn rows(&self, codes: &[u32]) -> impl Iterator<Item = &[Row]> {
+        self.slicers.iter().enumerate().map(|(number, slicer)| {
+            let slice = number * SLICES + slicer.slice(codes[slicer.column as usize]);
+            &self.rows[slice * self.guards.len()..]
+        })
+    }
+
+    /// Adds the blocks whose guards admit the message, after their count, and asks memory for their
+    /// rows.
+    #[inline]
+    fn admit(&self, codes: &[u32], blocks: &mut Vec<u32>) {
+        let (code, first, mut count) = (codes[self.guards[0].column as usize], blocks.len() + 1, 0);
+        blocks.resize(first + self.guards.len(), 0);
         for (block, guard) in (0..).zip(&self.guards) {
-            blocks[count] = block;
+            blocks[first + count] = block;
             count += usize::from(guard.admits(code));
         }
-        passing.clear();
-        passing.resize(count, Row([u64::MAX; WORDS]));
-        // No branch here depends on a row, so that many can be on their way from memory.
-        for (number, slicer) in self.slicers.iter().enumerate() {
-            let slice = number * SLICES + slicer.slice(codes[slicer.column as usize]);
-            let rows = &self.rows[slice * self.guards.len()..];
-            for (passing, &block) in passing.iter_mut().zip(&*blocks) {
-                let row = rows[block as usize].0;
-                passing.0.iter_mut().zip(row).for_each(|(passing, word)| *passing &= word);
+        blocks[first - 1] = count as u32;
+        blocks.truncate(first + count);
+        for rows in self.rows(codes) {
+            blocks[first..].iter().for_each(|&block| prefetch(&rows[block as usize]));
+        }
+    }
+
+    /// Calls `found` with every entry of the bands that passes, and some that do not.
+    #[inline]
+    pub fn search(bands: &[Band], codes: &[u32], work: &mut BandWork, mut found: impl FnMut(u32)) {
+        work.blocks.clear();
+        // All bands wait for memory together.
+        bands.iter().for_each(|band| band.admit(codes, &mut work.blocks));
+        let (mut rest, mut count) = (&work.blocks[..], 0);
+        let room = WORDS * rest.len() + 1;
+        work.words.resize(work.words.len().max(room), (0, 0));
+        for band in bands {
+            let blocks;
+            (blocks, rest) = rest[1..].split_at(rest[0] as usize);
+            count += band.sieve(codes, blocks, &mut work.words[count..]);
+        }
+        // No branch here depends on a bit, which no processor could guess.
+        while count > 0 {
+            let words = &mut work.words[..std::mem::take(&mut count)];
+            for at in 0..words.len() {
+                let (word, first) = words[at];
+                found(first + word.trailing_zeros());
+                words[count] = (word & (word - 1), first);
+                count += usize::from(words[count].0 != 0);
             }
         }
-        for (Row(words), &block) in passing.iter().zip(&*blocks) {
-            let mut filled =
-                (0..WORDS).fold(0_u32, |all, at| all | u32::from(words[at] != 0) << at);
-            while let Some(&(mut word)) = words.get(filled.trailing_zeros() as usize) {
-                let first = block * BLOCK as u32 + filled.trailing_zeros() * 64;
-                while word != 0 && first + word.trailing_zeros() < self.entries {
-                    found(self.first_entry + first + word.trailing_zeros());
-                    word &= word - 1;
-                }
-                filled &= filled - 1;
+    }
+
+    /// Writes the words that are not 0, and gives their number.
+    #[inline]
+    fn sieve(&self, codes: &[u32], blocks: &[u32], words: &mut [(u64, u32)]) -> usize {
+        let (mut all_rows, mut count) = ([&[][..]; MOST_SLICERS], 0);
+        all_rows.iter_mut().zip(self.rows(codes)).for_each(|(place, rows)| *place = rows);
+        for &block in blocks {
+            let is_last = block as usize + 1 == self.guards.len();
+            let mut passing = if is_last { self.last_block.0 } else { [u64::MAX; WORDS] };
+            for rows in &all_rows[..self.slicers.len()] {
+                passing.iter_mut().zip(rows[block as usize].0).for_each(|(all, word)| *all &= word);
+            }
+            for (word, at) in passing.into_iter().zip(0..) {
+                words[count] = (word, self.first_entry + block * BLOCK as u32 + at * 64);
+                count += usize::from(word != 0);
             }
         }
+        count
     }
 }

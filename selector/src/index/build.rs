@@ -47,8 +47,9 @@ impl Statistics {
     }
 }
 
+#[inline(always)]
 pub(super) fn is_constant(code: u32) -> bool {
-    code > LOWEST && code % 2 == 1
+    (code > LOWEST) & (code % 2 == 1)
 }
 
 /// A field and the ids of its columns.
@@ -167,12 +168,16 @@ impl Builder {
         let mut columns = vec![Column::new(0, Aspect::Presence, Rules::Strict, false)];
         let (mut fields, mut atom_columns) = (Vec::<FieldColumns>::new(), Vec::new());
         let (mut field_numbers, mut ids) = (AHashMap::<&Field, usize>::new(), AHashMap::new());
-        let mut needs_hints = false;
+        let (mut needs_hints, mut needs_second_choice) = (false, false);
         for (plan, atom) in atoms_of(selectors) {
             let mut is_dropped = !unprofitable.is_empty() && unprofitable.contains(&*atom.field);
             match atom.flags.has(Flags::HINT) {
                 true => is_dropped |= !needs_hints,
                 false => needs_hints = is_dropped,
+            }
+            match atom.flags.has(Flags::SECOND_CHOICE) {
+                true => is_dropped |= !needs_second_choice,
+                false => needs_second_choice = is_dropped,
             }
             if is_dropped {
                 atom_columns.push(DROPPED);

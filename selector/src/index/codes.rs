@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use trommel_message::internal::Shrink;
 
+use super::build::is_constant;
 use super::columns::{Column, NULL, code_of_rank};
 use super::key::{self, Aspect, Key};
 use crate::session::Session;
@@ -15,6 +16,8 @@ pub(super) struct Codes {
     pub single: Vec<u32>,
     /// Each column with one code, and that code unless it is NULL.
     ones: Vec<(u32, u32)>,
+    /// A bit for each of those below 64 whose code is that of a constant.
+    pub low_constants: u64,
     /// The columns with many codes that have been read.
     several: Vec<u32>,
     /// By column, for those.
@@ -60,7 +63,7 @@ impl Codes {
             self.by_code.clear_and_shrink();
         }
         self.irregular.clear();
-        self.is_cut_short = false;
+        (self.is_cut_short, self.low_constants) = (false, 0);
         if self.single.len() < columns || self.met.len() < counters {
             self.single.resize(columns.max(self.single.len()), NULL);
             self.spreads.resize(self.single.len(), Spread::default());
@@ -88,10 +91,12 @@ impl Codes {
             return self.record_many(column, session, |many| many.add(0, key));
         }
         match column.code(key) {
-            Some(NULL) => {}
+            Some(_) if matches!(key, Key::Null) => {}
             Some(code) => {
                 self.single[column.id as usize] = code;
                 self.ones.push((column.id, code));
+                self.low_constants |=
+                    u64::from(is_constant(code) & (column.id < 64)) << (column.id % 64);
             }
             None => self.irregular.push(column.id),
         }

@@ -4,6 +4,7 @@
 //! order: 2 is below the first, 3 is the first, 4 is between it and the second, and so on.
 
 use aho_corasick::AhoCorasick;
+use trommel_message::internal::{prefetch, prefetch_all};
 
 use super::dictionary::{Dictionary, Term};
 use super::key::{Aspect, Key};
@@ -75,6 +76,10 @@ impl Guide {
         if !self.starts.is_empty() {
             let cell = self.cell(number);
             (start, end) = (self.starts[cell] as usize, self.starts[cell + 1] as usize);
+            // Counting a few takes no guess at how many there are.
+            if let Some(few) = numbers[start..].first_chunk::<8>().filter(|_| end - start <= 8) {
+                return start + few.iter().filter(|&&known| known < number).count();
+            }
         }
         start + numbers[start..end].partition_point(|&known| known < number)
     }
@@ -137,6 +142,24 @@ impl Column {
 
     pub fn highest_code(&self) -> u32 {
         code_of_rank(self.numbers.len() + self.texts.len()) - 1
+    }
+
+    /// Whether its numbers are likely to be out of cache.
+    #[inline(always)]
+    pub fn has_many_numbers(&self) -> bool {
+        self.numbers.len() >= 2048
+    }
+
+    /// For one with many numbers: asks memory for the first thing that ranking this one will read,
+    /// or else for the second.
+    #[inline(always)]
+    pub fn prefetch(&self, number: u64, is_first: bool) {
+        let start = &self.guide.starts[self.guide.cell(number)];
+        if is_first {
+            prefetch(start)
+        } else {
+            prefetch_all(self.numbers[*start as usize..].get(..8).unwrap_or(&[]))
+        }
     }
 
     #[inline(never)]

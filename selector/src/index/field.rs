@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use trommel_message::internal::hash_bytes;
 
+use super::linear::Form;
 use crate::Dialect;
 use crate::expr::{Expr, ExprNode, Source, Span};
 use crate::interner::{Interner, hash_id};
@@ -31,7 +32,7 @@ pub(super) enum Origin {
     /// every code that it might have.
     Sum {
         terms: Box<[(ExprNode, f64)]>,
-        has_sharp_bounds: bool,
+        form: Form,
     },
 }
 
@@ -155,14 +156,14 @@ impl Subject {
     pub fn sum<'t>(
         (loops, dependence): (&Loops<'_>, Dependence),
         terms: impl Iterator<Item = (&'t str, &'t ExprNode, f64)> + Clone,
-        has_sharp_bounds: bool,
+        form: Form,
     ) -> Subject {
         let spelt = |(key, _, factor): (&str, _, f64)| format!("+{factor}*{}:{key}", key.len());
         let mut key: String = terms.clone().map(spelt).collect();
-        key.extend(has_sharp_bounds.then_some('='));
+        key += &format!("{form:?}");
         let origin = || Origin::Sum {
             terms: terms.map(|(_, term, factor)| (term.clone(), factor)).collect(),
-            has_sharp_bounds,
+            form,
         };
         Subject { field: Field::of_key(&key, loops, dependence, origin), dependence }
     }

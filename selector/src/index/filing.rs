@@ -4,11 +4,11 @@
 //! that have none but a narrow range are filed under the one or two cells that it touches. The rest
 //! stay, and if there are many they get bitsets.
 
-use super::bands::{BLOCK, Band};
+use super::bands::{BLOCK, Band, WideEntry};
 use super::build::{Statistics, is_constant};
 use super::code_tests::{Test, Tests};
 use super::columns::LOWEST;
-use super::tree::{Bucket, Cells, Crowd, Edge, FiledPlan, Tree, hash};
+use super::tree::{Bucket, Cells, Crowd, Edge, FiledPlan, Survivor, Tree, hash};
 
 /// Up to this many entries are scanned faster than they could be looked up.
 const CROWDED: usize = 32;
@@ -36,6 +36,7 @@ pub(super) fn file(conjunctions: &[Conjunction], tests: &Tests, statistics: &[St
         (0..conjunctions.len() as u32).map(|conjunction| Item { conjunction, used: 0, copies: 1 });
     builder.tree.root = builder.bucket(&items.collect::<Vec<_>>(), 0);
     builder.tree.entries.shrink_to_fit();
+    builder.tree.wide_entries.shrink_to_fit();
     builder.tree
 }
 
@@ -218,23 +219,27 @@ impl<'b> Builder<'b> {
     fn scanned(&mut self, items: &[Item]) -> Bucket {
         let first_entry = self.tree.entries.len() as u32;
         for &item in items {
-            let Conjunction { first_test, tag } = self.conjunctions[item.conjunction as usize];
-            let mut entry =
-                FiledPlan { tests: [Test::ALWAYS; 2], first_test: Tree::NO_MORE_TESTS, tag };
-            let mut carried = 0;
-            for (place, test) in self.unused(item) {
-                if carried == 2 || test.column & Test::SET != 0 {
-                    entry.first_test = entry.first_test.min(first_test + place);
-                }
-                if carried == 2 {
-                    break;
-                }
-                entry.tests[carried] = self.hull(test);
-                carried += usize::from(entry.tests[carried].column != 0);
-            }
-            self.tree.entries.push(entry);
+            let (tests, Survivor { first_test, tag }) = self.carried(item, u32::MAX);
+            self.tree.entries.push(FiledPlan { tests, first_test, tag });
         }
         Bucket { first_entry, entries: items.len() as u32, ..Bucket::default() }
+    }
+
+    /// The hulls of the item's first tests on columns up to `highest`, and what is left after them.
+    fn carried<const COUNT: usize>(&self, item: Item, highest: u32) -> ([Test; COUNT], Survivor) {
+        let Conjunction { first_test, tag } = self.conjunctions[item.conjunction as usize];
+        let (mut tests, mut carried, mut left) = ([Test::ALWAYS; COUNT], 0, Tree::NO_MORE_TESTS);
+        for (place, test) in self.unused(item) {
+            let hull =
+                Some(self.hull(test)).filter(|hull| carried < COUNT && hull.column <= highest);
+            if hull.is_none() || test.column & Test::SET != 0 {
+                left = left.min(first_test + place);
+            }
+            let Some(hull) = hull else { break };
+            tests[carried] = hull;
+            carried += usize::from(hull.column != 0);
+        }
+        (tests, Survivor { first_test: left, tag })
     }
 
     /// The hulls that say something, the rarest first.
@@ -261,7 +266,11 @@ impl<'b> Builder<'b> {
 
     fn band(&mut self, members: &[(Test, Item)]) -> Band {
         let (guards, items): (Vec<_>, Vec<_>) = members.iter().copied().unzip();
-        let first_entry = self.scanned(&items).first_entry;
+        let first_entry = self.tree.wide_entries.len() as u32;
+        for &item in &items {
+            let (tests, rest) = self.carried(item, u16::MAX.into());
+            self.tree.wide_entries.push(WideEntry::new(tests, rest));
+        }
         let hulls =
             (0..).zip(items).flat_map(|(at, item)| self.hulls(item).map(move |hull| (hull, at)));
         Band::new(first_entry, &guards, hulls.collect(), self.statistics)

@@ -5,12 +5,13 @@
 //! the few that the evaluator must then decide.
 
 use std::cmp::Ordering;
+use std::sync::Arc;
 
-use super::field::Subject;
+use super::field::{Field, Loops, Origin, Subject};
 use super::key::{self, Aspect};
 use super::linear::Linear;
 use super::logic::Plain;
-use super::plan::{Bound, Flags, Shape, push_constant};
+use super::plan::{Atom, Bound, Flags, Shape, push_constant};
 use super::planner::{Formula, Planner};
 use crate::Dialect;
 use crate::expr::{Expr, ExprNode};
@@ -31,22 +32,28 @@ impl<'t> Planner<'t> {
         });
         let mut formula = None;
         if has_case {
-            formula = self.watching(|planner| planner.by_arm(test, wanted));
+            formula = self.watching(false, |planner| planner.by_arm(test, wanted));
         }
         if has_arithmetic && formula.is_none() {
-            formula = self.watching(|planner| {
+            formula = self.watching(matches!(test.expr, Expr::Compare { .. }), |planner| {
                 planner.whole_test((test, wanted), |planner| planner.solved(test, wanted))
             });
         }
         if may_select && formula.is_none() {
-            formula = self.watching(|planner| planner.rows_selected(test, wanted, is_nested));
+            formula =
+                self.watching(false, |planner| planner.rows_selected(test, wanted, is_nested));
         }
         formula
     }
 
     /// A test fails as a whole if any part of it does, whatever the other parts come to. So the
-    /// formula gains an atom for each of its columns, which passes only an irregular value.
-    fn watching(&mut self, make: impl FnOnce(&mut Self) -> Option<Formula>) -> Option<Formula> {
+    /// formula gains an atom for each of its columns, which passes only an irregular value. That
+    /// is not needed with `is_one_test`, where every atom reads all that the test does.
+    fn watching(
+        &mut self,
+        is_one_test: bool,
+        make: impl FnOnce(&mut Self) -> Option<Formula>,
+    ) -> Option<Formula> {
         const MOST_ATOMS: usize = 128;
         let (first, stored, mark) = (self.atoms.len(), self.stored, self.logic.mark());
         let outer = (self.is_exact, self.is_hinting, self.has_blind_spot);
@@ -56,18 +63,22 @@ impl<'t> Planner<'t> {
             let narrows = atoms.iter().any(|atom| !atom.flags.has(Flags::OPAQUE));
             narrows && atoms.len() <= MOST_ATOMS && !self.has_blind_spot
         });
-        let formula = formula.map(|formula| {
+        let formula = formula.and_then(|formula| {
+            // An outer one watches these too, and nothing fails under strict rules.
+            if outer.1 || is_one_test || self.dialect == Dialect::Sql92 {
+                return Some(formula);
+            }
             let mut columns = Vec::new();
             for atom in &self.atoms[first..] {
                 let flags = Flags::of(atom.rules(), true)
                     .with(Flags::OPAQUE, atom.flags.has(Flags::OPAQUE));
-                let column = (atom.field.clone(), atom.aspect, flags);
-                columns.extend((!columns.contains(&column)).then_some(column));
+                for field in self.watched(atom)? {
+                    let column = (field, atom.aspect, flags);
+                    columns.extend((!columns.contains(&column)).then_some(column));
+                }
             }
-            // An outer one watches these too, and nothing fails under strict rules.
-            let shows_failure = columns.len() == 1 && !formula.conjunctions().is_empty();
-            if outer.1 || shows_failure || self.dialect == Dialect::Sql92 {
-                return formula;
+            if columns.len() == 1 && !formula.conjunctions().is_empty() {
+                return Some(formula);
             }
             self.constants.truncate(self.stored);
             let end = self.logic.mark();
@@ -78,7 +89,7 @@ impl<'t> Planner<'t> {
             let formula =
                 Formula::any(std::iter::once(formula).chain(columns.into_iter().map(watch)));
             self.logic.ops.truncate(end);
-            formula
+            Some(formula)
         });
         if formula.is_none() {
             self.atoms.truncate(first);
@@ -138,22 +149,64 @@ impl<'t> Planner<'t> {
         let passes = |order| comparison.holds(Some(order)) == wanted;
         let (passes_less, passes_more) = (passes(Ordering::Less), passes(Ordering::Greater));
         (!(passes_less && passes_more)).then_some(())?;
-        self.constants.truncate(self.stored);
-        let [low, high] =
-            [(passes_less, solved.low), (passes_more, solved.high)].map(|(is_open, bound)| {
-                if is_open {
-                    return Bound::Open;
-                }
-                push_constant(&mut self.constants, key::float_key(bound));
-                let is_exclusive = solved.is_sharp && !passes(Ordering::Equal);
-                if is_exclusive { Bound::Exclusive } else { Bound::Inclusive }
+        let (aspect, flags) = (Aspect::Bounded(solved.bits), Flags::of(rules, wanted));
+        let is_exclusive = solved.is_sharp && !passes(Ordering::Equal);
+        let mark = self.logic.mark();
+        let sum = solved.subject.map(|subject| {
+            let bounds =
+                [(!passes_less).then_some(solved.low), (!passes_more).then_some(solved.high)];
+            self.range(subject, (aspect, flags), bounds, is_exclusive)
+        });
+        let Some(ratio) = solved.ratio else { return sum };
+        if sum.is_some() {
+            self.atoms.last_mut()?.flags.set(Flags::HAS_HINTS);
+        }
+        let (second, flags) = (self.logic.mark(), flags.with(Flags::SECOND_CHOICE, sum.is_some()));
+        let by_sign = [false, true].map(|is_negative| {
+            let (first, [low, high]) = (self.logic.mark(), ratio.bounds(is_negative));
+            let sides = [(passes_less, [Some(low), None]), (passes_more, [None, Some(high)])];
+            let closed = sides.into_iter().zip(ratio.offsets).filter(|((is_open, _), _)| !is_open);
+            let formula = self.all(closed, |planner, ((_, bounds), offset)| {
+                let subject = ratio.subject(&planner.loops, offset, is_negative);
+                planner.range(subject, (aspect, flags), bounds, false)
             });
-        let aspect = Aspect::Bounded(solved.bits);
-        Some(self.push_atom(
-            solved.subject,
-            aspect,
-            Shape::Range(low, high),
-            Flags::of(rules, wanted),
-        ))
+            self.logic.wrap(first, Plain::All);
+            formula
+        });
+        self.logic.wrap(second, Plain::Any);
+        if sum.is_some() {
+            self.logic.wrap(mark, Plain::Hinted);
+        }
+        Some(self.all(sum.into_iter().chain([Formula::any(by_sign)]), |_, formula| formula))
+    }
+
+    fn range(
+        &mut self,
+        subject: Subject,
+        (aspect, flags): (Aspect, Flags),
+        bounds: [Option<f64>; 2],
+        is_exclusive: bool,
+    ) -> Formula {
+        self.constants.truncate(self.stored);
+        let [low, high] = bounds.map(|bound| {
+            let Some(bound) = bound else { return Bound::Open };
+            push_constant(&mut self.constants, key::float_key(bound));
+            if is_exclusive { Bound::Exclusive } else { Bound::Inclusive }
+        });
+        self.push_atom(subject, aspect, Shape::Range(low, high), flags)
+    }
+
+    /// The fields whose irregular values show that this atom's test might fail. For a sum those are
+    /// its terms, which are read even if the sum is not.
+    fn watched(&self, atom: &Atom) -> Option<Vec<Arc<Field>>> {
+        let Origin::Sum { terms, .. } = &atom.field.origin else {
+            return Some(vec![atom.field.clone()]);
+        };
+        let mut loops = Loops::default();
+        atom.field.loops.iter().for_each(|source| loops.push(source));
+        terms
+            .iter()
+            .map(|(term, _)| Some(Subject::of(&loops, term, self.dialect, false)?.field))
+            .collect()
     }
 }

@@ -5,6 +5,10 @@
 //!
 //! With only small integers for constants, as in `a > b + 6`, the bound stays *sharp*, and the sum
 //! of the terms allows for rounding instead. Values often lie right on such a bound.
+//!
+//! Selectors such as `a > b * 7 + 250` that differ in their factor share no sum. For those, two terms
+//! are also solved for their *ratio*: `(a - 200) / b > 7` if `b` is positive, and `(a - 200) / -b > -7`
+//! if it is negative. The constant is rounded outwards to one digit, so that many share a field.
 
 use std::borrow::Cow;
 
@@ -13,6 +17,7 @@ use super::key::Bounded;
 use super::planner::constant;
 use crate::Dialect;
 use crate::expr::{Class, Expr, ExprNode};
+use crate::known::Dependence;
 use crate::value::Value;
 use crate::value::arithmetic::Operator;
 
@@ -24,9 +29,22 @@ const LARGEST: f64 = (1_u64 << 61) as f64;
 /// Factors and offsets below this leave a bound sharp.
 const SMALL: f64 = (1_u64 << 31) as f64;
 
-/// A sum of terms as one message has them.
+/// How the terms of a field are combined.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Form {
+    Sum,
+    SharpSum,
+    /// The first less `offset`, over the size of the second. NULL unless that has this sign.
+    Ratio {
+        offset: f64,
+        is_negative: bool,
+    },
+}
+
+/// The terms of a field as one message has them.
 #[derive(Default)]
 pub(super) struct Total {
+    last_two: [f64; 2],
     sum: f64,
     size: f64,
     places: u8,
@@ -34,13 +52,27 @@ pub(super) struct Total {
 
 impl Total {
     pub fn add(&mut self, factor: f64, term: Bounded) {
+        self.last_two = [self.last_two[1], term.number];
         self.sum += factor * term.number;
         self.size += (factor * term.number).abs();
         self.places = self.places.max(term.places);
     }
 
-    /// The sum, and how far from it the evaluator's arithmetic might come out.
-    pub fn with_error(&self, has_sharp_bounds: bool) -> (f64, f64) {
+    /// The field's value, and how far from it the evaluator's arithmetic might come out. `None` for
+    /// NULL.
+    pub fn with_error(&self, form: Form) -> Option<(f64, f64)> {
+        let Form::Ratio { offset, is_negative } = form else {
+            return Some(self.sum_with_error(form == Form::SharpSum));
+        };
+        let [above, below] = self.last_two;
+        let (rest, error) = (above - offset, 16.0 * ROUNDING * (above.abs() + offset.abs()));
+        ((below < 0.0) == is_negative).then(|| match below.abs() {
+            0.0 if rest.abs() > error => (rest * f64::INFINITY, 0.0),
+            size => (rest / size, error / size),
+        })
+    }
+
+    fn sum_with_error(&self, has_sharp_bounds: bool) -> (f64, f64) {
         let error = ROUNDING * self.size;
         if !has_sharp_bounds {
             return (self.sum, error);
@@ -70,8 +102,9 @@ pub(super) struct Linear<'t> {
 }
 
 /// The two sides compare as the field does with some number from `low` to `high`.
-pub(super) struct Solved {
-    pub subject: Subject,
+pub(super) struct Solved<'t> {
+    /// `None` if the ratio says as much.
+    pub subject: Option<Subject>,
     pub low: f64,
     pub high: f64,
     /// Whether it compares the other way round.
@@ -79,6 +112,36 @@ pub(super) struct Solved {
     pub is_sharp: bool,
     /// Terms below two to this power cannot overflow.
     pub bits: u8,
+    pub ratio: Option<Ratio<'t>>,
+}
+
+/// The two sides compare as the first term does with `factor` times the second, plus a constant.
+pub(super) struct Ratio<'t> {
+    terms: [(String, Cow<'t, ExprNode>); 2],
+    dependence: Dependence,
+    pub factor: f64,
+    /// The least and the most that the constant comes to.
+    pub offsets: [f64; 2],
+}
+
+impl Ratio<'_> {
+    pub fn subject(&self, loops: &Loops<'_>, offset: f64, is_negative: bool) -> Subject {
+        let terms = self.terms.iter().map(|(key, term)| (&**key, &**term, 1.0));
+        Subject::sum((loops, self.dependence), terms, Form::Ratio { offset, is_negative })
+    }
+
+    /// The least and the most that the factor comes to, for a second term of this sign.
+    pub fn bounds(&self, is_negative: bool) -> [f64; 2] {
+        let (bound, slack) = (if is_negative { -self.factor } else { self.factor }, 4.0 * ROUNDING);
+        [bound - slack * bound.abs(), bound + slack * bound.abs()]
+    }
+}
+
+/// The nearest numbers of one digit that are not above it and not below it.
+fn to_one_digit(number: f64) -> [f64; 2] {
+    let unit = 10_f64.powf(number.abs().log10().floor());
+    let digits = if number == 0.0 { return [0.0; 2] } else { number / unit };
+    [digits.floor() * unit, digits.ceil() * unit]
 }
 
 fn is_moderate(number: f64) -> bool {
@@ -91,16 +154,25 @@ impl<'t> Linear<'t> {
         right: &'t ExprNode,
         loops: &Loops<'_>,
         dialect: Dialect,
-    ) -> Option<Solved> {
+    ) -> Option<Solved<'t>> {
         (!left.is_deep() && !right.is_deep()).then_some(())?;
-        let difference = Linear::of(left)?.plus(Linear::of(right)?, -1.0)?;
+        let mut difference = Linear::of(left)?.plus(Linear::of(right)?, -1.0)?;
         let dependence = loops.dependence(difference.terms.iter().map(|term| &*term.0))?;
         let mut terms = Vec::new();
-        for (term, factor) in &difference.terms {
-            let key = loops.with_key((term, dependence), dialect, str::to_owned)?;
-            terms.push((key, &**term, *factor));
+        for (term, factor) in std::mem::take(&mut difference.terms) {
+            terms.push((
+                loops.with_key((&term, dependence), dialect, str::to_owned)?,
+                term,
+                factor,
+            ));
         }
         terms.sort_by(|a, b| a.0.cmp(&b.0));
+        // Constants that cancel out would leave their rounding unaccounted for.
+        let has_ratio = matches!(&*terms, [a, b] if a.2.abs() != b.2.abs())
+            && difference.reach <= 2.0 * difference.offset.abs();
+        if has_ratio && terms[1].2.abs() == 1.0 {
+            terms.reverse();
+        }
         let scale = terms.first()?.2;
         let bound = -difference.offset / scale;
         let is_sharp = terms.len() > 1
@@ -114,14 +186,24 @@ impl<'t> Linear<'t> {
         // In steps, so that few columns serve all selectors.
         let bits = (LARGEST / difference.peak_gain).log2() as u8 / 4 * 4;
         let subject = match terms.len() {
-            1 => Subject::of(loops, terms[0].1, dialect, false)?,
+            1 => Some(Subject::of(loops, &terms[0].1, dialect, false)?),
+            _ if has_ratio && bound == 0.0 && slack == 0.0 => None,
             _ => {
-                let scaled = terms.iter().map(|term| (&*term.0, term.1, term.2 / scale));
-                Subject::sum((loops, dependence), scaled, is_sharp)
+                let scaled = terms.iter().map(|term| (&*term.0, &*term.1, term.2 / scale));
+                let form = if is_sharp { Form::SharpSum } else { Form::Sum };
+                Some(Subject::sum((loops, dependence), scaled, form))
             }
         };
+        let truncation = difference.truncation / scale.abs();
+        let ratio =
+            <[_; 2]>::try_from(terms).ok().filter(|_| has_ratio).map(|[above, below]| Ratio {
+                factor: -below.2 / scale,
+                terms: [(above.0, above.1), (below.0, below.1)],
+                dependence,
+                offsets: [to_one_digit(bound - truncation)[0], to_one_digit(bound + truncation)[1]],
+            });
         let (low, high, is_mirrored) = (bound - slack, bound + slack, scale < 0.0);
-        (bits >= 16).then_some(Solved { subject, low, high, is_mirrored, is_sharp, bits })
+        (bits >= 16).then_some(Solved { subject, low, high, is_mirrored, is_sharp, bits, ratio })
     }
 
     fn term(node: Cow<'t, ExprNode>) -> Option<Linear<'t>> {

@@ -30,7 +30,6 @@ mod leaves;
 mod linear;
 mod logic;
 mod loops;
-mod order;
 mod paths;
 mod plan;
 mod planner;

@@ -74,7 +74,12 @@ impl Paths {
     }
 
     /// `present` is working storage.
-    pub fn read(&self, places: &mut Places, reading: &mut Reading<'_, '_>, present: &mut Vec<u32>) {
+    pub fn read<'r>(
+        &'r self,
+        places: &mut Places,
+        reading: &mut Reading<'r, '_>,
+        present: &mut Vec<u32>,
+    ) {
         let view = reading.session.view();
         for (at, field) in self.fields.iter().enumerate() {
             // One walk can find all that the table has not heard of.

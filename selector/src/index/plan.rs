@@ -67,6 +67,8 @@ impl Flags {
     /// The hints that follow it stand in for it if its field is not worth reading.
     pub const HAS_HINTS: Flags = Flags(32);
     pub const HINT: Flags = Flags(64);
+    /// A hint for the hint before it.
+    pub const SECOND_CHOICE: Flags = Flags(128);
 
     pub fn of(rules: Rules, wanted: bool) -> Flags {
         match rules {

@@ -12,7 +12,7 @@ use super::dictionary::Dictionary;
 use super::field::{Field, Origin};
 use super::guards::Guards;
 use super::key::{self, Aspect, Key};
-use super::linear::Total;
+use super::linear::{Form, Total};
 use super::paths::{PathField, Paths};
 use crate::eval::{Evaluator, Scoped, row_at};
 use crate::expr::ExprNode;
@@ -36,6 +36,9 @@ pub(super) struct Readers {
 pub(super) struct Reading<'r, 'a> {
     pub session: &'r Session<'a>,
     pub codes: &'r mut Codes,
+    /// Numbers that are yet to be ranked, so that they all wait for memory together.
+    waiting: [Option<(&'r Column, u64)>; 12],
+    waiting_count: usize,
 }
 
 /// Calls `then` with the key of a value in the message.
@@ -58,9 +61,33 @@ fn with_key<T>(
     })
 }
 
-impl Reading<'_, '_> {
+impl<'r, 'a> Reading<'r, 'a> {
+    #[inline]
+    fn new(session: &'r Session<'a>, codes: &'r mut Codes) -> Reading<'r, 'a> {
+        Reading { session, codes, waiting: [None; _], waiting_count: 0 }
+    }
+
     #[inline(always)]
-    fn scalar(&mut self, columns: &[Column], scalar: Scalar<'_>) {
+    fn number(&mut self, column: &'r Column, key: Key<'_>) {
+        match (key, self.waiting.get_mut(self.waiting_count)) {
+            (Key::Number(bits), Some(place)) if column.has_many_numbers() => {
+                column.prefetch(bits, true);
+                (*place, self.waiting_count) = (Some((column, bits)), self.waiting_count + 1);
+            }
+            _ => self.codes.record(column, key, self.session),
+        }
+    }
+
+    #[inline]
+    fn finish(self) {
+        let waiting = self.waiting[..self.waiting_count].iter().flatten();
+        waiting.clone().for_each(|&(column, bits)| column.prefetch(bits, false));
+        waiting
+            .for_each(|&(column, bits)| self.codes.record(column, Key::Number(bits), self.session));
+    }
+
+    #[inline(always)]
+    fn scalar(&mut self, columns: &'r [Column], scalar: Scalar<'_>) {
         // The usual cases, in which the key's kind is known here and so is tested only once.
         match (columns, scalar) {
             ([column], Scalar::Text(text)) if column.aspect == Aspect::Text => self.codes.record(
@@ -69,23 +96,23 @@ impl Reading<'_, '_> {
                 self.session,
             ),
             ([column], Scalar::Integer(number)) if column.aspect == Aspect::Number => {
-                self.codes.record(column, key::float_key(number as f64), self.session)
+                self.number(column, key::float_key(number as f64))
             }
             ([column], Scalar::Float(number)) if column.aspect == Aspect::Number => {
-                self.codes.record(column, key::float_key(number), self.session)
+                self.number(column, key::float_key(number))
             }
             ([column], Scalar::Number(digits))
                 if column.aspect == Aspect::Number
                     && let Some(number) = short_decimal(digits) =>
             {
-                self.codes.record(column, key::float_key(number), self.session)
+                self.number(column, key::float_key(number))
             }
             _ => self.any_scalar(columns, scalar),
         }
     }
 
     #[inline(always)]
-    fn text(&mut self, column: &Column, text: &[u8]) {
+    fn text(&mut self, column: &'r Column, text: &[u8]) {
         match column.aspect {
             Aspect::Text => self.codes.record(
                 column,
@@ -97,11 +124,7 @@ impl Reading<'_, '_> {
                 key::of_text(text, Aspect::Prefix(length), column.rules),
                 self.session,
             ),
-            Aspect::Number => self.codes.record(
-                column,
-                key::of_text(text, Aspect::Number, column.rules),
-                self.session,
-            ),
+            Aspect::Number => self.number(column, key::of_text(text, Aspect::Number, column.rules)),
             _ => self.any_scalar(std::slice::from_ref(column), Scalar::Text(text)),
         }
     }
@@ -116,7 +139,7 @@ impl Reading<'_, '_> {
     }
 
     #[inline(always)]
-    pub fn path(&mut self, field: &PathField, reached: Reached<'_, '_, '_>) {
+    pub fn path(&mut self, field: &'r PathField, reached: Reached<'_, '_, '_>) {
         match reached.places {
             [] => {}
             _ if field.has_many_values => self.members(&field.columns, reached),
@@ -186,9 +209,7 @@ impl<'v> Member<'_, 'v, '_> {
                     (self.evaluator.value(node, self.scope).ok()?, &self.evaluator.env);
                 many.add(self.row, key::of_value(&value, column.aspect, column.rules, env))
             }
-            Origin::Sum { terms, has_sharp_bounds } => {
-                self.add_sum(terms, *has_sharp_bounds, column, many)
-            }
+            Origin::Sum { terms, form } => self.add_sum(terms, *form, column, many),
             Origin::Property(_) | Origin::Path(_) => None,
         }
     }
@@ -196,7 +217,7 @@ impl<'v> Member<'_, 'v, '_> {
     fn add_sum(
         &self,
         terms: &'v [(ExprNode, f64)],
-        has_sharp_bounds: bool,
+        form: Form,
         column: &Column,
         many: &mut Many<'_, '_>,
     ) -> Option<()> {
@@ -213,9 +234,9 @@ impl<'v> Member<'_, 'v, '_> {
                 (Err(_), _) => {}
             }
         }
-        match other {
-            Some(key) => many.add(self.row, key),
-            None => many.add_near(self.row, total.with_error(has_sharp_bounds)),
+        match (other, total.with_error(form)) {
+            (None, Some(near)) => many.add_near(self.row, near),
+            _ => many.add(self.row, other.unwrap_or(Key::Null)),
         }
     }
 }
@@ -250,7 +271,7 @@ impl Readers {
     /// A part of the message that is broken reads as absent. `work` is working storage.
     pub fn read_plain(&self, session: &Session<'_>, codes: &mut Codes, work: &mut Vec<u32>) {
         codes.reset(self.columns, self.counters as usize);
-        let mut reading = Reading { session, codes };
+        let mut reading = Reading::new(session, codes);
         if !self.properties.is_empty() {
             let visit = reading.codes.new_visit();
             session.view().for_each_property(|name, value| {
@@ -266,6 +287,7 @@ impl Readers {
             self.paths.read(places, &mut reading, work);
             _ = session.meter().spend(places.take_lost_work());
         }
+        reading.finish();
     }
 
     /// Reads the fields that take evaluating, but for those that no live selector can still want.
@@ -281,7 +303,7 @@ impl Readers {
             return;
         }
         let (nodes, mut evaluator) = (session.view().node_count(needs), session.evaluator(needs));
-        let (most_steps, mut reading) = (evaluator.env.steps(), Reading { session, codes });
+        let (most_steps, mut reading) = (evaluator.env.steps(), Reading::new(session, codes));
         for (field, columns, guards) in &self.evaluated {
             if guards.is_wanted(tests, reading.codes, is_live, nodes) {
                 for column in columns {

@@ -8,7 +8,6 @@ use super::check::{Checker, Checks};
 use super::code_tests::Tests;
 use super::codes::Codes;
 use super::doubt::Users;
-use super::order::Order;
 use super::read::Readers;
 use super::tree::{Tree, Walk};
 use super::{Extent, Hits};
@@ -23,7 +22,6 @@ pub(crate) struct Workspace {
     /// Conjunctions that are yet to pass some tests: where those start, and their tag.
     unfinished: Vec<(u32, u32)>,
     tags: Vec<u32>,
-    order: Order,
     /// For whoever needs a list of numbers for a moment.
     numbers: Vec<u32>,
 }
@@ -58,7 +56,7 @@ impl Filed {
     ) {
         let workspace = &mut *session.workspace.borrow_mut();
         let is_readable = self.find_candidates(session, &is_live, workspace);
-        let Workspace { codes, tags, order, numbers, .. } = workspace;
+        let Workspace { codes, tags, numbers, .. } = workspace;
         tags.iter().filter_map(|tag| records.get(*tag as usize >> 1)).for_each(prefetch);
         if !codes.irregular.is_empty() {
             let can_blame = is_readable && !codes.is_cut_short && extent == Extent::All;
@@ -66,7 +64,7 @@ impl Filed {
             self.add_doubtful(session, codes, &is_live, tags, failures);
         }
         let shared_failures = hits.failures.len();
-        order.sort(tags, 2 * self.selectors.len());
+        tags.sort_unstable();
         let mut evaluator = None;
         for (at, &tag) in tags.iter().enumerate() {
             let position = tag >> 1;

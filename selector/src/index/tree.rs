@@ -6,7 +6,7 @@
 use hashbrown::HashTable;
 use trommel_message::internal::{prefetch, prefetch_all};
 
-use super::bands::{Band, BandWork};
+use super::bands::{Band, BandWork, WideEntry};
 use super::build::is_constant;
 use super::code_tests::Test;
 use super::codes::Codes;
@@ -75,6 +75,8 @@ pub(super) struct Tree {
     pub crowds: Vec<Crowd>,
     pub edges: HashTable<Edge>,
     pub entries: Vec<FiledPlan>,
+    /// Those of the bands.
+    pub wide_entries: Vec<WideEntry>,
 }
 
 /// Reusable storage for [`Tree::search`].
@@ -136,7 +138,10 @@ impl Tree {
             count += usize::from(passes(first) & passes(second));
         };
         buckets.iter().for_each(|bucket| self.entries_of(bucket).iter().for_each(&mut offer));
-        sieved.iter().for_each(|&entry| offer(&self.entries[entry as usize]));
+        for entry in sieved.iter().map(|&at| &self.wide_entries[at as usize]) {
+            survivors[count] = entry.rest;
+            count += usize::from(entry.passes(codes));
+        }
         &survivors[..count]
     }
 
@@ -153,20 +158,20 @@ impl Tree {
                 walk.probes.push((key, place));
             }
         };
-        let mut probe = |column: u32, code: u32| {
-            if is_constant(code) {
-                look_up([bucket.crowd, column, code]);
-            }
-        };
-        let mut low_columns = bucket.low_columns & !Bucket::HAS_MORE;
+        let mut low_columns = bucket.low_columns & codes.low_constants;
         while low_columns != 0 {
             let column = low_columns.trailing_zeros();
-            probe(column, codes.single[column as usize]);
+            look_up([bucket.crowd, column, codes.single[column as usize]]);
             low_columns &= low_columns - 1;
         }
         if bucket.low_columns & Bucket::HAS_MORE == 0 {
             return;
         }
+        let mut probe = |column: u32, code: u32| {
+            if is_constant(code) {
+                look_up([bucket.crowd, column, code]);
+            }
+        };
         let Crowd { columns, cells, bands } = &self.crowds[bucket.crowd as usize];
         if columns.len() > codes.count() {
             let is_done = |column| (bucket.low_columns).checked_shr(column).unwrap_or(0) & 1 == 1;
@@ -193,11 +198,9 @@ impl Tree {
                 false => probe(codes.single[cells.column as usize]),
             }
         }
-        for band in bands {
-            band.search(&codes.single, &mut walk.band_work, |entry| {
-                prefetch(&self.entries[entry as usize]);
-                walk.sieved.push(entry);
-            });
-        }
+        Band::search(bands, &codes.single, &mut walk.band_work, |entry| {
+            prefetch(&self.wide_entries[entry as usize]);
+            walk.sieved.push(entry);
+        });
     }
 }

@@ -1737,6 +1737,7 @@ trommel_status trommel_outcome_put(const trommel_outcome *outcome,
 // result. A subscriber's copy also gets an alias's topic and the subscription's text there, or loses
 // its `mqps` folder for PSPROP(NONE). Any other put gives the message's own buffer, with no copy.
 //
+// Bytes that several puts share are made once. A call that fails leaves `md` alone.
 // The bytes last until this is called again for `message`, or that is changed or freed.
 trommel_status trommel_outcome_put_bytes(const trommel_outcome *outcome,
                                          size_t index,

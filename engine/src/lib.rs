@@ -46,7 +46,7 @@ pub mod internal {
 
     pub use crate::config::{Destination, Outline, SelectorSettings, source_fits};
     pub use crate::inventory::{Inventory, survey};
-    pub use crate::outcome::passed_on;
+    pub use crate::outcome::{Serial, passed_on};
     #[cfg(feature = "durable")]
     pub use crate::store::{remove_stored, stored_subscriptions};
 }

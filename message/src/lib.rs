@@ -37,13 +37,13 @@ pub mod internal {
     pub use crate::body::is_body_name;
     pub use crate::body::model::{Outline, may_be_alias};
     pub use crate::charset::Charset;
-    pub use crate::descriptor::mqmd::{ChangedFields, FIELDS, Field, FieldKind};
+    pub use crate::descriptor::mqmd::{ChangedFields, Description, FIELDS, Field, FieldKind};
     pub use crate::files::{
         Entry, JsonRecord, JsonRecords, decode_text_file, decode_text_file_lossily,
         envelope_from_value, json_error_text,
     };
     pub use crate::headers::chain::{HEADER_NAMES, Payload};
-    pub use crate::headers::write::PubSub;
+    pub use crate::headers::copies::PubSub;
     pub use crate::layout::{Readers, Replayed, Visit};
     pub use crate::needs::Needs;
     pub use crate::options::QueueNames;

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
+use crate::headers::copies::Copies;
 use crate::prefetch::prefetch_all;
 use crate::properties::PropertyList;
 use crate::{FieldError, Mqmd, Property, Reason, Xi};
@@ -63,6 +64,8 @@ pub struct Message<'a> {
     routing_key: Slot,
     /// Kept when the message is cleared, for its allocations.
     xi: Option<Box<Xi>>,
+    /// Whatever changes a part that goes into a copy must forget these.
+    pub(crate) copies: Copies,
 }
 
 macro_rules! text_accessors {
@@ -75,6 +78,7 @@ macro_rules! text_accessors {
 
         #[doc = concat!("Sets [`", stringify!($get), "`](Message::", stringify!($get), ").")]
         pub fn $set(&mut self, text: &str) -> &mut Self {
+            self.copies.forget();
             text.clone_into(&mut self.$get.text);
             self.$get.is_set = true;
             self
@@ -110,7 +114,7 @@ impl<'a> Message<'a> {
 
     /// Makes it as [`new`](Message::new) does, keeping ordinary allocations.
     pub fn clear(&mut self) {
-        self.buffer = Cow::Borrowed(&[]);
+        self.set_buffer(&[][..]);
         self.properties.clear();
         self.md = Mqmd::new();
         self.set_domain(None);
@@ -177,6 +181,7 @@ impl<'a> Message<'a> {
             exchange: self.exchange,
             routing_key: self.routing_key,
             xi: self.xi,
+            copies: Copies::default(),
         }
     }
 
@@ -194,6 +199,7 @@ impl<'a> Message<'a> {
             exchange: self.exchange.clone(),
             routing_key: self.routing_key.clone(),
             xi: self.xi.clone(),
+            copies: Copies::default(),
             ..*self
         }
     }
@@ -237,6 +243,7 @@ impl<'a> Message<'a> {
 
     /// The descriptor, to change or replace.
     pub fn md_mut(&mut self) -> &mut Mqmd {
+        self.copies.forget();
         &mut self.md
     }
 
@@ -248,6 +255,7 @@ impl<'a> Message<'a> {
 
     /// Sets [`buffer`](Message::buffer). With the default descriptor it is a body in UTF-8.
     pub fn set_buffer(&mut self, buffer: impl Into<Cow<'a, [u8]>>) -> &mut Self {
+        self.copies.forget();
         self.buffer = buffer.into();
         self
     }
@@ -262,6 +270,7 @@ impl<'a> Message<'a> {
         name: &str,
         value: impl Into<Property<'v>>,
     ) -> Result<&mut Self, FieldError> {
+        self.copies.forget();
         self.properties.set(name, value.into())?;
         Ok(self)
     }
@@ -280,6 +289,7 @@ impl<'a> Message<'a> {
 
     /// Sets [`domain`](Message::domain).
     pub fn set_domain(&mut self, domain: impl Into<Option<Domain>>) -> &mut Self {
+        self.copies.forget();
         (self.domain, self.domain_is_fallback) = (domain.into(), false);
         self
     }
@@ -288,6 +298,7 @@ impl<'a> Message<'a> {
     /// `Blob`, a body that starts as XML or JSON does is read as that too.
     #[doc(hidden)]
     pub fn set_fallback_domain(&mut self, domain: Domain) -> &mut Self {
+        self.copies.forget();
         (self.domain, self.domain_is_fallback) = (Some(domain), true);
         self
     }

@@ -1,6 +1,6 @@
 //! Typed properties that the caller sets beside the buffer.
 
-use std::collections::HashSet;
+use ahash::AHashSet;
 
 use crate::prefetch::prefetch_all;
 use crate::tape::{Scalar, Shrink};
@@ -173,9 +173,9 @@ impl PropertyList {
 
     /// Each name once, with its latest value, in the order set.
     pub(crate) fn current(&self) -> Vec<(&[u8], Property<'_>)> {
-        let mut seen = HashSet::new();
-        let mut current: Vec<_> =
-            self.latest_first().filter(|(name, _)| seen.insert(*name)).collect();
+        let mut seen = AHashSet::with_capacity(self.len());
+        let mut current = Vec::with_capacity(self.len());
+        current.extend(self.latest_first().filter(|(name, _)| seen.insert(*name)));
         current.reverse();
         current
     }

@@ -5,6 +5,8 @@ mod json;
 mod problem;
 mod puts;
 
+use std::sync::atomic::{AtomicU64, Ordering};
+
 use trommel_definitions::internal::{Key, error};
 use trommel_message::Reason;
 use trommel_message::internal::{Span, Texts};
@@ -26,6 +28,21 @@ struct Refusal {
     id: Span,
     reason: Reason,
     text: Span,
+}
+
+/// Tells one filling of an outcome from every other in the process.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[doc(hidden)]
+pub struct Serial {
+    outcome: u64,
+    filling: u64,
+}
+
+impl Default for Serial {
+    fn default() -> Serial {
+        static OUTCOMES: AtomicU64 = AtomicU64::new(0);
+        Serial { outcome: OUTCOMES.fetch_add(1, Ordering::Relaxed), filling: 0 }
+    }
 }
 
 /// Where a message goes, and whether to commit it.
@@ -53,11 +70,18 @@ pub struct Outcome {
     /// The binding or route that caused the refusal, if that is of routing.
     pub(crate) failed_taker: Option<Key>,
     texts: Texts,
+    serial: Serial,
 }
 
 impl Outcome {
     pub(crate) fn of(publication: Publication) -> Outcome {
         Outcome { publication, ..Outcome::default() }
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    pub fn serial(&self) -> Serial {
+        self.serial
     }
 
     /// The one verdict: [`Reason::NONE`] to commit, or the reason of the first fatal error.
@@ -174,6 +198,7 @@ impl Outcome {
     #[inline]
     pub(crate) fn clear(&mut self) {
         (self.reason, self.discarder) = (Reason::NONE, None);
+        self.serial.filling += 1;
         self.publication.clear();
         (self.is_placed, self.has_priority_put) = (false, false);
         self.queues.clear();

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use trommel_message::internal::PubSub;
+use trommel_message::internal::{Description, PubSub};
 use trommel_message::{FieldError, Message, Mqmd};
 use trommel_replication::Replica;
 use trommel_replication::internal::{MQOO_OUTPUT, MQPMO_NEW_MSG_ID, SET_ALL_CONTEXT};
@@ -98,24 +98,32 @@ impl Outcome {
     }
 
     /// One of [`puts`](Outcome::puts).
+    #[inline]
     pub fn put<'a>(&'a self, index: usize, message: &'a Message<'_>) -> Option<Put<'a>> {
+        self.publication.read_ahead(index);
+        let taker = self.subscriber(index).map(Taker::Subscriber).or_else(|| self.taker(index))?;
+        Some(Put { taker, message, outcome: self })
+    }
+
+    fn taker(&self, index: usize) -> Option<Taker<'_>> {
         let mut at = index;
         let mut is_among = |count: usize| at.checked_sub(count).map(|rest| at = rest).is_none();
-        let taker = match self.counts().into_iter().find(|(_, count)| is_among(*count))?.0 {
+        Some(match self.counts().into_iter().find(|(_, count)| is_among(*count))?.0 {
             PutKind::Subscriber => Taker::Subscriber(self.subscriber(at)?),
             PutKind::Forward => Taker::Forward(self.publication.forward(at)?),
             PutKind::Priority => Taker::Priority(self.priority()?),
             PutKind::Queue => Taker::Queue(self.queues.get(at)?),
             PutKind::Replica => Taker::Replica(self.replica(at)?),
-        };
-        Some(Put { taker, message, outcome: self })
+        })
     }
 
     /// How many [`puts`](Outcome::puts) there are.
+    #[inline]
     pub fn put_count(&self) -> usize {
         self.counts().iter().map(|(_, count)| count).sum()
     }
 
+    #[inline]
     fn counts(&self) -> [(PutKind, usize); 5] {
         [
             (PutKind::Subscriber, self.subscribers().len()),
@@ -141,6 +149,7 @@ pub fn passed_on(original: &Mqmd, keeps_coa_cod: bool) -> Mqmd {
 
 impl<'a> Put<'a> {
     /// Why it is made.
+    #[inline]
     pub fn kind(&self) -> PutKind {
         match self.taker {
             Taker::Subscriber(_) => PutKind::Subscriber,
@@ -153,6 +162,7 @@ impl<'a> Put<'a> {
 
     /// What asks for it: the subscription, the node, the priority filter, the router's source, the
     /// exchange that the message was published to, or the rule. It is empty if that has no name.
+    #[inline]
     pub fn name(&self) -> &'a str {
         match self.taker {
             Taker::Subscriber(to) => to.name(),
@@ -167,6 +177,7 @@ impl<'a> Put<'a> {
     ///
     /// Without a destination, a subscription's queue has its name, and a priority queue its SAP
     /// name. A forward goes to `TROMMEL.FORWARDS` on the queue manager that has the node's name.
+    #[inline]
     pub fn queue(&self) -> &'a str {
         match self.taker {
             Taker::Subscriber(to) => subscription_queue(to.destination(), to.name()),
@@ -178,6 +189,7 @@ impl<'a> Put<'a> {
     }
 
     /// The queue's queue manager. It is empty for the local one.
+    #[inline]
     pub fn queue_manager(&self) -> &'a str {
         match self.taker {
             Taker::Subscriber(to) => to.queue_manager(),
@@ -190,18 +202,32 @@ impl<'a> Put<'a> {
     ///
     /// A put that carries the message has its priority filter's priority. It no longer asks for COA
     /// and COD, which the input has given, unless `keep_coa_cod` is set.
+    #[inline]
     pub fn md(&self) -> Mqmd {
-        let original = self.message.md();
+        let mut md = Mqmd::new();
+        self.fill_md(&mut md);
+        md
+    }
+
+    /// As [`md`](Put::md), in place.
+    #[doc(hidden)]
+    #[inline]
+    pub fn fill_md(&self, md: &mut Mqmd) {
+        md.clone_from(self.original_md());
         match self.taker {
-            Taker::Subscriber(to) => to.md(original),
-            Taker::Forward(to) => to.md(original),
-            Taker::Replica(replica) => replica.md().clone(),
+            Taker::Subscriber(to) => to.change(md),
+            Taker::Forward(to) => *md = to.md(md),
+            Taker::Replica(_) => {}
             Taker::Priority(_) | Taker::Queue(_) => {
-                let mut md = passed_on(original, self.outcome.keeps_coa_cod);
+                *md = passed_on(md, self.outcome.keeps_coa_cod);
                 md.set_priority(self.fixed_priority().unwrap_or(md.priority()));
-                md
             }
         }
+    }
+
+    #[inline]
+    fn original_md(&self) -> &'a Mqmd {
+        if let Taker::Replica(replica) = self.taker { replica.md() } else { self.message.md() }
     }
 
     /// The descriptor and the bytes to put, for a message with properties, a topic or a domain
@@ -209,13 +235,23 @@ impl<'a> Put<'a> {
     ///
     /// A subscriber's copy also gets an alias's topic and the subscription's text there, or loses
     /// its `mqps` folder for `PSPROP(NONE)`. Any other put gives [`md`](Put::md) and the message's
-    /// own buffer, with no allocation.
+    /// own buffer, with no allocation. The message keeps what is made until it changes, and lends it
+    /// to every put that has the same bytes.
     pub fn to_mq(&self) -> Result<(Mqmd, Cow<'a, [u8]>), FieldError> {
-        let mut md = self.md();
-        self.message.to_mq_with(&mut md, self.pubsub()).map(|bytes| (md, bytes))
+        let ((description, bytes), mut md) = (self.bytes()?, self.md());
+        md.describe(description);
+        Ok((md, bytes))
+    }
+
+    /// Those of [`to_mq`](Put::to_mq), with what the descriptor is to say of them.
+    #[doc(hidden)]
+    #[inline]
+    pub fn bytes(&self) -> Result<(Description, Cow<'a, [u8]>), FieldError> {
+        self.message.copy(self.original_md().description(), self.pubsub())
     }
 
     #[doc(hidden)]
+    #[inline]
     pub fn pubsub(&self) -> PubSub<'a> {
         match self.taker {
             Taker::Subscriber(to) => to.pubsub(),
@@ -225,6 +261,7 @@ impl<'a> Put<'a> {
     }
 
     /// The `MQPMO_*` options for its context and message id. Add `MQPMO_SYNCPOINT` to them.
+    #[inline]
     pub fn put_options(&self) -> i32 {
         match self.taker {
             Taker::Subscriber(_) => SET_ALL_CONTEXT | MQPMO_NEW_MSG_ID,
@@ -234,6 +271,7 @@ impl<'a> Put<'a> {
     }
 
     /// The `MQOO_*` options with which the queue must be open.
+    #[inline]
     pub fn open_options(&self) -> i32 {
         match self.taker {
             Taker::Replica(replica) => replica.open_options(),
@@ -245,6 +283,7 @@ impl<'a> Put<'a> {
     ///
     /// `PMSGDLV` or `NPMSGDLV` decides for a subscriber or a forward, and `MustDuplicate` for a
     /// replica. The other puts carry the message itself, and are always required.
+    #[inline]
     pub fn is_required(&self) -> bool {
         match self.taker {
             Taker::Subscriber(to) => to.is_required(),
@@ -256,6 +295,7 @@ impl<'a> Put<'a> {
 
     /// Whether a copy that its queue refuses may go to the dead-letter queue instead, which then
     /// counts as success. That is `USEDLQ`, so it holds only for a subscriber or a forward.
+    #[inline]
     pub fn may_dead_letter(&self) -> bool {
         self.outcome.publication.uses_dead_letter_queue()
             && matches!(self.kind(), PutKind::Subscriber | PutKind::Forward)
@@ -272,11 +312,13 @@ impl<'a> Put<'a> {
     }
 
     /// The other node, if the put is for one.
+    #[inline]
     pub fn forward(&self) -> Option<Forward<'a>> {
         if let Taker::Forward(to) = self.taker { Some(to) } else { None }
     }
 
     /// The subscription, if the put is for one.
+    #[inline]
     pub fn subscriber(&self) -> Option<Subscriber<'a>> {
         if let Taker::Subscriber(to) = self.taker { Some(to) } else { None }
     }

@@ -2,6 +2,7 @@
 
 mod config;
 mod consumers;
+mod copies;
 mod counts;
 mod drawn;
 mod fates;

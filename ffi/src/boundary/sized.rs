@@ -91,7 +91,9 @@ pub(crate) unsafe trait SizePrefixed: Sized {
         required((!to.is_null()).then_some(()), name)?;
         // SAFETY: both structs have at least `end` bytes.
         unsafe {
-            let end = checked_size(to, name)?.min(size_of::<Self>());
+            let size = checked_size(to, name)?;
+            // Until a field is appended this is a constant, and the copy is no call.
+            let end = size.clamp(Self::FIRST_SIZE, size_of::<Self>());
             let from = ptr::from_ref(self).cast::<u8>();
             ptr::copy_nonoverlapping(from.add(START), to.cast::<u8>().add(START), end - START);
         }

@@ -14,6 +14,7 @@ use std::borrow::Borrow;
 use std::ffi::{c_char, c_void};
 use std::{mem, ptr};
 
+use ::trommel_engine::internal::Serial;
 use ::trommel_message::{Domain, Message, Reason};
 
 use crate::boundary::error::{Failure, trommel_error};
@@ -31,14 +32,16 @@ pub struct trommel_message {
     pub(crate) inner: Message<'static>,
     /// The id again, as C wants it, or empty.
     id_with_nul: String,
-    /// What trommel_outcome_put_bytes last gave, if it had to add a header.
+    /// What trommel_outcome_put_bytes last gave, if no other put shares it.
     pub(crate) put_bytes: Option<Vec<u8>>,
+    /// The outcome for which `inner` has made the copies that it keeps.
+    pub(crate) copies_for: Option<Serial>,
 }
 
 impl trommel_message {
     pub(crate) fn new(inner: Message<'static>) -> trommel_message {
         let id_with_nul = inner.id().map(|id| format!("{id}\0")).unwrap_or_default();
-        trommel_message { inner, id_with_nul, put_bytes: None }
+        trommel_message { inner, id_with_nul, put_bytes: None, copies_for: None }
     }
 }
 

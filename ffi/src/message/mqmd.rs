@@ -1,7 +1,7 @@
 //! The MQMD, for programs without IBM's header.
 
 use std::ffi::{c_char, c_void};
-use std::{ptr, slice};
+use std::slice;
 
 use trommel_message::Mqmd;
 
@@ -66,17 +66,46 @@ pub(crate) unsafe fn read_md(md: *const c_void) -> Result<Mqmd, Failure> {
     Ok(Mqmd::from_bytes(unsafe { slice::from_raw_parts(md.cast(), length_of(md)?) })?)
 }
 
-/// Fills the caller's MQMD, which keeps its version, as it does in MQGET.
-///
+/// The caller's MQMD, checked so that filling it cannot fail. It keeps its version, as in MQGET.
+pub(crate) enum CallersMd<'a> {
+    Version1(&'a mut [u8; Mqmd::LENGTH_1]),
+    Version2(&'a mut Mqmd),
+}
+
+impl CallersMd<'_> {
+    /// # Safety
+    /// `md` is NULL or points to a writable MQMD.
+    #[inline]
+    pub(crate) unsafe fn new(md: *mut c_void) -> Result<Self, Failure> {
+        // SAFETY: the caller vouches for the version's bytes, and an `Mqmd` is nothing but bytes.
+        Ok(unsafe {
+            match length_of(md)? {
+                Mqmd::LENGTH_1 => CallersMd::Version1(&mut *md.cast()),
+                _ => CallersMd::Version2(&mut *md.cast()),
+            }
+        })
+    }
+
+    #[inline]
+    pub(crate) fn fill(self, write: impl FnOnce(&mut Mqmd)) {
+        let mut spare = None;
+        let (md, version, short) = match self {
+            CallersMd::Version1(short) => (spare.insert(Mqmd::new()), 1, Some(short)),
+            CallersMd::Version2(md) => (md, 2, None),
+        };
+        write(md);
+        md.set_version(version).expect("it is 1 or 2");
+        if let Some(short) = short {
+            short.copy_from_slice(md.as_bytes());
+        }
+    }
+}
+
 /// # Safety
 /// `md` is NULL or points to a writable MQMD.
-pub(crate) unsafe fn write_md(mut value: Mqmd, md: *mut c_void) -> Result<(), Failure> {
+pub(crate) unsafe fn write_md(value: Mqmd, md: *mut c_void) -> Result<(), Failure> {
     // SAFETY: the caller's promise is the same.
-    let length = unsafe { length_of(md) }?;
-    value.set_version(if length == Mqmd::LENGTH_1 { 1 } else { 2 })?;
-    // SAFETY: both are now of one version, and so have `length` bytes.
-    unsafe { ptr::copy_nonoverlapping(value.as_bytes().as_ptr(), md.cast(), length) };
-    Ok(())
+    unsafe { CallersMd::new(md) }.map(|callers| callers.fill(|md| *md = value))
 }
 
 /// Gives `md` the values of MQMD_DEFAULT, but with `Version` 2.

@@ -10,7 +10,7 @@ use crate::boundary::sized::SizePrefixed;
 use crate::boundary::status::trommel_status;
 use crate::boundary::text::trommel_text;
 use crate::boundary::{call, get, in_range, output, required};
-use crate::message::mqmd::write_md;
+use crate::message::mqmd::CallersMd;
 use crate::message::trommel_message;
 use crate::outcome::trommel_outcome;
 
@@ -118,8 +118,12 @@ pub unsafe extern "C" fn trommel_outcome_put(
             sub_user_data: trommel_text::lent(subscriber.map_or("", |to| to.sub_user_data())),
             cluster: trommel_text::lent(one.forward().and_then(|to| to.cluster()).unwrap_or("")),
         };
-        // SAFETY: C passes a struct as long as it says, and an MQMD.
-        unsafe { filled.write(put, "put").and_then(|()| write_md(one.md(), md)) }
+        // SAFETY: C passes an MQMD.
+        let md = unsafe { CallersMd::new(md) }?;
+        // SAFETY: C passes a struct as long as it says.
+        unsafe { filled.write(put, "put") }?;
+        md.fill(|md| one.fill_md(md));
+        Ok(())
     })
 }
 
@@ -128,6 +132,7 @@ pub unsafe extern "C" fn trommel_outcome_put(
 /// result. A subscriber's copy also gets an alias's topic and the subscription's text there, or loses
 /// its `mqps` folder for PSPROP(NONE). Any other put gives the message's own buffer, with no copy.
 ///
+/// Bytes that several puts share are made once. A call that fails leaves `md` alone.
 /// The bytes last until this is called again for `message`, or that is changed or freed.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn trommel_outcome_put_bytes(
@@ -142,9 +147,17 @@ pub unsafe extern "C" fn trommel_outcome_put_bytes(
     call(error, || {
         let (buffer, length) = (output(buffer, "buffer")?, required(length, "length")?);
         let (outcome, message) = (required(outcome, "outcome")?, required(message, "message")?);
-        let (descriptor, bytes) = in_range(outcome.0.put(index, &message.inner), index)?.to_mq()?;
+        // C can change a borrowed buffer unseen, and process the message again.
+        if message.copies_for.replace(outcome.0.serial()) != Some(outcome.0.serial()) {
+            message.inner.forget_copies();
+        }
+        let one = in_range(outcome.0.put(index, &message.inner), index)?;
+        let (description, bytes) = one.bytes()?;
         // SAFETY: C passes an MQMD.
-        unsafe { write_md(descriptor, md) }?;
+        unsafe { CallersMd::new(md) }?.fill(|md| {
+            one.fill_md(md);
+            md.describe(description);
+        });
         let bytes = match bytes {
             Cow::Borrowed(own) => own,
             Cow::Owned(with_header) => message.put_bytes.insert(with_header),

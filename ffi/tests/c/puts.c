@@ -43,6 +43,27 @@ int main(void)
     CHECK(memcmp(md.Format, "MQHRF2  ", 8) == 0 && md.Priority == 9);
     CHECK(memcmp(bytes, "RFH ", 4) == 0 && memcmp((const char *)bytes + length - 4, "<a/>", 4) == 0);
 
+    /* A buffer that is refilled where it lies shows in the next outcome's copies. */
+    char body[] = "<b/>";
+    OK(trommel_message_set_body(message, body, 4, &error));
+    for (body[1] = 'b'; body[1] <= 'c'; body[1]++) {
+        OK(trommel_engine_process(engine, message, scratch, &outcome, &error));
+        OK(trommel_outcome_put_bytes(outcome, 1, message, &md, &bytes, &length, &error));
+        CHECK(memcmp((const char *)bytes + length - 4, body, 4) == 0);
+    }
+
+    /* A version 1 MQMD stays one, and a call that fails leaves the MQMD alone. */
+    md.Version = 1, md.Offset = 77;
+    OK(trommel_outcome_put_bytes(outcome, 0, message, &md, &bytes, &length, &error));
+    CHECK(md.Version == 1 && md.Offset == 77 && md.Priority == 4);
+    md.Version = 2, md.Priority = 1;
+    const trommel_mqmd before = md;
+    trommel_put unsized = {0};
+    FAILS(trommel_outcome_put(outcome, 0, message, &unsized, &md, &error), TROMMEL_INVALID_ARGUMENT, 0, "size");
+    OK(trommel_message_set_integer(message, S("no name"), 1, &error));
+    CHECK(trommel_outcome_put_bytes(outcome, 0, message, &md, &bytes, &length, NULL) != TROMMEL_OK);
+    CHECK(memcmp(&md, &before, sizeof md) == 0);
+
     trommel_publish_options options = TROMMEL_INIT(trommel_publish_options);
     options.flags = TROMMEL_PUBLISH_VIA_CLUSTER;
     OK(trommel_engine_process_batch_with(engine, &message, 1, &options, scratch, &outcome, &error));

@@ -21,7 +21,31 @@ use crate::{FieldError, Reason};
 /// # Ok::<(), trommel_message::FieldError>(())
 /// ```
 #[derive(Clone, PartialEq, Eq)]
+#[repr(transparent)] // The C interface fills its caller's in place.
 pub struct Mqmd([u8; Mqmd::LENGTH_2]);
+
+/// What a descriptor says of its buffer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[doc(hidden)]
+pub struct Description {
+    pub(crate) encoding: i32,
+    pub(crate) ccsid: i32,
+    format: [u8; 8],
+}
+
+impl Description {
+    /// Of the same buffer behind a new MQRFH2.
+    pub(crate) fn with_rfh2(self) -> Description {
+        // CCSID 0 stays, for the body inherits whatever the queue manager makes of it.
+        let ccsid = if self.ccsid == 0 { 0 } else { 1208 };
+        Description { encoding: Mqmd::NATIVE_ENCODING, ccsid, format: *b"MQHRF2  " }
+    }
+
+    pub(crate) fn format_with_blanks(self) -> [u8; 8] {
+        let format = unpadded(&self.format);
+        std::array::from_fn(|at| format.get(at).copied().unwrap_or(b' '))
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[doc(hidden)]
@@ -68,15 +92,21 @@ impl Field {
     }
 
     /// Pads a short value: text with blanks, bytes with zeros.
+    #[inline]
     pub(crate) fn write(&self, md: &mut Mqmd, value: &[u8]) -> Result<(), FieldError> {
         if value.len() > self.length {
-            let text = format!("{} holds {} bytes, not {}", self.name, self.length, value.len());
-            return Err(FieldError::new(Reason::MD_ERROR, text));
+            return Err(self.too_short_for(value));
         }
         let (used, padding) = md.0[self.offset..][..self.length].split_at_mut(value.len());
         used.copy_from_slice(value);
         padding.fill(if self.kind == FieldKind::Text { b' ' } else { 0 });
         Ok(())
+    }
+
+    #[cold]
+    fn too_short_for(&self, value: &[u8]) -> FieldError {
+        let text = format!("{} holds {} bytes, not {}", self.name, self.length, value.len());
+        FieldError::new(Reason::MD_ERROR, text)
     }
 }
 
@@ -109,6 +139,7 @@ macro_rules! accessors {
         }
 
         #[doc = concat!("Sets `", stringify!($name), "`. Fails beyond ", $length, " bytes.")]
+        #[inline]
         pub fn $set(&mut self, value: impl AsRef<[u8]>) -> Result<(), FieldError> {
             let kind = FieldKind::$kind;
             Field { name: stringify!($name), kind, offset: $offset, length: $length }
@@ -191,6 +222,7 @@ impl Mqmd {
     }
 
     /// The size of the MQMD that starts with these eight bytes (`StrucId` and `Version`).
+    #[inline]
     pub fn length_of(start: &[u8; 8]) -> Result<usize, FieldError> {
         if !start.starts_with(b"MD  ") {
             return Err(FieldError::new(Reason::MD_ERROR, "the MQMD's StrucId is not \"MD  \""));
@@ -203,6 +235,7 @@ impl Mqmd {
     }
 
     /// Copies an MQMD as MQGET filled it. Of version 1 it reads 324 bytes only.
+    #[inline]
     pub fn from_bytes(bytes: &[u8]) -> Result<Mqmd, FieldError> {
         let cut = || {
             FieldError::new(Reason::MD_ERROR, format!("the MQMD ends after {} bytes", bytes.len()))
@@ -214,16 +247,19 @@ impl Mqmd {
     }
 
     /// The structure as MQPUT takes it: 324 or 364 bytes, by its version.
+    #[inline]
     pub fn as_bytes(&self) -> &[u8] {
         &self.0[..if self.version() == 1 { Mqmd::LENGTH_1 } else { Mqmd::LENGTH_2 }]
     }
 
     /// `Version`: 1 or 2.
+    #[inline]
     pub fn version(&self) -> i32 {
         self.integer(4)
     }
 
     /// Sets `Version`. Fails unless it is 1 or 2.
+    #[inline]
     pub fn set_version(&mut self, version: i32) -> Result<(), FieldError> {
         if !matches!(version, 1 | 2) {
             return Err(unknown_version(version));
@@ -237,8 +273,19 @@ impl Mqmd {
         self.0[Mqmd::LENGTH_1..] != Mqmd::DEFAULT.0[Mqmd::LENGTH_1..]
     }
 
-    pub(crate) fn set_rfh2_format(&mut self) {
-        self.0[32..40].copy_from_slice(b"MQHRF2  ");
+    #[doc(hidden)]
+    #[inline]
+    pub fn description(&self) -> Description {
+        let format = std::array::from_fn(|at| self.0[32 + at]);
+        Description { encoding: self.encoding(), ccsid: self.coded_char_set_id(), format }
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    pub fn describe(&mut self, description: Description) {
+        self.set_encoding(description.encoding);
+        self.set_coded_char_set_id(description.ccsid);
+        self.0[32..40].copy_from_slice(&description.format);
     }
 
     pub(crate) fn whole(&self) -> &[u8] {
@@ -256,6 +303,7 @@ impl Mqmd {
     }
 }
 
+#[cold]
 fn unknown_version(version: i32) -> FieldError {
     FieldError::new(Reason::MD_ERROR, format!("the MQMD's Version is {version}, not 1 or 2"))
 }

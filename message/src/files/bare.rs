@@ -120,7 +120,7 @@ pub(super) fn read(input: impl Read, format: FileFormat) -> Result<Message<'stat
     let md = message.md_mut();
     if format == FileFormat::Buffer {
         if bytes.starts_with(b"RFH ") || bytes.starts_with(EBCDIC_RFH) {
-            md.set_rfh2_format();
+            md.set_format("MQHRF2").expect("it fits the field");
             md.set_encoding(if bytes.get(4) == Some(&0) { 273 } else { 546 });
             md.set_coded_char_set_id(if bytes[0] == b'R' { 1208 } else { 500 });
         }

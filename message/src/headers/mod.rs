@@ -1,6 +1,7 @@
-//! The headers at the start of a buffer. All but `write` read them.
+//! The headers at the start of a buffer. All but `write` and `copies` read them.
 
 pub(crate) mod chain;
+pub(crate) mod copies;
 pub(crate) mod folder;
 mod strip;
 pub(crate) mod tree;

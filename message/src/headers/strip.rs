@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use crate::descriptor::mqmd::Description;
 use crate::headers::chain::{Header, Payload, RFH2_FIXED_LENGTH, layout_of, rfh2_layout};
 use crate::{Mqmd, ReadOptions};
 
@@ -31,20 +32,28 @@ fn header_without(header: &Header<'_>, name: &str) -> Option<Vec<u8>> {
     (kept.len() < at).then_some(kept)
 }
 
-/// A quick test of the bytes, which may also find them in another folder.
-pub(crate) fn headers_mention(md: &Mqmd, buffer: &[u8], texts: [&str; 2]) -> bool {
+/// Whether a tag starts with one of `names`. It is a quick test of the bytes, of any folder.
+pub(crate) fn headers_mention(md: &Mqmd, buffer: &[u8], names: [&[u8; 3]; 2]) -> bool {
     let mut payload = Payload::after_descriptor(md, &ReadOptions::DEFAULT);
     while layout_of(payload.format())
         .is_some_and(|it| Header::read(it, buffer, &mut payload).is_ok())
     {}
     let headers = buffer.get(..payload.start).unwrap_or_default();
-    texts.iter().any(|text| memchr::memmem::find(headers, text.as_bytes()).is_some())
+    memchr::memchr2_iter(names[0][0], names[1][0], headers).any(|at| {
+        headers[..at].ends_with(b"<") && names.iter().any(|name| headers[at..].starts_with(*name))
+    })
 }
 
-/// A first header that has nothing else goes too, and `md` then describes what followed it.
-/// What is broken is left as it is.
-pub(crate) fn without_folder<'b>(md: &mut Mqmd, buffer: &'b [u8], name: &str) -> Cow<'b, [u8]> {
-    let mut payload = Payload::after_descriptor(md, &ReadOptions::DEFAULT);
+/// With what the descriptor is then to say: a first header that has nothing else goes too.
+/// What is broken is left as it is. Borrowed bytes are the end of `buffer`.
+pub(crate) fn without_folder<'b>(
+    description: Description,
+    buffer: &'b [u8],
+    name: &str,
+) -> (Description, Cow<'b, [u8]>) {
+    let mut md = Mqmd::new();
+    md.describe(description);
+    let mut payload = Payload::after_descriptor(&md, &ReadOptions::DEFAULT);
     let (mut out, mut copied) = (Vec::new(), 0);
     while let Some(layout) = layout_of(payload.format())
         && let Ok(header) = Header::read(layout, buffer, &mut payload)
@@ -64,7 +73,7 @@ pub(crate) fn without_folder<'b>(md: &mut Mqmd, buffer: &'b [u8], name: &str) ->
         }
     }
     match out.is_empty() {
-        true => buffer[copied..].into(),
-        false => [&out, &buffer[copied..]].concat().into(),
+        true => (md.description(), buffer[copied..].into()),
+        false => (md.description(), [&out, &buffer[copied..]].concat().into()),
     }
 }

@@ -1,14 +1,12 @@
 //! Writing an MQRFH2.
 
-use std::borrow::Cow;
+use std::io::Write;
 
-use crate::ReadOptions;
+use crate::descriptor::mqmd::Description;
 use crate::headers::chain::RFH2_FIXED_LENGTH;
 use crate::headers::folder::always_holds_properties;
-use crate::headers::strip::{headers_mention, without_folder};
 use crate::text::{Escaped, encode_hex};
-use crate::view::{Storage, View};
-use crate::{Domain, FieldError, Message, Mqmd, Property, Reason};
+use crate::{FieldError, Mqmd, Property, Reason};
 
 /// Builds an MQRFH2 header to put before a buffer. Values are escaped, so they stay text.
 ///
@@ -27,6 +25,13 @@ use crate::{Domain, FieldError, Message, Mqmd, Property, Reason};
 pub struct Rfh2 {
     /// Each folder's name and its content so far.
     folders: Vec<(String, Vec<u8>)>,
+}
+
+/// The place of an element's text, which is given when the header is written.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Gap {
+    folder: usize,
+    at: usize,
 }
 
 impl Rfh2 {
@@ -59,64 +64,108 @@ impl Rfh2 {
             return Err(FieldError::new(Reason::RFH_FORMAT_ERROR, text));
         }
         let (folder, path) = name.split_once('.').unwrap_or(("usr", name));
-        let at = self.folders.iter().position(|(known, _)| known == folder).unwrap_or_else(|| {
-            self.folders.push((folder.to_owned(), Vec::new()));
-            self.folders.len() - 1
-        });
-        let (attribute, text) = match value {
-            Property::Null => (" xsi:nil='true'", Vec::new()),
-            Property::Boolean(value) => (" dt='boolean'", vec![b'0' + u8::from(value)]),
-            Property::Integer(value) => (" dt='i8'", value.to_string().into()),
-            Property::Float(value) => (" dt='r8'", format!("{value:E}").into()),
-            Property::Bytes(bytes) => (" dt='bin.hex'", encode_hex(bytes).into()),
-            Property::Text(text) => ("", escaped(text)),
+        let folder = self.folder(folder);
+        let content = &mut self.folders[folder].1;
+        for part in path.split('.') {
+            write_all(content, ["<", part, ">"]);
+        }
+        content.pop();
+        // Writing to a vector cannot fail.
+        let _ = match value {
+            Property::Null => write!(content, " xsi:nil='true'>"),
+            Property::Boolean(value) => write!(content, " dt='boolean'>{}", u8::from(value)),
+            Property::Integer(value) => write!(content, " dt='i8'>{value}"),
+            Property::Float(value) => write!(content, " dt='r8'>{value:E}"),
+            Property::Bytes(bytes) => write!(content, " dt='bin.hex'>{}", encode_hex(bytes)),
+            Property::Text(_) => write!(content, ">"),
         };
-        let content = &mut self.folders[at].1;
-        content.extend(format!("<{}{attribute}>", path.replace('.', "><")).bytes());
-        content.extend(text);
-        content.extend(path.rsplit('.').flat_map(|part| format!("</{part}>").into_bytes()));
+        if let Property::Text(text) = value {
+            write_escaped(content, text);
+        }
+        for part in path.rsplit('.') {
+            write_all(content, ["</", part, ">"]);
+        }
         Ok(self)
+    }
+
+    /// Adds an element without its text.
+    pub(crate) fn add_gap(&mut self, folder: &str, element: &str) -> Gap {
+        let folder = self.folder(folder);
+        let content = &mut self.folders[folder].1;
+        write_all(content, ["<", element, ">"]);
+        let at = content.len();
+        write_all(content, ["</", element, ">"]);
+        Gap { folder, at }
+    }
+
+    fn folder(&mut self, name: &str) -> usize {
+        self.folders.iter().position(|(known, _)| known == name).unwrap_or_else(|| {
+            self.folders.push((name.to_owned(), Vec::with_capacity(512)));
+            self.folders.len() - 1
+        })
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.folders.is_empty()
     }
 
     /// Returns the header followed by `buffer`, and makes `md` describe the result.
     ///
     /// The header takes over what `md` said of `buffer`: its format, encoding and CCSID.
     pub fn prepend(&self, md: &mut Mqmd, buffer: &[u8]) -> Vec<u8> {
-        let mut pairs = Vec::new();
-        for (name, content) in &self.folders {
+        let description = md.description();
+        md.describe(description.with_rfh2());
+        self.before(description, buffer, None)
+    }
+
+    /// The header and then `buffer`, of which the descriptor said `description`.
+    pub(crate) fn before(
+        &self,
+        description: Description,
+        buffer: &[u8],
+        filled: Option<(Gap, &str)>,
+    ) -> Vec<u8> {
+        const FOLDER_FRAME: usize = 40;
+        let folders = self.folders.iter().map(|it| 2 * it.0.len() + it.1.len() + FOLDER_FRAME);
+        let room = folders.sum::<usize>() + filled.map_or(0, |(_, text)| text.len());
+        let mut whole = Vec::with_capacity(RFH2_FIXED_LENGTH + room + buffer.len());
+        let ccsid = if description.ccsid == 0 { -2 } else { description.ccsid };
+        whole.extend(b"RFH ");
+        whole.extend([2, 0, description.encoding, ccsid].map(i32::to_ne_bytes).as_flattened());
+        whole.extend(description.format_with_blanks());
+        whole.extend([0, 1208].map(i32::to_ne_bytes).as_flattened());
+        for (number, (name, content)) in self.folders.iter().enumerate() {
             let is_known = always_holds_properties(name.as_bytes())
                 || matches!(&**name, "psc" | "pscr" | "mq");
-            let attribute = if is_known { "" } else { " content='properties'" };
-            let mut text = [
-                format!("<{name}{attribute}>").as_bytes(),
-                content,
-                format!("</{name}>").as_bytes(),
-            ]
-            .concat();
-            text.resize(text.len().next_multiple_of(4), b' ');
-            pairs.extend((text.len() as i32).to_ne_bytes());
-            pairs.extend(text);
+            let start = whole.len() + 4;
+            whole.resize(start, 0);
+            write_all(
+                &mut whole,
+                ["<", name, if is_known { ">" } else { " content='properties'>" }],
+            );
+            let filled = filled.filter(|(gap, _)| gap.folder == number);
+            let (at, text) = filled.map_or((0, ""), |(gap, text)| (gap.at, text));
+            whole.extend(&content[..at]);
+            write_escaped(&mut whole, text.as_bytes());
+            whole.extend(&content[at..]);
+            write_all(&mut whole, ["</", name, ">"]);
+            whole.resize(whole.len().next_multiple_of(4), b' ');
+            let length = (whole.len() - start) as i32;
+            whole[start - 4..start].copy_from_slice(&length.to_ne_bytes());
         }
-        let mut format = [b' '; 8];
-        format[..md.format().len()].copy_from_slice(md.format());
-        let length = (RFH2_FIXED_LENGTH + pairs.len()) as i32;
-        let ccsid = if md.coded_char_set_id() == 0 { -2 } else { md.coded_char_set_id() };
-        let before = [2, length, md.encoding(), ccsid].map(i32::to_ne_bytes);
-        let after = [0, 1208].map(i32::to_ne_bytes);
-        let whole = [b"RFH ", before.as_flattened(), &format, after.as_flattened(), &pairs, buffer]
-            .concat();
-        md.set_encoding(Mqmd::NATIVE_ENCODING);
-        // CCSID 0 stays, for the body inherits whatever the queue manager makes of it.
-        if md.coded_char_set_id() != 0 {
-            md.set_coded_char_set_id(1208);
-        }
-        md.set_rfh2_format();
+        let length = whole.len() as i32;
+        whole[8..12].copy_from_slice(&length.to_ne_bytes());
+        whole.extend(buffer);
         whole
     }
 }
 
-fn escaped(text: &[u8]) -> Vec<u8> {
-    let mut out = Vec::with_capacity(text.len());
+#[inline]
+fn write_all(out: &mut Vec<u8>, parts: [&str; 3]) {
+    parts.iter().for_each(|part| out.extend(part.as_bytes()));
+}
+
+fn write_escaped(out: &mut Vec<u8>, text: &[u8]) {
     for &byte in text {
         match byte {
             b'&' => out.extend(b"&amp;"),
@@ -125,100 +174,5 @@ fn escaped(text: &[u8]) -> Vec<u8> {
             0 => out.extend(b"&#0;"),
             _ => out.push(byte),
         }
-    }
-    out
-}
-
-/// What a copy is to have in its `mqps` folder.
-#[derive(Clone, Copy, PartialEq)]
-#[doc(hidden)]
-pub enum PubSub<'a> {
-    /// What the message has, and this before it.
-    With {
-        topic: Option<&'a str>,
-    },
-    /// The same, for a subscriber. What an earlier delivery said of its own subscriber goes.
-    Delivered {
-        topic: Option<&'a str>,
-        user_data: Option<&'a str>,
-        is_retained: bool,
-    },
-    Nothing,
-}
-
-impl Message<'_> {
-    /// The buffer to put, with the properties, topic, domain and model that were set beside it in an
-    /// MQRFH2. `md` is this message's descriptor, or a copy's, and is made to describe the result.
-    ///
-    /// The new header goes before any that the buffer has. Fails if [`Rfh2::add`] refuses a
-    /// property.
-    pub fn to_mq(&self, md: &mut Mqmd) -> Result<Cow<'_, [u8]>, FieldError> {
-        self.to_mq_with(md, PubSub::With { topic: None })
-    }
-
-    #[doc(hidden)]
-    pub fn to_mq_with(
-        &self,
-        md: &mut Mqmd,
-        pubsub: PubSub<'_>,
-    ) -> Result<Cow<'_, [u8]>, FieldError> {
-        let (topic, user_data, is_stripped) = match pubsub {
-            PubSub::With { topic } => (topic.or(self.topic()), None, false),
-            PubSub::Delivered { topic, user_data, .. } => (
-                topic.or(self.topic()),
-                user_data,
-                headers_mention(md, self.buffer(), ["<Ret", "<Sud"]),
-            ),
-            PubSub::Nothing => (None, None, true),
-        };
-        let is_kept = |name: &str| match pubsub {
-            PubSub::With { .. } => true,
-            PubSub::Delivered { .. } => !matches!(name, "mqps.Ret" | "mqps.Sud"),
-            PubSub::Nothing => !name.starts_with("mqps."),
-        };
-        let buffer = if is_stripped {
-            without_folder(md, self.buffer(), "mqps")
-        } else {
-            self.buffer().into()
-        };
-        let msd = self.domain().and_then(|domain| match domain {
-            // It is what a message without an `mcd` folder is.
-            Domain::Xml => None,
-            Domain::Json => Some("json"),
-            Domain::Blob => Some("none"),
-        });
-        let (msd, mut header) = (self.model().map(|_| "dfdl").or(msd), Rfh2::new());
-        // Of a repeated name the first counts, and these beat properties.
-        for (name, text) in [
-            ("mcd.Msd", msd),
-            ("mcd.Set", self.model()),
-            ("mqps.Top", topic),
-            ("mqps.Sud", user_data),
-        ] {
-            text.map(|text| header.add(name, text)).transpose()?;
-        }
-        if let PubSub::Delivered { is_retained: true, .. } = pubsub {
-            header.add("mqps.Ret", true)?;
-        }
-        for (name, value) in self.properties().filter(|(name, _)| is_kept(name)) {
-            header.add(name, value)?;
-        }
-        if is_stripped && pubsub != PubSub::Nothing {
-            let (bare, mut storage) =
-                (Message::from_mq(self.md().clone(), self.buffer()), Storage::default());
-            View::new(&bare, &ReadOptions::DEFAULT, &mut storage).for_each_property(
-                |name, value| {
-                    let name = str::from_utf8(name)
-                        .ok()
-                        .filter(|it| it.starts_with("mqps.") && is_kept(it));
-                    // What has been read from a folder can be written to one.
-                    name.map(|name| header.add(name, value.to_property()).map(drop));
-                },
-            );
-        }
-        Ok(match header.folders.is_empty() {
-            true => buffer,
-            false => header.prepend(md, &buffer).into(),
-        })
     }
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use ahash::AHashMap;
-use trommel_message::internal::prefetch_all;
+use trommel_message::internal::{prefetch, prefetch_all};
 use trommel_selector::internal::{Index, Key, Segment, Trie, TrieBuilder, WildcardSet};
 
 use crate::subscriptions::label::{Label, Shape};
@@ -32,6 +32,12 @@ impl Roster {
     #[inline]
     pub fn label<'a>(&'a self, record: &'a Record) -> Label<'a> {
         Label { shape: &record.shape, text: &self.labels[record.start..] }
+    }
+
+    #[inline]
+    pub fn prefetch_label(&self, record: &Record) {
+        prefetch(&self.labels.as_bytes()[record.start]);
+        prefetch(&self.labels.as_bytes()[record.start + record.shape.texts_length() - 1]);
     }
 }
 

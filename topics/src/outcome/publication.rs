@@ -80,6 +80,21 @@ impl Publication {
         self.subscribers.get(index).map(|&listed| self.show(listed))
     }
 
+    /// For one who reads the subscribers in order and has come to `index`. Among many
+    /// subscriptions each one's texts are a wait for memory, and so the waits overlap.
+    #[doc(hidden)]
+    #[inline]
+    pub fn read_ahead(&self, index: usize) {
+        const STRIDE: usize = 16;
+        if index.is_multiple_of(STRIDE) {
+            let start = if index == 0 { 0 } else { index + STRIDE };
+            for &listed in self.subscribers.iter().take(index + 2 * STRIDE).skip(start) {
+                let Subscriber { record, roster, .. } = self.show(listed);
+                roster.prefetch_label(record);
+            }
+        }
+    }
+
     /// What went wrong, whether or not it failed the publication, in the order of subscribing.
     #[inline]
     pub fn failures(&self) -> impl ExactSizeIterator<Item = Failure<'_>> + Clone {
@@ -118,6 +133,7 @@ impl Publication {
     }
 
     #[doc(hidden)]
+    #[inline]
     pub fn alias_topic(&self) -> Option<&str> {
         self.alias_topic.as_ref().map(|topic| self.texts.get(topic))
     }
@@ -163,6 +179,7 @@ impl Publication {
     /// Whether a copy that its queue refuses may go to the dead-letter queue (`USEDLQ`).
     ///
     /// A copy that did go there counts as delivered.
+    #[inline]
     pub fn uses_dead_letter_queue(&self) -> bool {
         self.terms.use_dlq
     }

@@ -45,21 +45,25 @@ impl<'a> Subscriber<'a> {
     }
 
     /// The subscription's text (`USERDATA`), which may be empty.
+    #[inline]
     pub fn sub_user_data(&self) -> &'a str {
         self.label().data()
     }
 
     /// The queue to put the copy to. It is empty if the subscription named none.
+    #[inline]
     pub fn destination(&self) -> &'a str {
         self.label().queue()
     }
 
     /// The destination's queue manager. It is empty for the local one.
+    #[inline]
     pub fn queue_manager(&self) -> &'a str {
         self.label().manager()
     }
 
     /// Whether the subscription is durable.
+    #[inline]
     pub fn is_durable(&self) -> bool {
         self.record.shape.is_durable
     }
@@ -76,6 +80,7 @@ impl<'a> Subscriber<'a> {
     }
 
     /// Whether the publication fails if this delivery does.
+    #[inline]
     pub fn is_required(&self) -> bool {
         self.publication.terms.requires(self.is_durable())
     }
@@ -96,17 +101,26 @@ impl<'a> Subscriber<'a> {
     /// persistence, `CorrelId`, `AccountingToken` and `ApplIdentityData` follow the subscription.
     /// The copy of a `psc` command is a datagram without a reply-to queue.
     pub fn md(&self, published: &Mqmd) -> Mqmd {
+        let mut md = published.clone();
+        self.change(&mut md);
+        md
+    }
+
+    /// Turns the descriptor that was published into [`md`](Subscriber::md).
+    #[doc(hidden)]
+    #[inline]
+    pub fn change(&self, md: &mut Mqmd) {
         const PRIORITY_AS_QUEUE: i32 = -1;
         const PERSISTENCE_AS_QUEUE: i32 = 2;
-        let (shape, terms, mut md) = (self.record.shape, self.publication.terms, published.clone());
+        let (shape, terms) = (&self.record.shape, &self.publication.terms);
         if !terms.keeps_reports || terms.is_command {
             md.set_report(0);
         }
         md.set_backout_count(0);
-        md.set_expiry(terms.expiry_of(published));
+        md.set_expiry(terms.expiry_of(md));
         md.set_priority(match shape.priority {
-            Priority::AsPublished if published.priority() < 0 => terms.default_priority.into(),
-            Priority::AsPublished => published.priority(),
+            Priority::AsPublished if md.priority() < 0 => terms.default_priority.into(),
+            Priority::AsPublished => md.priority(),
             Priority::AsQueue => PRIORITY_AS_QUEUE,
             Priority::Fixed(priority) => priority.into(),
         });
@@ -116,10 +130,13 @@ impl<'a> Subscriber<'a> {
             Persistence::Persistent => 1,
             Persistence::NotPersistent => 0,
         });
-        self.stamp(&mut md).expect("each value fits its field");
-        md
+        md.set_msg_id([]).expect("nothing fits any field");
+        if terms.is_command || shape.has_stamps() {
+            self.stamp(md).expect("each value fits its field");
+        }
     }
 
+    #[inline(never)]
     fn stamp(&self, md: &mut Mqmd) -> Result<(), FieldError> {
         const MQMT_DATAGRAM: i32 = 8;
         let label = self.label();
@@ -133,11 +150,12 @@ impl<'a> Subscriber<'a> {
         if let Some(text) = label.bytes::<32>(APPL_IDENTITY_DATA) {
             md.set_appl_identity_data(text.map(|byte| if byte == 0 { b' ' } else { byte }))?;
         }
-        md.set_msg_id([])
+        Ok(())
     }
 
     /// What the copy has in its `mqps` folder.
     #[doc(hidden)]
+    #[inline]
     pub fn pubsub(&self) -> PubSub<'a> {
         let user_data = Some(self.sub_user_data()).filter(|text| !text.is_empty());
         match self.record.shape.has(NO_PROPERTIES) {
@@ -157,7 +175,9 @@ impl<'a> Subscriber<'a> {
         published: &'m Message<'_>,
     ) -> Result<(Mqmd, Cow<'m, [u8]>), FieldError> {
         let mut md = self.md(published.md());
-        published.to_mq_with(&mut md, self.pubsub()).map(|bytes| (md, bytes))
+        let (description, bytes) = published.copy(md.description(), self.pubsub())?;
+        md.describe(description);
+        Ok((md, bytes))
     }
 }
 

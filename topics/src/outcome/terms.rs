@@ -43,11 +43,13 @@ impl Terms {
     }
 
     /// The `Expiry` of a message's copies.
+    #[inline]
     pub fn expiry_of(&self, md: &Mqmd) -> i32 {
         let is_lower = |&cap: &i32| md.expiry() < 0 || cap < md.expiry();
         self.cap_expiry.filter(is_lower).unwrap_or(md.expiry())
     }
 
+    #[inline]
     pub fn requires(&self, is_durable: bool) -> bool {
         self.rule == DeliveryRule::All || (self.rule == DeliveryRule::AllDurable && is_durable)
     }

@@ -139,6 +139,7 @@ pub struct Subscription {
 
 /// A subscription that names no destination has a queue of its own name.
 #[doc(hidden)]
+#[inline]
 pub fn subscription_queue<'s>(destination: &'s str, name: &'s str) -> &'s str {
     if destination.is_empty() { name } else { destination }
 }

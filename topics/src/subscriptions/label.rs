@@ -90,15 +90,26 @@ impl Shape {
     }
 
     #[inline]
+    pub fn has_stamps(&self) -> bool {
+        STAMPS.iter().any(|stamp| self.has(stamp.0))
+    }
+
+    #[inline]
     fn lengths(&self) -> [usize; 4] {
         [self.name.into(), self.queue.into(), self.manager.into(), self.data.into()]
+    }
+
+    /// With their NULs.
+    #[inline]
+    pub fn texts_length(&self) -> usize {
+        self.lengths().iter().sum::<usize>() + 4
     }
 
     /// Where the stamp with this flag starts, or would.
     #[inline]
     fn start_of(&self, flag: u8) -> usize {
         let earlier = STAMPS.iter().filter(|stamp| stamp.0 < flag && self.has(stamp.0));
-        self.lengths().iter().sum::<usize>() + 4 + earlier.map(|stamp| 2 * stamp.1).sum::<usize>()
+        self.texts_length() + earlier.map(|stamp| 2 * stamp.1).sum::<usize>()
     }
 
     #[inline]
@@ -131,14 +142,17 @@ impl<'a> Label<'a> {
         self.part(0)
     }
 
+    #[inline]
     pub fn queue(self) -> &'a str {
         self.part(1)
     }
 
+    #[inline]
     pub fn manager(self) -> &'a str {
         self.part(2)
     }
 
+    #[inline]
     pub fn data(self) -> &'a str {
         self.part(3)
     }

@@ -2,7 +2,10 @@
 //!
 //! Items live in immutable segments, each several times the size of the next. A change makes a
 //! new snapshot that shares all but the segments it had to rebuild, so an item is rebuilt a
-//! logarithmic number of times in its life. A writer with time to spare merges more than that.
+//! logarithmic number of times in its life.
+//!
+//! No thread tidies up when the changes pause, so the last change must leave it fit to read. A
+//! writer therefore merges more than that when it has time to spare, and when it replaces items.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -60,6 +63,10 @@ impl<S: Segment> Part<S> {
         self.removed.is_none()
     }
 
+    fn removed_count(&self) -> usize {
+        self.segment.items().len() - self.live
+    }
+
     fn live_items(&self) -> impl Iterator<Item = &S::Item> {
         self.segment
             .items()
@@ -106,29 +113,38 @@ const SPARE_TIME: u32 = 5;
 /// over any stretch as long as this.
 const STRETCH: Duration = Duration::from_millis(250);
 
+/// The ratio of the first segment to the others in a tidy collection, which reads at about 0.85 of
+/// the rate of one segment.
+const TIDY_RATIO: usize = 64;
+
 impl<S: Segment> Segments<S> {
     /// Adds items whose ids are not live.
     pub fn insert(&mut self, items: Vec<S::Item>) {
-        let is_sparse = |part: &Part<S>| {
-            (part.segment.items().len() - part.live) * RATIO > part.segment.items().len()
-        };
+        let is_sparse = |part: &Part<S>| part.removed_count() * RATIO > part.segment.items().len();
         let first = self.parts.iter().position(is_sparse).unwrap_or(self.parts.len());
-        if items.is_empty() || first < 2 {
+        if items.is_empty() || first == 0 {
             return self.rebuild_from(first, items);
         }
+        let live_from = |start: usize| {
+            items.len() + self.parts.iter().skip(start).map(|part| part.live).sum::<usize>()
+        };
         let start = Instant::now();
         let rested_at = self.rested_at.map_or(start, |at| at.max(start));
-        if rested_at > start + STRETCH {
+        let is_replacing = 2 * self.parts[0].removed_count() >= live_from(1);
+        let is_untidy = live_from(1) * TIDY_RATIO > self.parts[0].live;
+        let tidy_from = if is_untidy && (is_replacing || rested_at == start) {
+            0
+        } else if first >= 2 && (is_replacing || rested_at <= start + STRETCH) {
+            // Three segments at most. The last is rebuilt every time, so it is cheapest to keep it
+            // to the square root of the one before.
+            if live_from(2).saturating_pow(2) > self.parts[1].live { 1 } else { 2 }
+        } else {
             return self.rebuild_from(first, items);
+        };
+        self.rebuild_from(tidy_from, items);
+        if !is_replacing {
+            self.rested_at = Some(rested_at + start.elapsed() * SPARE_TIME);
         }
-        // Three segments at most. The last is rebuilt every time, so it is cheapest to keep it to
-        // the square root of the one before.
-        let last = items.len() + self.parts[2..].iter().map(|part| part.live).sum::<usize>();
-        self.rebuild_from(
-            if last.saturating_mul(last) > self.parts[1].live { 1 } else { 2 },
-            items,
-        );
-        self.rested_at = Some(rested_at + start.elapsed() * SPARE_TIME);
     }
 
     /// Makes one segment of the parts from `first` on, of `added`, and of what is too small to
@@ -200,5 +216,41 @@ impl<S: Segment> Segments<S> {
     /// The live items, part by part.
     pub fn items(&self) -> impl Iterator<Item = &S::Item> {
         self.parts.iter().flat_map(Part::live_items)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Segment, Segments, TIDY_RATIO};
+
+    impl Segment for Vec<u64> {
+        type Item = u64;
+
+        fn id(item: &u64) -> u64 {
+            *item
+        }
+
+        fn build(items: Vec<u64>) -> Vec<u64> {
+            items
+        }
+
+        fn items(&self) -> &[u64] {
+            self
+        }
+    }
+
+    #[test]
+    fn it_is_tidy_wherever_replacements_pause() {
+        const COUNT: u64 = 20_000;
+        let mut segments = Segments::<Vec<u64>>::default();
+        segments.insert((0..COUNT).collect());
+        for number in 0..COUNT / 2 {
+            segments.remove(number * 7 % COUNT).unwrap();
+            segments.insert(vec![COUNT + number]);
+            let (first, rest) = segments.parts().split_first().unwrap();
+            let others: usize = rest.iter().map(|part| part.live).sum();
+            assert!(rest.len() <= 2 && others * TIDY_RATIO <= first.live, "after {number}");
+        }
+        assert_eq!(segments.len(), COUNT as usize);
     }
 }

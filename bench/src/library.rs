@@ -1,6 +1,7 @@
 //! A build of the shared library, called as C calls it.
 
 use std::ffi::{CStr, CString, c_char, c_void};
+use std::hint::black_box;
 use std::io::Write;
 use std::path::Path;
 use std::{mem, ptr};
@@ -8,6 +9,7 @@ use std::{mem, ptr};
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
+use trommel_engine::{Message, Mqmd};
 
 use crate::timing::Side;
 use crate::workload::Workload;
@@ -31,6 +33,36 @@ pub struct Library {
     process: unsafe extern "C" fn(Handle, Handle, Handle, Out, Out) -> i32,
     count: unsafe extern "C" fn(Handle) -> usize,
     user_data: unsafe extern "C" fn(Handle, usize) -> u64,
+    set_mq: unsafe extern "C" fn(Handle, *const u8, *const u8, usize, Out) -> i32,
+    put_count: unsafe extern "C" fn(Handle) -> usize,
+    put: unsafe extern "C" fn(Handle, usize, Handle, *mut Put, *mut u8, Out) -> i32,
+    put_bytes: PutBytes,
+}
+
+type PutBytes =
+    unsafe extern "C" fn(Handle, usize, Handle, *mut u8, *mut *const u8, *mut usize, Out) -> i32;
+
+/// `trommel_put`, of which the benchmark reads the first fields.
+#[repr(C)]
+struct Put {
+    size: usize,
+    queue: Text,
+    others: [u64; 15],
+}
+
+/// How much of a handler's work is done.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Loop {
+    /// `set_mq` of what MQGET would give, and `process`.
+    Get,
+    /// That, and every put.
+    Puts,
+    /// That, and every put's bytes.
+    Bytes,
+    /// `process` on a message with its properties beside the buffer.
+    Process,
+    /// That, and every put with its bytes, which need a new MQRFH2.
+    Beside,
 }
 
 fn c_path(path: &Path) -> Result<CString> {
@@ -65,6 +97,10 @@ impl Library {
                 process: function(library, c"trommel_engine_process")?,
                 count: function(library, c"trommel_outcome_subscriber_count")?,
                 user_data: function(library, c"trommel_outcome_subscriber_user_data")?,
+                set_mq: function(library, c"trommel_message_set_mq")?,
+                put_count: function(library, c"trommel_outcome_put_count")?,
+                put: function(library, c"trommel_outcome_put")?,
+                put_bytes: function(library, c"trommel_outcome_put_bytes")?,
             })
         }
     }
@@ -76,28 +112,88 @@ impl Library {
         Owned::new(open, self.engine_free)
     }
 
-    pub fn side(&self, config: &Path, envelopes: &[String]) -> Result<Side<'_>> {
-        let engine = self.engine(config)?;
-        // SAFETY: each call is as the header asks, and every handle outlives its use.
+    fn scratch(&self) -> Result<Owned> {
+        // SAFETY: `out` is writable.
+        Owned::new(|out| unsafe { (self.scratch_new)(out, NO_ERROR) }, self.scratch_free)
+    }
+
+    fn message(&self, envelope: &str) -> Result<Owned> {
+        // SAFETY: each call is as the header asks.
         unsafe {
-            let scratch = Owned::new(|out| (self.scratch_new)(out, NO_ERROR), self.scratch_free)?;
-            let mut messages = Vec::new();
-            for envelope in envelopes {
-                let message =
-                    Owned::new(|out| (self.message_new)(out, NO_ERROR), self.message_free)?;
-                let text = Text(envelope.as_ptr(), envelope.len());
-                ensure!((self.set_envelope)(message.get(), text, NO_ERROR) == 0, "a bad envelope");
-                messages.push(message);
-            }
-            Ok(Side::new(messages.len(), move |at, found| {
-                let (message, mut outcome) = (messages[at].get(), ptr::null_mut());
-                let status =
-                    (self.process)(engine.get(), message, scratch.get(), &mut outcome, NO_ERROR);
-                assert_eq!(status, 0, "trommel_engine_process failed");
-                found.extend((0..(self.count)(outcome)).map(|at| (self.user_data)(outcome, at)));
-            }))
+            let message = Owned::new(|out| (self.message_new)(out, NO_ERROR), self.message_free)?;
+            let text = Text(envelope.as_ptr(), envelope.len());
+            ensure!((self.set_envelope)(message.get(), text, NO_ERROR) == 0, "a bad envelope");
+            Ok(message)
         }
     }
+
+    /// The outcome.
+    fn process(&self, engine: &Owned, message: &Owned, scratch: &Owned) -> Handle {
+        let (mut outcome, process) = (ptr::null_mut(), self.process);
+        // SAFETY: the handles are live.
+        succeeds(unsafe {
+            process(engine.get(), message.get(), scratch.get(), &mut outcome, NO_ERROR)
+        });
+        outcome
+    }
+
+    pub fn side(&self, config: &Path, envelopes: &[String]) -> Result<Side<'_>> {
+        let (engine, scratch) = (self.engine(config)?, self.scratch()?);
+        let messages = envelopes.iter().map(|it| self.message(it)).collect::<Result<Vec<_>>>()?;
+        Ok(Side::new(messages.len(), move |at, found| {
+            let outcome = self.process(&engine, &messages[at], &scratch);
+            // SAFETY: the outcome lasts until the scratch is used again.
+            unsafe {
+                found.extend((0..(self.count)(outcome)).map(|at| (self.user_data)(outcome, at)));
+            }
+        }))
+    }
+
+    /// What it finds for a message is the number of its puts.
+    pub fn handler<'a>(
+        &'a self,
+        engine: &'a Owned,
+        messages: &[Message<'_>],
+        which: Loop,
+    ) -> Result<Side<'a>> {
+        let (mut prepared, mut got) = (Vec::new(), Vec::new());
+        for message in messages {
+            let mut md = message.md().clone();
+            let buffer = message.to_mq(&mut md)?.into_owned();
+            md.set_version(2)?;
+            got.push((<[u8; Mqmd::LENGTH_2]>::try_from(md.as_bytes())?, buffer));
+            if matches!(which, Loop::Process | Loop::Beside) {
+                prepared.push(self.message(&message.to_envelope())?);
+            }
+        }
+        let (scratch, reused) = (self.scratch()?, self.message("{}")?);
+        // SAFETY: each call is as the header asks, and every handle outlives its use.
+        Ok(Side::new(messages.len(), move |at, found| unsafe {
+            let (mut md, buffer) = (got[at].0, &got[at].1);
+            let (md, message) = (md.as_mut_ptr(), prepared.get(at).unwrap_or(&reused));
+            if prepared.is_empty() {
+                succeeds((self.set_mq)(message.get(), md, buffer.as_ptr(), buffer.len(), NO_ERROR));
+            }
+            let outcome = self.process(engine, message, &scratch);
+            let (count, message) = ((self.put_count)(outcome), message.get());
+            for index in 0..if matches!(which, Loop::Get | Loop::Process) { 0 } else { count } {
+                let mut put = Put { size: size_of::<Put>(), ..mem::zeroed() };
+                succeeds((self.put)(outcome, index, message, &mut put, md, NO_ERROR));
+                if which != Loop::Puts {
+                    let (bytes, length) = (&mut ptr::null(), &mut 0);
+                    succeeds((self.put_bytes)(
+                        outcome, index, message, md, bytes, length, NO_ERROR,
+                    ));
+                }
+                black_box(*put.queue.0);
+            }
+            found.push(count as u64);
+        }))
+    }
+}
+
+fn succeeds(status: i32) {
+    assert_eq!(status, 0, "a call of the library has failed");
 }
 
 /// A handle, and the function that frees it.

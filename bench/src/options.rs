@@ -10,6 +10,12 @@ use crate::workload::shapes::SHAPES;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Section {
+    /// Rules as people write them on ISO 20022, against the same in C++
+    Payments,
+    /// Other such rules on JSON, against the last release
+    Events,
+    /// From MQGET's buffer to the last put, through the C library
+    WholeLoop,
     /// Selectors on 20 properties, against a-tree
     Props,
     /// Selectors of ranges only, against a-tree
@@ -24,11 +30,11 @@ pub enum Section {
     Rfh2,
     /// One selector alone on XML
     Single,
-    /// Other people's XML, irregular XML, a huge file, and other code pages
+    /// Other people's XML, varied and irregular XML, a huge file, and other code pages
     Documents,
     /// Copybook records against props; FIX, SWIFT and delimited text against json
     Models,
-    /// The five workloads and loading, against the first release
+    /// The five workloads and loading, against the last release
     Release,
     /// A nested FOR ANY over a payment file (a size counts transactions)
     Nested,
@@ -76,7 +82,7 @@ pub struct Options {
     /// Numbers of subscriptions, in place of each section's own
     #[arg(long, value_delimiter = ',', value_parser = positive())]
     sizes: Vec<usize>,
-    /// Workloads for release, threads, c-abi, counts, commands, load, one-by-one, million, churn and decay
+    /// Workloads for whole-loop, release, threads, c-abi, counts, commands, load, one-by-one, million, churn and decay
     #[arg(long, value_delimiter = ',')]
     workloads: Vec<Kind>,
     /// Only these shapes
@@ -100,14 +106,14 @@ pub struct Options {
     /// Another seed gives other workloads of the same kinds
     #[arg(long, default_value_t = 1)]
     pub seed: u64,
-    /// The C library for c-abi, built with the same settings as this program
+    /// The C library, built with the same settings as this program
     #[arg(long, default_value = "target/release/libtrommel.so")]
     pub library: PathBuf,
     /// The trommel command, for commands
     #[arg(long, default_value = "target/release/trommel")]
     pub command: PathBuf,
-    /// The C library of the first release
-    #[arg(long, default_value = "bench/target/0.1.0/target/release/libtrommel.so")]
+    /// The C library of the last release
+    #[arg(long, default_value = "bench/target/0.2.0/target/release/libtrommel.so")]
     pub released: PathBuf,
     /// A folder of XML files, for the section documents
     #[arg(long, value_name = "DIR", default_value = "../shared/samples/bodies")]
@@ -123,6 +129,10 @@ pub struct Options {
 impl Options {
     pub fn sizes_or(&self, default: &[usize]) -> Vec<usize> {
         if self.sizes.is_empty() { default.to_vec() } else { self.sizes.clone() }
+    }
+
+    pub fn has_default_workloads(&self) -> bool {
+        self.workloads.is_empty()
     }
 
     /// Every pair of a workload and a size.

@@ -4,7 +4,7 @@ use anyhow::Result;
 use trommel_engine::{Engine, Message};
 
 use super::{Run, case};
-use crate::library::{Library, configuration};
+use crate::library::configuration;
 use crate::report::Figure::Seconds;
 use crate::report::Target;
 use crate::subject::{check_agreement, side};
@@ -16,11 +16,7 @@ impl Run<'_> {
             "The C ABI",
             "The time to process a message and read its subscribers through the shared library.",
         );
-        if self.options.sections.is_empty() && !self.options.library.exists() {
-            self.report.left_out("every case", "not run: no --library");
-            return Ok(());
-        }
-        let library = Library::open(&self.options.library)?;
+        let Some(library) = self.library()? else { return Ok(()) };
         for (kind, size) in self.options.cases_or(&[Kind::Props, Kind::Xml], &[100, 10_000]) {
             let (workload, messages) = self.workload(kind);
             // Both sides read the same texts, so that their data is laid out alike.

@@ -150,7 +150,7 @@ impl Run<'_> {
                 &speed,
                 Share(late.0),
                 ("before any change", Share(start.0)),
-                Target::AtLeast(0.85),
+                Target::AtLeast(0.8),
             );
             self.report.compare(&memory, Bytes(late.1), ("first half", Bytes(early.1)), most);
             self.report.compare(

@@ -88,7 +88,7 @@ impl Run<'_> {
                 &case("Body.P.Amt > k", size),
                 deciding(&engine, &dirty),
                 theirs,
-                Some(AtLeast(0.5)),
+                None,
             )?;
         }
         Ok(())

@@ -1,4 +1,4 @@
-//! XML that is unlike the workload's: other people's, irregular, huge, or in another code page.
+//! XML that is unlike the workload's: other people's, varied, irregular, huge, or in another code page.
 
 use std::fs;
 
@@ -10,9 +10,11 @@ use trommel_message::internal::Charset;
 
 use super::Run;
 use crate::parsers::{PUGIXML, pugixml};
+use crate::report::Figure::Rate;
 use crate::report::Target::AtLeast;
 use crate::subject::{count_matches, load, side};
-use crate::workload::{Kind, irregular, payments};
+use crate::timing::{Clock, race};
+use crate::workload::{Kind, irregular, payments, varied};
 
 const SELECTOR: &str = "Body.Order.Total > 500 AND Body.Order.Customer.Country IN ('US', 'DE')";
 /// About 100 MB.
@@ -31,36 +33,42 @@ fn recoded(utf8: &Message<'_>, ccsid: i32) -> Result<Message<'static>> {
 
 impl Run<'_> {
     /// Empty if the folder is absent.
-    fn shuffled_samples(&self, rng: &mut Rng) -> Result<Vec<Message<'static>>> {
+    fn samples(&self) -> Result<Vec<String>> {
         let Ok(entries) = fs::read_dir(&self.options.samples) else { return Ok(Vec::new()) };
         let mut paths = entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
         paths.retain(|path| path.extension().is_some_and(|extension| extension == "xml"));
         paths.sort();
-        let bodies = paths.iter().map(fs::read).collect::<Result<Vec<_>, _>>()?;
-        let draws = (0..self.options.messages / 4).filter_map(|_| rng.choice(&bodies).cloned());
-        Ok(draws.map(message).collect())
+        Ok(paths.iter().map(fs::read_to_string).collect::<Result<_, _>>()?)
     }
 
     pub(super) fn documents(&mut self) -> Result<()> {
         self.report.table("Other documents", "With one selector of two fields.");
         let engine = load([Subscription::new("s").selector(SELECTOR).dialect(Dialect::Esql)])?;
         let rng = &mut Rng::with_seed(self.options.seed);
-        let samples = self.shuffled_samples(rng)?;
-        let unlike =
-            (0..self.options.messages).map(|_| message(irregular::document(rng))).collect();
-        let huge = vec![message(payments::file(TRANSACTIONS, self.options.seed))];
-        for (name, messages, target) in [
-            ("a shuffled mix of --samples", samples, 1.0),
+        let (samples, count) = (self.samples()?, self.options.messages);
+        let shuffled = (0..count / 4).filter_map(|_| rng.choice(&samples).cloned());
+        let shuffled = shuffled.map(String::into_bytes).collect();
+        let unlike = (0..count).map(|_| irregular::document(rng)).collect();
+        let mut varied = |mix| varied::traffic(&samples, mix, count, rng);
+        for (name, bodies, target) in [
+            ("a shuffled mix of --samples", shuffled, 1.0),
+            ("the same, with 30% of elements optional", varied((0.3, 1))?, 0.8),
+            ("that in three styles of white space", varied((0.3, 3))?, 0.8),
+            ("with every element optional", varied((1.0, 1))?, 0.8),
             ("a layout that never repeats", unlike, 0.6),
-            ("a file of 100 MB", huge, 0.6),
+            ("a file of 100 MB", vec![payments::file(TRANSACTIONS, self.options.seed)], 0.6),
         ] {
+            let messages = Vec::from_iter(bodies.into_iter().map(message));
             if messages.is_empty() {
                 self.report.left_out(name, "not run: no XML there");
                 continue;
             }
             count_matches(&engine, &messages)?;
-            let parser = (PUGIXML, pugixml(&messages));
-            self.duel(name, side(&engine, &messages), parser, Some(AtLeast(target)));
+            let sides = &mut [side(&engine, &messages), pugixml(&messages)];
+            // Means, since the best times would leave out the learning of layouts.
+            let rates = race(sides, Clock::Thread, self.options.seconds);
+            let [ours, theirs] = [0, 1].map(|at| Rate(rates[at].mean));
+            self.report.compare(name, ours, (PUGIXML, theirs), AtLeast(target));
         }
         let (_, orders) = self.workload(Kind::Xml);
         for (name, ccsid) in [("orders in EBCDIC", 500), ("orders in Latin-1", 819)] {

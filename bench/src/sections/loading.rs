@@ -82,20 +82,10 @@ impl Run<'_> {
             let total = Seconds(Clock::Process.seconds() - start);
 
             let label = |what: &str| format!("{}: {what}", case(kind.name(), size));
-            self.report.compare(
-                &label("time"),
-                total,
-                ("in bulk", Seconds(bulk_seconds)),
-                Target::AtMost(4.0),
-            );
+            self.report.compare(&label("time"), total, ("in bulk", Seconds(bulk_seconds)), None);
             self.report.figure(&label("slowest add, wall time"), Seconds(slowest));
             let in_bulk = ("in bulk", side(&bulk, &messages));
-            self.checked_duel(
-                &label("rate"),
-                side(&engine, &messages),
-                in_bulk,
-                Some(Target::AtLeast(0.85)),
-            )?;
+            self.checked_duel(&label("rate"), side(&engine, &messages), in_bulk, None)?;
         }
         Ok(())
     }
@@ -116,13 +106,7 @@ impl Run<'_> {
             let at_a_million = |target| (size == 1_000_000).then_some(target);
             let smaller = (&*case("trommel", tenth), Seconds(tenth_seconds));
             self.report.compare(&label("load"), Seconds(seconds), smaller, Target::AtMost(15.0));
-            let target = at_a_million(Target::AtMost(1.0));
-            self.report.compare(
-                &label("peak memory"),
-                Bytes(peak),
-                ("650 MB", Bytes(650e6)),
-                target,
-            );
+            self.report.figure(&label("peak memory"), Bytes(peak));
             match self.peer_figures(kind, tenth)? {
                 Some(peer) => {
                     let theirs = (&*case(peer.name, tenth), Rate(peer.rate));

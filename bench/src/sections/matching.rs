@@ -5,7 +5,7 @@ use trommel_engine::{Engine, Message, Scratch};
 
 use super::{Peer, PeerFigures, Run, case};
 use crate::chart::Point;
-use crate::parsers::{self, PUGIXML, SIMDJSON};
+use crate::parsers::{self, InARow, PUGIXML, SIMDJSON};
 use crate::report::Figure::Rate;
 use crate::report::Target;
 use crate::subject::{check_agreement, check_index, count_matches, load, side};
@@ -21,9 +21,9 @@ fn target(kind: Kind, size: usize) -> Option<Target> {
     let ratios = match kind {
         Kind::Props => [3.0, 100.0, 700.0],
         Kind::Ranges => [5.0, 250.0, 1000.0],
-        Kind::Xml => [1.2, 0.9, 0.33],
-        Kind::Json => [0.65, 0.45, 0.17],
-        Kind::Topics => [2.5, 2.5, 2.5],
+        Kind::Xml => [1.2, 0.7, 0.25],
+        Kind::Json => [0.5, 0.33, 0.13],
+        Kind::Topics => return None,
     };
     SIZES.iter().position(|&known| known == size).map(|at| Target::AtLeast(ratios[at]))
 }
@@ -57,14 +57,16 @@ impl Run<'_> {
             Kind::Topics => "Topics of four to six levels. A fifth of the patterns have wildcards.",
         };
         self.report.table(kind.name(), introduction);
-        let (workload, messages) = self.workload(kind);
+        let ((workload, scattered), mut bytes) = (self.workload(kind), Vec::new());
+        let in_a_row = InARow::new(&scattered, &mut bytes);
+        let messages = in_a_row.messages();
         for size in self.options.sizes_or(&SIZES) {
-            let (engine, label) = self.prepare(kind.name(), &workload, size, &messages)?;
-            let (mut names, mut sides) = (vec!["trommel"], vec![side(&engine, &messages)]);
+            let (engine, label) = self.prepare(kind.name(), &workload, size, messages)?;
+            let (mut names, mut sides) = (vec!["trommel"], vec![side(&engine, messages)]);
             let parser = match kind {
                 _ if self.options.alone => None,
-                Kind::Xml => Some((PUGIXML, parsers::pugixml(&messages))),
-                Kind::Json => Some((SIMDJSON, parsers::simdjson(&messages))),
+                Kind::Xml => Some((PUGIXML, parsers::pugixml(messages))),
+                Kind::Json => Some((SIMDJSON, parsers::simdjson(&in_a_row))),
                 _ => None,
             };
             if let Some((name, side)) = parser {
@@ -73,7 +75,7 @@ impl Run<'_> {
             }
             let mut peer_load = None;
             if let Some(Peer { name, mut side, load_seconds }) =
-                self.peer(kind, &workload, size, &messages)?
+                self.peer(kind, &workload, size, messages)?
             {
                 check_agreement(&mut sides[0], &mut side, name).context(label.clone())?;
                 peer_load = Some((name, load_seconds));

@@ -10,11 +10,14 @@ mod loading;
 mod matching;
 mod models;
 mod release;
+mod rules;
 mod scaling;
 mod threads;
 mod watching;
+mod whole_loop;
 
 use std::collections::HashMap;
+use std::path::Path;
 
 use anyhow::Result;
 use trommel_engine::Message;
@@ -22,6 +25,7 @@ use trommel_engine::Message;
 pub use child::answer_parent;
 
 use crate::chart::Point;
+use crate::library::Library;
 use crate::options::{Options, Section};
 use crate::report::{Figure, Report, Target, grouped};
 use crate::subject::check_agreement;
@@ -61,6 +65,9 @@ impl<'a> Run<'a> {
 
     pub fn section(&mut self, section: Section) -> Result<()> {
         match section {
+            Section::Payments => self.payments(),
+            Section::Events => self.events(),
+            Section::WholeLoop => self.whole_loop(),
             Section::Props => self.matching(Kind::Props),
             Section::Ranges => self.matching(Kind::Ranges),
             Section::Xml => self.matching(Kind::Xml),
@@ -93,6 +100,25 @@ impl<'a> Run<'a> {
         let workload = kind.workload(self.options.seed);
         let messages = workload.messages(self.options.messages);
         (workload, messages)
+    }
+
+    /// A run of everything does without a library that has not been built.
+    fn open(&mut self, path: &Path) -> Result<Option<Library>> {
+        if self.options.sections.is_empty() && !path.exists() {
+            self.report.left_out("every case", "not run: no library");
+            return Ok(None);
+        }
+        Library::open(path).map(Some)
+    }
+
+    fn library(&mut self) -> Result<Option<Library>> {
+        self.open(&self.options.library)
+    }
+
+    /// Today's, and that of the last release.
+    fn both_libraries(&mut self) -> Result<Option<[Library; 2]>> {
+        let Some(today) = self.library()? else { return Ok(None) };
+        Ok(self.open(&self.options.released)?.map(|released| [today, released]))
     }
 
     fn rates(&self, sides: &mut [Side<'_>]) -> Vec<f64> {

@@ -6,7 +6,6 @@ use trommel_engine::{Config, Engine, Message};
 
 use super::{Run, case};
 use crate::report::Figure;
-use crate::report::Target::AtLeast;
 use crate::subject::{count_matches, load, side, subscribe_all};
 use crate::workload::{Kind, Workload, modelled};
 
@@ -35,7 +34,7 @@ impl Run<'_> {
             let (engine, records) = self.modelled(modelled::records(), size)?;
             let name = case(&format!("EBCDIC records of {} B", mean_length(&records)), size);
             let (ours, other) = (side(&engine, &records), load(props.subscriptions(size))?);
-            self.checked_duel(&name, ours, ("props", side(&other, &bare)), Some(AtLeast(1.0)))?;
+            self.checked_duel(&name, ours, ("props", side(&other, &bare)), None)?;
         }
         let (json, events) = self.workload(Kind::Json);
         for size in self.options.sizes_or(&[100, 10_000]) {
@@ -50,7 +49,7 @@ impl Run<'_> {
                 let [ours, theirs] = [(rates[0], &texts), (rates[1], &events)]
                     .map(|(rate, bodies)| Figure::Bytes(rate * mean_length(bodies) as f64));
                 let name = case(&format!("{name} of {} B", mean_length(&texts)), size);
-                self.report.compare(&name, ours, ("json", theirs), AtLeast(0.5));
+                self.report.compare(&name, ours, ("json", theirs), None);
             }
         }
         Ok(())

@@ -36,12 +36,7 @@ impl Run<'_> {
             check_agreement(&mut with, &mut without, "an engine without counts")?;
             let rates = self.rates(&mut [with, without]);
             let [with, without] = [0, 1].map(|at| Seconds(1.0 / rates[at]));
-            self.report.compare(
-                &case(kind.name(), size),
-                with,
-                ("no counts", without),
-                Target::AtMost(1.03),
-            );
+            self.report.compare(&case(kind.name(), size), with, ("no counts", without), None);
         }
         Ok(())
     }

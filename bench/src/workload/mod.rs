@@ -13,6 +13,7 @@ pub mod shapes;
 pub mod spelling;
 mod topics;
 pub mod values;
+pub mod varied;
 mod vocabulary;
 
 use fastrand::Rng;

@@ -1,0 +1,66 @@
+//! A handler's whole loop from C: from MQGET's buffer to the last put.
+
+use anyhow::Result;
+use trommel_engine::Message;
+
+use super::rules::Generated;
+use super::{Run, case};
+use crate::library::{Library, Loop, configuration};
+use crate::report::Figure::Rate;
+use crate::report::Target::AtLeast;
+use crate::subject::check_agreement;
+use crate::workload::Kind;
+
+const TO_THE_OUTCOME: &str = "up to the outcome";
+
+impl Run<'_> {
+    pub(super) fn whole_loop(&mut self) -> Result<()> {
+        self.report.table(
+            "The whole loop from C",
+            "`set_mq` of what MQGET would give, `process`, and `trommel_outcome_put` for every put.",
+        );
+        let Some(library) = self.library()? else { return Ok(()) };
+        if self.options.has_default_workloads() {
+            for size in self.options.sizes_or(&[30, 300, 3_000]) {
+                let rules = Generated::new("payments", size)?;
+                let label = case("payments", size);
+                self.race_loops(&label, (&library, &rules.config()), &rules.messages, None)?;
+            }
+        }
+        for (kind, size) in self.options.cases_or(&Kind::ALL, &[100, 10_000, 100_000]) {
+            let (workload, messages) = self.workload(kind);
+            let (config, label) = (configuration(&workload, size)?, case(kind.name(), size));
+            let targets = ((kind, size) == (Kind::Props, 100_000)).then_some([0.7, 0.55, 0.5]);
+            self.race_loops(&label, (&library, config.path()), &messages, targets)?;
+        }
+        Ok(())
+    }
+
+    /// The loops that ask for bytes run only where they have targets.
+    fn race_loops(
+        &mut self,
+        label: &str,
+        (library, config): (&Library, &std::path::Path),
+        messages: &[Message<'_>],
+        targets: Option<[f64; 3]>,
+    ) -> Result<()> {
+        let loops = [Loop::Get, Loop::Puts, Loop::Bytes, Loop::Process, Loop::Beside];
+        let loops = &loops[..if targets.is_some() { loops.len() } else { 2 }];
+        let engine = library.engine(config)?;
+        let sides = loops.iter().map(|&which| library.handler(&engine, messages, which));
+        let mut sides = sides.collect::<Result<Vec<_>>>()?;
+        let (first, others) = sides.split_at_mut(1);
+        others.iter_mut().try_for_each(|it| check_agreement(&mut first[0], it, "another loop"))?;
+        let rates = Vec::from_iter(self.rates(&mut sides).into_iter().map(Rate));
+
+        let target = |at: usize| targets.map(|ratios| AtLeast(ratios[at]));
+        self.report.compare(label, rates[1], (TO_THE_OUTCOME, rates[0]), target(0));
+        if let [get, _, bytes, process, beside] = rates[..] {
+            let with_bytes = format!("{label}, with `put_bytes`");
+            self.report.compare(&with_bytes, bytes, (TO_THE_OUTCOME, get), target(1));
+            let made_anew = format!("{label}, properties beside the buffer");
+            self.report.compare(&made_anew, beside, ("`process` alone", process), target(2));
+        }
+        Ok(())
+    }
+}

@@ -80,7 +80,7 @@ impl SelectorArgument {
             Stop
         })?;
         let found = warnings(&selector, config.map(|_| &settings), model);
-        about_meaning(found).iter().for_each(|warning| console.diagnose(warning.render(&text)));
+        found.iter().for_each(|warning| console.diagnose(warning.render(&text)));
         Ok((selector, settings))
     }
 
@@ -109,12 +109,6 @@ pub fn warnings(
         (None, Some(settings)) => selector.warnings_with(settings),
         (None, None) => selector.warnings(),
     }
-}
-
-/// Leaves out those about the index, which one selector alone has no use for.
-pub fn about_meaning(mut warnings: Vec<Warning>) -> Vec<Warning> {
-    warnings.retain(|warning| warning.code() != "not-indexed");
-    warnings
 }
 
 /// The error with its carets, and its reason code at the end of the first line.

@@ -8,6 +8,7 @@ mod faults;
 mod findings;
 mod place;
 mod takers;
+mod unindexed;
 mod warning;
 
 pub use error::Error;
@@ -24,5 +25,6 @@ pub mod internal {
     pub use crate::findings::Findings;
     pub use crate::place::{Defined, Place};
     pub use crate::takers::{Key, Kind, Standing, Survey, Taker, tell_apart};
+    pub use crate::unindexed::{unindexed, unindexed_warnings};
     pub use crate::warning::{fault, warning};
 }

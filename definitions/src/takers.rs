@@ -5,6 +5,8 @@ use std::collections::HashMap;
 
 use trommel_selector::Selector;
 
+use crate::place::Place;
+
 /// In the order of the pipeline.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[doc(hidden)]
@@ -52,6 +54,8 @@ pub struct Taker {
     /// For a filter without a destination, the prefix of its queues.
     pub destinations: Vec<String>,
     pub selector: Option<Selector>,
+    /// Where it is written. A live subscription no longer knows that.
+    pub place: Place,
 }
 
 impl Taker {

@@ -8,16 +8,20 @@ use trommel_message::internal::View;
 use trommel_selector::internal::Session;
 use trommel_selector::{MatchError, Scratch};
 
-use crate::state::State;
+use crate::state::{Parts, State};
 use crate::{Engine, Outcome, Part, Problem, SubscriptionId};
+
+impl Parts {
+    pub fn takers(&self) -> impl Iterator<Item = Taker> {
+        let filters = self.filters.takers().filter(|_| self.places_all);
+        let others = [self.exchanges.takers(), self.routers.takers(), self.rules.takers()];
+        filters.chain(others.into_iter().flatten())
+    }
+}
 
 impl State {
     pub fn takers(&self) -> Vec<Taker> {
-        let (parts, mut takers) = (&self.parts, self.topics.takers());
-        takers.extend(parts.filters.takers().filter(|_| parts.places_all));
-        takers.extend([parts.exchanges.takers(), parts.routers.takers()].into_iter().flatten());
-        takers.extend(parts.rules.takers());
-        takers
+        self.topics.takers().into_iter().chain(self.parts.takers()).collect()
     }
 
     /// In the order of the pipeline, and on one parse, since a topic may choose the body's parser.

@@ -3,7 +3,7 @@
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use trommel_definitions::internal::{Digest, Findings};
+use trommel_definitions::internal::{Digest, Findings, unindexed_warnings};
 use trommel_topics::internal::Reconfiguration;
 
 use crate::state::{Live, Parts, State};
@@ -40,7 +40,7 @@ fn prepare<'t>(
     let subscriptions = config.subscriptions().inspect(|defined| {
         defined.iter().for_each(|defined| defined.value.hash(&mut hasher));
     });
-    change.subscribe(subscriptions, findings);
+    let mut takers = change.subscribe(subscriptions, findings);
     parts.hash = hasher.finish();
 
     // `change` holds the lock, so these are the ones that will be replaced.
@@ -51,6 +51,10 @@ fn prepare<'t>(
     let note = "it was added at run time, and would be lost; remove it first";
     findings.errors.extend(orphans.into_iter().map(|orphan| orphan.noting(note)));
     let parts = parts.follow(&previous);
+    if findings.lints_selectors {
+        takers.extend(parts.takers());
+        findings.warnings.extend(unindexed_warnings(&takers));
+    }
     Some((change, parts))
 }
 

@@ -172,6 +172,36 @@ fn json() {
 }
 
 #[test]
+fn rules_as_people_write_them() {
+    let subscription = |n: usize, subscription: Subscription| {
+        let (key, lines) = (n % 53, "Body.Order.Line[] AS L");
+        subscription.dialect(Dialect::Esql).selector(match n % 8 {
+            0 => format!("FOR ANY {lines} (UPPER(L.Sku) LIKE '%SKU%{key}%' AND L.Qty > 2)"),
+            1 => {
+                format!("FOR ALL {lines} (L.Qty < {key} OR L.Sku IN ('a','b','c','d','e','f','g'))")
+            }
+            2 => format!("(SELECT COUNT(*) FROM {lines} WHERE L.Qty BETWEEN 1 AND {key}) >= 2"),
+            3 => format!("(SELECT SUM(CAST(L.Qty AS INTEGER)) FROM {lines}) > {key}"),
+            4 => format!("FOR ANY {lines} (FOR ANY L.Tag[] AS T (T = 'tag-{key}'))"),
+            5 => {
+                format!("Body.Order.Total > CASE Body.Order.Ccy WHEN 'EUR' THEN {key} ELSE 90 END")
+            }
+            6 => format!("LOWER(Body.Order.Ccy || Body.Order.Total) = 'eur{key}'"),
+            _ => format!("CAST(Body.Order.Day AS DATE) > DATE '2026-03-01' + INTERVAL '{key}' DAY"),
+        })
+    };
+    assert_no_allocation(subscription, |n| {
+        let line = |at: usize| {
+            let (key, quantity) = ((n + at) % 53, n * at % 7);
+            format!("<Line><Sku>sku-{key}</Sku><Qty>{quantity}</Qty><Tag>tag-{key}</Tag></Line>")
+        };
+        let (lines, day) = (String::from_iter((0..n % 6).map(line)), 10 + n % 18);
+        let rest = format!("<Ccy>EUR</Ccy><Total>{}</Total><Day>2026-03-{day}</Day>", n % 100);
+        with_body(Domain::Xml, format!("<Order>{lines}{rest}</Order>"))
+    });
+}
+
+#[test]
 fn topics() {
     let subscription = |n: usize, subscription: Subscription| {
         let (site, unit) = (n % 11, n % 53);

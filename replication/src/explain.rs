@@ -17,6 +17,7 @@ impl Table {
             scope: entry.rule.source.clone(),
             destinations: entry.rule.targets.clone(),
             selector: entry.selector.clone(),
+            place: entry.rule.place().clone(),
         };
         self.entries.iter().zip(0..).map(taker).collect()
     }

@@ -41,7 +41,7 @@ pub use truth::Truth;
 #[doc(hidden)]
 pub mod internal {
     pub use crate::diagnose::{
-        Conjunct, FAULT_CODES, Lack, conjuncts, essence, implies, model_paths,
+        Conjunct, FAULT_CODES, Lack, conjuncts, essence, implies, model_paths, not_indexed,
     };
     pub use crate::fields::read_value;
     pub use crate::index::{Hits, Index, are_indexed};

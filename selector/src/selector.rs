@@ -92,8 +92,7 @@ impl Selector {
     }
 
     /// False for one that an index must evaluate for every message.
-    #[doc(hidden)]
-    pub fn is_indexed(&self) -> bool {
+    pub(crate) fn is_indexed(&self) -> bool {
         !self.plan().is_unfiled() || self.constant().is_some()
     }
 

@@ -26,7 +26,7 @@ impl LiveSubscription {
         TakerKey(Kind::Subscription, self.id)
     }
 
-    fn taker(&self) -> Taker {
+    pub(crate) fn taker(&self) -> Taker {
         let (name, topic, queue) = (self.name(), self.topic(), self.label().queue());
         let is_by_characters = self.pattern().is_wild && self.scheme == Scheme::Char;
         Taker {
@@ -36,6 +36,7 @@ impl LiveSubscription {
             scope: format!("{topic}{}", if is_by_characters { " (char)" } else { "" }),
             destinations: vec![subscription_queue(queue, name).into()],
             selector: self.selector.clone(),
+            place: Default::default(),
         }
     }
 }

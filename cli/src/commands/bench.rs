@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use clap::Args;
+use rustix::time::{ClockId, clock_gettime};
 use serde::Serialize;
 use trommel_engine::{Batch, Engine, Scratch};
 use trommel_message::Message;
@@ -20,7 +21,7 @@ use crate::subscriptions::Subscriptions;
 ///
 /// Files are decoded beforehand; headers and bodies are parsed anew on every pass. Prints one JSON
 /// line: `messages_per_second`, `load_seconds`, `peak_rss_mb`, and the `matches` of one pass. For
-/// a configuration, those are its puts.
+/// a configuration, those are its puts. One thread is timed by its CPU time, and more by the clock.
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
@@ -119,6 +120,7 @@ impl Bench {
         scratch: &mut Scratch,
     ) -> f64 {
         let (mut batch, mut passes, start) = (Batch::new(), 0, Instant::now());
+        let on_processor = thread_time();
         loop {
             for _ in 0..passes_a_round {
                 if self.subscriptions.threads == 1 {
@@ -134,10 +136,20 @@ impl Bench {
             passes += passes_a_round;
             let elapsed = start.elapsed();
             if elapsed > self.seconds {
-                return (passes * messages.len()) as f64 / elapsed.as_secs_f64();
+                // Time that other programs have taken from the thread is not the engine's.
+                let spent = if self.subscriptions.threads == 1 {
+                    thread_time() - on_processor
+                } else {
+                    elapsed
+                };
+                return (passes * messages.len()) as f64 / spent.as_secs_f64();
             }
         }
     }
+}
+
+fn thread_time() -> Duration {
+    clock_gettime(ClockId::ThreadCPUTime).try_into().unwrap_or_default()
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {

@@ -32,8 +32,8 @@ pub struct Report {
     /// Print one JSON object instead
     #[arg(long)]
     json: bool,
-    /// List every definition, and not the first 20 of each finding
-    #[arg(long, conflicts_with = "json")]
+    /// List every definition, not the first 20 of each finding, and seek every one's reason
+    #[arg(long)]
     all: bool,
     /// Also write a page with charts and a table to sort and search
     #[arg(long, value_name = "FILE")]
@@ -80,7 +80,7 @@ impl Report {
             census.add(entry, step);
             Ok(())
         })?;
-        let findings = console.while_busy("looking for reasons", || census.findings());
+        let findings = console.while_busy("looking for reasons", || census.findings(self.all));
         if let Some(path) = &self.html {
             let page = html::page(&findings, &shown(&self.config), self.content);
             std::fs::write(path, page).map_err(|cause| unwritable(path, cause))?;

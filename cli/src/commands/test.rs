@@ -21,7 +21,7 @@ use crate::configuration::warning_texts;
 use crate::console::{Console, Flow, Status};
 use crate::files::{self, shown};
 use crate::options::{self, Options, SettingsFile, Setup};
-use crate::selector::{about_meaning, result_name, warnings};
+use crate::selector::{result_name, warnings};
 
 /// Run selector cases through the plain evaluator and the index
 ///
@@ -162,7 +162,7 @@ impl Case {
 
     fn warnings(&self, file: &Place) -> Vec<Warning> {
         let Ok(selector) = &self.selector else { return Vec::new() };
-        let found = about_meaning(warnings(selector, self.settings.as_ref(), None));
+        let found = warnings(selector, self.settings.as_ref(), None);
         let owner = format!("case {}", Quoted(&self.name));
         Findings::about(found, selector, &owner, &file.on_line(self.line))
     }

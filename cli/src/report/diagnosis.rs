@@ -11,30 +11,46 @@ use trommel_message::internal::{Quoted, closest};
 use super::suspect::{Lacks, Reason, Suspect};
 use super::{Census, Item};
 
-/// In units of one definition that a message reaches. It keeps this step to a few seconds.
-const MOST_WORK: usize = 40_000_000;
+/// In units of one definition that a message reaches. This much takes a fraction of a second.
+const WORK_TO_START_WITH: u64 = 4_000_000;
+/// For each message of the traffic. It takes about as long as deciding that message did.
+const WORK_FOR_A_MESSAGE: u64 = 100;
+const MOST_SUSPECTS: usize = 2000;
 const WORK_OF_A_SELECTOR: usize = 20;
 const FEWEST_MESSAGES: usize = 20;
 /// For how many definitions a likely spelling of the scope is sought.
 const MOST_SPELLINGS: usize = 200;
 
-/// Gives the items their reasons and shares, and returns how many messages it has looked at.
-pub(super) fn diagnose(census: &Census<'_>, items: &mut [Item<'_>]) -> usize {
+/// What the reasons rest on, and what they leave out.
+#[derive(Default)]
+pub(super) struct Extent {
+    pub sampled: usize,
+    pub unexplained: usize,
+}
+
+/// Gives the items their reasons and shares.
+pub(super) fn diagnose(census: &Census<'_>, items: &mut [Item<'_>], explains_all: bool) -> Extent {
     let Census { engine, inventory, sample, reach, .. } = census;
-    let (takers, mut field_sets) = (&inventory.takers, HashMap::new());
-    let mut suspects: Vec<_> = (takers.iter().zip(&*items))
-        .map(|(taker, item)| {
-            (item.matched == 0).then(|| Box::new(Suspect::new(taker, &mut field_sets)))
-        })
-        .collect();
     if items.iter().all(|item| item.matched > 0 && item.indexed) {
-        return 0;
+        return Extent::default();
     }
+    let (takers, mut field_sets) = (&inventory.takers, HashMap::new());
+    let mut suspects: Vec<_> = items.iter().map(|_| None).collect();
+    // One that no message reaches has its reason already.
+    let is_unreached = |at: usize| {
+        takers[at].key.0 == Kind::Subscription && reach.is_reached.get(at) == Some(&false)
+    };
+    let mut idle = (0..items.len()).filter(|&at| items[at].matched == 0 && !is_unreached(at));
+    for at in idle.by_ref().take(if explains_all { usize::MAX } else { MOST_SUSPECTS }) {
+        suspects[at] = Some(Box::new(Suspect::new(&takers[at], &mut field_sets)));
+    }
+    let unexplained = idle.count();
+    let most_work = (WORK_TO_START_WITH + WORK_FOR_A_MESSAGE * sample.offered) as usize;
     let (mut times, mut whole_time) = (vec![Duration::ZERO; items.len()], Duration::ZERO);
     let ((mut scratch, mut parse), mut work, mut seen) = (Default::default(), 0, 0);
     let messages = sample.shuffled();
     for &message in &messages {
-        if work > MOST_WORK && seen >= FEWEST_MESSAGES {
+        if work > most_work && seen >= FEWEST_MESSAGES {
             break;
         }
         seen += 1;
@@ -66,7 +82,7 @@ pub(super) fn diagnose(census: &Census<'_>, items: &mut [Item<'_>]) -> usize {
     let mut spellings = 0..MOST_SPELLINGS;
     for (at, item) in items.iter_mut().enumerate() {
         let (taker, is_reached) = (&takers[at], reach.is_reached.get(at).copied());
-        let out_of_scope = || {
+        let mut out_of_scope = || {
             let addresses = messages.iter().filter_map(|it| {
                 if taker.key.0 == Kind::Subscription { it.topic() } else { it.queue() }
             });
@@ -77,13 +93,17 @@ pub(super) fn diagnose(census: &Census<'_>, items: &mut [Item<'_>]) -> usize {
                 text: why_out_of_scope(taker, is_reached, among),
             }
         };
-        item.reason =
-            suspects[at].as_ref().map(|it| it.reason(taker, among).unwrap_or_else(out_of_scope));
+        item.reason = match &suspects[at] {
+            _ if item.matched > 0 => None,
+            Some(suspect) => Some(suspect.reason(taker, among).unwrap_or_else(out_of_scope)),
+            None if is_unreached(at) => Some(out_of_scope()),
+            None => Some("not looked into; --all does that".to_owned().into()),
+        };
         item.likely_reason = item.reason.as_ref().map(|it| it.told(true));
         item.time_share =
             (!item.indexed).then(|| (times[at].div_duration_f64(whole_time) * 1e6).round() / 1e6);
     }
-    seen
+    Extent { sampled: seen, unexplained }
 }
 
 /// For one that no sampled message reaches. `is_reached` is about all the traffic, if that is known.

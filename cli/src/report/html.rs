@@ -17,7 +17,7 @@ pub fn page(findings: &Findings<'_>, title: &str, shows_content: bool) -> String
     });
     let totals = json!({
         "title": title, "messages": messages, "unmatched": unmatched, "failed": failed,
-        "sampled": sampled, "strays": Vec::from_iter(strays),
+        "sampled": sampled, "unexplained": findings.unexplained, "strays": Vec::from_iter(strays),
         "discards": Vec::from_iter(discards),
     });
     let items: Vec<_> = (items.iter())

@@ -10,14 +10,14 @@ pub mod text;
 use std::collections::HashMap;
 
 use serde::Serialize;
-use trommel_definitions::internal::Taker;
+use trommel_definitions::internal::{Taker, unindexed};
 use trommel_engine::internal::Inventory;
 use trommel_engine::{Engine, Fate, Outcome};
 use trommel_message::Message;
 use trommel_message::internal::Quoted;
-use trommel_selector::internal::{are_indexed, essence};
+use trommel_selector::internal::essence;
 
-use self::diagnosis::diagnose;
+use self::diagnosis::{Extent, diagnose};
 use self::reach::Reach;
 use self::sample::Sample;
 use crate::fates::{Discards, Fates};
@@ -91,6 +91,8 @@ pub struct Findings<'c> {
     discarded_by: Vec<&'c Discards>,
     /// How many messages the reasons and shares rest on.
     sampled: usize,
+    /// How many that never match were left without a reason, to save time.
+    unexplained: usize,
     unmatched_by_address: Vec<&'c Strays>,
     items: Vec<Item<'c>>,
 }
@@ -154,7 +156,7 @@ impl<'e> Census<'e> {
         self.strays.entry(address).or_insert_with_key(first).examples.add(entry);
     }
 
-    pub fn findings(&self) -> Findings<'_> {
+    pub fn findings(&self, explains_all: bool) -> Findings<'_> {
         let mut firsts = HashMap::new();
         let mut items: Vec<_> = (self.inventory.takers.iter().zip(&self.counts).enumerate())
             .map(|(at, (taker, counts))| {
@@ -164,8 +166,8 @@ impl<'e> Census<'e> {
             })
             .collect();
         drop(firsts);
-        mark_unindexed(&self.inventory.takers, &mut items);
-        let sampled = diagnose(self, &mut items);
+        unindexed(&self.inventory.takers).into_iter().for_each(|(at, _)| items[at].indexed = false);
+        let Extent { sampled, unexplained } = diagnose(self, &mut items, explains_all);
         let mut strays: Vec<_> = self.strays.values().collect();
         strays.sort_by_key(|it| (std::cmp::Reverse(it.examples.count), &it.address));
         Findings {
@@ -175,24 +177,10 @@ impl<'e> Census<'e> {
             failed: self.fates.refused,
             discarded_by: self.fates.discards(),
             sampled,
+            unexplained,
             unmatched_by_address: strays,
             items,
         }
-    }
-}
-
-/// Those of one scope share an index, which files a computed value only if enough of them read it.
-fn mark_unindexed(takers: &[Taker], items: &mut [Item<'_>]) {
-    let mut groups = HashMap::<_, (Vec<usize>, Vec<_>)>::new();
-    for (at, taker) in takers.iter().enumerate() {
-        let member = taker.selector.clone().map(|selector| (at, selector));
-        groups.entry((taker.key.0, &taker.scope)).or_default().extend(member);
-    }
-    for (positions, selectors) in groups.into_values() {
-        positions
-            .into_iter()
-            .zip(are_indexed(&selectors))
-            .for_each(|(at, is)| items[at].indexed = is);
     }
 }
 

@@ -142,7 +142,8 @@ function drawStrays() {
 
 document.title = byId("title").textContent = `trommel report: ${totals.title}`;
 const sample = totals.sampled && totals.sampled < totals.messages ? ` Reasons and shares of the time go by a sample of ${number(totals.sampled)} messages.` : "";
-byId("summary").textContent = `${number(totals.messages)} messages, ${number(items.length)} definitions.${sample}`;
+const unexplained = totals.unexplained ? ` ${number(totals.unexplained)} that never match were not looked into; --all does that.` : "";
+byId("summary").textContent = `${number(totals.messages)} messages, ${number(items.length)} definitions.${sample}${unexplained}`;
 drawCharts();
 setUpTable();
 drawStrays();

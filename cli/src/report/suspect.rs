@@ -6,8 +6,6 @@ use trommel_definitions::internal::{Kind, Standing, Taker};
 use trommel_message::internal::Escaped;
 use trommel_selector::internal::{Conjunct, Lack, Session, conjuncts};
 
-use crate::selector::about_meaning;
-
 const MOST_CLAUSES_NAMED: usize = 3;
 /// How many messages are searched for a value of the wrong type.
 const TYPE_CHECKS: u8 = 8;
@@ -124,7 +122,7 @@ impl<'t> Suspect<'t> {
     /// `None` if no message of the sample is in its scope. `among` is how those are called.
     pub fn reason(&self, taker: &Taker, among: &str) -> Option<Reason> {
         let dead = || self.clauses.iter().filter(|clause| !clause.has_held);
-        let lint = || about_meaning(taker.selector.as_ref()?.warnings()).into_iter().next();
+        let lint = || taker.selector.as_ref()?.warnings().into_iter().next();
         let text = match &self.bar {
             None if !self.was_asked => return None,
             Some((why, true)) if taker.key.0 == Kind::Otherwise => {

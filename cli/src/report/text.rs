@@ -53,6 +53,11 @@ pub fn print(findings: &Findings<'_>, lists_all: bool, console: &Console) -> Flo
     list(&format!("Never matching, and the likely reason{by_sample}"), &dead, |it| {
         it.likely_reason.clone().unwrap_or_default()
     })?;
+    if findings.unexplained > 0 {
+        let left_out = findings.unexplained;
+        console
+            .print(format_args!("  {left_out} of them were not looked into; --all does that"))?;
+    }
     list("Failing", &those(|it| it.errors > 0, |it| it.errors), |it| {
         format!("{}, first: {}", counted(it.errors, "error"), it.first_error.unwrap_or_default())
     })?;

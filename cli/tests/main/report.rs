@@ -126,9 +126,63 @@ fn beyond_the_sample_a_reason_says_so_and_a_rare_topic_is_still_seen() {
 
 #[test]
 fn many_selectors_that_each_compute_a_value_of_their_own_are_not_indexed() {
-    let (folder, line) =
-        (Folder::new(), |k| json!({"id": format!("s{k}"), "selector": format!("a > b * {k}")}));
+    let (folder, line) = (
+        Folder::new(),
+        |k| json!({"id": format!("s{k}"), "selector": format!("a > b * b * {k} + a / {k}")}),
+    );
     let config =
         folder.file("s.jsonl", (2..102).map(|k| format!("{}\n", line(k))).collect::<String>());
     piped(&["report", "--config", &config, "-"], "{}").shows("of the time (100 of 100)");
+}
+
+fn config_of(selectors: impl Iterator<Item = (&'static str, String)>) -> String {
+    let lines = selectors.enumerate().map(|(at, (topic, selector))| {
+        format!("[[subscription]]\nid = 's{at}'\ntopic = '{topic}'\nselector = '{selector}'\n")
+    });
+    lines.collect()
+}
+
+#[test]
+fn check_warns_of_the_unindexed_where_there_are_enough_selectors() {
+    let selector = |n: usize| match n % 20 {
+        3 => format!("n < m{n}"),
+        4 => format!("n > m * {n}"),
+        _ => format!("n = {n}"),
+    };
+    let many_and_few = (0..105).map(|n| (if n < 100 { "many" } else { "few" }, selector(n)));
+    let folder = Folder::new();
+    let config = folder.file("c.toml", &config_of(many_and_few));
+    let found = piped(&["report", "--json", "--config", &config, "-"], r#"{"topic":"many"}"#);
+    let found = found.exits(0).json_lines().remove(0);
+    let items = found["items"].as_array().unwrap().iter();
+    let unindexed = Vec::from_iter(items.filter(|it| it["indexed"] == false).map(|it| &it["id"]));
+    assert_eq!(unindexed[..6], ["s3", "s23", "s43", "s63", "s83", "s103"]);
+
+    let config = trommel_engine::Config::load(&config).unwrap();
+    let warned = config.check().warnings().to_vec();
+    assert_eq!(Vec::from_iter(warned.iter().map(|it| it.code())), ["not-indexed"; 5]);
+    for (warning, number) in warned.iter().zip([3, 23, 43, 63, 83]) {
+        let (text, place) = (warning.to_string(), format!("c.toml, line {}:", 4 * number + 1));
+        assert!(text.contains(&format!("`s{number}`")) && text.contains(&place), "{text}");
+    }
+}
+
+#[test]
+fn it_says_how_many_it_has_not_looked_into() {
+    let folder = Folder::new();
+    let selectors = (0..2010).map(|n| (if n < 5 { "other" } else { "t" }, format!("n = {n}")));
+    let config = folder.file("c.toml", &config_of(selectors));
+    let report = |options: &[&str]| {
+        let arguments = [&["report", "--config", &config, "-"], options].concat();
+        piped(&arguments, r#"{"topic":"t","properties":{"n":7}}"#).exits(0)
+    };
+    report(&[]).shows("4 of them were not looked into; --all does that");
+    for (options, unexplained, reason) in [
+        (&["--json"][..], 4, "not looked into; --all does that"),
+        (&["--json", "--all"], 0, "no message that reaches it has n = 2009"),
+    ] {
+        let found = report(options).json_lines().remove(0);
+        assert_eq!(found["unexplained"], unexplained);
+        assert_eq!(found["items"][2009]["likely_reason"], reason);
+    }
 }

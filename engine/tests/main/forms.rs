@@ -93,6 +93,9 @@ const TESTS: &[&str] = &[
     "§N ? §N",
     "§N * # + 1 ? #",
     "§N ? §N + #",
+    "§N ? §N * #",
+    "§N - 5 ? (§N - 5) * # + #",
+    "-# * (4 - §N) - # ? §N",
     "§N !BETWEEN §N - # AND #",
     "§N > DECIMAL '0.10000000000000000001'",
     "COALESCE(§N, §N, 0) ? #",
@@ -335,7 +338,13 @@ pub fn compare(bytes: &[u8], most_rules: usize) -> [usize; 3] {
             assert_eq!(found.error(), None);
             for (id, [selector, twin]) in &live {
                 let plain = selector.evaluate_with(&message, &settings, &mut scratch);
-                let computed = twin.evaluate_with(&message, &settings, &mut Scratch::new());
+                let mut computed = twin.evaluate_with(&message, &settings, &mut Scratch::new());
+                // Where the search for a way to be true runs out of steps, it says yes.
+                if is_undecided(&computed) && !is_undecided(&plain) {
+                    let mut patient = settings.clone();
+                    patient.steps *= 100;
+                    computed = twin.evaluate_with(&message, &patient, &mut Scratch::new());
+                }
                 if [&plain, &computed].iter().any(|it| it.as_ref().is_err_and(has_run_out)) {
                     continue;
                 }
@@ -357,6 +366,10 @@ pub fn compare(bytes: &[u8], most_rules: usize) -> [usize; 3] {
         }
     }
     tally
+}
+
+fn is_undecided(result: &Result<Truth, MatchError>) -> bool {
+    result.as_ref().is_err_and(MatchError::is_undecided)
 }
 
 fn has_run_out(error: &MatchError) -> bool {

@@ -58,7 +58,7 @@ fn replication_rules_equal_their_walk() {
 }
 
 /// The limit on a message's work lets about a hundred selectors be evaluated.
-fn frugal_engine(form: &str) -> Engine {
+fn frugal_config(form: &str) -> Config {
     let mut config = Config::new();
     config.set_content_filtering(true);
     for (limit, value) in [("steps", 100), ("steps_per_node", 0), ("message_steps_factor", 3)] {
@@ -68,7 +68,11 @@ fn frugal_engine(form: &str) -> Engine {
         let selector = form.replace('#', &number.to_string());
         config.add_subscription(Subscription::new(number.to_string()).selector(selector));
     }
-    Engine::new(config).unwrap()
+    config
+}
+
+fn frugal_engine(form: &str) -> Engine {
+    Engine::new(frugal_config(form)).unwrap()
 }
 
 fn order(amount: &str) -> Message<'static> {
@@ -93,8 +97,8 @@ fn these_shapes_are_filed_and_check_does_not_warn_of_them() {
     ] {
         let outcome = frugal_engine(form).process(&order("702"), &mut Scratch::new()).clone();
         assert_eq!(crate::support::listed(&outcome), "700", "{form} {:?}", outcome.error(0));
-        let selector = trommel_selector::Selector::compile(&form.replace('#', "7")).unwrap();
-        assert!(selector.warnings().iter().all(|it| it.code() != "not-indexed"), "{form}");
+        let report = frugal_config(form).check();
+        assert!(report.warnings().iter().all(|it| it.code() != "not-indexed"), "{form}");
     }
     let form = "Body.o.a * # > Body.o.b * Body.o.a * Body.o.b + MOD(Body.o.a, #)";
     let outcome = frugal_engine(form).process(&order("702"), &mut Scratch::new()).clone();
@@ -118,4 +122,36 @@ fn one_dirty_value_is_one_cause_with_a_text_for_each_selector() {
         let text = format!("a CHARACTER value cannot be cast to a number, in `{quote}`");
         assert_eq!(outcome.error(699).unwrap().text(), text);
     }
+}
+
+#[test]
+fn a_ratio_is_filed_for_either_sign_and_with_an_added_constant() {
+    for (form, a, b, expected) in [
+        ("Body.o.a > Body.o.b * #", "7", "2", "1 2 3"),
+        ("Body.o.a < # * Body.o.b", "-7", "-2", "1 2 3"),
+        ("Body.o.b * # <= Body.o.a", "6", "2", "1 2 3"),
+        ("Body.o.a > Body.o.b * -#", "7", "-2", "1 2 3"),
+        ("Body.o.a > Body.o.b * # + 100", "107", "2", "1 2 3"),
+        ("Body.o.a >= Body.o.b * # - 3", "1", "2", "1 2"),
+    ] {
+        let body = format!("<o><a>{a}</a><b>{b}</b></o>");
+        let message = Message::from_mq(Default::default(), body.into_bytes());
+        let outcome = frugal_engine(form).process(&message, &mut Scratch::new()).clone();
+        assert_eq!(crate::support::listed(&outcome), expected, "{form} {:?}", outcome.error(0));
+    }
+}
+
+#[test]
+fn the_hint_for_a_date_plus_an_interval_is_indexed_and_matches_the_same() {
+    let form = "CAST(Body.o.d AS DATE) = CAST(Body.o.s AS DATE) + INTERVAL '#' DAY";
+    let report = frugal_config(form).check();
+    assert!(report.warnings().iter().map(|it| it.code()).eq(["not-indexed"; 2000]));
+    let text = report.warnings()[6].text();
+    let hinted = text.split('`').find(|part| part.starts_with("CAST((")).expect(text);
+    let body = b"<o><d>2026-03-08</d><s>2026-03-01</s></o>".as_slice();
+    let hinted = hinted.replace("= 7", "= #");
+    assert!(frugal_config(&hinted).check().warnings().is_empty(), "{hinted}");
+    let message = Message::from_mq(Default::default(), body);
+    let outcome = frugal_engine(&hinted).process(&message, &mut Scratch::new()).clone();
+    assert_eq!(crate::support::listed(&outcome), "7");
 }

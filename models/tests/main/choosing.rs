@@ -85,8 +85,11 @@ fn a_copy_keeps_its_model() {
 fn a_path_that_no_model_has_is_warned_of() {
     let hints = |text: &str, settings: &Settings| {
         let found = Selector::compile(text).unwrap().warnings_with(settings);
-        let shown = found.iter().filter(|warning| warning.code() != "not-indexed");
-        shown.map(|warning| warning.hint().unwrap_or("").to_owned()).collect::<Vec<_>>().join("; ")
+        found
+            .iter()
+            .map(|warning| warning.hint().unwrap_or("").to_owned())
+            .collect::<Vec<_>>()
+            .join("; ")
     };
     for (text, hint) in [
         ("Body.C_REC.CUST_IT = 'a'", "did you mean CUST_ID?"),

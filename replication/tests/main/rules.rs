@@ -191,6 +191,7 @@ fn steady_state_allocates_nothing() {
     let (mut message, mut scratch) = (on("IN"), Scratch::new());
     message.set_buffer(b"<A><B>1</B></A>".as_slice());
     let mut run = || assert_eq!(replicator.replicate(&message, &mut scratch).replicas().len(), 3);
-    run();
+    // The first message teaches its layout, and the second where the paths lie in that.
+    (0..2).for_each(|_| run());
     assert_eq!(allocation_counter::measure(run).count_total, 0);
 }

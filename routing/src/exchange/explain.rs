@@ -25,6 +25,7 @@ impl Bound {
             scope: scope.join(" ").trim_end().to_owned(),
             destinations: vec![to.to_owned()],
             selector: self.selector.clone(),
+            place: binding.place.clone(),
         }
     }
 }

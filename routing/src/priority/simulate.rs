@@ -161,6 +161,7 @@ impl Compiled {
             scope: Vec::from_iter(set.map(|(name, value)| format!("{name}={value}"))).join(" "),
             destinations: vec![destination.clone().unwrap_or_else(|| self.prefix.to_string())],
             selector: self.selector.clone(),
+            place: self.definition.place.clone(),
         }
     }
 }

@@ -24,6 +24,7 @@ impl CountedRouter {
                 scope: source.clone(),
                 destinations: vec![queue.to_owned()],
                 selector: at.map(|at| self.router.index.selector(at as u32).clone()),
+                place: self.router.definition.place.clone(),
             })
         })
     }

@@ -109,15 +109,6 @@ impl Selector {
         if !linter.warnings.iter().any(Warning::is_fault) {
             linter.never_true(self.tree(), false);
         }
-        if !self.is_indexed() {
-            let hint = "join it by AND with a test of one field against a constant";
-            linter.warn(
-                "not-indexed",
-                self.tree().span,
-                "the index cannot file this selector, so it is evaluated for every message",
-                hint,
-            );
-        }
         linter.finish()
     }
 }

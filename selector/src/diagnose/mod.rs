@@ -12,6 +12,7 @@ mod note;
 mod outlines;
 mod sample;
 mod trace;
+mod unindexed;
 
 pub use self::conjuncts::{Conjunct, Lack, conjuncts};
 pub use self::essence::essence;
@@ -21,3 +22,4 @@ pub use self::lint::{FAULT_CODES, Warning};
 pub use self::listing::paths;
 pub(crate) use self::note::{Note, note_accessors};
 pub use self::outlines::model_paths;
+pub use self::unindexed::not_indexed;

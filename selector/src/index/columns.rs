@@ -70,7 +70,7 @@ impl Guide {
     }
 
     /// How many of `numbers` are below `number`.
-    #[inline]
+    #[inline(always)]
     fn rank(&self, numbers: &[u64], number: u64) -> usize {
         let (mut start, mut end) = (0, numbers.len());
         if !self.starts.is_empty() {

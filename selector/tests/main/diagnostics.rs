@@ -161,7 +161,6 @@ fn likely_mistakes_are_warned_of() {
         ("UPPER(a) = 'x'", "never-true"),
         ("Root.MQMD.Prioirty = 1", "never-true"),
         ("Body.Order.Qty > '5'", "text-comparison"),
-        ("a > b", "not-indexed"),
         ("a = 1 AND region = \"EU\"", "double-quoted-string"),
         ("Body.A = ‘J'", "typographic-quote"),
         ("Body.p:Doc = 1", "undeclared-prefix"),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use ahash::AHashSet;
-use trommel_definitions::internal::{Defined, Findings, Place, error, warning};
+use trommel_definitions::internal::{Defined, Findings, Place, Taker, error, warning};
 use trommel_message::Reason;
 use trommel_message::internal::Quoted;
 
@@ -73,11 +73,12 @@ impl<'t> Reconfiguration<'t> {
         }
     }
 
+    /// Returns them as takers, if selectors' warnings are wanted.
     pub fn subscribe(
         &mut self,
         definitions: impl Iterator<Item = Result<Defined<Subscription>, Error>>,
         findings: &mut Findings,
-    ) {
+    ) -> Vec<Taker> {
         let (state, lints) = (self.change.draft.clone(), findings.lints_selectors);
         let definitions = definitions.map(|defined| {
             let mut defined = defined?;
@@ -87,15 +88,18 @@ impl<'t> Reconfiguration<'t> {
         let compile = |defined: &Result<Defined<Subscription>, Error>| {
             compile(&state, defined.as_ref().map_err(Error::clone)?, lints)
         };
+        let mut takers = Vec::new();
         state.in_chunks(definitions, compile, |defined, compiled| {
+            let place = defined.map(|defined| defined.place).unwrap_or_default();
             let taken = compiled.and_then(|(entry, warnings)| {
                 findings.warnings.extend(warnings);
+                takers.extend(lints.then(|| Taker { place: place.clone(), ..entry.taker() }));
                 self.take(entry)
             });
-            let place = defined.map(|defined| defined.place).unwrap_or_default();
             findings.note(taken.map_err(|cause| place.mark(cause)));
             findings.errors.len() < MOST_ERRORS
         });
+        takers
     }
 
     fn take(&mut self, mut entry: LiveSubscription) -> Result<(), Error> {

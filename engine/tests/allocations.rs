@@ -175,7 +175,7 @@ fn json() {
 fn rules_as_people_write_them() {
     let subscription = |n: usize, subscription: Subscription| {
         let (key, lines) = (n % 53, "Body.Order.Line[] AS L");
-        subscription.dialect(Dialect::Esql).selector(match n % 8 {
+        subscription.dialect(Dialect::Esql).selector(match n % 9 {
             0 => format!("FOR ANY {lines} (UPPER(L.Sku) LIKE '%SKU%{key}%' AND L.Qty > 2)"),
             1 => {
                 format!("FOR ALL {lines} (L.Qty < {key} OR L.Sku IN ('a','b','c','d','e','f','g'))")
@@ -187,6 +187,7 @@ fn rules_as_people_write_them() {
                 format!("Body.Order.Total > CASE Body.Order.Ccy WHEN 'EUR' THEN {key} ELSE 90 END")
             }
             6 => format!("LOWER(Body.Order.Ccy || Body.Order.Total) = 'eur{key}'"),
+            7 => format!("NOT EXISTS(SELECT * FROM {lines} WHERE L.Qty * L.Qty > L.Qty + {key})"),
             _ => format!("CAST(Body.Order.Day AS DATE) > DATE '2026-03-01' + INTERVAL '{key}' DAY"),
         })
     };

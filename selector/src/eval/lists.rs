@@ -113,6 +113,33 @@ impl<'v> Evaluator<'v, '_> {
         flow.map_err(|fault| fault.at(list.span))
     }
 
+    /// How many members a list has, or `most`. They are made only if that could fail.
+    pub(super) fn count_up_to(
+        &self,
+        most: i64,
+        list: &'v ExprNode,
+        scope: Scoped<'_, 'v>,
+    ) -> Evaluated<i64> {
+        let path = list.path().filter(|path| path.is_list());
+        if let Some((list, row)) = path.and_then(|path| shared_start(path, scope)) {
+            return Ok((self.rows_of(list, row)?.len() as i64).min(most));
+        }
+        let mut count = 0;
+        let mut add_one = || {
+            count += 1;
+            self.env.work(u64::from(count % 8 == 0))?;
+            Ok(if count == most { ControlFlow::Break(()) } else { Continue(()) })
+        };
+        match &list.expr {
+            Expr::Select(select) if list.is_list() && select.has_plain_rows() => {
+                let rows = || self.rows(select, scope, &mut |_| add_one());
+                _ = with_stack(list.is_deep(), rows).map_err(|fault| fault.at(list.span))?;
+            }
+            _ => self.members(list, scope, &mut |_| add_one())?,
+        }
+        Ok(count)
+    }
+
     /// As [`value`](Evaluator::value), but a field stays a field and a row a row.
     pub fn item(&self, node: &'v ExprNode, scope: Scoped<'_, 'v>) -> Evaluated<Item<'v>> {
         match &node.expr {

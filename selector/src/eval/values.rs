@@ -1,7 +1,5 @@
 //! Expressions that yield a value.
 
-use std::ops::ControlFlow::{Break, Continue};
-
 use trommel_message::internal::Charset;
 
 use super::shared::shared_start;
@@ -127,19 +125,7 @@ impl<'v> Evaluator<'v, '_> {
         arguments: &'v [ExprNode],
         scope: Scoped<'_, 'v>,
     ) -> Evaluated<Value<'v>> {
-        let count_up_to = |most: i64| {
-            let list = arguments[0].path().filter(|path| path.is_list());
-            if let Some((list, row)) = list.and_then(|path| shared_start(path, scope)) {
-                return Ok((self.rows_of(list, row)?.len() as i64).min(most));
-            }
-            let mut count = 0;
-            self.members(&arguments[0], scope, &mut |_| {
-                count += 1;
-                self.env.work(u64::from(count % 8 == 0))?;
-                Ok(if count == most { Break(()) } else { Continue(()) })
-            })?;
-            Ok(count)
-        };
+        let count_up_to = |most| self.count_up_to(most, &arguments[0], scope);
         match special {
             Special::Coalesce => {
                 let mut values = arguments.iter().map(|argument| self.value(argument, scope));

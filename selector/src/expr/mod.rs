@@ -215,6 +215,24 @@ pub(crate) struct Select {
     pub condition: Option<ExprNode>,
 }
 
+impl Select {
+    /// Whether only its sources and its condition can make it fail.
+    pub fn has_plain_rows(&self) -> bool {
+        let is_plain = |node: &ExprNode| match &node.expr {
+            Expr::Path(path) => {
+                !path.is_list() && path.steps.iter().all(|step| step.expressions().next().is_none())
+            }
+            _ => node.literal().is_some(),
+        };
+        match &self.what {
+            What::Item(node) => is_plain(node),
+            What::Columns(columns) => columns.iter().all(|column| is_plain(&column.value)),
+            What::Everything => true,
+            What::Aggregate(..) => false,
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum What {
     Item(ExprNode),

@@ -141,29 +141,23 @@ impl Band {
         Band { first_entry, last_block, guards, slicers, rows }
     }
 
-    /// For each slicer, the message's row of every block.
-    #[inline]
-    fn rows(&self, codes: &[u32]) -> impl Iterator<Item = &[Row]> {
-        self.slicers.iter().enumerate().map(|(number, slicer)| {
-            let slice = number * SLICES + slicer.slice(codes[slicer.column as usize]);
-            &self.rows[slice * self.guards.len()..]
-        })
-    }
-
-    /// Adds the blocks whose guards admit the message, after their count, and asks memory for their
-    /// rows.
+    /// Adds the count of the blocks whose guards admit the message, those blocks, and for each
+    /// slicer where the message's rows start. It asks memory for those rows.
     #[inline]
     fn admit(&self, codes: &[u32], blocks: &mut Vec<u32>) {
         let (code, first, mut count) = (codes[self.guards[0].column as usize], blocks.len() + 1, 0);
-        blocks.resize(first + self.guards.len(), 0);
+        blocks.resize(first + self.guards.len() + self.slicers.len(), 0);
         for (block, guard) in (0..).zip(&self.guards) {
             blocks[first + count] = block;
             count += usize::from(guard.admits(code));
         }
         blocks[first - 1] = count as u32;
-        blocks.truncate(first + count);
-        for rows in self.rows(codes) {
-            blocks[first..].iter().for_each(|&block| prefetch(&rows[block as usize]));
+        blocks.truncate(first + count + self.slicers.len());
+        let (admitted, starts) = blocks[first..].split_at_mut(count);
+        for (number, (slicer, start)) in self.slicers.iter().zip(starts).enumerate() {
+            let slice = number * SLICES + slicer.slice(codes[slicer.column as usize]);
+            *start = (slice * self.guards.len()) as u32;
+            admitted.iter().for_each(|&block| prefetch(&self.rows[(*start + block) as usize]));
         }
     }
 
@@ -177,9 +171,10 @@ impl Band {
         let room = WORDS * rest.len() + 1;
         work.words.resize(work.words.len().max(room), (0, 0));
         for band in bands {
-            let blocks;
+            let (blocks, starts);
             (blocks, rest) = rest[1..].split_at(rest[0] as usize);
-            count += band.sieve(codes, blocks, &mut work.words[count..]);
+            (starts, rest) = rest.split_at(band.slicers.len());
+            count += band.sieve(blocks, starts, &mut work.words[count..]);
         }
         // No branch here depends on a bit, which no processor could guess.
         while count > 0 {
@@ -195,14 +190,14 @@ impl Band {
 
     /// Writes the words that are not 0, and gives their number.
     #[inline]
-    fn sieve(&self, codes: &[u32], blocks: &[u32], words: &mut [(u64, u32)]) -> usize {
-        let (mut all_rows, mut count) = ([&[][..]; MOST_SLICERS], 0);
-        all_rows.iter_mut().zip(self.rows(codes)).for_each(|(place, rows)| *place = rows);
+    fn sieve(&self, blocks: &[u32], starts: &[u32], words: &mut [(u64, u32)]) -> usize {
+        let mut count = 0;
         for &block in blocks {
             let is_last = block as usize + 1 == self.guards.len();
             let mut passing = if is_last { self.last_block.0 } else { [u64::MAX; WORDS] };
-            for rows in &all_rows[..self.slicers.len()] {
-                passing.iter_mut().zip(rows[block as usize].0).for_each(|(all, word)| *all &= word);
+            for &start in starts {
+                let row = &self.rows[(start + block) as usize];
+                passing.iter_mut().zip(row.0).for_each(|(all, word)| *all &= word);
             }
             for (word, at) in passing.into_iter().zip(0..) {
                 words[count] = (word, self.first_entry + block * BLOCK as u32 + at * 64);

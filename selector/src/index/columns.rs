@@ -48,11 +48,11 @@ struct Guide {
 
 impl Guide {
     fn to(numbers: &[u64]) -> Guide {
-        if numbers.len() < 256 {
+        if numbers.len() < 16 {
             return Guide::default();
         }
         // An outlier, such as 0, would leave all the others in a few cells.
-        let (outliers, cells) = (numbers.len() / 64, numbers.len() / 2);
+        let (outliers, cells) = (numbers.len().div_ceil(64), numbers.len() / 2);
         let (lowest, highest) = (numbers[outliers], numbers[numbers.len() - 1 - outliers]);
         let shift = u64::BITS - ((highest - lowest) / cells as u64).leading_zeros();
         let mut guide = Guide { lowest, shift, starts: vec![0; cells + 1].into() };
@@ -76,9 +76,10 @@ impl Guide {
         if !self.starts.is_empty() {
             let cell = self.cell(number);
             (start, end) = (self.starts[cell] as usize, self.starts[cell + 1] as usize);
-            // Counting a few takes no guess at how many there are.
-            if let Some(few) = numbers[start..].first_chunk::<8>().filter(|_| end - start <= 8) {
-                return start + few.iter().filter(|&&known| known < number).count();
+            // A search of a fixed length takes no guess at how many there are.
+            let first = start.min(numbers.len() - 8);
+            if let Some(few) = numbers[first..].first_chunk::<8>().filter(|_| end - first <= 8) {
+                return first + few.partition_point(|&known| known < number);
             }
         }
         start + numbers[start..end].partition_point(|&known| known < number)

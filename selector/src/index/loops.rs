@@ -97,7 +97,9 @@ impl<'t> Planner<'t> {
             Counted::of(test, wanted).filter(|counted| self.have_rows(&counted.select.sources))
         else {
             // Inside another test, a failure on a row that is selected would fail that as well.
-            let can_fail = |select| !matches!(test.expr, Expr::Condition(..)) || !is_plain(select);
+            let can_fail = |select: &Select| {
+                !matches!(test.expr, Expr::Condition(..)) || !select.has_plain_rows()
+            };
             let select = needed_rows(test, wanted).filter(|it| !(is_nested && can_fail(it)))?;
             let formula = self.for_some_member(&select.sources, select.condition.as_ref()?, true);
             self.logic.give_up(mark);
@@ -165,27 +167,11 @@ fn counted(node: &ExprNode) -> Option<&Select> {
 }
 
 fn plain_list(node: &ExprNode) -> Option<&Select> {
-    select_in(node).filter(|select| node.is_list() && is_plain(select))
+    select_in(node).filter(|select| node.is_list() && select.has_plain_rows())
 }
 
 fn select_in(node: &ExprNode) -> Option<&Select> {
     if let Expr::Select(select) = &node.expr { Some(select) } else { None }
-}
-
-/// Whether only its sources and its condition can make it fail.
-fn is_plain(select: &Select) -> bool {
-    let is_plain = |node: &ExprNode| match &node.expr {
-        Expr::Path(path) => {
-            !path.is_list() && path.steps.iter().all(|step| step.expressions().next().is_none())
-        }
-        _ => node.literal().is_some(),
-    };
-    match &select.what {
-        What::Item(node) => is_plain(node),
-        What::Columns(columns) => columns.iter().all(|column| is_plain(&column.value)),
-        What::Everything => true,
-        What::Aggregate(..) => false,
-    }
 }
 
 /// A SELECT without whose rows the test neither fails nor is `wanted`.

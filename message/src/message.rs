@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 
 use crate::headers::copies::Copies;
-use crate::prefetch::prefetch_all;
+use crate::prefetch::{prefetch, prefetch_all};
 use crate::properties::PropertyList;
 use crate::{FieldError, Mqmd, Property, Reason, Xi};
 
@@ -92,6 +92,8 @@ impl<'a> Message<'a> {
     pub(crate) fn prefetch(&self) {
         prefetch_all(self.topic.text.as_bytes());
         self.properties.prefetch();
+        prefetch(&self.md);
+        prefetch(&self.queue);
     }
 
     /// The [`queue`](Message::queue) as MQ reads it: up to any NUL, and without trailing blanks.

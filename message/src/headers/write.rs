@@ -50,23 +50,19 @@ impl Rfh2 {
         name: &str,
         value: impl Into<Property<'v>>,
     ) -> Result<&mut Rfh2, FieldError> {
-        let is_name = |part: &str| {
-            part.starts_with(|c: char| c.is_alphabetic() || matches!(c, '_' | '$'))
-                && part.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '$' | '-'))
-        };
-        if !name.split('.').all(is_name) {
+        if !parts(name).all(is_element_name) {
             let text = format!("`{}` cannot be the name of an MQRFH2 element", Escaped(name));
             return Err(FieldError::new(Reason::PROPERTY_NAME_ERROR, text));
         }
         let value = value.into();
-        if matches!(value, Property::Text(text) if str::from_utf8(text).is_err()) {
+        if matches!(value, Property::Text(text) if !text.is_ascii() && str::from_utf8(text).is_err()) {
             let text = format!("the text of `{}` is not UTF-8", Escaped(name));
             return Err(FieldError::new(Reason::RFH_FORMAT_ERROR, text));
         }
-        let (folder, path) = name.split_once('.').unwrap_or(("usr", name));
+        let (folder, path) = name.split_once(['.']).unwrap_or(("usr", name));
         let folder = self.folder(folder);
         let content = &mut self.folders[folder].1;
-        for part in path.split('.') {
+        for part in parts(path) {
             write_all(content, ["<", part, ">"]);
         }
         content.pop();
@@ -77,12 +73,9 @@ impl Rfh2 {
             Property::Integer(value) => write!(content, " dt='i8'>{value}"),
             Property::Float(value) => write!(content, " dt='r8'>{value:E}"),
             Property::Bytes(bytes) => write!(content, " dt='bin.hex'>{}", encode_hex(bytes)),
-            Property::Text(_) => write!(content, ">"),
+            Property::Text(text) => content.write_all(b">").map(|()| write_escaped(content, text)),
         };
-        if let Property::Text(text) = value {
-            write_escaped(content, text);
-        }
-        for part in path.rsplit('.') {
+        for part in parts(path).rev() {
             write_all(content, ["</", part, ">"]);
         }
         Ok(self)
@@ -100,7 +93,7 @@ impl Rfh2 {
 
     fn folder(&mut self, name: &str) -> usize {
         self.folders.iter().position(|(known, _)| known == name).unwrap_or_else(|| {
-            self.folders.push((name.to_owned(), Vec::with_capacity(512)));
+            self.folders.push((name.to_owned(), Vec::with_capacity(1000)));
             self.folders.len() - 1
         })
     }
@@ -160,12 +153,26 @@ impl Rfh2 {
     }
 }
 
+/// A set of one character is searched without the set-up that a long text would repay.
+#[inline]
+fn parts(name: &str) -> impl DoubleEndedIterator<Item = &str> {
+    name.split(['.'])
+}
+
+fn is_element_name(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_alphabetic() || matches!(c, '_' | '$'))
+        && name.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '$' | '-'))
+}
+
 #[inline]
 fn write_all(out: &mut Vec<u8>, parts: [&str; 3]) {
     parts.iter().for_each(|part| out.extend(part.as_bytes()));
 }
 
 fn write_escaped(out: &mut Vec<u8>, text: &[u8]) {
+    if !text.iter().any(|byte| matches!(byte, b'&' | b'<' | b'>' | 0)) {
+        return out.extend(text);
+    }
     for &byte in text {
         match byte {
             b'&' => out.extend(b"&amp;"),

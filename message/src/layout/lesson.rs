@@ -69,6 +69,12 @@ impl<'l> Lesson<'l> {
     ) {
         // So that the first replay need not allocate.
         out.tape.bytes.reserve(G::OWN_NAMES.len());
+        if std::mem::take(&mut layouts.is_full) {
+            let Layouts { steps, markup, templates, closings, contexts, deepest, .. } = layouts;
+            (_, _, _) = (steps.clear(), markup.clear(), templates.clear());
+            (_, _, *deepest) = (closings.clear(), contexts.clear(), 0);
+            layouts.edition += 1;
+        }
         if layouts.steps.is_empty() {
             layouts.steps.resize(START_STATES, Step::NONE);
             out.tape.learnt_namespaces.clear();
@@ -94,10 +100,8 @@ impl<'l> Lesson<'l> {
         }
         lesson.drop_run();
         if lesson.is_full {
-            let Layouts { steps, markup, templates, closings, contexts, deepest, .. } = layouts;
-            (_, _, _) = (steps.clear(), markup.clear(), templates.clear());
-            (_, _, *deepest) = (closings.clear(), contexts.clear(), 0);
-            layouts.edition += 1;
+            layouts.is_full = true;
+            layouts.thrift.pause();
         }
     }
 

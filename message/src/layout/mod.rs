@@ -12,11 +12,13 @@
 //!
 //! The replay of a body writes no tape. It leaves a `trace` of its steps and values, from which the
 //! paths that selectors want are read. `nodes` writes the tape, if something needs the tree.
+//! `thrift` decides when any of this pays.
 
 mod lesson;
 mod nodes;
 mod replay;
 mod stops;
+mod thrift;
 mod trace;
 
 use hashbrown::HashTable;
@@ -157,27 +159,15 @@ pub(crate) struct Layouts {
     deepest: usize,
     /// Changes whenever a step's number comes to mean another step.
     edition: u64,
-    /// The bytes to be read before lessons so far are paid off.
-    debt: usize,
-    misses_in_a_row: u32,
+    /// The next lesson starts afresh.
+    is_full: bool,
+    thrift: thrift::Thrift,
     pub readers: Readers,
     /// How many texts were read by their layout.
     pub replayed: u64,
 }
 
-/// A lesson takes several times as long as reading, so only one byte in so many is learnt from,
-const LESSON_PRICE: usize = 64;
-/// beyond a start of 256 KiB. That is also the longest text to learn from.
-const MOST_DEBT: usize = LESSON_PRICE * (256 << 10);
-/// After so many, layouts are tried only when a lesson could follow.
-const MOST_MISSES: u32 = 8;
-
 impl Layouts {
-    #[inline]
-    fn can_afford(&self, length: usize) -> bool {
-        length.saturating_mul(LESSON_PRICE) <= MOST_DEBT - self.debt
-    }
-
     /// Reads `text`, a part of the writer's source, if it is UTF-8 and its layout is known. The
     /// nodes go to the tape or, if the format has stops, into `trace`. If not, the tape is as before.
     #[inline]
@@ -188,18 +178,17 @@ impl Layouts {
         most_depth: usize,
         (out, trace): (&mut Writer<'_>, &mut Trace),
     ) -> bool {
-        self.debt = self.debt.saturating_sub(text.len());
-        let is_hopeless = self.misses_in_a_row > MOST_MISSES && !self.can_afford(text.len());
-        if self.steps.is_empty() || is_hopeless || self.deepest > most_depth {
+        let length = text.len();
+        if !self.thrift.is_worth_trying(length) || self.steps.is_empty() || self.deepest > most_depth {
             return false;
         }
         let (before, is_portable) = (out.checkpoint(), self.readers == Readers::Portable);
         let job = replay::Replay { layouts: self, grammar, text, out, trace };
         let is_known = vector::run(is_portable, job).is_some();
+        self.thrift.note_replay(length, is_known);
         if is_known {
-            (self.misses_in_a_row, self.replayed) = (0, self.replayed + 1);
+            self.replayed += 1;
         } else {
-            self.misses_in_a_row = self.misses_in_a_row.saturating_add(1);
             out.rewind(before);
         }
         is_known
@@ -214,8 +203,7 @@ impl Layouts {
         first_node: usize,
         out: &mut Writer<'_>,
     ) {
-        if self.readers != Readers::General && self.can_afford(text.len()) {
-            self.debt += text.len() * LESSON_PRICE;
+        if self.readers != Readers::General && self.thrift.pays_for_lesson(text.len()) {
             Lesson::take(self, grammar, text, first_node, out);
         }
     }

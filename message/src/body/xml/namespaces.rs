@@ -82,8 +82,12 @@ impl Namespaces {
 
     pub fn lookup(&self, prefix: &[u8], out: &Writer<'_>) -> Option<u32> {
         let is_it = |slot: &u32| same_bytes(out.resolve(self.prefixes[*slot as usize].0), prefix);
-        let slot = self.prefix_slots.find(hash_bytes(prefix), is_it)?;
-        Some(self.prefixes[*slot as usize].1).filter(|&namespace| namespace != 0)
+        let slot = match self.prefixes.len() as u32 {
+            // Comparing with a few is quicker than hashing.
+            few @ ..=8 => (0..few).find(is_it)?,
+            _ => *self.prefix_slots.find(hash_bytes(prefix), is_it)?,
+        };
+        Some(self.prefixes[slot as usize].1).filter(|&namespace| namespace != 0)
     }
 
     #[inline]

@@ -47,7 +47,7 @@ pub mod internal {
     pub use crate::layout::{Readers, Replayed, Visit};
     pub use crate::needs::Needs;
     pub use crate::options::QueueNames;
-    pub use crate::prefetch::{prefetch, prefetch_all};
+    pub use crate::prefetch::{prefetch, prefetch_all, prefetch_whole};
     pub use crate::properties::canonical_name;
     pub use crate::tape::{Children, FieldType, NO_OFFSET, Node, Scalar, Shrink, Stored, TextType};
     pub use crate::text::{

@@ -98,10 +98,13 @@ impl Outcome {
     }
 
     /// One of [`puts`](Outcome::puts).
-    #[inline]
+    #[inline(always)]
     pub fn put<'a>(&'a self, index: usize, message: &'a Message<'_>) -> Option<Put<'a>> {
         self.publication.read_ahead(index);
-        let taker = self.subscriber(index).map(Taker::Subscriber).or_else(|| self.taker(index))?;
+        let taker = match self.subscriber(index) {
+            Some(to) => Taker::Subscriber(to),
+            None => self.taker(index)?,
+        };
         Some(Put { taker, message, outcome: self })
     }
 
@@ -211,7 +214,7 @@ impl<'a> Put<'a> {
 
     /// As [`md`](Put::md), in place.
     #[doc(hidden)]
-    #[inline]
+    #[inline(always)]
     pub fn fill_md(&self, md: &mut Mqmd) {
         md.clone_from(self.original_md());
         match self.taker {
@@ -245,13 +248,13 @@ impl<'a> Put<'a> {
 
     /// Those of [`to_mq`](Put::to_mq), with what the descriptor is to say of them.
     #[doc(hidden)]
-    #[inline]
+    #[inline(always)]
     pub fn bytes(&self) -> Result<(Description, Cow<'a, [u8]>), FieldError> {
         self.message.copy(self.original_md().description(), self.pubsub())
     }
 
     #[doc(hidden)]
-    #[inline]
+    #[inline(always)]
     pub fn pubsub(&self) -> PubSub<'a> {
         match self.taker {
             Taker::Subscriber(to) => to.pubsub(),

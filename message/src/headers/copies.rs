@@ -116,7 +116,12 @@ struct Pattern {
 }
 
 impl Made {
-    #[inline]
+    #[inline(always)]
+    fn is_for(&self, kind: Kind, original: Description, topic: Option<&str>) -> bool {
+        self.kind == kind && self.original == original && self.topic.as_deref() == topic
+    }
+
+    #[inline(always)]
     fn lend<'m>(&'m self, buffer: &'m [u8], user_data: &str) -> Cow<'m, [u8]> {
         match (&self.bytes, &self.pattern) {
             (Bytes::Own(bytes), Some(pattern)) if *self.user_data != *user_data => {
@@ -152,7 +157,7 @@ impl Message<'_> {
 
     /// As [`to_mq`](Message::to_mq) for one of many puts, whose descriptor says `original`.
     #[doc(hidden)]
-    #[inline]
+    #[inline(always)]
     pub fn copy(
         &self,
         original: Description,
@@ -162,7 +167,21 @@ impl Message<'_> {
         if topic.is_none() && self.is_put_as_it_is(kind) {
             return Ok((original, self.buffer().into()));
         }
-        let mut place = &self.copies.first;
+        match self.copies.first.get() {
+            Some(made) if made.is_for(kind, original, topic) => {
+                Ok((made.description, made.lend(self.buffer(), user_data)))
+            }
+            _ => self.find_or_make(original, pubsub),
+        }
+    }
+
+    #[inline(never)]
+    fn find_or_make(
+        &self,
+        original: Description,
+        pubsub: PubSub<'_>,
+    ) -> Result<(Description, Cow<'_, [u8]>), FieldError> {
+        let ((kind, topic, user_data), mut place) = (pubsub.parts(), &self.copies.first);
         for _ in 0..MOST_KINDS {
             let made = match place.get() {
                 Some(made) => made,
@@ -171,7 +190,7 @@ impl Message<'_> {
                     place.get_or_init(|| Box::new(made))
                 }
             };
-            if (made.kind, made.original, made.topic.as_deref()) == (kind, original, topic) {
+            if made.is_for(kind, original, topic) {
                 return Ok((made.description, made.lend(self.buffer(), user_data)));
             }
             place = &made.next;
@@ -211,7 +230,6 @@ impl Message<'_> {
         }
     }
 
-    #[inline(never)]
     fn make(&self, original: Description, pubsub: PubSub<'_>) -> Result<Made, FieldError> {
         let (kind, topic, user_data) = pubsub.parts();
         let is_stripped = kind == Kind::Nothing || (kind != Kind::With && self.was_delivered());

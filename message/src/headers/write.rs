@@ -55,7 +55,8 @@ impl Rfh2 {
             return Err(FieldError::new(Reason::PROPERTY_NAME_ERROR, text));
         }
         let value = value.into();
-        if matches!(value, Property::Text(text) if !text.is_ascii() && str::from_utf8(text).is_err()) {
+        if matches!(value, Property::Text(text) if !text.is_ascii() && str::from_utf8(text).is_err())
+        {
             let text = format!("the text of `{}` is not UTF-8", Escaped(name));
             return Err(FieldError::new(Reason::RFH_FORMAT_ERROR, text));
         }

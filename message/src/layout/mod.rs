@@ -179,7 +179,10 @@ impl Layouts {
         (out, trace): (&mut Writer<'_>, &mut Trace),
     ) -> bool {
         let length = text.len();
-        if !self.thrift.is_worth_trying(length) || self.steps.is_empty() || self.deepest > most_depth {
+        if !self.thrift.is_worth_trying(length)
+            || self.steps.is_empty()
+            || self.deepest > most_depth
+        {
             return false;
         }
         let (before, is_portable) = (out.checkpoint(), self.readers == Readers::Portable);

@@ -51,7 +51,8 @@ impl Thrift {
     pub fn note_replay(&mut self, length: usize, has_succeeded: bool) {
         self.unserved *= u32::from(!has_succeeded);
         let credit = self.credit(length);
-        *credit = if has_succeeded { MOST_CREDIT.min(*credit + GAIN) } else { credit.saturating_sub(1) };
+        *credit =
+            if has_succeeded { MOST_CREDIT.min(*credit + GAIN) } else { credit.saturating_sub(1) };
     }
 
     /// Whether a text of this length is to be learnt from.

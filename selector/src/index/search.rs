@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use trommel_message::internal::{Needs, Shrink, prefetch};
+use trommel_message::internal::{Needs, Shrink, prefetch, prefetch_whole};
 
 use super::check::{Checker, Checks};
 use super::code_tests::Tests;
@@ -57,7 +57,7 @@ impl Filed {
         let workspace = &mut *session.workspace.borrow_mut();
         let is_readable = self.find_candidates(session, &is_live, workspace);
         let Workspace { codes, tags, numbers, .. } = workspace;
-        tags.iter().filter_map(|tag| records.get(*tag as usize >> 1)).for_each(prefetch);
+        tags.iter().filter_map(|tag| records.get(*tag as usize >> 1)).for_each(prefetch_whole);
         if !codes.irregular.is_empty() {
             let can_blame = is_readable && !codes.is_cut_short && extent == Extent::All;
             let failures = can_blame.then_some(&mut hits.failures);

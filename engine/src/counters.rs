@@ -62,7 +62,8 @@ impl Default for Lane {
 
 #[derive(Default)]
 struct Shard {
-    messages: AtomicU64,
+    /// Each message counts here or as discarded, so that it takes one atomic write.
+    undiscarded: AtomicU64,
     refused: AtomicU64,
     discarded: AtomicU64,
     matches: AtomicU64,
@@ -122,12 +123,10 @@ impl Tally {
     #[inline]
     pub fn count(&self, lane: Lane, parts: &Parts, outcome: &Outcome) {
         let (shard, matches) = (&self.shards[lane.0], outcome.subscribers().len());
-        shard.messages.fetch_add(1, Relaxed);
+        let is_discarded = outcome.fate() == Fate::Discarded;
+        if is_discarded { &shard.discarded } else { &shard.undiscarded }.fetch_add(1, Relaxed);
         if matches > 0 {
             shard.matches.fetch_add(matches as u64, Relaxed);
-        }
-        if outcome.fate() == Fate::Discarded {
-            shard.discarded.fetch_add(1, Relaxed);
         }
         if outcome.is_placed || outcome.shows_replicas {
             shard.count_hits(parts, outcome);
@@ -150,9 +149,10 @@ impl Tally {
             ..Counters::default()
         };
         for shard in &self.shards {
-            total.messages += shard.messages.load(Relaxed);
+            let discarded = shard.discarded.load(Relaxed);
+            total.messages += shard.undiscarded.load(Relaxed) + discarded;
             total.refused += shard.refused.load(Relaxed);
-            total.discarded += shard.discarded.load(Relaxed);
+            total.discarded += discarded;
             total.matches += shard.matches.load(Relaxed);
             total.copies += shard.copies.load(Relaxed);
             total.skips += shard.skips.load(Relaxed);

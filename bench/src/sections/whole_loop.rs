@@ -1,5 +1,7 @@
 //! A handler's whole loop from C: from MQGET's buffer to the last put.
 
+use std::path::Path;
+
 use anyhow::Result;
 use trommel_engine::Message;
 
@@ -17,7 +19,7 @@ impl Run<'_> {
     pub(super) fn whole_loop(&mut self) -> Result<()> {
         self.report.table(
             "The whole loop from C",
-            "`set_mq` of what MQGET would give, `process`, and `trommel_outcome_put` for every put.",
+            "`set_mq` of what MQGET would give, `process`, and every put with its bytes.",
         );
         let Some(library) = self.library()? else { return Ok(()) };
         if self.options.has_default_workloads() {
@@ -30,21 +32,21 @@ impl Run<'_> {
         for (kind, size) in self.options.cases_or(&Kind::ALL, &[100, 10_000, 100_000]) {
             let (workload, messages) = self.workload(kind);
             let (config, label) = (configuration(&workload, size)?, case(kind.name(), size));
-            let targets = ((kind, size) == (Kind::Props, 100_000)).then_some([0.7, 0.55, 0.5]);
+            let targets = ((kind, size) == (Kind::Props, 100_000)).then_some([0.55, 0.7, 0.5]);
             self.race_loops(&label, (&library, config.path()), &messages, targets)?;
         }
         Ok(())
     }
 
-    /// The loops that ask for bytes run only where they have targets.
+    /// The other loops run only where they have targets.
     fn race_loops(
         &mut self,
         label: &str,
-        (library, config): (&Library, &std::path::Path),
+        (library, config): (&Library, &Path),
         messages: &[Message<'_>],
         targets: Option<[f64; 3]>,
     ) -> Result<()> {
-        let loops = [Loop::Get, Loop::Puts, Loop::Bytes, Loop::Process, Loop::Beside];
+        let loops = [Loop::Get, Loop::Bytes, Loop::Puts, Loop::Process, Loop::Beside];
         let loops = &loops[..if targets.is_some() { loops.len() } else { 2 }];
         let engine = library.engine(config)?;
         let sides = loops.iter().map(|&which| library.handler(&engine, messages, which));
@@ -55,9 +57,9 @@ impl Run<'_> {
 
         let target = |at: usize| targets.map(|ratios| AtLeast(ratios[at]));
         self.report.compare(label, rates[1], (TO_THE_OUTCOME, rates[0]), target(0));
-        if let [get, _, bytes, process, beside] = rates[..] {
-            let with_bytes = format!("{label}, with `put_bytes`");
-            self.report.compare(&with_bytes, bytes, (TO_THE_OUTCOME, get), target(1));
+        if let [get, _, puts, process, beside] = rates[..] {
+            let without_bytes = format!("{label}, without `put_bytes`");
+            self.report.compare(&without_bytes, puts, (TO_THE_OUTCOME, get), target(1));
             let made_anew = format!("{label}, properties beside the buffer");
             self.report.compare(&made_anew, beside, ("`process` alone", process), target(2));
         }

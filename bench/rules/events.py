@@ -27,13 +27,80 @@ enabled = true
 """
 
 KINDS = ["order.paid"] * 5 + ["order.placed"] * 3 + ["order.refunded", "order.held"]
-COUNTRIES = "AT BE CH CZ DE DK ES FI FR GB IE IT NL NO PL PT SE US".split()
+COUNTRIES = [
+    "AT",
+    "BE",
+    "CH",
+    "CZ",
+    "DE",
+    "DK",
+    "ES",
+    "FI",
+    "FR",
+    "GB",
+    "IE",
+    "IT",
+    "NL",
+    "NO",
+    "PL",
+    "PT",
+    "SE",
+    "US",
+]
 CHANNELS = ["web"] * 5 + ["app"] * 3 + ["till", "phone"]
 TIERS = ["basic"] * 6 + ["plus"] * 3 + ["gold"]
-CATEGORIES = "audio books cameras games garden gifts kitchen phones shoes sport tools toys".split()
-ADJECTIVES = "Compact Deluxe Foldable Heavy Junior Mini Portable Quiet Smart Wireless".split()
-NOUNS = "Blender Camera Charger Drill Drone Kettle Lamp Router Scooter Speaker Tent Watch".split()
-TAGS = "bulk express fragile gift new-address new-device promo repeat staff voucher".split()
+CATEGORIES = [
+    "audio",
+    "books",
+    "cameras",
+    "games",
+    "garden",
+    "gifts",
+    "kitchen",
+    "phones",
+    "shoes",
+    "sport",
+    "tools",
+    "toys",
+]
+ADJECTIVES = [
+    "Compact",
+    "Deluxe",
+    "Foldable",
+    "Heavy",
+    "Junior",
+    "Mini",
+    "Portable",
+    "Quiet",
+    "Smart",
+    "Wireless",
+]
+NOUNS = [
+    "Blender",
+    "Camera",
+    "Charger",
+    "Drill",
+    "Drone",
+    "Kettle",
+    "Lamp",
+    "Router",
+    "Scooter",
+    "Speaker",
+    "Tent",
+    "Watch",
+]
+TAGS = [
+    "bulk",
+    "express",
+    "fragile",
+    "gift",
+    "new-address",
+    "new-device",
+    "promo",
+    "repeat",
+    "staff",
+    "voucher",
+]
 METHODS = ["card"] * 6 + ["wallet", "wallet", "voucher", "transfer"]
 DOMAINS = [f"{stem}{number}.example" for stem in ("mail", "post", "inbox") for number in range(40)]
 MERCHANTS = [f"M{number:04}" for number in range(200)]
@@ -192,8 +259,10 @@ def costly_item(rng: Random) -> Rule:
 def express_goods(rng: Random) -> Rule:
     countries, category = rng.sample(COUNTRIES, 3), rng.choice(CATEGORIES)
     return (
-        f"FOR ANY {E}.parcels.Item[] AS P (P.express AND P.country IN {listed(countries)} "
-        f"AND FOR ANY P.items.Item[] AS I (I.category = '{category}'))",
+        (
+            f"FOR ANY {E}.parcels.Item[] AS P (P.express AND P.country IN {listed(countries)} "
+            f"AND FOR ANY P.items.Item[] AS I (I.category = '{category}'))"
+        ),
         lambda e: any(
             p.express and p.country in countries and any(it.category == category for it in p.items)
             for p in e.parcels
@@ -205,8 +274,10 @@ def express_goods(rng: Random) -> Rule:
 def repeated_declines(rng: Random) -> Rule:
     method, count, channel = rng.choice(METHODS), rng.randint(2, 3), rng.choice(CHANNELS)
     return (
-        f"{E}.channel = '{channel}' AND (SELECT COUNT(*) FROM {ATTEMPTS} "
-        f"WHERE A.status = 'declined' AND A.method = '{method}') >= {count}",
+        (
+            f"{E}.channel = '{channel}' AND (SELECT COUNT(*) FROM {ATTEMPTS} "
+            f"WHERE A.status = 'declined' AND A.method = '{method}') >= {count}"
+        ),
         lambda e: (
             e.channel == channel
             and sum(a.status == "declined" and a.method == method for a in e.attempts) >= count
@@ -218,8 +289,10 @@ def repeated_declines(rng: Random) -> Rule:
 def never_approved(rng: Random) -> Rule:
     least, country = rng.randrange(1, 200) * 500, rng.choice(COUNTRIES)
     return (
-        f"NOT EXISTS(SELECT * FROM {ATTEMPTS} WHERE A.status = 'approved') "
-        f"AND {E}.totalCents > {least} AND {E}.customer.country = '{country}'",
+        (
+            f"NOT EXISTS(SELECT * FROM {ATTEMPTS} WHERE A.status = 'approved') "
+            f"AND {E}.totalCents > {least} AND {E}.customer.country = '{country}'"
+        ),
         lambda e: (
             all(a.status != "approved" for a in e.attempts)
             and e.totalCents > least
@@ -232,8 +305,10 @@ def never_approved(rng: Random) -> Rule:
 def limit_by_tier(rng: Random) -> Rule:
     basic, plus, other = sorted(rng.randrange(40, 200) * 10_000 for _ in range(3))
     return (
-        f"{E}.totalCents > CASE {E}.customer.tier WHEN 'basic' THEN {basic} "
-        f"WHEN 'plus' THEN {plus} ELSE {other} END",
+        (
+            f"{E}.totalCents > CASE {E}.customer.tier WHEN 'basic' THEN {basic} "
+            f"WHEN 'plus' THEN {plus} ELSE {other} END"
+        ),
         lambda e: e.totalCents > {"basic": basic, "plus": plus}.get(e.customer.tier, other),
     )
 
@@ -270,8 +345,10 @@ def recalled_goods(rng: Random) -> Rule:
 def all_at_home(rng: Random) -> Rule:
     country, merchant = rng.choice(COUNTRIES), rng.choice(MERCHANTS[:10])
     return (
-        f"{E}.merchant = '{merchant}' AND FOR ALL {E}.parcels.Item[] AS P "
-        f"(P.country = '{country}' AND NOT P.express)",
+        (
+            f"{E}.merchant = '{merchant}' AND FOR ALL {E}.parcels.Item[] AS P "
+            f"(P.country = '{country}' AND NOT P.express)"
+        ),
         lambda e: (
             e.merchant == merchant
             and all(p.country == country and not p.express for p in e.parcels)
@@ -283,8 +360,10 @@ def all_at_home(rng: Random) -> Rule:
 def sent_abroad(rng: Random) -> Rule:
     country, days = rng.choice(COUNTRIES), rng.randrange(10, 400)
     return (
-        f"{E}.customer.ageDays < {days} AND FOR ANY {E}.parcels.Item[] AS P "
-        f"(P.country <> {E}.customer.country AND P.country = '{country}')",
+        (
+            f"{E}.customer.ageDays < {days} AND FOR ANY {E}.parcels.Item[] AS P "
+            f"(P.country <> {E}.customer.country AND P.country = '{country}')"
+        ),
         lambda e: (
             e.customer.ageDays < days
             and any(e.customer.country != p.country == country for p in e.parcels)
@@ -305,10 +384,13 @@ def deep_discount(rng: Random) -> Rule:
 def wrong_total(rng: Random) -> Rule:
     channel, least = rng.choice(CHANNELS), rng.randrange(100) * 200
     return (
-        f"{E}.channel = '{channel}' AND {E}.totalCents > {least} "
-        f"AND {E}.totalCents <> (SELECT SUM(I.qty * I.cents) FROM {ITEMS})",
+        (
+            f"{E}.channel = '{channel}' AND {E}.totalCents > {least} "
+            f"AND {E}.totalCents <> (SELECT SUM(I.qty * I.cents) FROM {ITEMS})"
+        ),
         lambda e: (
-            e.channel == channel and least < e.totalCents != sum(it.qty * it.cents for it in e.items)
+            e.channel == channel
+            and least < e.totalCents != sum(it.qty * it.cents for it in e.items)
         ),
     )
 
@@ -317,8 +399,10 @@ def wrong_total(rng: Random) -> Rule:
 def night_risk(rng: Random) -> Rule:
     hour, least = rng.randint(2, 5), rng.randrange(850, 990)
     return (
-        f"COALESCE({E}.risk, 500) > {least} "
-        f"AND EXTRACT(HOUR FROM CAST({E}.time AS TIMESTAMP)) < {hour}",
+        (
+            f"COALESCE({E}.risk, 500) > {least} "
+            f"AND EXTRACT(HOUR FROM CAST({E}.time AS TIMESTAMP)) < {hour}"
+        ),
         lambda e: (e.risk or 0) > least and datetime.fromisoformat(e.time).hour < hour,
     )
 
@@ -347,9 +431,11 @@ def card_range(rng: Random) -> Rule:
 def risk_band(rng: Random) -> Rule:
     high, days, tag = rng.randrange(940, 995), rng.randint(2, 30), rng.choice(TAGS)
     return (
-        f"CASE WHEN {E}.risk IS NULL THEN 'unscored' WHEN {E}.risk >= {high} THEN 'high' "
-        f"WHEN {E}.customer.ageDays < {days} THEN 'new' ELSE 'low' END IN ('high', 'unscored') "
-        f"AND '{tag}' IN ({E}.tags.Item[])",
+        (
+            f"CASE WHEN {E}.risk IS NULL THEN 'unscored' WHEN {E}.risk >= {high} THEN 'high' "
+            f"WHEN {E}.customer.ageDays < {days} THEN 'new' ELSE 'low' END IN ('high', 'unscored') "
+            f"AND '{tag}' IN ({E}.tags.Item[])"
+        ),
         lambda e: (e.risk is None or e.risk >= high) and tag in e.tags,
     )
 

@@ -1,5 +1,5 @@
 //! The index against the evaluator on loops, CASE, long lists, ids, dates and models, through adds
-//! and removes. The bytes choose the rules and the messages.
+//! and removes, and a warm scratch against a fresh one. The bytes choose the rules and the messages.
 
 #![no_main]
 
@@ -9,4 +9,7 @@ mod drawn;
 #[path = "../../engine/tests/main/forms.rs"]
 mod forms;
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| _ = forms::compare(bytes, 40));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    forms::compare(bytes, 40);
+    forms::compare_scratches(bytes);
+});

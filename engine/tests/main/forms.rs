@@ -368,6 +368,40 @@ pub fn compare(bytes: &[u8], most_rules: usize) -> [usize; 3] {
     tally
 }
 
+/// A scratch that has learnt from earlier messages against a new one. Some bodies are damaged.
+/// Returns how many selectors matched, how many failed, and how many bodies were broken.
+pub fn compare_scratches(bytes: &[u8]) -> [usize; 3] {
+    let dice = &mut Dice::new(bytes);
+    let (format, mut tally) = (&FORMATS[dice.below(2)], [0; 3]);
+    let (set, options) =
+        (SelectorSet::with_settings(settings()), CompileOptions::new().dialect(Dialect::Esql));
+    for _ in 0..dice.pick(&[1, 4, 12]) {
+        let form = Drawing { dice, format, aliases: Vec::new() }.predicate(2);
+        let texts = Vec::from_iter((0..5).map(|_| selector_and_twin(&form, dice)));
+        set.add_all(texts.iter().map(|[it, _]| (Selector::compile_with(it, &options).unwrap(), 0)));
+    }
+    let (mut warm, kinds) = (Scratch::new(), [(); 3].map(|()| message(dice, format)));
+    for _ in 0..16 {
+        let mut message = kinds[dice.below(kinds.len())].clone();
+        let mut body = message.buffer().to_vec();
+        for _ in 0..dice.pick(&[0, 0, 1, 1, 2]) {
+            let at = (dice.below(250) * 251 + dice.below(250)) % body.len();
+            body[at] = dice.pick(b"0123456789ax,.<&\"\\ \xFF");
+        }
+        message.set_buffer(body);
+        let [learnt, fresh] = [&mut warm, &mut Scratch::new()].map(|scratch| {
+            let found = set.matches(&message, scratch);
+            let failed = found.failed().iter().map(|(it, error)| (it.id(), error.clone()));
+            (Vec::from_iter(found.matched().iter().map(|it| it.id())), Vec::from_iter(failed))
+        });
+        assert_eq!(learnt, fresh, "{}", message.buffer().escape_ascii());
+        let is_broken = fresh.1.iter().any(|(_, error)| !error.is_undecided());
+        let seen = [fresh.0.len(), if is_broken { 0 } else { fresh.1.len() }, is_broken.into()];
+        tally = std::array::from_fn(|kind| tally[kind] + seen[kind]);
+    }
+    tally
+}
+
 fn is_undecided(result: &Result<Truth, MatchError>) -> bool {
     result.as_ref().is_err_and(MatchError::is_undecided)
 }

@@ -38,6 +38,11 @@ fn rules_on_members_ids_dates_and_models_equal_their_evaluation() {
 }
 
 #[test]
+fn a_warm_scratch_answers_and_fails_as_a_fresh_one_does() {
+    assert_for_any_bytes(150, crate::forms::compare_scratches);
+}
+
+#[test]
 fn subscriptions_equal_their_walk() {
     assert_equals_its_walk(0, 200, 800);
 }

@@ -166,6 +166,18 @@ fn markup_that_never_repeats_takes_bounded_memory_and_is_forgotten() {
     assert!(storage.replayed() > before + 500);
 }
 
+#[test]
+fn texts_that_fill_the_layouts_do_not_take_them_from_the_others() {
+    let (regular, mut storage) = (body(Domain::Xml, filled(XML[0], [])), Storage::default());
+    for number in 0..2000 {
+        let fields: String =
+            (0..200).map(|at| format!("<n{number}-{at}>1</n{number}-{at}>")).collect();
+        parse(&regular, &mut storage);
+        parse(&body(Domain::Xml, format!("<r{number}>{fields}</r{number}>")), &mut storage);
+    }
+    assert_eq!(storage.replayed(), 1999);
+}
+
 type Change = (Vec<Edit>, [Index; 2]);
 
 fn changes(tokens: &'static [&'static str]) -> impl Strategy<Value = Vec<Change>> {

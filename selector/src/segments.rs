@@ -115,7 +115,9 @@ const STRETCH: Duration = Duration::from_millis(250);
 
 /// The ratio of the first segment to the others in a tidy collection, which reads at about 0.85 of
 /// the rate of one segment.
-const TIDY_RATIO: usize = 64;
+const TIDY_RATIO: usize = 128;
+/// So many items are soon rebuilt, and are not worth a third segment while items are being replaced.
+const FEW: usize = 256;
 
 impl<S: Segment> Segments<S> {
     /// Adds items whose ids are not live.
@@ -134,6 +136,8 @@ impl<S: Segment> Segments<S> {
         let is_untidy = live_from(1) * TIDY_RATIO > self.parts[0].live;
         let tidy_from = if is_untidy && (is_replacing || rested_at == start) {
             0
+        } else if is_replacing && live_from(1) <= FEW {
+            1
         } else if first >= 2 && (is_replacing || rested_at <= start + STRETCH) {
             // Three segments at most. The last is rebuilt every time, so it is cheapest to keep it
             // to the square root of the one before.

@@ -11,10 +11,12 @@ use trommel_message::internal::{Quoted, closest};
 use super::suspect::{Lacks, Reason, Suspect};
 use super::{Census, Item};
 
-/// In units of one definition that a message reaches. This much takes a fraction of a second.
-const WORK_TO_START_WITH: u64 = 4_000_000;
-/// For each message of the traffic. It takes about as long as deciding that message did.
-const WORK_FOR_A_MESSAGE: u64 = 100;
+/// In units of one definition that a message reaches. This much takes a fraction of a second,
+const WORK_TO_START_WITH: u64 = 2_000_000;
+/// and each message of the traffic adds less than deciding it took,
+const WORK_FOR_A_MESSAGE: u64 = 20;
+/// up to a few seconds.
+const MOST_WORK: u64 = 20_000_000;
 const MOST_SUSPECTS: usize = 2000;
 const WORK_OF_A_SELECTOR: usize = 20;
 const FEWEST_MESSAGES: usize = 20;
@@ -45,7 +47,8 @@ pub(super) fn diagnose(census: &Census<'_>, items: &mut [Item<'_>], explains_all
         suspects[at] = Some(Box::new(Suspect::new(&takers[at], &mut field_sets)));
     }
     let unexplained = idle.count();
-    let most_work = (WORK_TO_START_WITH + WORK_FOR_A_MESSAGE * sample.offered) as usize;
+    let most_work =
+        MOST_WORK.min(WORK_TO_START_WITH + WORK_FOR_A_MESSAGE * sample.offered) as usize;
     let (mut times, mut whole_time) = (vec![Duration::ZERO; items.len()], Duration::ZERO);
     let ((mut scratch, mut parse), mut work, mut seen) = (Default::default(), 0, 0);
     let messages = sample.shuffled();

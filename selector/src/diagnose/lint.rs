@@ -318,8 +318,8 @@ impl<'l> Linter<'l> {
                 );
             }
         }
-        let names: Vec<_> = path.steps.iter().take(2).map(|step| step.name.fixed()).collect();
-        let (name, known): (_, Vec<_>) = match names[..] {
+        let names = [0, 1].map(|at| path.steps.get(at).and_then(|step| step.name.fixed()));
+        let (name, known): (_, Vec<_>) = match names {
             _ if path.start != Start::Root => return,
             [Some("MQMD"), Some(field)] => (
                 field,
@@ -332,7 +332,8 @@ impl<'l> Linter<'l> {
             [Some("Properties"), Some(field)] => {
                 (field, NAMES_UNDER_PROPERTIES.iter().map(String::as_str).collect())
             }
-            [Some(part), ..] => (part, root_names().collect()),
+            [Some(part), _] if is_body_name(part.as_bytes()) => return,
+            [Some(part), _] => (part, root_names().collect()),
             _ => return,
         };
         if !known.contains(&name) {

@@ -193,8 +193,10 @@ impl Plan {
                     && atom.aspect != Aspect::Infix
                     && !atom.flags.has(Flags::HINT)
             };
-            let atoms: Vec<_> = atoms.map(|atom| &self.atoms[atom]).filter(single_valued).collect();
-            could_pass = could_pass || atoms.iter().all(|atom| self.agree(atom, &atoms));
+            could_pass = could_pass || {
+                let atoms = Vec::from_iter(atoms.map(|at| &self.atoms[at]).filter(single_valued));
+                atoms.iter().all(|atom| self.agree(atom, &atoms))
+            };
         });
         !could_pass
     }
@@ -229,6 +231,17 @@ impl Plan {
             }
     }
 
+    /// A quick way for the usual atom. False proves nothing.
+    fn has_passing_value(&self, atom: &Atom) -> bool {
+        let mut constants = self.constants_of(atom);
+        match (atom.shape, constants.next(), constants.next()) {
+            (Shape::OneOf, Some(Key::Number(_) | Key::Bytes(_)), _) => true,
+            (_, Some(Key::Number(_) | Key::Bytes(_)), None) => true,
+            (_, Some(Key::Number(low)), Some(Key::Number(high))) => low < high,
+            _ => false,
+        }
+    }
+
     /// Whether some value passes all of `atoms` that test what `first` tests.
     fn agree(&self, first: &Atom, atoms: &[&Atom]) -> bool {
         let on_field = || atoms.iter().filter(|atom| atom.field == first.field);
@@ -249,6 +262,9 @@ impl Plan {
             return false;
         }
         let on_column = || on_field().filter(|atom| atom.aspect == first.aspect);
+        if on_column().count() == 1 && self.has_passing_value(first) {
+            return true;
+        }
         let mut column = Column::new(0, first.aspect, first.rules(), false);
         column.is_ordered = true;
         on_column()

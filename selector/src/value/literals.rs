@@ -44,7 +44,7 @@ fn key(value: &Value<'_>) -> Option<u64> {
 
 impl Lookup {
     /// Going through so many is as quick.
-    const FEW: usize = 6;
+    const FEW: usize = 2;
 
     /// Whether `value` is among the members. `None` if that takes going through them.
     #[inline]

@@ -113,11 +113,11 @@ const SPARE_TIME: u32 = 5;
 /// over any stretch as long as this.
 const STRETCH: Duration = Duration::from_millis(250);
 
-/// The ratio of the first segment to the others in a tidy collection, which reads at about 0.85 of
+/// The ratio of the first segment to the others in a tidy collection, which reads at over 0.8 of
 /// the rate of one segment.
-const TIDY_RATIO: usize = 128;
+const TIDY_RATIO: usize = 256;
 /// So many items are soon rebuilt, and are not worth a third segment while items are being replaced.
-const FEW: usize = 256;
+const FEW: usize = 512;
 
 impl<S: Segment> Segments<S> {
     /// Adds items whose ids are not live.

@@ -151,7 +151,7 @@ fn check_warns_of_the_unindexed_where_there_are_enough_selectors() {
     };
     let many_and_few = (0..105).map(|n| (if n < 100 { "many" } else { "few" }, selector(n)));
     let folder = Folder::new();
-    let config = folder.file("c.toml", &config_of(many_and_few));
+    let config = folder.file("c.toml", config_of(many_and_few));
     let found = piped(&["report", "--json", "--config", &config, "-"], r#"{"topic":"many"}"#);
     let found = found.exits(0).json_lines().remove(0);
     let items = found["items"].as_array().unwrap().iter();
@@ -171,7 +171,7 @@ fn check_warns_of_the_unindexed_where_there_are_enough_selectors() {
 fn it_says_how_many_it_has_not_looked_into() {
     let folder = Folder::new();
     let selectors = (0..2010).map(|n| (if n < 5 { "other" } else { "t" }, format!("n = {n}")));
-    let config = folder.file("c.toml", &config_of(selectors));
+    let config = folder.file("c.toml", config_of(selectors));
     let report = |options: &[&str]| {
         let arguments = [&["report", "--config", &config, "-"], options].concat();
         piped(&arguments, r#"{"topic":"t","properties":{"n":7}}"#).exits(0)

@@ -290,8 +290,8 @@ fn message(dice: &mut Dice<'_>, format: &Format) -> Message<'static> {
     let (dirt, mut message) = (dice.pick(&[0, 0, 0, 0, 3]), Message::new());
     (format.write)(&Level::draw(dice, &counts, false, dirt), &mut message);
     let md = message.md_mut();
-    md.set_correl_id(&[dice.pick(&[0, 1, 2, b'a'])]).unwrap();
-    md.set_msg_id(&[dice.below(4) as u8]).unwrap();
+    md.set_correl_id([dice.pick(&[0, 1, 2, b'a'])]).unwrap();
+    md.set_msg_id([dice.below(4) as u8]).unwrap();
     md.set_put_date(dice.pick(&["20260101", "20260103", "20260107", "", "2026013x"])).unwrap();
     md.set_put_time(dice.pick(&["10150000", "17000000", ""])).unwrap();
     if dice.below(4) == 0 {

@@ -187,7 +187,7 @@ fn rules_as_people_write_them() {
                 format!("Body.Order.Total > CASE Body.Order.Ccy WHEN 'EUR' THEN {key} ELSE 90 END")
             }
             6 => format!("LOWER(Body.Order.Ccy || Body.Order.Total) = 'eur{key}'"),
-            7 => format!("NOT EXISTS(SELECT * FROM {lines} WHERE L.Qty * L.Qty > L.Qty + {key})"),
+            7 => format!("NOT EXISTS(SELECT * FROM {lines} WHERE L.Qty + 1 > {key} - L.Qty)"),
             _ => format!("CAST(Body.Order.Day AS DATE) > DATE '2026-03-01' + INTERVAL '{key}' DAY"),
         })
     };

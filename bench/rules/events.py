@@ -9,12 +9,12 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from datetime import datetime, timedelta
 from random import Random
 
-from folder import Arguments, listed, write_folder
+from folder import Arguments, draw_rules, listed, write_folder
 
 CONFIG = """\
 include = ["subscriptions.jsonl"]
@@ -449,16 +449,9 @@ def outlet(rng: Random) -> Rule:
     )
 
 
-def make_rules(rng: Random, count: int) -> Iterator[tuple[str, Rule]]:
-    """The templates in turn, so that a smaller set is the start of a larger one."""
-    for number in range(count):
-        make = TEMPLATES[number % len(TEMPLATES)]
-        yield f"{make.__name__.replace('_', '-')}-{number}", make(rng)
-
-
 def main() -> None:
     options = Arguments.parse(__doc__)
-    rules = dict(make_rules(Random(f"rules {options.seed}"), options.rules))
+    rules = draw_rules(TEMPLATES, options)
     rng = Random(f"messages {options.seed}")
     events = [make_event(rng, number) for number in range(options.messages)]
     write_folder(

@@ -1,12 +1,16 @@
-"""What the generators of rules share: their arguments, and the folder that they write."""
+"""What the generators of rules share: their arguments, their rules' order, and their folder."""
 
 from __future__ import annotations
 
 import argparse
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from random import Random
+from typing import TypeVar
+
+Rule = TypeVar("Rule")
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,17 @@ class Arguments:
         parser.add_argument("--seed", type=int, default=1)
         parser.add_argument("--out", type=Path, required=True, metavar="DIR")
         return Arguments(**vars(parser.parse_args()))
+
+
+def draw_rules(
+    templates: Sequence[Callable[[Random], Rule]], options: Arguments
+) -> dict[str, Rule]:
+    """The templates in turn, so that a smaller set is the start of a larger one."""
+    rng, rules = Random(f"rules {options.seed}"), {}
+    for number in range(options.rules):
+        make = templates[number % len(templates)]
+        rules[f"{make.__name__.replace('_', '-')}-{number}"] = make(rng)
+    return rules
 
 
 def listed(texts: Sequence[str]) -> str:

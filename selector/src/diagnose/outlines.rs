@@ -83,11 +83,7 @@ impl<'m> ModelCheck<'m> {
 
     /// Gives where `node` leads, if it is a path.
     pub fn visit(&mut self, node: &ExprNode, linter: &mut Linter<'_>) -> Places<'m> {
-        let sources = match &node.expr {
-            Expr::For(quantified) => quantified.sources.len(),
-            Expr::Select(select) => select.sources.len(),
-            _ => 0,
-        };
+        let sources = node.expr.sources().len();
         let outer = self.aliases.len();
         with_stack(node.is_deep(), || {
             node.expr.for_each_child(&mut |child| {

@@ -1,8 +1,9 @@
 //! What the targets for message models share.
 
+use std::io::BufReader;
 use std::ops::ControlFlow;
 
-use trommel_message::Message;
+use trommel_message::{Message, MessageReader};
 use trommel_models::Model;
 use trommel_selector::{CompileOptions, Dialect, Scratch, Selector, SelectorSet, Truth};
 
@@ -33,11 +34,19 @@ impl Input<'_> {
         settings.read.limits.nodes = 5_000;
         let Ok(models) = trommel_models::compile([&model]) else { return };
         settings.read.models = models;
+        // However a file arrives, it is divided alike.
+        let in_pieces = |size| {
+            let (input, model) = (BufReader::with_capacity(size, self.body), &settings.read.models.all()[0]);
+            let messages = MessageReader::of_model(input, model);
+            messages.map(|it| it.ok().map(|it| it.buffer().to_vec())).collect::<Vec<_>>()
+        };
+        assert_eq!(in_pieces(5), in_pieces(1 << 16));
+
         let mut message = Message::new();
         let md = message.set_model(&model.name).set_buffer(self.body).md_mut();
         let choice = usize::from(self.switches & 7);
         md.set_coded_char_set_id([1208, 37, 819, 1208, 500, 939, 1200, 943][choice]);
-        md.set_encoding([273, 785, 546][choice % 3]);
+        md.set_encoding([273, 785, 546, 0][choice % 4]);
 
         let mut tests = Vec::new();
         let listing = trommel_selector::paths(&message, &settings, |path, value| {

@@ -59,10 +59,11 @@ pub mod internal {
 
     /// What a message model is written against.
     pub mod model {
-        pub use crate::body::invalid_byte;
         pub use crate::body::model::{
-            BodyModel, Form, ModelInput, ModelLabel, ModelReader, ModelSet, ModelWork, broken_body,
+            BodyModel, Form, ModelInput, ModelLabel, ModelReader, ModelSet, ModelWork, NextMessage,
+            broken_body,
         };
+        pub use crate::body::{BodyStart, invalid_byte};
         pub use crate::tape::{Encoded, Span, Stamp, Stored, Writer};
     }
 }

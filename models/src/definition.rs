@@ -171,6 +171,8 @@ model! {
     queues: Vec<String>;
     /// Choose it by the body's Format, likewise.
     formats: Vec<String>;
+    /// Only bodies that start so, in their own code page, choose it. Alone, it chooses too.
+    starts_with: Option<String>;
 
     /// By default it is told from the copybook.
     source_format: Option<SourceFormat>, Copybook;
@@ -184,6 +186,8 @@ model! {
     allow_long: Option<bool>, Copybook;
     /// Whether a body is any number of records.
     repeat: Option<bool>, Copybook;
+    /// Whether each record stands on a line. By default it is told from the body.
+    lines: Option<bool>, Copybook;
 
     /// By default a comma.
     separator: Option<String>, Delimited;
@@ -217,6 +221,12 @@ impl Model {
         Model { folder: Folder(folder.as_ref().to_owned()), ..self }
     }
 
+    /// Whether nothing but `starts_with` chooses it.
+    pub(crate) fn goes_by_start(&self) -> bool {
+        let patterns = [&self.topics, &self.queues, &self.formats];
+        self.starts_with.is_some() && self.mcd.is_none() && patterns.iter().all(|it| it.is_empty())
+    }
+
     pub(crate) fn check_keys(&self) -> Loaded<()> {
         let has_schema = self.file.is_some() || self.text.is_some();
         let cause = if self.name.is_empty() {
@@ -229,6 +239,8 @@ impl Model {
             format!("the kind `{}` needs a `file` or a `text`", self.kind)
         } else if self.root.as_deref() == Some("") {
             "`root` is empty".to_owned()
+        } else if self.starts_with.as_deref() == Some("") {
+            "`starts_with` is empty".to_owned()
         } else if let Some(ccsid) = self.ccsid.filter(|&ccsid| Charset::of(ccsid, 0).is_none()) {
             format!("CCSID {ccsid} is not supported")
         } else if self.encoding.is_some_and(|encoding| !is_encoding(encoding)) {

@@ -4,6 +4,8 @@ use std::cmp::Ordering;
 use std::fmt;
 use std::io::{Cursor, Write};
 
+use trommel_message::internal::Scalar;
+
 /// `digits`, of which `places` follow the point. With fewer than none, zeros follow the digits.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Number {
@@ -27,8 +29,43 @@ impl Number {
         Some(Number { digits: signed(is_minus, digits), places: fraction.len().try_into().ok()? })
     }
 
+    /// A number that a reader has stored.
+    pub fn of_scalar(scalar: Scalar<'_>) -> Option<Number> {
+        match scalar {
+            Scalar::Integer(number) => Some(Number { digits: number.into(), places: 0 }),
+            Scalar::Typed { text, .. } => Number::from_displayed(text),
+            Scalar::Float(number) => Number::parse(number.to_string().as_bytes()),
+            _ => None,
+        }
+    }
+
+    /// Without its fraction.
+    pub fn truncated(self) -> Number {
+        let Ok(places @ 1..) = u32::try_from(self.places) else { return self };
+        Number {
+            digits: 10_i128.checked_pow(places).map_or(0, |unit| self.digits / unit),
+            places: 0,
+        }
+    }
+
+    /// As XPath writes it, unless it is too large or too fine for that.
+    pub fn plain(mut self) -> impl fmt::Display {
+        while self.places > 0 && self.digits != 0 && self.digits % 10 == 0 {
+            self = Number { digits: self.digits / 10, places: self.places - 1 };
+        }
+        fmt::from_fn(move |f| match (self.with_places(0), usize::try_from(self.places)) {
+            (Some(whole), _) => write!(f, "{whole}"),
+            (_, Ok(places @ ..=38)) => {
+                let (unit, size) = (10_u128.pow(places as u32), self.digits.unsigned_abs());
+                let sign = if self.digits < 0 { "-" } else { "" };
+                write!(f, "{sign}{}.{:0places$}", size / unit, size % unit)
+            }
+            _ => write!(f, "{self}"),
+        })
+    }
+
     /// What `Display` wrote.
-    pub fn from_displayed(text: &[u8]) -> Option<Number> {
+    fn from_displayed(text: &[u8]) -> Option<Number> {
         let (digits, power) = str::from_utf8(text).ok()?.split_once('E')?;
         Some(Number {
             digits: digits.parse().ok()?,
@@ -176,6 +213,15 @@ pub(crate) fn packed(bytes: &[u8]) -> Option<(i128, u8)> {
 
 pub(crate) fn bcd(bytes: &[u8]) -> Option<i128> {
     nibbles(bytes, 2 * bytes.len()).filter(|_| !bytes.is_empty())
+}
+
+/// IBM's 4690 tills put `D` before a negative number, and fill a half byte before it with `F`.
+pub(crate) fn till_packed(bytes: &[u8]) -> Option<i128> {
+    let halves = bytes.iter().flat_map(|byte| [byte >> 4, byte & 0xF]);
+    let mut digits = halves.skip_while(|&half| half == 0xF).peekable();
+    let is_minus = digits.next_if_eq(&0xD).is_some();
+    digits.peek()?;
+    Some(signed(is_minus, fold(digits)?))
 }
 
 /// Of 1 to 16 bytes.

@@ -58,10 +58,46 @@ pub(crate) fn check_depth(depth: usize, most: usize) -> Read {
     }
 }
 
+/// The work of a reader that the body's length does not bound by itself.
+pub(crate) struct Steps {
+    spent: u64,
+    most: u64,
+}
+
+impl Steps {
+    pub fn up_to(most: u64) -> Steps {
+        Steps { spent: 0, most }
+    }
+
+    #[inline]
+    pub fn spend(&mut self, steps: u64) -> Read {
+        self.spent += steps;
+        if self.spent > self.most { Err(self.exceeded()) } else { Ok(()) }
+    }
+
+    #[cold]
+    fn exceeded(&self) -> ContentError {
+        broken_body(format!("reading takes more than {} steps (limit `steps`)", self.most))
+    }
+}
+
 /// Runs `walk` with room for a few more levels. The host's thread may have as little as 256 KiB.
 #[inline]
 pub(crate) fn with_stack<T>(is_deep: bool, walk: impl FnOnce() -> T) -> T {
     if is_deep { stacker::maybe_grow(96 << 10, 1 << 20, walk) } else { walk() }
+}
+
+/// Where `byte` first is. Values are mostly so short that a call of `memchr` would cost more.
+#[inline(always)]
+pub(crate) fn short_search(byte: u8, text: &[u8]) -> Option<usize> {
+    const ONES: u64 = u64::MAX / 0xFF;
+    let (words, rest) = text.as_chunks::<8>();
+    let in_words = words.iter().enumerate().find_map(|(at, word)| {
+        let differences = u64::from_le_bytes(*word) ^ (ONES * u64::from(byte));
+        let zeros = differences.wrapping_sub(ONES) & !differences & (ONES << 7);
+        (zeros != 0).then(|| 8 * at + zeros.trailing_zeros() as usize / 8)
+    });
+    in_words.or_else(|| Some(8 * words.len() + rest.iter().position(|&other| other == byte)?))
 }
 
 pub(crate) fn is_number(text: &[u8]) -> bool {

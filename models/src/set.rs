@@ -5,7 +5,7 @@ use std::hash::{Hash, Hasher};
 
 use ahash::AHashMap;
 use trommel_message::internal::QueueNames;
-use trommel_message::internal::model::{BodyModel, ModelLabel, ModelSet, Span};
+use trommel_message::internal::model::{BodyModel, BodyStart, ModelLabel, ModelSet, Span};
 use trommel_message::internal::{Outline, StableHasher};
 use trommel_message::{Gzip, Models};
 use trommel_selector::internal::{Key, Syntax, Trie, TrieBuilder, Walk, Wildcard, WildcardSet};
@@ -51,6 +51,7 @@ fn compile_one(model: &Model, hasher: &mut StableHasher) -> Loaded<BodyModel> {
         ccsid: model.ccsid,
         encoding: model.encoding,
         gzip: model.gzip.unwrap_or(if is_binary { Gzip::Never } else { Gzip::Auto }),
+        starts_with: model.starts_with.clone().unwrap_or_default(),
         inflated_bytes: model.max_inflated_bytes,
         outline: Outline { others, ..group("DFDL", root.into_iter().collect()) },
         reader,
@@ -69,8 +70,13 @@ impl Globs {
         Globs(WildcardSet::new(wildcards), positions)
     }
 
-    fn first(&self, text: &[u8], work: &mut Vec<u32>) -> Option<usize> {
-        self.0.find(text, work).next().map(|pattern| self.1[pattern])
+    fn first(
+        &self,
+        text: &[u8],
+        fits: impl Fn(&usize) -> bool,
+        work: &mut Vec<u32>,
+    ) -> Option<usize> {
+        self.0.find(text, work).map(|pattern| self.1[pattern]).find(fits)
     }
 }
 
@@ -78,20 +84,22 @@ struct CompiledModels {
     models: Vec<BodyModel>,
     fingerprint: u64,
     by_name: AHashMap<Vec<u8>, usize>,
-    by_root: AHashMap<Vec<u8>, usize>,
+    by_root: AHashMap<Vec<u8>, Vec<usize>>,
     labels: Vec<(Mcd, usize)>,
     topics: Trie,
-    /// For each end of the trie, the first model with that pattern.
-    topic_models: Vec<usize>,
+    /// For each end of the trie, the models with that pattern.
+    topic_models: Vec<Vec<usize>>,
     queues: Globs,
     formats: Globs,
+    /// Those that nothing but `starts_with` chooses.
+    by_start: Vec<usize>,
 }
 
 impl CompiledModels {
     fn new(definitions: &[&Model]) -> Loaded<CompiledModels> {
         let (mut models, mut hasher, mut labels) =
             (Vec::new(), StableHasher::default(), Vec::new());
-        let (mut by_name, mut by_root) = (AHashMap::new(), AHashMap::new());
+        let (mut by_name, mut by_root) = (AHashMap::new(), AHashMap::<_, Vec<_>>::new());
         let (mut topics, mut topic_models) = (TrieBuilder::default(), Vec::new());
         for (position, definition) in definitions.iter().enumerate() {
             let model = match by_name.insert(definition.name.clone().into_bytes(), position) {
@@ -101,12 +109,13 @@ impl CompiledModels {
             let model = model.map_err(|cause| cause.of_model(position, &definition.name))?;
             let roots = model.outline.children.iter().map(|root| &root.name);
             for root in roots.chain(&definition.root) {
-                by_root.entry(root.clone().into_bytes()).or_insert(position);
+                by_root.entry(root.clone().into_bytes()).or_default().push(position);
             }
             labels.extend(definition.mcd.clone().map(|mcd| (mcd, position)));
             for pattern in &definition.topics {
-                topics.insert(Syntax::MQ.levels(pattern.as_bytes()));
-                topic_models.resize(topics.end_count(), position);
+                let end = topics.insert(Syntax::MQ.levels(pattern.as_bytes()));
+                topic_models.resize(topics.end_count(), Vec::new());
+                topic_models[end as usize].push(position);
             }
             models.push(model);
         }
@@ -120,21 +129,31 @@ impl CompiledModels {
             topic_models,
             queues: Globs::new(definitions, |model| &model.queues),
             formats: Globs::new(definitions, |model| &model.formats),
+            by_start: (0..)
+                .zip(definitions)
+                .filter(|it| it.1.goes_by_start())
+                .map(|it| it.0)
+                .collect(),
         })
     }
 
     fn position_by_address(
         &self,
         (topic, queues, format): (Option<&[u8]>, QueueNames<'_>, &[u8]),
+        body: BodyStart<'_>,
         (walk, work): &mut (Walk, Vec<u32>),
     ) -> Option<usize> {
+        let fits = |&position: &usize| body.fits(&self.models[position]);
+        let first = |positions: &[usize]| positions.iter().copied().find(fits);
         let by_topic = topic.and_then(|topic| {
             let mut key = Key::new(Syntax::MQ, topic, walk);
-            self.topics.find(&mut key).iter().map(|&end| self.topic_models[end as usize]).min()
+            let ends = self.topics.find(&mut key).iter();
+            ends.filter_map(|&end| first(&self.topic_models[end as usize])).min()
         });
         by_topic
-            .or_else(|| queues.iter().find_map(|queue| self.queues.first(queue.as_bytes(), work)))
-            .or_else(|| self.formats.first(format, work))
+            .or_else(|| queues.iter().find_map(|it| self.queues.first(it.as_bytes(), fits, work)))
+            .or_else(|| self.formats.first(format, fits, work))
+            .or_else(|| first(&self.by_start))
     }
 }
 
@@ -159,17 +178,17 @@ impl ModelSet for CompiledModels {
         self.by_name.get(name.as_bytes()).map(|&position| &self.models[position])
     }
 
-    fn by_label(&self, label: &ModelLabel<'_>) -> Option<&BodyModel> {
+    fn by_label(&self, label: &ModelLabel<'_>, body: BodyStart<'_>) -> Option<&BodyModel> {
         let type_name = local_name(label.type_name);
         let fits = |(mcd, _): &&(Mcd, usize)| {
             mcd.set.iter().all(|set| set.as_bytes() == label.set)
                 && mcd.type_name.iter().all(|name| local_name(name.as_bytes()) == type_name)
                 && mcd.fmt.iter().all(|format| format.as_bytes() == label.format)
         };
-        let position = (self.labels.iter().find(fits).map(|(_, position)| position))
-            .or_else(|| self.by_name.get(label.set))
-            .or_else(|| self.by_root.get(type_name))?;
-        Some(&self.models[*position])
+        let positions = (self.labels.iter().filter(fits).map(|(_, position)| position))
+            .chain(self.by_name.get(label.set))
+            .chain(self.by_root.get(type_name).into_iter().flatten());
+        positions.map(|&position| &self.models[position]).find(|model| body.fits(model))
     }
 
     fn goes_by_topic(&self) -> bool {
@@ -181,12 +200,13 @@ impl ModelSet for CompiledModels {
         topic: Option<&[u8]>,
         queues: QueueNames<'_>,
         format: &[u8],
+        body: BodyStart<'_>,
     ) -> Option<&BodyModel> {
         // A scratch cannot hold these, since `trommel-message` knows no trie.
         thread_local! {
             static WORK: RefCell<(Walk, Vec<u32>)> = RefCell::default();
         }
-        let find = |work: &mut _| self.position_by_address((topic, queues, format), work);
+        let find = |work: &mut _| self.position_by_address((topic, queues, format), body, work);
         let found = WORK.try_with(|work| find(&mut work.borrow_mut()));
         found.unwrap_or_else(|_| find(&mut Default::default())).map(|at| &self.models[at])
     }

@@ -49,7 +49,8 @@ pub mod internal {
     pub use crate::segments::{Part, Segment, Segments};
     pub use crate::selector::compact;
     pub use crate::session::Session;
-    pub use crate::value::datetime::{MICROS_A_DAY, date_from_fields, fraction_micros};
+    pub use crate::value::datetime::{MICROS_A_DAY, civil_text, date_from_fields, fraction_micros};
+    pub use crate::value::datetime_format::DatetimeFormat;
     pub use crate::wildcard::trie::{Key, Level, Syntax, Trie, TrieBuilder, Walk};
     pub use crate::wildcard::{Token, Wildcard, WildcardSet};
 }

@@ -3,13 +3,14 @@
 mod entry;
 
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use clap::{Args, ValueEnum};
 use serde_json::Value;
 use trommel_engine::Config;
 use trommel_message::internal::model::BodyModel;
 use trommel_message::internal::{Entry, Escaped, decode_hex, encode_hex};
-use trommel_message::{FileError, FileFormat, Message, MessageReader};
+use trommel_message::{FileError, FileFormat, Message, MessageReader, Models};
 use trommel_selector::Settings;
 
 pub use self::entry::{Examples, FileMessage};
@@ -48,8 +49,8 @@ pub struct MessageFiles {
     /// Read every file as this, whatever it looks like
     #[arg(long, value_enum)]
     format: Option<Format>,
-    /// Read bodies by this model of the configuration; a file is then one body, unless --format or
-    /// its extension says that it holds messages
+    /// Read bodies by this model of the configuration; a file is then one body, or a log or batch of
+    /// them, unless --format or its extension says otherwise
     #[arg(long, value_name = "NAME")]
     model: Option<String>,
     /// Give every message this topic
@@ -64,6 +65,9 @@ pub struct MessageFiles {
     /// Read only the messages with this MsgId, in hexadecimal
     #[arg(long, value_name = "HEX", value_parser = msg_id)]
     msg_id: Option<[u8; 24]>,
+    /// Those in which `model` was first found. That one divides files into messages.
+    #[arg(skip)]
+    models: OnceLock<Models>,
 }
 
 /// As IBM's tools and JMS write one.
@@ -82,6 +86,7 @@ impl MessageFiles {
         settings: &'m Settings,
         console: &Console,
     ) -> Flow<Option<&'m BodyModel>> {
+        self.models.get_or_init(|| settings.read.models.clone());
         let found = self.model.as_deref().map(|name| settings.read.models.named(name)).transpose();
         found.map_err(|cause| console.refuse(format_args!("--model: {cause}")))
     }
@@ -205,14 +210,18 @@ impl MessageFiles {
         first.map_or(Ok(()), |only| show(&only, None))
     }
 
-    fn open<'c>(&self, file: &Listed, console: &'c Console) -> Option<MessageReader<'c>> {
+    fn open<'c>(&'c self, file: &Listed, console: &'c Console) -> Option<MessageReader<'c>> {
         let input = files::open(&file.path, console).ok()?;
+        let model = self.models.get().zip(self.model.as_deref());
+        let model = model.and_then(|(models, name)| models.named(name).ok());
+        let stem = file.path.file_stem().filter(|_| has_extension(&file.path, &["gz"]));
+        let unzipped = stem.map_or(&*file.path, Path::new);
         match self.format {
             Some(format) => Some(MessageReader::with_format(input, format.into())),
-            None if self.model.is_some()
-                && !has_extension(&file.path, &["jsonl", "ndjson", "dmpmqmsg"]) =>
+            None if let Some(model) = model
+                && !has_extension(unzipped, &["jsonl", "ndjson", "dmpmqmsg"]) =>
             {
-                Some(MessageReader::with_format(input, FileFormat::Buffer))
+                Some(MessageReader::of_model(input, model))
             }
             None if !file.is_from_folder => Some(MessageReader::new(input, Some(&file.path))),
             None => MessageReader::try_new(input, Some(&file.path))

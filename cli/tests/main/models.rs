@@ -36,12 +36,12 @@ fn check_names_the_line_of_a_faulty_copybook_and_a_path_that_no_model_has() {
         model = [{ name = 'm', kind = 'copybook', file = 'sub/r.cpy' }]
         subscription = [{ id = 's', selector = 'Body.R.AMONUT > 1' }]";
     let config = folder.file("c.toml", config);
-    folder.file("sub/r.cpy", "01 R.\n  05 AMOUNT PIC 9.\n  05 B USAGE POINTER.\n");
+    folder.file("sub/r.cpy", "01 R.\n  05 AMOUNT PIC 9.\n  05 B USAGE NATIONAL.\n");
     trommel(&["check", "--config", &config])
         .exits(2)
         .shows("r.cpy")
         .shows("line 3")
-        .shows("POINTER");
+        .shows("NATIONAL");
     folder.file("sub/r.cpy", "01 R.\n  05 AMOUNT PIC 9.\n");
     trommel(&["check", "--config", &config]).exits(2).shows("AMONUT").shows("AMOUNT");
 }
@@ -54,4 +54,20 @@ fn plain_text_is_read_as_a_blob() {
     };
     eval(&["--default-domain", "blob"]).exits(0).prints(&["true"]);
     eval(&[]).exits(1).complains("neither XML nor JSON");
+}
+
+#[test]
+fn a_log_gives_one_message_for_each_in_it() {
+    let folder = Folder::new();
+    let config = folder.file("fix.toml", "[[model]]\nname = 'fix'\nkind = 'fix'\n");
+    let log = folder.file("a.log", "1 : 8=FIX.4.4|35=A|10=0|\n2 : 8=FIX.4.4|35=D|10=0|\n");
+    let on_log = |command: &[&str]| {
+        trommel(
+            &[command, &["--config", &config, "--model", "fix", "Body.FIX.MsgType = 'D'", &log]]
+                .concat(),
+        )
+    };
+    on_log(&["eval"]).exits(0).prints(&["false", "true"]);
+    on_log(&["eval", "--format", "buffer"]).exits(0).prints(&["false"]);
+    assert_eq!(on_log(&["grep"]).column("body"), serde_json::json!(["8=FIX.4.4|35=D|10=0|"]));
 }

@@ -5,6 +5,18 @@ use crate::charset::Charset;
 use crate::headers::chain::Payload;
 use crate::{ContentError, Reason};
 
+/// The character set of a text that is said to be in `stated`, and the length of its byte order
+/// mark. A spreadsheet's "Unicode text" is UTF-16, and no UTF-8 starts as that does.
+pub(crate) fn by_byte_order_mark(stated: Charset, bytes: &[u8]) -> (Charset, usize) {
+    match (stated, bytes) {
+        (Charset::Utf8 | Charset::Utf16 { .. }, [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..]) => {
+            (Charset::Utf16 { little_endian: bytes[0] == 0xFF }, 2)
+        }
+        (Charset::Utf8, [0xEF, 0xBB, 0xBF, ..]) => (stated, 3),
+        _ => (stated, 0),
+    }
+}
+
 /// Drops a byte order mark. UTF-8 is left for the parsers to validate.
 pub(super) fn to_utf8<'a>(
     bytes: &'a [u8],
@@ -15,8 +27,7 @@ pub(super) fn to_utf8<'a>(
     let form = Form { ccsid, charset: Charset::of(ccsid, encoding), encoding };
     let charset = match (form.charset, bytes) {
         (_, []) => return Ok(bytes),
-        (Some(Charset::Utf16 { .. }), [0xFF, 0xFE, ..]) => Charset::Utf16 { little_endian: true },
-        (Some(Charset::Utf16 { .. }), [0xFE, 0xFF, ..]) => Charset::Utf16 { little_endian: false },
+        (Some(stated @ Charset::Utf16 { .. }), _) => by_byte_order_mark(stated, bytes).0,
         _ => form.known_charset()?,
     };
     let text = if charset.leaves_unchanged(bytes) {
@@ -41,8 +52,7 @@ pub(super) fn to_checked_utf8<'a>(
     mut payload: Payload,
     transcoded: &'a mut Vec<u8>,
 ) -> Result<&'a [u8], ContentError> {
-    // A spreadsheet's "Unicode text". No UTF-8 starts so.
-    if payload.ccsid == 1208 && matches!(bytes, [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..]) {
+    if payload.ccsid == 1208 && matches!(by_byte_order_mark(Charset::Utf8, bytes), (_, 2)) {
         payload.ccsid = 1200;
     }
     if payload.ccsid == 1208 {

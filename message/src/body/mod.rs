@@ -6,8 +6,10 @@ mod inflate;
 mod json;
 pub(crate) mod model;
 mod parsed;
+mod start;
 pub(crate) mod xml;
 
+pub(crate) use self::decode::by_byte_order_mark;
 pub use self::decode::invalid_byte;
 pub use self::format::is_body_name;
 use self::format::{BLOB, BodyFormat, Input, MODELLED};
@@ -15,6 +17,7 @@ pub(crate) use self::format::{FormatChoice, body_names};
 pub(crate) use self::inflate::{GZIP_MAGIC, Gunzip};
 use self::model::{BodyModel, Form, ModelInput, ModelWork};
 pub(crate) use self::parsed::ParsedBody;
+pub use self::start::BodyStart;
 use self::xml::XmlStorage;
 use crate::charset::Charset;
 use crate::headers::chain::Payload;
@@ -148,11 +151,15 @@ impl BodyStorage {
         options: &ReadOptions,
         [steps, steps_a_byte]: Allowance,
     ) -> Result<Tree<'a>, ContentError> {
+        const Z_OS: i32 = 785;
         let (limits, mut payload) = (&options.limits, *payload);
         payload.ccsid = model.ccsid.unwrap_or(payload.ccsid);
         payload.encoding = model.encoding.unwrap_or(payload.encoding);
         let Payload { ccsid, encoding, .. } = payload;
         let mut form = Form { ccsid, charset: Charset::of(ccsid, encoding), encoding };
+        if encoding == Form::NO_ENCODING && form.charset.is_some_and(Charset::is_ebcdic) {
+            form.encoding = Z_OS;
+        }
         let most = model.inflated_bytes.unwrap_or(limits.inflated_bytes);
         let mut source = inflate::inflated(bytes, model.gzip, most, &mut self.inflated)?;
         if model.reader.takes_text(&form) {
@@ -188,6 +195,11 @@ fn with_cure(
     choice: FormatChoice<'_>,
 ) -> ContentError {
     let advice = match (BodyFormat::like(source), choice) {
+        _ if matches!(source.trim_ascii_start(), [b'{', b'1'..=b'5', b':', ..]) => {
+            "it looks like SWIFT MT: give it a model of the kind `swift-mt`, which `starts_with` \
+             can choose"
+                .into()
+        }
         (Some(seen), _) if tried.input != Input::Text || seen.roots == tried.roots => return error,
         (Some(BodyFormat { setting, .. }), FormatChoice::Default(_)) => format!(
             "it looks like {}: set `default_domain` to \"{setting}\" or \"auto\", or give the \

@@ -1,9 +1,11 @@
 //! The seam for message models: bodies that only a description from outside can make sense of.
 
+use std::any::Any;
 use std::fmt;
 use std::panic::RefUnwindSafe;
 use std::sync::Arc;
 
+use super::BodyStart;
 use crate::charset::Charset;
 use crate::tape::{Encoded, Scalar, Shrink, Span, Writer};
 use crate::{ContentError, Gzip, Reason};
@@ -80,7 +82,7 @@ pub trait ModelSet: Send + Sync + RefUnwindSafe {
     fn all(&self) -> &[BodyModel];
     fn fingerprint(&self) -> u64;
     fn named(&self, name: &str) -> Option<&BodyModel>;
-    fn by_label(&self, label: &ModelLabel<'_>) -> Option<&BodyModel>;
+    fn by_label(&self, label: &ModelLabel<'_>, body: BodyStart<'_>) -> Option<&BodyModel>;
     /// Whether `by_address` looks at the topic, which may take a header's parsing.
     fn goes_by_topic(&self) -> bool;
     fn by_address(
@@ -88,6 +90,7 @@ pub trait ModelSet: Send + Sync + RefUnwindSafe {
         topic: Option<&[u8]>,
         queues: crate::options::QueueNames<'_>,
         format: &[u8],
+        body: BodyStart<'_>,
     ) -> Option<&BodyModel>;
 }
 
@@ -100,6 +103,8 @@ pub struct BodyModel {
     pub ccsid: Option<i32>,
     pub encoding: Option<i32>,
     pub gzip: Gzip,
+    /// How the bodies start that may choose it. Empty for any.
+    pub starts_with: String,
     pub inflated_bytes: Option<usize>,
     /// What may stand under `Root.DFDL`.
     pub outline: Outline,
@@ -119,8 +124,10 @@ pub struct Outline {
     /// What else a listing says, such as where the field lies.
     pub note: String,
     pub children: Vec<Outline>,
-    /// Tells the names of further children, of which nothing is known.
+    /// Tells the names of further children.
     pub others: Option<fn(&str) -> bool>,
+    /// What each of those is like, if that is known.
+    pub like_others: Option<Box<Outline>>,
 }
 
 /// How a body's characters and numbers are written.
@@ -135,6 +142,9 @@ pub struct Form {
 }
 
 impl Form {
+    /// The encoding of a body that came without one: MQ's `MQENC_INTEGER_UNDEFINED` and its like.
+    pub const NO_ENCODING: i32 = 0;
+
     /// For readers that cannot do without one.
     pub fn known_charset(&self) -> Result<Charset, ContentError> {
         self.charset.ok_or_else(|| {
@@ -153,6 +163,8 @@ pub struct ModelWork {
     pub text: Vec<u8>,
     pub copy: Vec<u8>,
     pub digits: Vec<u8>,
+    /// Of a type that only one kind of reader knows.
+    pub own: Option<Box<dyn Any + Send + Sync>>,
 }
 
 impl ModelWork {
@@ -162,6 +174,7 @@ impl ModelWork {
         self.text.clear_and_shrink();
         self.copy.clear_and_shrink();
         self.digits.clear_and_shrink();
+        self.own = None;
     }
 }
 
@@ -176,6 +189,24 @@ pub struct ModelInput<'a> {
     pub work: &'a mut ModelWork,
 }
 
+/// Where a message lies in a part of a file.
+#[derive(Clone, Copy, Debug)]
+#[doc(hidden)]
+pub struct NextMessage {
+    /// What comes before belongs to no message.
+    pub start: usize,
+    /// `None` if it takes more of the file to tell, or if there is no message.
+    pub end: Option<usize>,
+}
+
+impl NextMessage {
+    /// For a text without a message, whose last line may yet turn out to start one.
+    pub fn after_last_line(text: &[u8]) -> NextMessage {
+        let start = memchr::memrchr2(b'\n', b'\r', text).map_or(0, |end| end + 1);
+        NextMessage { start, end: None }
+    }
+}
+
 /// What is particular to one model. It gives each node a *tag*, which only it understands.
 #[doc(hidden)]
 pub trait ModelReader: Send + Sync + RefUnwindSafe {
@@ -184,6 +215,17 @@ pub trait ModelReader: Send + Sync + RefUnwindSafe {
 
     /// Writes what stands under `Root.DFDL`, from the writer's source, which is not empty.
     fn read(&self, out: &mut Writer<'_>, input: ModelInput<'_>) -> Result<(), ContentError>;
+
+    /// Whether a file holds messages one after another, as a log does.
+    fn has_batches(&self) -> bool {
+        false
+    }
+
+    /// The first message of such a file, of which `text` is the [markup](Charset::add_markup).
+    /// `is_all` says that nothing follows. A broken message is one too, and has its own end.
+    fn next_message(&self, text: &[u8], is_all: bool) -> NextMessage {
+        NextMessage { start: 0, end: is_all.then_some(text.len()) }
+    }
 
     /// The value of a field that `read` left encoded.
     fn value<'a>(&self, field: Encoded<'a>) -> Scalar<'a> {
@@ -201,10 +243,11 @@ pub trait ModelReader: Send + Sync + RefUnwindSafe {
     }
 }
 
-/// Aliases are `T` and a number, so that other names need never be tried as one.
+/// Aliases are `T` and a number, or `F` and two digits, so that other names need never be tried as
+/// one.
 #[inline]
 pub fn may_be_alias(name: &[u8]) -> bool {
-    matches!(name, [b'T', b'0'..=b'9', ..])
+    matches!(name, [b'T', b'0'..=b'9', ..] | [b'F', b'0'..=b'9', b'0'..=b'9'])
 }
 
 /// The error for a body whose structure is broken.

@@ -71,6 +71,30 @@ impl Charset {
         byte_of(self.single_bytes()?, c)
     }
 
+    /// How many bytes one byte of [markup](Charset::add_markup) stands for.
+    pub fn unit_length(self) -> usize {
+        if matches!(self, Charset::Utf16 { .. }) { 2 } else { 1 }
+    }
+
+    /// Appends one byte for each whole unit of `bytes`, so that ASCII's characters can be searched
+    /// for and keep their places. Any other character becomes some byte above 127.
+    pub fn add_markup(self, bytes: &[u8], out: &mut Vec<u8>) {
+        let narrow = |unit: u16| unit.min(0xFF) as u8;
+        match (self, self.single_bytes().filter(|_| self.is_ebcdic())) {
+            (Charset::Utf16 { little_endian }, _) => {
+                let unit = if little_endian { u16::from_le_bytes } else { u16::from_be_bytes };
+                out.extend(bytes.as_chunks::<2>().0.iter().map(|pair| narrow(unit(*pair))));
+            }
+            (_, Some(table)) => {
+                out.extend(bytes.iter().map(|&byte| match table[usize::from(byte)] {
+                    0x85 => b'\n',
+                    unit => narrow(unit),
+                }))
+            }
+            _ => out.extend_from_slice(bytes),
+        }
+    }
+
     /// Whether these bytes mean the same in UTF-8, which saves copying them.
     #[inline]
     pub fn leaves_unchanged(self, bytes: &[u8]) -> bool {

@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 use super::envelope::{KEYS, is_action};
 use super::lines::{MOST_BYTES, Utf8Reader, sniff_encoding};
 use super::{FileFormat, JsonRecords, read_rest};
+use crate::body::model::Form;
 use crate::charset::Charset;
 use crate::text::Escaped;
 use crate::{Domain, FileError, Message};
@@ -113,13 +114,18 @@ fn detect_json(
     Ok(if is_envelope { FileFormat::Envelopes } else { FileFormat::Json })
 }
 
+pub(super) fn starts_with_header(bytes: &[u8]) -> bool {
+    bytes.starts_with(b"RFH ") || bytes.starts_with(EBCDIC_RFH)
+}
+
 pub(super) fn read(input: impl Read, format: FileFormat) -> Result<Message<'static>, FileError> {
     let (mut message, mut bytes) = (Message::new(), Vec::new());
     read_rest(input, &mut bytes)?;
     let (encoding, mark) = sniff_encoding(&bytes);
     let md = message.md_mut();
     if format == FileFormat::Buffer {
-        if bytes.starts_with(b"RFH ") || bytes.starts_with(EBCDIC_RFH) {
+        md.set_encoding(Form::NO_ENCODING);
+        if starts_with_header(&bytes) {
             md.set_format("MQHRF2").expect("it fits the field");
             md.set_encoding(if bytes.get(4) == Some(&0) { 273 } else { 546 });
             md.set_coded_char_set_id(if bytes[0] == b'R' { 1208 } else { 500 });

@@ -1,6 +1,7 @@
 //! Messages in files: envelopes, dmpmqmsg dumps and bare bodies.
 
 mod bare;
+mod batch;
 mod dump;
 mod envelope;
 mod envelope_writer;
@@ -10,14 +11,16 @@ mod records;
 use std::io::{BufRead, BufReader, Cursor, Read};
 use std::path::Path;
 
+use self::batch::Batch;
 use self::dump::DumpReader;
 pub use self::dump::DumpWriter;
 pub use self::envelope::envelope_from_value;
 use self::lines::{Lines, MOST_BYTES, Utf8Reader};
 pub use self::lines::{decode_text_file, decode_text_file_lossily};
 pub use self::records::{JsonRecord, JsonRecords, json_error_text};
+use crate::body::model::BodyModel;
 use crate::body::{GZIP_MAGIC, Gunzip};
-use crate::{FileError, Message};
+use crate::{FileError, Gzip, Message};
 
 /// The kinds of message file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,6 +55,7 @@ pub struct MessageReader<'r> {
 enum Source<'r> {
     Envelopes(JsonRecords<'r>),
     Dump(Box<DumpReader<'r>>),
+    Batch(Box<Batch<'r>>),
     One(Option<Result<Box<Message<'static>>, FileError>>),
 }
 
@@ -87,6 +91,17 @@ impl<'r> MessageReader<'r> {
             FileFormat::Buffer => MessageReader::of_plain(input, format),
             _ => MessageReader::of_plain(inflating(input), format),
         }
+    }
+
+    /// Reads a file of bodies for this model: one, or each of a log or a batch.
+    #[doc(hidden)]
+    pub fn of_model(mut input: impl BufRead + 'r, model: &'r BodyModel) -> MessageReader<'r> {
+        if !model.reader.has_batches() || input.fill_buf().is_ok_and(bare::starts_with_header) {
+            return MessageReader::of_plain(input, FileFormat::Buffer);
+        }
+        let input = if model.gzip == Gzip::Never { Box::new(input) } else { inflating(input) };
+        let source = Source::Batch(Box::new(Batch::new(input, model)));
+        MessageReader { format: FileFormat::Buffer, source }
     }
 
     fn of_plain(input: impl BufRead + 'r, format: FileFormat) -> MessageReader<'r> {
@@ -129,6 +144,7 @@ impl MessageReader<'_> {
                 message.map(Entry::Message).map_err(|cause| FileError::new(record.line, cause))
             })),
             Source::Dump(dump) => Some(dump.next_message()?.map(Entry::Message)),
+            Source::Batch(batch) => Some(batch.next()?.map(Entry::Message)),
             Source::One(message) => Some(message.take()?.map(|message| Entry::Message(*message))),
         }
     }

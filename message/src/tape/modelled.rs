@@ -20,6 +20,10 @@ impl Span {
         let span = Span::of(range);
         Span { start: MODEL_NAMES + span.start, ..span }
     }
+
+    pub fn is_in_model(self) -> bool {
+        self.start >= MODEL_NAMES
+    }
 }
 
 impl Stored {
@@ -45,6 +49,11 @@ impl Stamp {
         let mut tape = Tape::default();
         write(&mut Writer::new(&mut tape, &[], most_nodes)).ok()?;
         Some(Stamp(tape.entries.into()))
+    }
+
+    #[inline]
+    pub fn nodes(&self) -> usize {
+        self.0.len()
     }
 }
 
@@ -79,6 +88,16 @@ impl Writer<'_> {
         let entry = self.tape.entries.get(index).filter(|it| it.namespace == TAGGED + tag)?;
         let stored = Stored { kind: entry.value_kind, span: entry.value };
         Some(Tree::new(self.tape, self.source).scalar(stored))
+    }
+
+    /// The tags of the children of the node at `index`. If it is not closed yet, also those below
+    /// its last child.
+    pub fn tags_below(&self, index: usize, is_closed: bool) -> impl Iterator<Item = u32> {
+        let entries = &self.tape.entries;
+        let end = if is_closed { entries[index].end as usize } else { entries.len() };
+        let within = move |at: usize| (at < end).then_some(at);
+        std::iter::successors(within(index + 1), move |&at| within(entries[at].end as usize))
+            .map(|at| entries[at].namespace.wrapping_sub(TAGGED))
     }
 }
 
@@ -174,6 +193,7 @@ pub enum TextType {
     Float,
     Boolean,
     Date,
+    Time,
     Timestamp,
 }
 

@@ -1,8 +1,8 @@
 //! Which format or model reads a message's body.
 
 use super::View;
-use crate::body::FormatChoice;
 use crate::body::model::{BodyModel, ModelLabel, ModelSet, broken_body};
+use crate::body::{BodyStart, FormatChoice};
 use crate::{ContentError, Domain};
 
 impl<'a> View<'a> {
@@ -56,14 +56,18 @@ impl<'a> View<'a> {
 
     #[inline(never)]
     fn model_in(&self, set: &'a dyn ModelSet) -> Result<Option<&'a BodyModel>, ContentError> {
+        let payload = &self.payload();
+        let body = BodyStart { bytes: &self.message.buffer()[payload.start..], payload };
         if self.labelled_choice()?.wants_model() {
             let [label_set, type_name, format] =
                 ["mcd.Set", "mcd.Type", "mcd.Fmt"].map(|name| self.mcd(name.as_bytes()));
-            if let Some(model) = set.by_label(&ModelLabel { set: label_set, type_name, format }) {
+            if let Some(model) =
+                set.by_label(&ModelLabel { set: label_set, type_name, format }, body)
+            {
                 return Ok(Some(model));
             }
         }
         let topic = if set.goes_by_topic() { self.topic().map_err(Clone::clone)? } else { None };
-        Ok(set.by_address(topic, self.queue_names(), self.payload_format()))
+        Ok(set.by_address(topic, self.queue_names(), self.payload_format(), body))
     }
 }

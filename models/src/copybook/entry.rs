@@ -17,6 +17,8 @@ pub(super) enum Usage {
     /// COMP-5.
     Native,
     Float(usize),
+    /// A pointer or an index, of the length that it has on z/OS.
+    Address(usize),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -77,6 +79,8 @@ fn usage_named(word: &str) -> Option<Usage> {
         "COMP-5" => Usage::Native,
         "COMP-1" => Usage::Float(4),
         "COMP-2" => Usage::Float(8),
+        "POINTER" | "FUNCTION-POINTER" | "INDEX" => Usage::Address(4),
+        "PROCEDURE-POINTER" => Usage::Address(8),
         _ => return None,
     })
 }
@@ -84,7 +88,7 @@ fn usage_named(word: &str) -> Option<Usage> {
 /// Those that can start a clause, beside the usages. The last ones are there to be refused.
 const KEYWORDS: &str = "REDEFINES OCCURS PIC PICTURE USAGE SIGN LEADING TRAILING SYNC SYNCHRONIZED \
     SYNCHRONISED JUST JUSTIFIED BLANK VALUE VALUES ASCENDING DESCENDING INDEXED RENAMES DEPENDING \
-    IS EXTERNAL GLOBAL VOLATILE COPY POINTER PROCEDURE-POINTER FUNCTION-POINTER INDEX NATIONAL \
+    IS EXTERNAL GLOBAL VOLATILE COPY NATIONAL \
     DISPLAY-1 COMP-X COMP-N COMP-6 GROUP-USAGE BINARY-CHAR BINARY-SHORT BINARY-LONG BINARY-DOUBLE \
     FLOAT-SHORT FLOAT-LONG";
 

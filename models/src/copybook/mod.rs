@@ -1,15 +1,18 @@
 //! COBOL records, by their copybook.
 //!
 //! `source` gives the words, `entry` their clauses, and `record` the items of one record. `read`
-//! finds the items in a body without looking at their bytes, and `value` decodes those that are read.
+//! and `framing` divide a body into records, `walk` finds a record's items without looking at their
+//! bytes, and `value` decodes those that are read.
 
 mod condition;
 mod entry;
+mod framing;
 mod picture;
 mod read;
 mod record;
 mod source;
 mod value;
+mod walk;
 
 use self::read::Copybook;
 use self::record::Record;

@@ -1,165 +1,27 @@
-//! Finding a record's items in a body. Only the counts of tables are decoded here.
+//! Dividing a body into records, which stand back to back or on lines.
 
-use std::ops::Range;
-
-use trommel_message::ContentError;
 use trommel_message::internal::model::{
-    Encoded, Form, ModelInput, ModelReader, Span, Stamp, Stored, Writer, broken_body,
+    Encoded, Form, ModelInput, ModelReader, Stamp, Writer, broken_body,
 };
 use trommel_message::internal::{Charset, Quoted, Scalar};
 
-use super::record::{Item, Occurs, Record, Shape};
-use super::value::{Content, Storage, space};
+use super::framing::{Framing, looks_like_ebcdic};
+use super::record::{Record, Shape};
+use super::walk::{Shortness, Walk};
 use crate::Model;
-use crate::reader::{Read, check_depth, with_stack};
+use crate::reader::{Read, Steps, check_depth};
 
 pub(super) struct Copybook {
     record: Record,
     /// The nodes and the length of a record that always has the same.
     fixed: Option<(Stamp, usize)>,
+    /// Whether it has only characters, so that a line end is hardly ever data.
+    is_text: bool,
+    has_ccsid: bool,
     allows_short: bool,
     allows_long: bool,
     repeats: bool,
-}
-
-/// In place of the start of an item that the body lacks.
-const ABSENT: usize = usize::MAX;
-
-struct Walk<'a, 'w> {
-    record: &'a Record,
-    out: &'a mut Writer<'w>,
-    form: &'a Form,
-    /// Of the body.
-    length: usize,
-    /// Where the current record starts.
-    origin: usize,
-    allows_short: bool,
-    /// For each slot, where its item last started and ended.
-    places: &'a mut Vec<usize>,
-}
-
-impl Walk<'_, '_> {
-    /// Gives its end, which lies beyond the body's if it is short.
-    fn whole_record(&mut self, start: usize) -> Read<usize> {
-        self.origin = start;
-        self.places.clear();
-        self.places.resize(2 * self.record.slots, ABSENT);
-        let end = self.item(0, start)?;
-        match end > self.length && !self.allows_short {
-            true => Err(self.short(self.record.item(0), start..end)),
-            false => Ok(end),
-        }
-    }
-
-    fn item(&mut self, tag: u32, mut at: usize) -> Read<usize> {
-        let (item, mut left) = (self.record.item(tag), None);
-        while !(self.allows_short && at >= self.length) {
-            let left = match &mut left {
-                Some(left) => left,
-                None => left.insert(item.occurs.map_or(Ok(1), |occurs| self.count(item, occurs))?),
-            };
-            let Some(fewer) = left.checked_sub(1) else { break };
-            (*left, at) = (fewer, self.occurrence(tag, item, at)?);
-        }
-        Ok(at)
-    }
-
-    #[inline]
-    fn occurrence(&mut self, tag: u32, item: &Item, start: usize) -> Read<usize> {
-        let (node, end) = match item.shape {
-            Shape::Field(storage, length) => {
-                let end = start + length;
-                if end > self.length && !self.allows_short {
-                    return Err(self.short(item, start..end));
-                }
-                (self.field(tag, storage, start..end)?, end)
-            }
-            _ => {
-                let (node, record) = (self.out.add_group(item.name, tag)?, self.record);
-                let origin = self.origin;
-                let members =
-                    || record.lay_out(item, [origin, start], |tag, at| self.item(tag, at));
-                (Some(node), with_stack(record.depth > 8, members)?)
-            }
-        };
-        if let Some(slot) = item.slot {
-            self.places[2 * slot..][..2].copy_from_slice(&[start, end]);
-        }
-        node.map_or(Ok(()), |node| self.finish(node, item, start..end))?;
-        Ok(end)
-    }
-
-    /// Of a field that is cut, only text is kept.
-    #[inline]
-    fn field(&mut self, tag: u32, storage: Storage, place: Range<usize>) -> Read<Option<u32>> {
-        let is_kept = place.end <= self.length
-            || (place.start < self.length && matches!(storage, Storage::Text { .. }));
-        is_kept.then(|| self.add(tag, place)).transpose()
-    }
-
-    #[inline]
-    fn add(&mut self, tag: u32, place: Range<usize>) -> Read<u32> {
-        let span = Span::of(place.start.min(self.length)..place.end.min(self.length));
-        self.out.add(self.record.item(tag).name, tag, Stored::encoded(span))
-    }
-
-    /// Adds the item's levels 88 and 66.
-    fn finish(&mut self, node: u32, item: &Item, place: Range<usize>) -> Read {
-        for &tag in &item.views {
-            let view = self.record.item(tag);
-            let Shape::Renames(storage, [first, last]) = view.shape else {
-                self.add(tag, place.clone())?;
-                continue;
-            };
-            let Some(first) = self.place_of(first) else { continue };
-            let end = self.place_of(last).map_or(self.length, |last| last.end).max(first.start);
-            if let Some(node) = self.field(tag, storage, first.start..end)? {
-                self.finish(node, view, first.start..end)?;
-            }
-        }
-        self.out.close(node);
-        Ok(())
-    }
-
-    fn place_of(&self, tag: u32) -> Option<Range<usize>> {
-        let slot = self.record.item(tag).slot?;
-        Some(self.places[2 * slot]..self.places[2 * slot + 1]).filter(|place| place.start != ABSENT)
-    }
-
-    fn count(&self, table: &Item, Occurs { least, most, counter }: Occurs) -> Read<usize> {
-        let Some(tag) = counter else { return Ok(most) };
-        let (counter, place) = (self.record.item(tag), self.place_of(tag));
-        let bytes = place.clone().and_then(|place| self.out.source.get(place));
-        let cause =
-            match bytes.zip(counter.storage()).map(|(bytes, it)| it.content(bytes, self.form)) {
-                Some(Content::Number(count)) => match usize::try_from(count.digits) {
-                    Ok(count) if (least..=most).contains(&count) => return Ok(count),
-                    _ if most == usize::MAX => &format!("is less than {least}"),
-                    _ => &format!("is not {least} to {most}"),
-                },
-                Some(Content::Bad(cause)) => cause,
-                Some(_) => "is blank",
-                None => "is absent",
-            };
-        let at = place.map_or(String::new(), |place| format!(" at byte {}", place.start));
-        let hint = match counter.storage() {
-            Some(Storage::Binary { .. }) => " (its byte order follows `encoding`)",
-            _ => "",
-        };
-        let (counter, table) = (Quoted(&counter.label), Quoted(&table.label));
-        Err(broken_body(format!("{counter}{at}, which counts {table}, {cause}{hint}")))
-    }
-
-    #[cold]
-    fn short(&self, item: &Item, place: Range<usize>) -> ContentError {
-        broken_body(format!(
-            "the record is short: {} takes {} bytes at byte {}, and the body has {} (see `allow_short`)",
-            Quoted(&item.label),
-            place.len(),
-            place.start,
-            self.length
-        ))
-    }
+    lines: Option<bool>,
 }
 
 impl Copybook {
@@ -170,25 +32,22 @@ impl Copybook {
         let mut end = 0;
         let write = |out: &mut Writer<'_>| {
             let (form, places) = (&Form { ccsid: 0, charset: None, encoding: 0 }, &mut Vec::new());
-            let mut walk = Walk {
-                record: &record,
-                out,
-                form,
-                length: 1 << 31,
-                origin: 0,
-                allows_short: false,
-                places,
-            };
+            let (shortness, steps) = (Shortness::Refused, Steps::up_to(u64::MAX));
+            let (record, length) = (&record, 1 << 31);
+            let mut walk = Walk { record, out, form, length, origin: 0, shortness, places, steps };
             walk.whole_record(0).map(|length| end = length)
         };
         // With no body to count by, a table that varies fails.
         let stamp = Stamp::of(Copybook::MOST_STAMPED_NODES, write);
         Copybook {
             fixed: stamp.map(|stamp| (stamp, end)),
+            is_text: record.items.iter().filter_map(|it| it.storage()).all(|it| it.is_display()),
             record,
+            has_ccsid: model.ccsid.is_some(),
             allows_short: model.allow_short.unwrap_or(false),
             allows_long: model.allow_long.unwrap_or(false),
             repeats: model.repeat.unwrap_or(false),
+            lines: model.lines,
         }
     }
 
@@ -198,49 +57,37 @@ impl Copybook {
             Some((stamp, length))
                 if start + length <= walk.length && walk.out.stamp(stamp, start) =>
             {
-                Ok(start + length)
+                walk.steps.spend(stamp.nodes() as u64).map(|()| start + length)
             }
             _ => walk.whole_record(start),
         }
     }
-}
 
-/// Where the spaces, low-values and line ends start that a body ends in.
-fn padding_start(body: &[u8], form: &Form) -> usize {
-    let padding = match space(form) {
-        b' ' => [b' ', 0, b'\r', b'\n', b'\n'],
-        space => [space, 0, 0x0D, 0x15, 0x25],
-    };
-    body.iter().rposition(|byte| !padding.contains(byte)).map_or(0, |last| last + 1)
-}
-
-impl ModelReader for Copybook {
-    fn takes_text(&self, _: &Form) -> bool {
-        false
+    fn shortness(&self, otherwise: Shortness) -> Shortness {
+        if self.allows_short { Shortness::Allowed } else { otherwise }
     }
 
-    fn read(&self, out: &mut Writer<'_>, input: ModelInput<'_>) -> Read {
-        let ModelInput { form, depth, work, .. } = input;
-        check_depth(self.record.depth, depth)?;
-        if let Charset::Utf16 { .. } = form.known_charset()? {
-            return Err(broken_body(format!(
-                "CCSID {} is UTF-16, which no record is in",
-                form.ccsid
-            )));
-        }
-        let (body, record, allows_short) = (out.source, &self.record, self.allows_short);
-        let (length, places) = (body.len(), &mut work.numbers);
-        let mut walk = Walk { record, out, form: &form, length, origin: 0, allows_short, places };
-        let mut end = self.one_record(&mut walk, 0)?;
+    #[inline]
+    fn back_to_back(
+        &self,
+        walk: &mut Walk<'_, '_>,
+        body: Framing<'_>,
+        shortness: Shortness,
+    ) -> Read {
+        let length = body.bytes.len();
+        (walk.length, walk.shortness) = (length, shortness);
+        let mut end = self.one_record(walk, body.start)?;
         if end >= length || (self.allows_long && !self.repeats) {
             return Ok(());
         }
-        let padding = padding_start(body, &form);
+        let padding = body.padding_start(length);
         while self.repeats && end < length {
             let (start, before) = (end, walk.out.checkpoint());
             // What is left of the padding is a blank record only if it is a whole one.
-            walk.allows_short &= start < padding;
-            end = match self.one_record(&mut walk, start) {
+            if start >= padding {
+                walk.shortness = Shortness::Refused;
+            }
+            end = match self.one_record(walk, start) {
                 Ok(end) if end > start => end,
                 Err(cause) if start < padding => return Err(cause),
                 _ => {
@@ -252,9 +99,131 @@ impl ModelReader for Copybook {
         match end < padding {
             true => Err(broken_body(format!(
                 "{} ends at byte {end}, and the body has {length} (see `allow_long` and `repeat`)",
-                Quoted(&record.item(0).label)
+                Quoted(&self.record.item(0).label)
             ))),
             false => Ok(()),
+        }
+    }
+
+    fn on_lines(&self, walk: &mut Walk<'_, '_>, body: Framing<'_>) -> Read {
+        let (mut at, mut number, mut has_trimmed) = (body.start, 0, false);
+        let padding = match self.is_text {
+            true => body.padding_start(body.bytes.len()),
+            false => body.last_line_end().unwrap_or(body.bytes.len()),
+        };
+        while at < padding || (at < body.bytes.len() && number == 0) {
+            number += 1;
+            let on_line = |cause: &dyn std::fmt::Display| {
+                broken_body(format!("the body has line ends, and on line {number} {cause}"))
+            };
+            // Only where a record ends can a binary field's byte be told from a line end.
+            let line_end = self.is_text.then(|| body.next_line_end(at));
+            if line_end == Some(at) {
+                at = body.after_line_end(at).unwrap_or(body.bytes.len());
+                continue;
+            }
+            // A last line that is shorter than all others is more likely cut than trimmed.
+            let may_be_trimmed =
+                line_end.is_some_and(|end| has_trimmed || body.after_line_end(end).is_some());
+            walk.length = line_end.unwrap_or(body.bytes.len());
+            walk.shortness = match may_be_trimmed {
+                true => self.shortness(Shortness::Trimmed),
+                false if self.is_text => self.shortness(Shortness::Refused),
+                false => Shortness::Refused,
+            };
+            let end = self.one_record(walk, at).map_err(|cause| on_line(&cause))?;
+            has_trimmed |= end > walk.length;
+            let line_end = line_end.unwrap_or_else(|| body.next_line_end(end));
+            let is_long = match self.is_text {
+                true => !self.allows_long && body.padding_start(line_end) > end,
+                false => line_end > end && padding > end,
+            };
+            if is_long {
+                let name = Quoted(&self.record.item(0).label);
+                return Err(on_line(&format!(
+                    "{name} ends at byte {end}, where the line does not"
+                )));
+            }
+            at = body.after_line_end(line_end).unwrap_or(body.bytes.len());
+            if !self.repeats && at < padding && !self.allows_long {
+                return Err(on_line(&"its one record ends (see `repeat`)"));
+            } else if !self.repeats {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the body is one line, with its line end.
+    #[inline]
+    fn is_one_line(&self, body: Framing<'_>) -> bool {
+        self.is_text
+            && body.last_line_end().is_some_and(|end| body.next_line_end(body.start) == end)
+    }
+
+    /// Whether the body may be on lines. A lone record may hold line ends, and be followed by one.
+    #[inline]
+    fn has_lines(&self, walk: &mut Walk<'_, '_>, body: Framing<'_>) -> bool {
+        if !self.repeats {
+            return self.is_one_line(body);
+        } else if self.is_text {
+            return body.after_line_end(body.next_line_end(body.start)).is_some();
+        }
+        let before = walk.out.checkpoint();
+        let end = self.one_record(walk, body.start);
+        walk.out.rewind(before);
+        end.is_ok_and(|end| body.after_line_end(end).is_some())
+    }
+
+    /// A line end is data only if the body fits exactly without lines, and not with them.
+    #[inline(never)]
+    fn either_way(&self, walk: &mut Walk<'_, '_>, body: Framing<'_>) -> Read {
+        let before = walk.out.checkpoint();
+        let is_last_line_ended = body.last_line_end().is_some();
+        let fits_exactly = !(self.is_text && is_last_line_ended)
+            && self.back_to_back(walk, body, Shortness::Refused).is_ok();
+        walk.out.rewind(before);
+        match self.on_lines(walk, body) {
+            Ok(()) if fits_exactly && self.is_text => Err(broken_body(
+                "the body has line ends, which may part its records or lie in them; set `lines`",
+            )),
+            Err(_) if fits_exactly || self.is_one_line(body) => {
+                walk.out.rewind(before);
+                self.back_to_back(walk, body, self.shortness(Shortness::Refused))
+            }
+            result => result,
+        }
+    }
+}
+
+impl ModelReader for Copybook {
+    fn takes_text(&self, _: &Form) -> bool {
+        false
+    }
+
+    fn read(&self, out: &mut Writer<'_>, input: ModelInput<'_>) -> Read {
+        let ModelInput { form, depth, work, steps } = input;
+        check_depth(self.record.depth, depth)?;
+        let charset = form.known_charset()?;
+        if let Charset::Utf16 { .. } = charset {
+            let text = format!("CCSID {} is UTF-16, which no record is in", form.ccsid);
+            return Err(broken_body(text));
+        } else if form.encoding == Form::NO_ENCODING
+            && !self.has_ccsid
+            && looks_like_ebcdic(out.source)
+        {
+            return Err(broken_body(
+                "the body looks like EBCDIC; give the model a `ccsid`, such as 37",
+            ));
+        }
+        let (body, record) = (Framing::new(out.source, charset, self.is_text), &self.record);
+        let (length, places, steps) = (body.bytes.len(), &mut work.numbers, Steps::up_to(steps));
+        let (form, shortness) = (&form, Shortness::Refused);
+        let walk = &mut Walk { record, out, form, length, origin: 0, shortness, places, steps };
+        match self.lines {
+            Some(true) => self.on_lines(walk, body),
+            None if self.has_lines(walk, body) => self.either_way(walk, body),
+            _ => self.back_to_back(walk, body, self.shortness(Shortness::Refused)),
         }
     }
 

@@ -1,5 +1,6 @@
 //! One record of a copybook, as a tree of items.
 
+use ahash::{AHashMap, AHashSet};
 use trommel_message::internal::model::Span;
 use trommel_message::internal::{Outline, Quoted, did_you_mean};
 
@@ -81,12 +82,29 @@ fn choose<'e>(model: &Model, entries: &'e [Entry]) -> Loaded<(Option<&'e Entry>,
     }
 }
 
+/// `sharers` are the names of the items just before it, which take the same room.
+fn check_redefinition(entry: &Entry, sharers: &mut AHashSet<String>) -> Loaded<()> {
+    match &entry.redefines {
+        None => *sharers = AHashSet::new(),
+        Some(name) if sharers.contains(&name.to_ascii_uppercase()) => {}
+        Some(name) => {
+            let name = Quoted(name);
+            return Err(entry
+                .error(format_args!("it REDEFINES {name}, which is not the item just before it")));
+        }
+    }
+    sharers.insert(entry.name.to_ascii_uppercase());
+    Ok(())
+}
+
 struct Builder<'b> {
     model: &'b Model,
     names: &'b mut Names,
     record: Record,
     /// Those that are still to come.
     entries: &'b [Entry],
+    /// The fields and groups so far, in order, by their names in capitals.
+    by_name: AHashMap<String, Vec<u32>>,
 }
 
 impl Record {
@@ -98,7 +116,7 @@ impl Record {
         let name = model.root.as_ref().unwrap_or(&model.name).clone();
         let made_up = Entry { line: 1, level: 1, name, ..Entry::default() };
         let record = Record { items: Vec::new(), slots: 0, depth: 0 };
-        let mut builder = Builder { model, names, record, entries };
+        let mut builder = Builder { model, names, record, entries, by_name: AHashMap::new() };
         builder.item(root.unwrap_or(&made_up), None, Inherited::default(), 1)?;
         while let Some(entry) = builder.next_if(|_| true) {
             builder.renames(entry)?;
@@ -278,10 +296,12 @@ impl<'b> Builder<'b> {
             }
         };
         let tag = self.add(entry, parent, shape)?;
+        self.by_name.entry(entry.name.to_ascii_uppercase()).or_default().push(tag);
         self.item_mut(tag).occurs = occurs;
         self.conditions(tag, depth)?;
+        let mut sharers = AHashSet::new();
         while let Some(member) = self.next_if(is_member) {
-            self.check_redefinition(member, tag)?;
+            check_redefinition(member, &mut sharers)?;
             let member = self.item(member, Some(tag), clauses, depth + 1)?;
             alignment = alignment.max(self.record.item(member).alignment);
             self.item_mut(tag).members.push(member);
@@ -304,23 +324,6 @@ impl<'b> Builder<'b> {
         Ok(())
     }
 
-    fn check_redefinition(&self, entry: &Entry, group: u32) -> Loaded<()> {
-        let Some(name) = &entry.redefines else { return Ok(()) };
-        for sibling in
-            self.record.item(group).members.iter().rev().map(|&tag| self.record.item(tag))
-        {
-            if sibling.label.eq_ignore_ascii_case(name) {
-                return Ok(());
-            } else if !sibling.is_redefinition {
-                break;
-            }
-        }
-        Err(entry.error(format_args!(
-            "it REDEFINES {}, which is not the item just before it",
-            Quoted(name)
-        )))
-    }
-
     fn occurs(&mut self, entry: &Entry) -> Loaded<Option<Occurs>> {
         let Some(written) = &entry.occurs else { return Ok(None) };
         let (least, most) = (written.least, written.most);
@@ -339,17 +342,30 @@ impl<'b> Builder<'b> {
         Err(entry.error(cause))
     }
 
+    /// Up to two of them. Only the items under the rarest of the names are tried.
+    fn items_named(&self, names: &Qualified) -> Vec<u32> {
+        let record = &self.record;
+        let named = |name: &String| {
+            self.by_name.get(&name.to_ascii_uppercase()).map_or(&[][..], Vec::as_slice)
+        };
+        let (own, rarest) = (named(&names[0]), names.iter().map(named).min_by_key(|it| it.len()));
+        let under = |&outer: &u32| {
+            let is_inside = move |&&tag: &&u32| {
+                record.ancestors(tag).any(|item| std::ptr::eq(item, record.item(outer)))
+            };
+            own[own.partition_point(|&tag| tag < outer)..].iter().take_while(is_inside).copied()
+        };
+        let mut found = rarest.unwrap_or_default().iter().flat_map(under).filter(|&tag| {
+            let mut around = record.ancestors(tag);
+            names.iter().all(|name| around.any(|item| item.label.eq_ignore_ascii_case(name)))
+        });
+        let first = found.next();
+        first.into_iter().chain(found.find(|&other| Some(other) != first)).collect()
+    }
+
     /// An earlier item, which gets a slot.
     fn find(&mut self, names: &Qualified, asker: &Entry) -> Loaded<u32> {
-        let record = &self.record;
-        let is_it = |&tag: &u32| {
-            let mut around = record.ancestors(tag);
-            record.item(tag).label.eq_ignore_ascii_case(&names[0])
-                && !matches!(record.item(tag).shape, Shape::Condition(_) | Shape::Renames(..))
-                && names.iter().all(|name| around.any(|item| item.label.eq_ignore_ascii_case(name)))
-        };
-        let (found, name): (Vec<_>, _) =
-            ((0..record.items.len() as u32).filter(is_it).collect(), names.join(" OF "));
+        let (found, name) = (self.items_named(names), names.join(" OF "));
         let [tag] = found[..] else {
             let cause = match found.is_empty() {
                 true => "is no earlier item of this record",

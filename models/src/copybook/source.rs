@@ -49,6 +49,19 @@ fn is_free(line: &[char]) -> bool {
     blanks <= 5 && (1..=2).contains(&digits) && line.get(blanks + digits) == Some(&' ')
 }
 
+/// Whether a `*` starts the line, in whichever column. Only a picture starts so otherwise.
+fn is_comment(line: &[char], format: SourceFormat, before: &str) -> bool {
+    let first_from = |start: usize| line.iter().skip(start).find(|&&c| c != ' ');
+    let is_starred = match (format, first_from(INDICATOR)) {
+        (SourceFormat::Fixed, Some('*')) => true,
+        // Then the `*` is part of the sequence number.
+        (SourceFormat::Fixed, Some('0'..='9')) if line[INDICATOR] == ' ' => false,
+        _ => first_from(0) == Some(&'*'),
+    };
+    let last_word = before.split_ascii_whitespace().next_back().unwrap_or_default();
+    is_starred && !["PIC", "PICTURE", "IS"].iter().any(|word| last_word.eq_ignore_ascii_case(word))
+}
+
 impl Source {
     pub fn read(text: &str, format: Option<SourceFormat>) -> Loaded<Source> {
         let lines: Vec<_> = text.replace("\r\n", "\n").split(['\n', '\r']).map(columns).collect();
@@ -65,6 +78,9 @@ impl Source {
     fn read_lines(&mut self, lines: &[Vec<char>]) -> Loaded<()> {
         let mut joined: Vec<(usize, String)> = Vec::new();
         for (line, number) in lines.iter().zip(1..) {
+            if is_comment(line, self.format, joined.last().map_or("", |(_, before)| before)) {
+                continue;
+            }
             match (self.program_text(line, number)?, joined.last_mut()) {
                 (Some((true, text)), Some((_, before))) => continue_line(before, &text),
                 (Some((_, text)), _) if !text.trim().is_empty() => joined.push((number, text)),
@@ -77,7 +93,7 @@ impl Source {
     /// Whether the line continues the one before, and its text. `None` for a comment.
     fn program_text(&mut self, line: &[char], number: usize) -> Loaded<Option<(bool, String)>> {
         if self.format == SourceFormat::Free {
-            let is_comment = matches!(line.iter().find(|&&c| c != ' '), Some('*' | '/'));
+            let is_comment = line.iter().find(|&&c| c != ' ') == Some(&'/');
             return Ok((!is_comment).then(|| (false, line.iter().collect())));
         }
         if line.get(MARGIN - 1..=MARGIN).is_some_and(|ends| !ends.contains(&' ')) {
@@ -89,7 +105,6 @@ impl Source {
             None | Some('*' | '/' | 'D' | 'd') => None,
             Some(indicator @ (' ' | '-')) => Some((*indicator == '-', from(INDICATOR + 1))),
             Some(_) if line[..INDICATOR] == [' '; INDICATOR] => Some((false, from(INDICATOR))),
-            Some(_) if line.iter().find(|&&c| c != ' ') == Some(&'*') => None,
             Some(_) => {
                 return Err(ModelError::at(number, "column 7 must be blank, `*`, `/` or `-`"));
             }

@@ -56,6 +56,11 @@ impl Storage {
             (clauses.usage.unwrap_or(Usage::Display), model.blank_numbers.unwrap_or_default());
         let (storage, length) = match (entry.picture, usage) {
             (None, Usage::Float(length)) => (Storage::Float, length),
+            (None, Usage::Address(length)) => {
+                let numeric = Numeric { places: 0, is_signed: false, is_decimal: false };
+                (Storage::Binary { numeric, is_always_big_endian: false }, length)
+            }
+            (Some(_), Usage::Address(_)) => return Err(entry.error("its usage takes no picture")),
             (None, _) => return Err(entry.error("it has neither a picture nor members")),
             (Some(_), Usage::Float(_)) => {
                 return Err(entry.error("COMP-1 and COMP-2 take no picture"));
@@ -108,6 +113,11 @@ impl Storage {
         }
     }
 
+    /// Whether its bytes are characters.
+    pub fn is_display(self) -> bool {
+        matches!(self, Storage::Text { .. } | Storage::Zoned { .. })
+    }
+
     pub fn type_name(self) -> &'static str {
         match (self, self.numeric()) {
             (_, Some(Numeric { is_decimal: true, .. })) => "DECIMAL",
@@ -124,6 +134,13 @@ impl Storage {
         let is_spaces = || is_all(space(form));
         let (numeric, read, blanks, cause) = match self {
             Storage::Text { is_justified } => return Content::Text { is_justified },
+            Storage::Float | Storage::Binary { is_always_big_endian: false, .. }
+                if form.encoding == Form::NO_ENCODING =>
+            {
+                return Content::Bad(
+                    "is binary, and the model needs an `encoding` for its byte order",
+                );
+            }
             Storage::Float => {
                 let number = FloatForm::of(form.encoding).read(bytes);
                 return number.map_or(Content::Bad("is no floating-point number"), Content::Float);

@@ -1,27 +1,36 @@
 //! From a schema's elements, sequences and choices to a grammar.
 
+use ahash::AHashMap;
 use trommel_message::internal::{Outline, Quoted};
 
 use super::documents::{Documents, Global, Part, XSD};
-use super::expression::{Expression, Path};
 use super::grammar::{
-    Body, Choice, Content, Count, Delimited, Delimiter, DelimiterText, Element, Framing, Grammar,
-    Length, Named, Nil, Occurs, Position, Reference, Separator, Sequence, Suppression, Term, Test,
+    Body, Choice, Content, Count, Delimited, Delimiter, Element, Framing, Grammar, Length, Named,
+    Nil, Occurs, Position, Separator, Sequence, Suppression, Term, Units,
 };
+use super::layers::Layers;
+use super::literal::{Pattern, Piece};
+use super::numbers::NumberType;
 use super::properties::{Properties, Setting};
 use super::simple::SimpleType;
 use crate::error::Loaded;
-use crate::number::Number;
 use crate::reader::{Names, field};
 
-struct Compiler<'c, 'd> {
-    documents: &'c Documents<'d>,
+pub(super) struct Compiler<'c, 'd> {
+    pub documents: &'c Documents<'d>,
+    pub layers: Layers<'c, 'd>,
     names: &'c mut Names,
-    elements: Vec<Named>,
+    pub elements: Vec<Named>,
+    pub pieces: Vec<Piece>,
+    /// By their texts.
+    pub patterns: AHashMap<&'d str, Option<Pattern>>,
+    /// `None` until there is a simple element.
+    pub is_text: Option<bool>,
     /// For each element that is being compiled, the outlines of its children so far.
     outlines: Vec<Vec<Outline>>,
     element_depth: usize,
     terms: usize,
+    expression_bytes: usize,
 }
 
 pub(super) fn grammar(
@@ -29,12 +38,26 @@ pub(super) fn grammar(
     root: Option<&str>,
     names: &mut Names,
 ) -> Loaded<(Grammar, Outline)> {
-    let (elements, outlines) = (Vec::new(), vec![Vec::new()]);
-    let mut compiler =
-        Compiler { documents, names, elements, outlines, element_depth: 0, terms: 0 };
-    let root = compiler.term(documents.root(root)?, None, 0)?;
-    let outline = compiler.outlines.into_iter().flatten().last().unwrap_or_default();
-    Ok((Grammar { root, elements: compiler.elements, depth: compiler.element_depth }, outline))
+    let mut compiler = Compiler {
+        documents,
+        layers: Layers::new(documents),
+        names,
+        elements: Vec::new(),
+        pieces: Vec::new(),
+        patterns: AHashMap::new(),
+        is_text: None,
+        outlines: vec![Vec::new()],
+        element_depth: 0,
+        terms: 0,
+        expression_bytes: 0,
+    };
+    let (root, defaults) = (compiler.term(documents.root(root)?, None, 0)?, compiler.defaults()?);
+    let Compiler { mut elements, pieces, is_text, outlines, element_depth: depth, .. } = compiler;
+    // Only paths need these.
+    elements.iter_mut().for_each(|element| element.children = AHashMap::new());
+    let (variables, is_text) = (documents.variables.len(), is_text == Some(true));
+    let outline = outlines.into_iter().flatten().last().unwrap_or_default();
+    Ok((Grammar { root, elements, depth, pieces, variables, defaults, is_text }, outline))
 }
 
 /// What an element holds.
@@ -65,7 +88,18 @@ fn bounds(part: Part<'_>) -> Loaded<[usize; 2]> {
 impl<'d> Compiler<'_, 'd> {
     /// Of elements and groups together. A grammar is dropped by recursion.
     const DEEPEST: usize = 200;
-    const MOST_TERMS: usize = 50_000;
+    const MOST_TERMS: usize = 250_000;
+
+    /// An expression is compiled once for each place that it is used in.
+    pub fn count_text(&mut self, setting: Setting<'d>) -> Loaded<()> {
+        self.expression_bytes += setting.text.len();
+        match self.expression_bytes > 8 << 20 {
+            true => Err(setting.part.error(
+                "the schema has more than 8 MiB of expressions, with its references written out",
+            )),
+            false => Ok(()),
+        }
+    }
 
     fn term(&mut self, part: Part<'d>, parent: Option<u32>, depth: usize) -> Loaded<Term> {
         self.terms += 1;
@@ -73,7 +107,7 @@ impl<'d> Compiler<'_, 'd> {
             return Err(part.error("the schema is recursive, or nests more than 200 terms deep"));
         } else if self.terms > Compiler::MOST_TERMS {
             return Err(part
-                .error("the schema has more than 50,000 terms, with its references written out"));
+                .error("the schema has more than 250,000 terms, with its references written out"));
         }
         match (part.kind(), parent) {
             ("element", _) => self.element(part, parent, depth),
@@ -94,9 +128,9 @@ impl<'d> Compiler<'_, 'd> {
                 defined.children().next().ok_or_else(|| defined.error("the group is empty"))?,
             );
         }
-        let (properties, group) = (Properties::of(&parts, self.documents)?, parts[parts.len() - 1]);
+        let (properties, group) = (self.layers.of(&parts)?, parts[parts.len() - 1]);
         let (framing, first_inside) =
-            (self.framing(&properties, tag, 1)?, self.elements.len() as u32);
+            (self.framing(&properties, tag, None)?, self.elements.len() as u32);
         let has_initiated_content = properties.is_yes("initiatedContent")?;
         let separator =
             if group.kind() == "sequence" { self.separator(&properties, tag)? } else { None };
@@ -125,11 +159,11 @@ impl<'d> Compiler<'_, 'd> {
             }
             _ => return Err(group.unsupported()),
         };
-        let discriminator = self.discriminator(&properties, tag, first_inside)?;
-        Ok(Term { framing, discriminator, depth, tag, body })
+        let statements = self.statements(&properties, tag, first_inside)?;
+        Ok(Term { framing, statements, depth, tag, body })
     }
 
-    fn separator(&self, properties: &Properties<'d>, tag: u32) -> Loaded<Option<Separator>> {
+    fn separator(&mut self, properties: &Properties<'d>, tag: u32) -> Loaded<Option<Separator>> {
         let Some(delimiter) = self.delimiter(properties, "separator", tag)? else {
             return Ok(None);
         };
@@ -152,8 +186,13 @@ impl<'d> Compiler<'_, 'd> {
     }
 
     /// Adds the element's simple types to `parts`, from the outermost in.
-    fn holds(&self, declaration: Part<'d>, parts: &mut Vec<Part<'d>>) -> Loaded<Holds<'d>> {
-        let (mut user, mut attribute) = (declaration, "type");
+    fn holds(
+        &self,
+        declaration: Part<'d>,
+        mut attribute: &str,
+        parts: &mut Vec<Part<'d>>,
+    ) -> Loaded<Holds<'d>> {
+        let mut user = declaration;
         while parts.len() < Compiler::DEEPEST {
             let defined = match user.attribute(attribute) {
                 Some(name) if let (XSD, local) = user.resolve(name)? => {
@@ -205,13 +244,14 @@ impl<'d> Compiler<'_, 'd> {
             },
             parent,
             repeats: bounds(part)?[1] > 1,
-            is_number: if let Holds::Simple(simple) = holds {
-                Some(simple.is_number())
-            } else {
-                None
-            },
+            children: AHashMap::new(),
+            simple: if let Holds::Simple(simple) = holds { Some(*simple) } else { None },
         });
-        Ok(self.elements.len() as u32 - 1)
+        let tag = self.elements.len() as u32 - 1;
+        if let Some(parent) = parent {
+            self.elements[parent as usize].children.entry(name.to_owned()).or_default().push(tag);
+        }
+        Ok(tag)
     }
 
     fn element(&mut self, part: Part<'d>, parent: Option<u32>, depth: usize) -> Loaded<Term> {
@@ -222,27 +262,17 @@ impl<'d> Compiler<'_, 'd> {
                 .transpose()?,
         );
         let declaration = parts[parts.len() - 1];
-        let holds = self.holds(declaration, &mut parts)?;
-        let properties = Properties::of(&parts, self.documents)?;
+        let holds = self.holds(declaration, "type", &mut parts)?;
+        let properties = self.layers.of(&parts)?;
         properties.forbid("inputValueCalc")?;
         properties.require("floating", "no")?;
         properties.require("emptyElementParsePolicy", "treatAsEmpty")?;
         let tag = self.name_element(part, declaration, parent, &holds)?;
-        let (occurs, mut length) =
-            (self.occurs(part, &properties, tag)?, self.length(&properties, tag)?);
-        let mut framing = self.framing(&properties, tag, holds.alignment(&properties)?)?;
+        let occurs = self.occurs(part, &properties, tag)?;
         self.element_depth = self.element_depth.max(self.outlines.len());
         self.outlines.push(Vec::new());
-        let (content, type_name) = match holds {
-            Holds::Complex(group) => {
-                (Content::Complex(self.term(group, Some(tag), depth + 1)?), "")
-            }
-            Holds::Simple(simple) => {
-                let compiled =
-                    simple.compile(declaration, &properties, &mut length, self.documents)?;
-                (Content::Simple(compiled), simple.type_name())
-            }
-        };
+        let type_name = if let Holds::Simple(simple) = holds { simple.type_name() } else { "" };
+        let mut term = self.occurrence((holds, declaration), occurs, &properties, tag, depth)?;
         let (Named { name, repeats, .. }, children) =
             (&self.elements[tag as usize], self.outlines.pop());
         let outline = Outline {
@@ -253,24 +283,53 @@ impl<'d> Compiler<'_, 'd> {
         if let Some(siblings) = self.outlines.last_mut() {
             siblings.push(outline);
         }
+        term.statements = self.statements(&properties, tag, tag)?;
+        Ok(term)
+    }
+
+    /// What stands for one occurrence of an element, or for its length.
+    fn occurrence(
+        &mut self,
+        (holds, declaration): (Holds<'d>, Part<'d>),
+        occurs: Occurs,
+        properties: &Properties<'d>,
+        tag: u32,
+        depth: usize,
+    ) -> Loaded<Term> {
+        let mut length = self.length(properties, tag, depth)?;
+        let (mut framing, content) = match holds {
+            Holds::Complex(_) if matches!(length, Length::Counted(_, Units::Bits)) => {
+                return Err(properties
+                    .get("lengthUnits")?
+                    .error("is supported for binary numbers and booleans only"));
+            }
+            Holds::Complex(group) => (
+                self.framing(properties, tag, None)?,
+                Content::Complex(self.term(group, Some(tag), depth + 1)?),
+            ),
+            Holds::Simple(simple) => {
+                let compiled = self.simple((simple, declaration), properties, &mut length, tag)?;
+                (
+                    self.framing(properties, tag, Some(simple.alignment(&compiled.value)))?,
+                    Content::Simple(compiled),
+                )
+            }
+        };
         let is_nillable = matches!(declaration.attribute("nillable"), Some("true" | "1"));
-        let nil = is_nillable.then(|| nil(&properties, &content)).transpose()?;
-        let reads_text = matches!(&content, Content::Simple(simple) if simple.is_text());
-        if reads_text || nil.is_some() || matches!(length, Length::Characters(_)) {
+        let nil = is_nillable.then(|| nil(properties, &content)).transpose()?;
+        let reads_text = matches!(&content, Content::Simple(simple) if simple.value.is_text());
+        if reads_text || nil.is_some() || matches!(length, Length::Counted(_, Units::Characters)) {
             framing.encoding = properties.encoding()?;
+        }
+        if reads_text {
+            framing.alignment = framing.alignment.max(8);
         }
         let empty = properties.get("emptyValueDelimiterPolicy")?.choice(&DELIMITED)?;
         let body = Body::Element(Box::new(Element { occurs, length, nil, empty, content }));
-        Ok(Term {
-            framing,
-            discriminator: self.discriminator(&properties, tag, tag)?,
-            depth,
-            tag,
-            body,
-        })
+        Ok(Term { framing, statements: None, depth, tag, body })
     }
 
-    fn occurs(&self, part: Part<'d>, properties: &Properties<'d>, tag: u32) -> Loaded<Occurs> {
+    fn occurs(&mut self, part: Part<'d>, properties: &Properties<'d>, tag: u32) -> Loaded<Occurs> {
         let ([least, most], kind) = (bounds(part)?, properties.get("occursCountKind")?);
         Ok(match kind.text.trim() {
             _ if [least, most] == [1, 1] => Occurs::Counted(Count::Constant(1)),
@@ -286,128 +345,83 @@ impl<'d> Compiler<'_, 'd> {
         })
     }
 
-    fn length(&self, properties: &Properties<'d>, tag: u32) -> Loaded<Length> {
+    fn length(&mut self, properties: &Properties<'d>, tag: u32, depth: usize) -> Loaded<Length> {
         let kind = properties.get("lengthKind")?;
-        Ok(match kind.text.trim() {
-            "implicit" => Length::Implicit,
-            "delimited" => Length::Delimited,
-            "explicit" => {
-                let units = [
-                    ("bytes", Length::Bytes as fn(Count) -> Length),
-                    ("characters", Length::Characters),
-                ];
-                properties.get("lengthUnits")?.choice(&units)?(
-                    self.count(properties.get("length")?, tag)?,
-                )
+        let count = match kind.text.trim() {
+            "implicit" => return Ok(Length::Implicit),
+            "delimited" => return Ok(Length::Delimited),
+            "explicit" => self.count(properties.get("length")?, tag)?,
+            "prefixed" => {
+                let prefix = self.prefix(properties.get("prefixLengthType")?, tag, depth + 1)?;
+                Count::Prefix(Box::new(prefix), properties.is_yes("prefixIncludesPrefixLength")?)
             }
             _ => return Err(kind.unsupported()),
-        })
-    }
-
-    /// The element must be complete by the time that `context` starts.
-    fn earlier(&self, setting: &Setting<'d>, path: &Path, context: u32) -> Loaded<Reference> {
-        let reference =
-            path.resolve(&self.elements, context).map_err(|cause| setting.error(cause))?;
-        (reference.target != context)
-            .then_some(reference)
-            .ok_or_else(|| setting.error("leads to its own element"))
-    }
-
-    fn count(&self, setting: &Setting<'d>, context: u32) -> Loaded<Count> {
-        let Expression::Path(path) = setting.expression()? else {
-            return setting.number().map(Count::Constant);
         };
-        let reference = self.earlier(setting, &path, context)?;
-        match self.elements[reference.target as usize].is_number {
-            Some(true) => Ok(Count::ValueOf(reference)),
-            _ => Err(setting.error("does not lead to a number")),
+        let units =
+            [("bits", Units::Bits), ("bytes", Units::Bytes), ("characters", Units::Characters)];
+        Ok(Length::Counted(count, properties.get("lengthUnits")?.choice(&units)?))
+    }
+
+    fn prefix(&mut self, type_name: Setting<'d>, tag: u32, depth: usize) -> Loaded<Term> {
+        let defined = self.documents.get(Global::Type, type_name.text, type_name.part)?;
+        let restriction = defined.children().next().filter(|it| it.kind() == "restriction");
+        let mut parts = vec![defined];
+        match restriction.map(|it| self.holds(it, "base", &mut parts)).transpose()? {
+            _ if depth > Compiler::DEEPEST => Err(type_name.error("is its own prefix")),
+            Some(holds @ Holds::Simple(SimpleType::Number(NumberType::Integer { .. }, _))) => {
+                let (properties, once) =
+                    (self.layers.of(&parts)?, Occurs::Counted(Count::Constant(1)));
+                self.terms += 1;
+                self.occurrence((holds, defined), once, &properties, tag, depth)
+            }
+            _ => Err(type_name.error("is no type of whole numbers")),
         }
     }
 
     fn delimiter(
-        &self,
+        &mut self,
         properties: &Properties<'d>,
         name: &str,
         context: u32,
-    ) -> Loaded<Option<Delimiter>> {
+    ) -> Loaded<Option<Box<Delimiter>>> {
         let setting = properties.get(name)?;
-        let text = match setting.expression()? {
-            Expression::Path(path) => {
-                let reference = self.earlier(setting, &path, context)?;
-                if self.elements[reference.target as usize].is_number == Some(true) {
-                    return Err(setting.error("does not lead to a string"));
-                }
-                DelimiterText::ValueOf(reference)
-            }
-            _ => match setting.literals()? {
-                none if none.is_empty() => return Ok(None),
-                some if name == "separator" && some.iter().any(Vec::is_empty) => {
-                    return Err(setting.unsupported());
-                }
-                some => DelimiterText::OneOf(some),
-            },
-        };
-        Ok(Some(Delimiter {
-            text,
-            ignores_case: properties.is_yes("ignoreCase")?,
-            encoding: properties.encoding()?,
-        }))
+        let Some(text) = self.computed(setting, context)? else { return Ok(None) };
+        if name == "separator"
+            && !setting.is_computed()
+            && setting.literals()?.iter().any(Vec::is_empty)
+        {
+            return Err(setting.unsupported());
+        }
+        let (ignores_case, encoding) = (properties.is_yes("ignoreCase")?, properties.encoding()?);
+        Ok(Some(Box::new(Delimiter { text, ignores_case, encoding })))
     }
 
-    /// `implicit` is the alignment that the term's type has.
+    /// `implicit` is the alignment that a simple type has, in bits.
     fn framing(
-        &self,
+        &mut self,
         properties: &Properties<'d>,
         context: u32,
-        implicit: usize,
+        implicit: Option<u64>,
     ) -> Loaded<Framing> {
-        let skip = |name| properties.get(name)?.number::<u32>().map(|bytes| bytes as usize);
-        let (leading_skip, trailing_skip) = (skip("leadingSkip")?, skip("trailingSkip")?);
-        if leading_skip + trailing_skip > 0 {
-            properties.require("alignmentUnits", "bytes")?;
-        }
+        let unit = properties.get("alignmentUnits")?.choice(&[("bits", 1), ("bytes", 8)])?;
+        let bits =
+            |setting: Setting<'d>| setting.number::<u32>().map(|count| u64::from(count) * unit);
+        let alignment = match properties.get("alignment")? {
+            setting if setting.text.trim() == "implicit" => implicit.unwrap_or(unit),
+            setting => Some(bits(setting)?)
+                .filter(|&bits| bits > 0)
+                .ok_or_else(|| setting.unsupported())?,
+        };
         properties.require("bitOrder", "mostSignificantBitFirst")?;
         Ok(Framing {
             encoding: None,
-            leading_skip,
-            trailing_skip,
-            alignment: properties.get("alignment")?.choice(&[("1", 1), ("implicit", implicit)])?,
+            leading_skip: bits(properties.get("leadingSkip")?)?,
+            trailing_skip: bits(properties.get("trailingSkip")?)?,
+            alignment,
             initiator: self.delimiter(properties, "initiator", context)?,
             terminator: self.delimiter(properties, "terminator", context)?,
             may_lack_final_terminator: properties.is_yes("documentFinalTerminatorCanBeMissing")?,
         })
-    }
-
-    /// `first_inside` is the tag of the first element that the term holds or is.
-    fn discriminator(
-        &self,
-        properties: &Properties<'d>,
-        context: u32,
-        first_inside: u32,
-    ) -> Loaded<Option<Test>> {
-        let Some(setting) = &properties.discriminator else { return Ok(None) };
-        Ok(Some(match setting.expression()? {
-            Expression::Equals(path, literal) => {
-                let reference =
-                    path.resolve(&self.elements, context).map_err(|cause| setting.error(cause))?;
-                let is_number = self.elements[reference.target as usize].is_number == Some(true);
-                if is_number && Number::parse(literal.as_bytes()).is_none() {
-                    return Err(setting.error("compares a number with a string"));
-                }
-                Test::Equals {
-                    reference,
-                    literal,
-                    is_known_before: reference.target < first_inside,
-                }
-            }
-            _ => Test::Constant(setting.choice(&[("true", true), ("false", false)])?),
-        }))
-    }
-}
-
-impl Holds<'_> {
-    fn alignment(&self, properties: &Properties<'_>) -> Loaded<usize> {
-        if let Holds::Simple(simple) = self { simple.alignment(properties) } else { Ok(1) }
     }
 }
 

@@ -15,6 +15,9 @@ pub(super) const DFDL: &str = "http://www.ogf.org/dfdl/dfdl-1.0/";
 /// Daffodil's own properties, which change what is read as DFDL's do.
 pub(super) const EXTENSIONS: &str = "http://www.ogf.org/dfdl/dfdl-1.0/extensions";
 
+/// Each body starts by setting them all.
+const MOST_VARIABLES: usize = 256;
+
 pub(super) struct File {
     pub schema: Schema,
     /// Its own or, if it has none, that of the file that includes it.
@@ -85,6 +88,11 @@ impl<'d> Part<'d> {
         self.node.tag_name().name()
     }
 
+    /// Tells it from every other part.
+    pub fn identity(self) -> (usize, usize) {
+        (std::ptr::from_ref(self.file).addr(), self.node.id().get_usize())
+    }
+
     /// In no namespace: roxmltree's own would take `dfdl:ref` for `ref`.
     pub fn attribute(self, name: &str) -> Option<&'d str> {
         let mut attributes = self.node.attributes();
@@ -149,11 +157,12 @@ pub(super) enum Global {
     Group,
     Format,
     EscapeScheme,
+    Variable,
 }
 
 impl Global {
     fn noun(self) -> &'static str {
-        ["element", "type", "group", "format", "escape scheme"][self as usize]
+        ["element", "type", "group", "format", "escape scheme", "variable"][self as usize]
     }
 }
 
@@ -161,6 +170,7 @@ pub(super) struct Documents<'d> {
     first: Part<'d>,
     /// In the order of the files.
     elements: Vec<Part<'d>>,
+    pub variables: Vec<Part<'d>>,
     globals: AHashMap<(Global, &'d str), Vec<Part<'d>>>,
 }
 
@@ -171,8 +181,12 @@ impl<'d> Documents<'d> {
             .zip(trees)
             .map(|(file, tree)| Part { node: tree.root_element(), file })
             .collect();
-        let mut documents =
-            Documents { first: schemas[0], elements: Vec::new(), globals: AHashMap::new() };
+        let mut documents = Documents {
+            first: schemas[0],
+            elements: Vec::new(),
+            variables: Vec::new(),
+            globals: AHashMap::new(),
+        };
         for part in
             schemas.into_iter().flat_map(|schema| schema.children().chain(schema.annotations()))
         {
@@ -182,6 +196,7 @@ impl<'d> Documents<'d> {
                 "group" => Global::Group,
                 "defineFormat" => Global::Format,
                 "defineEscapeScheme" => Global::EscapeScheme,
+                "defineVariable" => Global::Variable,
                 _ => continue,
             };
             let name = part
@@ -195,8 +210,12 @@ impl<'d> Documents<'d> {
                     Quoted(name)
                 )));
             }
+            if kind == Global::Variable && documents.variables.len() == MOST_VARIABLES {
+                return Err(part.error(format!("a schema has at most {MOST_VARIABLES} variables")));
+            }
             namesakes.push(part);
             documents.elements.extend((kind == Global::Element).then_some(part));
+            documents.variables.extend((kind == Global::Variable).then_some(part));
         }
         Ok(documents)
     }
@@ -223,6 +242,19 @@ impl<'d> Documents<'d> {
         // An included file without a namespace has taken that of the one that includes it.
         let unprefixed = || within(user.target_namespace()).filter(|_| !name.contains(':'));
         Ok(within(namespace).or_else(unprefixed).copied())
+    }
+
+    /// IBM's schemas use prefixes that only the including file declares, so a lone name is enough.
+    /// Gives its place in `variables`.
+    pub fn variable(&self, name: &str, user: Part<'d>) -> Option<usize> {
+        let (prefix, local) = name.split_once(':').map_or((None, name), |it| (Some(it.0), it.1));
+        let mut namesakes =
+            (0..).zip(&self.variables).filter(|it| it.1.attribute("name") == Some(local));
+        let found = match prefix.and_then(|prefix| user.node.lookup_namespace_uri(Some(prefix))) {
+            Some(namespace) => namesakes.find(|it| it.1.target_namespace() == namespace),
+            None => namesakes.next().filter(|_| namesakes.next().is_none()),
+        };
+        Some(found?.0)
     }
 
     pub fn get(&self, kind: Global, name: &'d str, user: Part<'d>) -> Loaded<Part<'d>> {

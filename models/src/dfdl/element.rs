@@ -5,12 +5,16 @@
 use std::io::Write;
 use std::ops::Range;
 
-use trommel_message::internal::model::{ModelWork, Stored};
+use trommel_message::internal::model::{Form, ModelWork, Stored, broken_body};
 use trommel_message::internal::{Charset, Scalar};
 
+use super::booleans::BooleanForm;
 use super::failure::{Cause, Failure, Step};
-use super::grammar::{Content, Delimited, Element, Length, Nil, Simple, Term, ValueForm};
-use super::numbers::{NumberForm, NumberType, Reading};
+use super::grammar::{
+    Content, Count, Delimited, Element, Length, Nil, Simple, Term, Units, ValueForm,
+};
+use super::literal::Piece;
+use super::numbers::{ByteOrder, NumberForm, NumberType, Reading};
 use super::parse::{Need, Parser};
 use super::text::{Scoped, Text};
 use crate::number::Number;
@@ -22,21 +26,48 @@ enum Held {
     Copied,
 }
 
-impl Parser<'_, '_> {
-    /// `None` unless its length is explicit.
-    fn explicit_end(&mut self, term: &Term, element: &Element) -> Step<Option<usize>> {
-        let bytes = match &element.length {
-            Length::Bytes(count) => self.count(count, term.tag)?,
-            Length::Characters(count) => {
-                let (count, text) =
-                    (self.count(count, term.tag)?, self.text(term.framing.encoding)?);
-                self.spend(count.min(self.limit - self.at) as u64 / 16)?;
-                let end = (0..count).try_fold(self.at, |at, _| Some(text.char_at(at)?.1));
-                end.map_or(usize::MAX, |end| end - self.at)
-            }
-            Length::Delimited | Length::Implicit => return Ok(None),
+fn byte_order(simple: &Simple) -> Option<ByteOrder> {
+    match &simple.value {
+        ValueForm::Number(
+            _,
+            NumberForm::Binary { order, .. } | NumberForm::Float { order, .. },
+        ) => Some(*order),
+        ValueForm::Boolean(form) if let BooleanForm::Binary { order, .. } = **form => Some(order),
+        _ => None,
+    }
+}
+
+impl<'p> Parser<'p, '_> {
+    /// Reads a prefix, if there is one. `None` unless the length is counted.
+    fn counted_length(&mut self, element: &'p Element, tag: u32) -> Step<Option<(usize, Units)>> {
+        let (Length::Counted(count, units), start) = (&element.length, self.position()) else {
+            return Ok(None);
         };
-        self.ahead(bytes, term.tag).map(Some)
+        let mut length = self.count(count, tag)?;
+        if let Count::Prefix(_, true) = count {
+            let own = (self.position() - start) / if *units == Units::Bits { 1 } else { 8 };
+            length =
+                length.checked_sub(own as usize).ok_or_else(|| self.fail(tag, Cause::NoCount))?;
+        }
+        Ok(Some((length, *units)))
+    }
+
+    /// Where content of so many bytes or characters ends.
+    fn end_after(&mut self, (count, units): (usize, Units), term: &Term) -> Step<usize> {
+        let text = (units == Units::Characters).then(|| self.text(term.framing.encoding));
+        let Some(text @ Text { charset: Charset::Utf8, .. }) = text.transpose()? else {
+            return self.ahead(count, term.tag);
+        };
+        self.spend(count.min(self.limit - self.at) as u64 / 16)?;
+        let end = (0..count).try_fold(self.at, |at, _| Some(text.char_at(at)?.1));
+        end.ok_or_else(|| self.fail(term.tag, Cause::Short))
+    }
+
+    /// `None` unless its length is counted.
+    fn explicit_end(&mut self, term: &Term, element: &'p Element) -> Step<Option<usize>> {
+        self.counted_length(element, term.tag)?
+            .map(|length| self.end_after(length, term))
+            .transpose()
     }
 
     fn add(&mut self, tag: u32, value: Option<Stored>) -> Step<u32> {
@@ -45,14 +76,14 @@ impl Parser<'_, '_> {
             Some(value) => self.out.add(name, tag, value)?,
             None => self.out.add_group(name, tag)?,
         };
-        self.work.numbers[tag as usize] = node as usize;
+        self.state.nodes[tag as usize] = node;
         Ok(node)
     }
 
     /// Whether the element stands here with only these delimiters, and `content` takes the rest.
     fn is_written_as(
         &mut self,
-        term: &Term,
+        term: &'p Term,
         wanted: Delimited,
         scope: Scoped<'_>,
         content: impl FnOnce(&mut Self, Scoped<'_>) -> Step<bool>,
@@ -71,8 +102,8 @@ impl Parser<'_, '_> {
     /// Says whether it is nil. Of its forms, nil comes first, then empty, then the normal one.
     pub fn element(
         &mut self,
-        term: &Term,
-        element: &Element,
+        term: &'p Term,
+        element: &'p Element,
         need: Need,
         scope: Scoped<'_>,
     ) -> Step<bool> {
@@ -105,7 +136,7 @@ impl Parser<'_, '_> {
         match is_empty {
             true => add(self, self.at, Held::Place(self.at..self.at)),
             false => self.enclosed(term, Delimited::BOTH, need, scope, |parser, scope| {
-                let (start, held) = (parser.at, parser.held(term, element, simple, scope)?);
+                let (start, held) = parser.held(term, element, simple, scope)?;
                 add(parser, start, held)
             }),
         }
@@ -113,9 +144,9 @@ impl Parser<'_, '_> {
 
     fn complex(
         &mut self,
-        term: &Term,
-        element: &Element,
-        group: &Term,
+        term: &'p Term,
+        element: &'p Element,
+        group: &'p Term,
         need: Need,
         scope: Scoped<'_>,
     ) -> Step {
@@ -130,21 +161,26 @@ impl Parser<'_, '_> {
         Ok(())
     }
 
-    /// Passes the content, as it is written, and gives its place.
+    /// Passes content of whole bytes, as it is written, and gives its place.
     fn raw(
         &mut self,
         term: &Term,
-        element: &Element,
+        length: Option<(usize, Units)>,
         simple: &Simple,
         scope: Scoped<'_>,
     ) -> Step<Range<usize>> {
+        self.need_whole_byte()?;
         let start = self.at;
-        match self.explicit_end(term, element)? {
-            Some(end) => self.at = end,
-            None => self.scan(
-                simple.is_text().then(|| self.text(term.framing.encoding)).transpose()?,
-                scope,
-            )?,
+        match length {
+            Some((bits, Units::Bits)) if bits % 8 == 0 => {
+                self.at = self.ahead(bits / 8, term.tag)?
+            }
+            Some((_, Units::Bits)) => return Err(self.fail(term.tag, Cause::NoCount)),
+            Some(length) => self.at = self.end_after(length, term)?,
+            None => {
+                let text = simple.value.is_text().then(|| self.text(term.framing.encoding));
+                self.scan(text.transpose()?, scope, None)?;
+            }
         }
         self.spend((self.at - start) as u64 / 16)?;
         Ok(start..self.at)
@@ -152,8 +188,8 @@ impl Parser<'_, '_> {
 
     fn is_nil(
         &mut self,
-        term: &Term,
-        element: &Element,
+        term: &'p Term,
+        element: &'p Element,
         nil: &Nil,
         scope: Scoped<'_>,
     ) -> Step<bool> {
@@ -163,7 +199,8 @@ impl Parser<'_, '_> {
                 None => self.is_at_end(scope),
             };
         };
-        let (Range { start, end }, mut steps) = (self.raw(term, element, simple, scope)?, 0);
+        let length = self.counted_length(element, term.tag)?;
+        let (Range { start, end }, mut steps) = (self.raw(term, length, simple, scope)?, 0);
         let text = Text {
             bytes: &self.bytes[..end],
             ignores_case: nil.ignores_case,
@@ -185,46 +222,80 @@ impl Parser<'_, '_> {
         self.spend(steps).map(|()| is_nil)
     }
 
+    /// With the start of its content.
     fn held(
         &mut self,
-        term: &Term,
-        element: &Element,
+        term: &'p Term,
+        element: &'p Element,
         simple: &Simple,
         scope: Scoped<'_>,
-    ) -> Step<Held> {
-        let padding = simple.padding.as_ref();
-        if let Some(escape) = &simple.escape {
-            let text = self.text(term.framing.encoding)?;
-            return self
-                .scan_escaped(text, escape, padding, scope, term.tag)
-                .map(|()| Held::Copied);
-        }
-        let (place, mut steps) = (self.raw(term, element, simple, scope)?, 0);
+    ) -> Step<(usize, Held)> {
+        let (padding, length) = (simple.padding.as_ref(), self.counted_length(element, term.tag)?);
+        let (start, mut steps) = (self.at - usize::from(self.spare_bits > 0), 0);
+        let place = match (&simple.escape, length) {
+            (Some(escape), _) => {
+                let text = self.text(term.framing.encoding)?;
+                if self.scan_escaped(text, escape, padding, scope, term.tag)? {
+                    return Ok((start, Held::Copied));
+                }
+                start..self.at
+            }
+            (_, Some((count, units)))
+                if !simple.value.is_text()
+                    && (self.spare_bits > 0 || (units == Units::Bits && count % 8 != 0)) =>
+            {
+                let bits = (count as u64).saturating_mul(if units == Units::Bits { 1 } else { 8 });
+                let is_little =
+                    byte_order(simple).is_some_and(|it| it.is_little_endian(self.form.encoding));
+                if is_little && bits > 8 && !bits.is_multiple_of(8) {
+                    let text = "a little-endian number of more than 8 bits must have whole bytes";
+                    return Err(broken_body(format!("at byte {start}: {text}")).into());
+                }
+                // A lone bit is never a sign.
+                let is_signed = matches!(simple.value, ValueForm::Number(it, _) if it.is_signed());
+                return self
+                    .take_bits(bits, is_signed && bits > 1, term.tag)
+                    .map(|()| (start, Held::Copied));
+            }
+            _ => self.raw(term, length, simple, scope)?,
+        };
         if padding.is_none() {
-            return Ok(Held::Place(place));
+            return Ok((start, Held::Place(place)));
         }
         let text = Text { bytes: &self.bytes[..place.end], ..self.text(term.framing.encoding)? };
         let trimmed = text.trimmed(place.start, padding, &mut steps);
         self.spend(steps)?;
         // A number that is padded with zeros may be nothing else.
         let is_all_padding = trimmed.is_empty() && matches!(simple.value, ValueForm::Number(..));
-        Ok(Held::Place(if is_all_padding { place } else { trimmed }))
+        Ok((start, Held::Place(if is_all_padding { place } else { trimmed })))
     }
 
     /// `start` is that of its content, which ends at the current place.
     fn value(
         &mut self,
-        term: &Term,
+        term: &'p Term,
         simple: &Simple,
         start: usize,
         held: Held,
         need: Need,
     ) -> Step<Stored> {
-        let charset = if simple.is_text() {
+        let charset = if simple.value.is_text() {
             self.text(term.framing.encoding)?.charset
         } else {
             Charset::Utf8
         };
+        let point =
+            simple.point.as_ref().map(|it| self.pattern(it, term.tag)).transpose()?.flatten();
+        let point = point
+            .and_then(|it| if let [Piece::Char(c)] = *self.pieces(it) { Some(c) } else { None });
+        let encoding = self.form.encoding;
+        if encoding == Form::NO_ENCODING
+            && self.at > start + 1
+            && byte_order(simple) == Some(ByteOrder::OfMessage)
+        {
+            let text = "a number is binary, and the model needs an `encoding` for its byte order";
+            return Err(broken_body(format!("at byte {start}: {text}")).into());
+        }
         let default = simple.default.as_ref().filter(|_| need.is_required && start == self.at);
         let ModelWork { text: decoded, copy, digits, .. } = &mut *self.work;
         let bytes = match held {
@@ -233,7 +304,7 @@ impl Parser<'_, '_> {
         };
         decoded.clear();
         let text = match charset {
-            _ if !simple.is_text() => None,
+            _ if !simple.value.is_text() => None,
             Charset::Utf8 => str::from_utf8(bytes).ok().map(str::as_bytes),
             _ if charset.leaves_unchanged(bytes) => Some(bytes),
             _ => charset.decode(bytes, decoded).ok().map(|()| &decoded[..]),
@@ -241,6 +312,20 @@ impl Parser<'_, '_> {
         let (number_type, form) = match &simple.value {
             ValueForm::Bytes => return Ok(self.out.store(Scalar::Bytes(bytes))?),
             ValueForm::Number(number_type, form) => (*number_type, form),
+            ValueForm::Boolean(form) => {
+                let read = || form.read(text.unwrap_or(bytes), encoding);
+                return match default.map(|it| matches!(&**it, "true" | "1")).or_else(read) {
+                    Some(truth) => Ok(self.out.store(Scalar::Boolean(truth))?),
+                    None => Err(self.fail_at(start, term.tag, Cause::NoBoolean)),
+                };
+            }
+            ValueForm::Calendar(calendar) => {
+                return match calendar.read(text.unwrap_or(bytes), digits) {
+                    Some(Scalar::Text(local)) => Ok(Stored::encoded(self.out.span(local)?)),
+                    Some(value) => Ok(self.out.store(value)?),
+                    None => Err(self.fail_at(start, term.tag, Cause::NoCalendar)),
+                };
+            }
             ValueForm::Text => {
                 return match default.map(String::as_bytes).or(text) {
                     Some(text) => Ok(self.out.store(Scalar::Text(text))?),
@@ -252,7 +337,7 @@ impl Parser<'_, '_> {
         let reading = match default {
             Some(default) => Number::parse(default.as_bytes()).map(Reading::Exact),
             None => written.and_then(|bytes| {
-                form.read(bytes, number_type, charset, self.form.encoding, digits)
+                form.read(bytes, number_type, (charset, encoding), point, digits)
             }),
         };
         Ok(match reading.and_then(|reading| number_type.fit(reading)) {

@@ -1,10 +1,15 @@
 //! A compiled schema. Every reference is written out, so each element has one place in it.
 
+use ahash::AHashMap;
 use trommel_message::internal::Charset;
 use trommel_message::internal::model::Span;
 
-use super::literal::Literal;
+use super::booleans::BooleanForm;
+use super::calendars::Calendar;
+use super::expression::Expression;
+use super::literal::{Literal, Pattern, Piece};
 use super::numbers::{NumberForm, NumberType};
+use super::simple::SimpleType;
 
 pub(super) struct Grammar {
     pub root: Term,
@@ -12,6 +17,12 @@ pub(super) struct Grammar {
     pub elements: Vec<Named>,
     /// Of elements.
     pub depth: usize,
+    /// Of its constant patterns.
+    pub pieces: Vec<Piece>,
+    pub variables: usize,
+    pub defaults: Vec<Assignment>,
+    /// Whether its first value is text, so that an editor may have saved its bodies.
+    pub is_text: bool,
 }
 
 pub(super) struct Named {
@@ -19,19 +30,42 @@ pub(super) struct Named {
     pub span: Span,
     pub namespace: String,
     pub parent: Option<u32>,
+    /// By their names.
+    pub children: AHashMap<String, Vec<u32>>,
     pub repeats: bool,
     /// `None` for a complex element.
-    pub is_number: Option<bool>,
+    pub simple: Option<SimpleType>,
 }
 
 pub(super) struct Term {
     pub framing: Framing,
-    pub discriminator: Option<Test>,
+    pub statements: Option<Box<Statements>>,
     /// How many terms are around it.
     pub depth: usize,
     /// The element that it is, or is in.
     pub tag: u32,
     pub body: Body,
+}
+
+#[derive(Default)]
+pub(super) struct Statements {
+    /// For an element they come after it is read, and for a group before.
+    pub assignments: Vec<Assignment>,
+    /// Each with what it says when it fails.
+    pub asserts: Vec<(Expression, String)>,
+    pub discriminator: Option<Discriminator>,
+}
+
+pub(super) struct Assignment {
+    pub variable: usize,
+    pub value: Expression,
+}
+
+pub(super) struct Discriminator {
+    pub test: Expression,
+    /// Whether it reads only what comes before its term.
+    pub is_known_before: bool,
+    pub is_constant: bool,
 }
 
 pub(super) enum Body {
@@ -45,23 +79,24 @@ pub(super) type Encoding = Option<Charset>;
 
 pub(super) struct Framing {
     pub encoding: Encoding,
-    pub leading_skip: usize,
-    pub trailing_skip: usize,
-    pub alignment: usize,
-    pub initiator: Option<Delimiter>,
-    pub terminator: Option<Delimiter>,
+    /// These three are in bits.
+    pub leading_skip: u64,
+    pub trailing_skip: u64,
+    pub alignment: u64,
+    pub initiator: Option<Box<Delimiter>>,
+    pub terminator: Option<Box<Delimiter>>,
     pub may_lack_final_terminator: bool,
 }
 
 pub(super) struct Delimiter {
-    pub text: DelimiterText,
+    pub text: Computed,
     pub ignores_case: bool,
     pub encoding: Encoding,
 }
 
-pub(super) enum DelimiterText {
-    OneOf(Vec<Literal>),
-    ValueOf(Reference),
+pub(super) enum Computed {
+    Constant(Pattern),
+    By(Box<Expression>),
 }
 
 pub(super) struct Sequence {
@@ -71,7 +106,7 @@ pub(super) struct Sequence {
 }
 
 pub(super) struct Separator {
-    pub delimiter: Delimiter,
+    pub delimiter: Box<Delimiter>,
     pub position: Position,
     pub suppression: Suppression,
 }
@@ -127,12 +162,20 @@ pub(super) enum Occurs {
 
 pub(super) enum Count {
     Constant(usize),
-    ValueOf(Reference),
+    ValueOf(Box<Expression>),
+    /// A number that stands before the content, and whether that counts itself.
+    Prefix(Box<Term>, bool),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Units {
+    Bits,
+    Bytes,
+    Characters,
 }
 
 pub(super) enum Length {
-    Bytes(Count),
-    Characters(Count),
+    Counted(Count, Units),
     Delimited,
     /// That of its members.
     Implicit,
@@ -154,15 +197,19 @@ pub(super) enum Content {
 pub(super) struct Simple {
     pub value: ValueForm,
     pub padding: Option<Padding>,
-    pub escape: Option<Escape>,
+    pub escape: Option<Box<Escape>>,
     /// What a required element is when it is empty.
     pub default: Option<String>,
+    /// A number's decimal separator, if the data gives it.
+    pub point: Option<Computed>,
 }
 
 pub(super) enum ValueForm {
     Text,
     Bytes,
     Number(NumberType, NumberForm),
+    Boolean(Box<BooleanForm>),
+    Calendar(Box<Calendar>),
 }
 
 pub(super) struct Padding {
@@ -173,41 +220,39 @@ pub(super) struct Padding {
 
 pub(super) struct Escape {
     /// The escape character, or the start of a block.
-    pub start: Literal,
+    pub start: Computed,
     /// Only a block has one.
-    pub end: Option<Literal>,
+    pub end: Option<Computed>,
     /// Makes text of the escape character, or of the block's end.
-    pub of_escape: Option<Literal>,
-}
-
-/// An earlier element: the one inside the current occurrence of `within`.
-#[derive(Clone, Copy)]
-pub(super) struct Reference {
-    pub target: u32,
-    pub within: u32,
-}
-
-pub(super) enum Test {
-    Constant(bool),
-    /// `is_known_before` says that the element comes before the term that is tested.
-    Equals {
-        reference: Reference,
-        literal: String,
-        is_known_before: bool,
-    },
+    pub of_escape: Option<Computed>,
 }
 
 impl Delimited {
     pub const BOTH: Delimited = Delimited { initiator: true, terminator: true };
 }
 
-impl Simple {
+impl ValueForm {
     /// Whether its bytes are characters.
     pub fn is_text(&self) -> bool {
-        matches!(
-            self.value,
-            ValueForm::Text
-                | ValueForm::Number(_, NumberForm::Standard(_) | NumberForm::Zoned { .. })
-        )
+        match self {
+            ValueForm::Text => true,
+            ValueForm::Bytes => false,
+            ValueForm::Number(_, form) => {
+                matches!(form, NumberForm::Standard(_) | NumberForm::Zoned { .. })
+            }
+            ValueForm::Boolean(form) => matches!(**form, BooleanForm::Text { .. }),
+            ValueForm::Calendar(calendar) => calendar.packing.is_none(),
+        }
+    }
+
+    /// Whether any byte may be part of it, so that no delimiter can end it.
+    pub fn is_binary(&self) -> bool {
+        match self {
+            ValueForm::Number(_, form) => {
+                matches!(form, NumberForm::Binary { .. } | NumberForm::Float { .. })
+            }
+            ValueForm::Boolean(_) => !self.is_text(),
+            _ => false,
+        }
     }
 }

@@ -1,22 +1,33 @@
 //! A subset of DFDL 1.0.
 //!
-//! `documents` loads a schema's files and `properties` says what applies to each part. `compile`,
-//! `simple` and `expression` turn that into a `grammar`, refusing all that is outside the subset.
-//! `parse` follows the grammar, with `occurrences` for repeats and separators, `element` for one
-//! element's content, `text` for delimiters and escapes, and `numbers` for values.
+//! Loading: `documents` reads a schema's files, and `layers` and `properties` say what applies to
+//! each part. `compile` turns that into a `grammar`, with `simple` for values and `statements` for
+//! what is computed. All that is outside the subset is refused there.
+//!
+//! Reading: `parse` follows the grammar, with `occurrences` for repeats and separators, `element` for
+//! one element's content, `bits` for places within a byte, and `text` and `escapes` for delimited
+//! text. `state` holds the variables.
 
+mod bits;
+mod booleans;
+mod calendars;
 mod compile;
 mod documents;
 mod element;
+mod escapes;
 mod expression;
 mod failure;
 mod grammar;
+mod layers;
 mod literal;
+mod number_forms;
 mod numbers;
 mod occurrences;
 mod parse;
 mod properties;
 mod simple;
+mod state;
+mod statements;
 mod text;
 
 use std::hash::Hasher;

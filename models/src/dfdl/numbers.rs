@@ -2,6 +2,9 @@
 
 use trommel_message::internal::Charset;
 
+use super::properties::Properties;
+use super::text::is_same;
+use crate::error::Loaded;
 use crate::number::{self, End, FloatForm, Number, Signed, Zones};
 
 #[derive(Clone, Copy)]
@@ -11,7 +14,30 @@ pub(super) enum NumberType {
     Float { most: f64 },
 }
 
-/// `None` leaves a byte order, or the kind of float, to the message's encoding.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum ByteOrder {
+    BigEndian,
+    LittleEndian,
+    OfMessage,
+}
+
+pub(super) fn byte_order(properties: &Properties<'_>) -> Loaded<ByteOrder> {
+    match properties.get("byteOrder")? {
+        setting if setting.is_left_to_message() => Ok(ByteOrder::OfMessage),
+        setting => setting.choice(&[
+            ("bigEndian", ByteOrder::BigEndian),
+            ("littleEndian", ByteOrder::LittleEndian),
+        ]),
+    }
+}
+
+impl ByteOrder {
+    pub fn is_little_endian(self, encoding: i32) -> bool {
+        self == ByteOrder::LittleEndian
+            || (self == ByteOrder::OfMessage && number::is_little_endian(encoding))
+    }
+}
+
 pub(super) enum NumberForm {
     Standard(Box<Standard>),
     Zoned {
@@ -20,7 +46,7 @@ pub(super) enum NumberForm {
         places: i32,
     },
     Binary {
-        is_little_endian: Option<bool>,
+        order: ByteOrder,
         places: i32,
     },
     /// `signs` are the only nibbles allowed for plus, minus, unsigned and zero.
@@ -31,8 +57,12 @@ pub(super) enum NumberForm {
     Bcd {
         places: i32,
     },
+    TillPacked {
+        places: i32,
+    },
     Float {
-        is_little_endian: Option<bool>,
+        order: ByteOrder,
+        /// `None` leaves it to the message.
         is_hexadecimal: Option<bool>,
     },
 }
@@ -48,6 +78,7 @@ pub(super) struct Standard {
     pub virtual_places: Option<i32>,
     pub exponent: String,
     pub zeros: Vec<String>,
+    pub ignores_case: bool,
     pub infinity: String,
     pub not_a_number: String,
 }
@@ -59,11 +90,20 @@ pub(super) enum Reading {
 }
 
 impl NumberType {
-    fn is_signed(self) -> bool {
+    pub fn is_signed(self) -> bool {
         !matches!(
             self,
             NumberType::Integer { least: 0, .. } | NumberType::Decimal { is_signed: false }
         )
+    }
+
+    /// As [`fit`](Self::fit), in an expression, which has only exact numbers.
+    pub fn holding(self, number: Number) -> Option<Number> {
+        Some(if let Reading::Exact(exact) = self.fit(Reading::Exact(number))? {
+            exact
+        } else {
+            number
+        })
     }
 
     /// `None` if the type cannot hold it.
@@ -87,29 +127,31 @@ impl NumberType {
 }
 
 impl NumberForm {
-    /// `bytes` are UTF-8 for a standard number, and otherwise as the body has them.
+    /// `bytes` are UTF-8 for a standard number, and otherwise as the body has them. `point` is
+    /// the decimal separator, if the data gave one.
     pub fn read(
         &self,
         bytes: &[u8],
         number_type: NumberType,
-        charset: Charset,
-        encoding: i32,
+        (charset, encoding): (Charset, i32),
+        point: Option<char>,
         work: &mut Vec<u8>,
     ) -> Option<Reading> {
         let exact = |digits, places: &i32| Some(Reading::Exact(Number { digits, places: *places }));
-        let is_little =
-            |stated: &Option<bool>| stated.unwrap_or(number::is_little_endian(encoding));
         match self {
-            NumberForm::Standard(standard) => standard.read(str::from_utf8(bytes).ok()?, work),
+            NumberForm::Standard(standard) => {
+                standard.read(str::from_utf8(bytes).ok()?, point, work)
+            }
             NumberForm::Zoned { sign, in_ascii, places } => {
                 let zones = if charset.is_ebcdic() { Zones::Ebcdic } else { *in_ascii };
                 exact(zones.read(bytes, *sign)?.value(), places)
             }
-            NumberForm::Binary { is_little_endian, places } => exact(
-                number::binary(bytes, is_little(is_little_endian), number_type.is_signed())?,
+            NumberForm::Binary { order, places } => exact(
+                number::binary(bytes, order.is_little_endian(encoding), number_type.is_signed())?,
                 places,
             ),
             NumberForm::Bcd { places } => exact(number::bcd(bytes)?, places),
+            NumberForm::TillPacked { places } => exact(number::till_packed(bytes)?, places),
             NumberForm::Packed { places, signs } => {
                 let (digits, sign) = number::packed(bytes)?;
                 let is_minus = match *signs {
@@ -122,12 +164,12 @@ impl NumberForm {
                 };
                 exact(Signed { is_minus, digits }.value(), places)
             }
-            NumberForm::Float { is_little_endian, is_hexadecimal } => {
+            NumberForm::Float { order, is_hexadecimal } => {
                 let form = match is_hexadecimal
                     .unwrap_or(FloatForm::of(encoding) == FloatForm::Hexadecimal)
                 {
                     true => FloatForm::Hexadecimal,
-                    false if is_little(is_little_endian) => FloatForm::LittleEndian,
+                    false if order.is_little_endian(encoding) => FloatForm::LittleEndian,
                     false => FloatForm::BigEndian,
                 };
                 form.read(bytes).map(Reading::Float)
@@ -137,9 +179,9 @@ impl NumberForm {
 }
 
 impl Standard {
-    fn read(&self, text: &str, work: &mut Vec<u8>) -> Option<Reading> {
+    fn read(&self, text: &str, point: Option<char>, work: &mut Vec<u8>) -> Option<Reading> {
         let text = if self.is_strict { text } else { text.trim() };
-        if self.zeros.iter().any(|zero| zero == text) {
+        if self.zeros.iter().any(|zero| is_same(zero, text, self.ignores_case)) {
             return Some(Reading::Exact(Number { digits: 0, places: 0 }));
         } else if !text.is_empty() && text == self.not_a_number {
             return Some(Reading::Float(f64::NAN));
@@ -159,22 +201,31 @@ impl Standard {
                     f64::INFINITY
                 }));
             }
-            let Number { digits, places } = self.unsigned(unsigned, work)?;
+            let Number { digits, places } = self.unsigned(unsigned, point, work)?;
             Some(Reading::Exact(Number { digits: Signed { is_minus, digits }.value(), places }))
         })
     }
 
-    fn unsigned(&self, text: &str, work: &mut Vec<u8>) -> Option<Number> {
+    fn unsigned<'t>(
+        &'t self,
+        text: &'t str,
+        point: Option<char>,
+        work: &mut Vec<u8>,
+    ) -> Option<Number> {
         work.clear();
         let mut take_digits = |text: &str| {
             let count = text.bytes().take_while(u8::is_ascii_digit).count();
             work.extend_from_slice(&text.as_bytes()[..count]);
             count
         };
+        let after_point = |text: &'t str| match point {
+            Some(point) => text.strip_prefix(point),
+            None => self.points.iter().find_map(|point| text.strip_prefix(point)),
+        };
         let mut size = take_digits(text);
         let (mut rest, mut groups) = (&text[size..], 1);
         while let Some((separator, last, others)) = &self.grouping
-            && !self.points.contains(separator)
+            && after_point(separator) != Some("")
             && let Some(after) = rest.strip_prefix(separator)
         {
             let fits = if groups == 1 { size <= *others } else { size == *others };
@@ -185,7 +236,7 @@ impl Standard {
                 .then_some(())?;
         }
         let mut places = self.virtual_places.unwrap_or(0);
-        if let Some(after) = self.points.iter().find_map(|point| rest.strip_prefix(point)) {
+        if let Some(after) = after_point(rest) {
             self.virtual_places.is_none().then_some(())?;
             size = take_digits(after);
             (rest, places) = (&after[size..], size.try_into().ok()?);

@@ -1,9 +1,16 @@
 //! The occurrences of a term, and the separators between them.
 
 use super::failure::{Cause, Step};
-use super::grammar::{Body, Occurs, Position, Separator, Sequence, Suppression, Term};
+use super::grammar::{Body, Occurs, Position, Sequence, Suppression, Term};
 use super::parse::{Found, Need, Parser};
-use super::text::{Scoped, within};
+use super::text::{Active, Scoped, within};
+
+/// A sequence's separator, as it is in this body.
+struct Separator {
+    delimiter: Active,
+    position: Position,
+    suppression: Suppression,
+}
 
 /// How far a sequence, or one branch of a choice, has come.
 pub(super) struct Row<'r> {
@@ -17,14 +24,8 @@ pub(super) struct Row<'r> {
 }
 
 impl<'r> Row<'r> {
-    pub fn unseparated(scope: Scoped<'r>) -> Row<'r> {
-        Row {
-            separator: None,
-            scope,
-            has_initiated_content: false,
-            has_started: false,
-            ends_empty: false,
-        }
+    pub fn unseparated(scope: Scoped<'r>, has_initiated_content: bool) -> Row<'r> {
+        Row { separator: None, scope, has_initiated_content, has_started: false, ends_empty: false }
     }
 
     fn separator_at(&self, position: Position) -> Option<&'r Separator> {
@@ -50,13 +51,18 @@ enum Slot {
     Missing,
 }
 
-impl Parser<'_, '_> {
-    pub fn sequence(&mut self, sequence: &Sequence, tag: u32, scope: Scoped<'_>) -> Step {
+impl<'p> Parser<'p, '_> {
+    pub fn sequence(&mut self, sequence: &'p Sequence, tag: u32, scope: Scoped<'_>) -> Step {
         let Sequence { separator, has_initiated_content, terms } = sequence;
+        let delimiter = self.activate(separator.as_ref().map(|it| &*it.delimiter), tag)?;
+        let separator = delimiter.zip(separator.as_ref()).map(|(delimiter, it)| Separator {
+            delimiter,
+            position: it.position,
+            suppression: it.suppression,
+        });
         let mut row = Row {
             separator: separator.as_ref(),
-            has_initiated_content: *has_initiated_content,
-            ..Row::unseparated(scope)
+            ..Row::unseparated(scope, *has_initiated_content)
         };
         terms.iter().try_for_each(|term| self.occurrences(term, &mut row, false))?;
         match row.ends_empty && row.suppression() == Suppression::TrailingEmptyStrict {
@@ -66,7 +72,7 @@ impl Parser<'_, '_> {
     }
 
     /// With `settles`, the first initiator settles the choice that the term is a branch of.
-    pub fn occurrences(&mut self, term: &Term, row: &mut Row<'_>, settles: bool) -> Step {
+    pub fn occurrences(&mut self, term: &'p Term, row: &mut Row<'_>, settles: bool) -> Step {
         let (required, least, most) = match &term.body {
             Body::Element(element) => match element.occurs {
                 Occurs::Counted(ref count) => {
@@ -104,14 +110,14 @@ impl Parser<'_, '_> {
         }
     }
 
-    fn inside(&mut self, term: &Term, row: &Row<'_>, need: Need) -> Step<Found> {
+    fn inside(&mut self, term: &'p Term, row: &Row<'_>, need: Need) -> Step<Found> {
         within(row.separator.map(|separator| &separator.delimiter), row.scope, |scope| {
             self.term(term, need, scope)
         })
     }
 
-    fn required(&mut self, term: &Term, row: &mut Row<'_>, need: Need) -> Step {
-        let start = self.at;
+    fn required(&mut self, term: &'p Term, row: &mut Row<'_>, need: Need) -> Step {
+        let start = self.position();
         let separated = self.separate(row.separator_before(), row, term.tag);
         // A group of optional elements that are all absent needs no separator.
         let may_vanish =
@@ -120,7 +126,7 @@ impl Parser<'_, '_> {
             return separated;
         }
         self.inside(term, row, need)?;
-        let has_vanished = may_vanish && self.at == start;
+        let has_vanished = may_vanish && self.position() == start;
         match separated
             .and_then(|()| self.separate(row.separator_at(Position::Postfix), row, term.tag))
         {
@@ -132,16 +138,23 @@ impl Parser<'_, '_> {
         Ok(())
     }
 
-    fn optional(&mut self, term: &Term, row: &mut Row<'_>, need: Need) -> Step<Slot> {
+    fn optional(&mut self, term: &'p Term, row: &mut Row<'_>, need: Need) -> Step<Slot> {
         let (start, before, postfix) =
-            (self.at, row.separator_before(), row.separator_at(Position::Postfix));
+            (self.position(), row.separator_before(), row.separator_at(Position::Postfix));
+        // Most optional fields are absent at the end of their segment, which needs no attempt.
+        if let Some(separator) = before
+            && self.peek(&separator.delimiter, row.scope)?.is_none()
+        {
+            self.note(self.at, term.tag, Cause::NoSeparator);
+            return self.spend(1).map(|()| Slot::Missing);
+        }
         let attempt = self.attempt(|parser| {
             parser.separate(before, row, term.tag)?;
             let found = parser.inside(term, row, need)?;
             parser.separate(postfix, row, term.tag)?;
             Ok(found)
         })?;
-        let has_moved = self.at > start;
+        let has_moved = self.position() > start;
         let slot = match attempt {
             Some((Found::Value, _)) if has_moved => Slot::Filled,
             // An empty first field takes no separator, and shows only by the one after it.
@@ -149,11 +162,11 @@ impl Parser<'_, '_> {
                 Slot::Filled
             }
             Some((_, nodes)) if has_moved => {
-                self.out.rewind(nodes);
+                self.rewind(nodes);
                 Slot::Empty
             }
             _ => {
-                attempt.inspect(|(_, nodes)| self.out.rewind(*nodes));
+                attempt.inspect(|(_, nodes)| self.rewind(*nodes));
                 self.empty_slot(row)?
             }
         };

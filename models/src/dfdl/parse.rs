@@ -1,16 +1,19 @@
 //! Following a grammar through a body, and going back where an attempt fails.
 
 use trommel_message::internal::model::{
-    Form, ModelInput, ModelReader, ModelWork, Writer, broken_body,
+    Encoded, Form, ModelInput, ModelReader, ModelWork, Writer, broken_body,
 };
-use trommel_message::internal::{Quoted, Scalar};
+use trommel_message::internal::{Charset, Quoted, Scalar};
 
+use super::expression::Value;
 use super::failure::{Cause, Failure, Step};
-use super::grammar::{Body, Choice, Count, Delimited, Grammar, Reference, Term, Test};
+use super::grammar::{Body, Choice, Count, Delimited, Discriminator, Grammar, Statements, Term};
 use super::occurrences::Row;
+use super::simple::SimpleType;
+use super::state::{Mark, State};
 use super::text::{Scoped, within};
 use crate::number::Number;
-use crate::reader::{Read, check_depth, with_stack};
+use crate::reader::{Read, Steps, check_depth, with_stack};
 
 #[derive(Clone, Copy)]
 pub(super) struct Need {
@@ -30,46 +33,46 @@ pub(super) enum Found {
 pub(super) struct Parser<'p, 'w> {
     pub grammar: &'p Grammar,
     pub out: &'p mut Writer<'w>,
-    /// Its `numbers` have the last node of each element.
     pub work: &'p mut ModelWork,
+    pub state: &'p mut State,
     pub bytes: &'p [u8],
     pub form: Form,
+    /// The first byte that is wholly unread, and how many bits of the one before it are.
     pub at: usize,
+    pub spare_bits: u8,
     /// The end of the innermost length.
     pub limit: usize,
     /// The attempts that can still be given up.
     open_attempts: usize,
     /// The mismatch that came furthest, which is most likely the one that is meant.
-    pub furthest: Option<(usize, u32, Cause)>,
-    steps: u64,
-    most_steps: u64,
+    pub furthest: Option<(usize, u32, Cause<'p>)>,
+    steps: Steps,
 }
 
-impl Parser<'_, '_> {
-    pub fn fail(&mut self, tag: u32, cause: Cause) -> Failure {
+impl<'p> Parser<'p, '_> {
+    pub fn fail(&mut self, tag: u32, cause: Cause<'p>) -> Failure {
         self.fail_at(self.at, tag, cause)
     }
 
-    pub fn fail_at(&mut self, at: usize, tag: u32, cause: Cause) -> Failure {
-        let replaces =
-            |(known, ..): (usize, _, _)| at > known || (at == known && self.open_attempts == 0);
-        if self.furthest.is_none_or(replaces) {
+    pub fn fail_at(&mut self, at: usize, tag: u32, cause: Cause<'p>) -> Failure {
+        if self.open_attempts == 0 {
+            self.furthest.take_if(|known| known.0 == at);
+        }
+        self.note(at, tag, cause);
+        Failure::Mismatch
+    }
+
+    /// Of something that may be absent.
+    #[inline]
+    pub fn note(&mut self, at: usize, tag: u32, cause: Cause<'p>) {
+        if self.furthest.is_none_or(|(known, ..)| at > known) {
             self.furthest = Some((at, tag, cause));
         }
-        Failure::Mismatch
     }
 
     #[inline]
     pub fn spend(&mut self, steps: u64) -> Step {
-        self.steps += steps;
-        match self.steps > self.most_steps {
-            true => Err(broken_body(format!(
-                "reading takes more than {} steps (limit `steps`)",
-                self.most_steps
-            ))
-            .into()),
-            false => Ok(()),
-        }
+        Ok(self.steps.spend(steps)?)
     }
 
     #[cold]
@@ -85,17 +88,18 @@ impl Parser<'_, '_> {
     pub fn attempt<T>(
         &mut self,
         run: impl FnOnce(&mut Self) -> Step<T>,
-    ) -> Step<Option<(T, [usize; 3])>> {
+    ) -> Step<Option<(T, Mark)>> {
         let (start, limit, nodes, outer) =
-            (self.at, self.limit, self.out.checkpoint(), self.open_attempts);
+            (self.position(), self.limit, self.mark(), self.open_attempts);
         self.open_attempts += 1;
         let result = run(self);
         let is_settled = self.open_attempts <= outer;
         self.open_attempts = self.open_attempts.min(outer);
         match result {
             Err(Failure::Mismatch) if !is_settled => {
-                (self.at, self.limit) = (start, limit);
-                self.out.rewind(nodes);
+                self.move_to(start);
+                self.limit = limit;
+                self.rewind(nodes);
                 Ok(None)
             }
             result => Ok(Some((result?, nodes))),
@@ -106,40 +110,27 @@ impl Parser<'_, '_> {
         self.open_attempts = self.open_attempts.saturating_sub(1);
     }
 
-    /// `None` if the element is absent.
-    pub fn value_of(&self, Reference { target, within }: Reference) -> Option<Scalar<'_>> {
-        let [node, around] = [target, within].map(|tag| self.work.numbers[tag as usize]);
-        self.out.tagged(node, target).filter(|_| node >= around)
-    }
-
-    fn number_of(&self, reference: Reference) -> Option<Number> {
-        match self.value_of(reference)? {
-            Scalar::Integer(number) => Some(Number { digits: number.into(), places: 0 }),
-            Scalar::Typed { text, .. } => Number::from_displayed(text),
-            Scalar::Float(number) => Number::parse(number.to_string().as_bytes()),
-            _ => None,
-        }
-    }
-
-    pub fn count(&mut self, count: &Count, tag: u32) -> Step<usize> {
-        let count = match *count {
-            Count::Constant(count) => Some(count),
-            Count::ValueOf(reference) => {
-                self.number_of(reference).and_then(|it| it.with_places(0)?.try_into().ok())
-            }
+    #[inline]
+    pub fn count(&mut self, count: &'p Count, tag: u32) -> Step<usize> {
+        let number = match count {
+            Count::Constant(count) => return Ok(*count),
+            Count::ValueOf(expression) => self.with_value(expression, tag, |_, value| {
+                Ok(if let Value::Number(number) = value { Some(number) } else { None })
+            })?,
+            Count::Prefix(prefix, _) => self.prefix(prefix)?,
         };
+        let count = number.and_then(|number| number.with_places(0)?.try_into().ok());
         count.ok_or_else(|| self.fail(tag, Cause::NoCount))
     }
 
-    fn passes(&self, test: &Test) -> bool {
-        match test {
-            Test::Constant(truth) => *truth,
-            Test::Equals { reference, literal, .. } => match self.value_of(*reference) {
-                Some(Scalar::Text(text)) => text == literal.as_bytes(),
-                _ => (self.number_of(*reference).zip(Number::parse(literal.as_bytes())))
-                    .is_some_and(|(value, literal)| value.compare(literal).is_eq()),
-            },
-        }
+    /// It is read as its element would be, and leaves no node.
+    fn prefix(&mut self, prefix: &'p Term) -> Step<Option<Number>> {
+        let (before, node) = (self.mark(), self.state.nodes[prefix.tag as usize]);
+        self.term(prefix, Need { is_required: true, settles: false }, None)?;
+        let number = self.out.tagged(before.tree[0], prefix.tag).and_then(Number::of_scalar);
+        self.rewind(before);
+        self.state.nodes[prefix.tag as usize] = node;
+        Ok(number)
     }
 
     /// The place so many bytes on.
@@ -151,35 +142,62 @@ impl Parser<'_, '_> {
         }
     }
 
-    pub fn term(&mut self, term: &Term, need: Need, scope: Scoped<'_>) -> Step<Found> {
+    pub fn term(&mut self, term: &'p Term, need: Need, scope: Scoped<'_>) -> Step<Found> {
         const SHALLOW: usize = 4;
         self.spend(1)?;
-        let parse = |parser: &mut Self| {
-            with_stack(term.depth > SHALLOW, || parser.framed(term, need, scope))
-        };
-        let Some(test) = &term.discriminator else { return parse(self) };
-        let is_known_before = matches!(test, Test::Equals { is_known_before: true, .. });
-        // The element's last occurrence must not stand in for this one.
-        if let (Body::Element(_), false) = (&term.body, is_known_before) {
-            self.work.numbers[term.tag as usize] = usize::MAX;
-        }
-        let (start, parsed) = (self.at, (!is_known_before).then(|| parse(self)));
-        // It counts even if the term has failed, as long as what it tests was read.
-        match (self.passes(test), parsed) {
-            (true, Some(Err(failure))) if matches!(test, Test::Constant(_)) => Err(failure),
-            (true, parsed) => {
-                self.settle();
-                parsed.unwrap_or_else(|| parse(self))
-            }
-            (false, Some(Err(failure))) => Err(failure),
-            (false, _) => Err(self.fail_at(start, term.tag, Cause::Discriminator)),
-        }
+        with_stack(term.depth > SHALLOW, || match &term.statements {
+            None => self.framed(term, need, scope),
+            Some(statements) => self.with_statements(term, statements, need, scope),
+        })
     }
 
-    fn framed(&mut self, term: &Term, need: Need, scope: Scoped<'_>) -> Step<Found> {
-        let (framing, start) = (&term.framing, self.at);
-        self.at = self.ahead(framing.leading_skip, term.tag)?;
-        self.at = self.ahead(self.at.next_multiple_of(framing.alignment) - self.at, term.tag)?;
+    fn with_statements(
+        &mut self,
+        term: &'p Term,
+        Statements { assignments, asserts, discriminator }: &'p Statements,
+        need: Need,
+        scope: Scoped<'_>,
+    ) -> Step<Found> {
+        let (start, tag, is_element) = (self.at, term.tag, matches!(term.body, Body::Element(_)));
+        let discriminate = |parser: &mut Self, it: &Discriminator| {
+            if !parser.is_true(&it.test, tag)? {
+                return Err(parser.fail_at(start, tag, Cause::Discriminator));
+            }
+            parser.settle();
+            Ok(())
+        };
+        let (early, late) = match discriminator {
+            Some(it) if it.is_known_before => (Some(it), None),
+            other => (None, other.as_ref()),
+        };
+        early.map(|it| discriminate(self, it)).transpose()?;
+        match is_element {
+            // The element's last occurrence must not stand in for this one.
+            true => self.state.nodes[tag as usize] = u32::MAX,
+            false => self.assign(assignments, tag)?,
+        }
+        let found = self.framed(term, need, scope).inspect_err(|failure| {
+            // It counts even if the term has failed, as long as what it tests was read.
+            if let Some(it) = late.filter(|it| !it.is_constant && failure.is_mismatch()) {
+                let furthest = self.furthest;
+                _ = discriminate(self, it);
+                self.furthest = furthest;
+            }
+        })?;
+        if is_element {
+            self.assign(assignments, tag)?;
+        }
+        for (test, message) in asserts {
+            if !self.is_true(test, tag)? {
+                return Err(self.fail_at(start, tag, Cause::Assert(message)));
+            }
+        }
+        late.map(|it| discriminate(self, it)).transpose().map(|_| found)
+    }
+
+    fn framed(&mut self, term: &'p Term, need: Need, scope: Scoped<'_>) -> Step<Found> {
+        let (framing, start) = (&term.framing, self.position());
+        self.skip(framing.leading_skip, framing.alignment, term.tag)?;
         let is_nil = match &term.body {
             Body::Element(element) => self.element(term, element, need, scope)?,
             Body::Sequence(sequence) => {
@@ -193,8 +211,8 @@ impl Parser<'_, '_> {
                 })?
             }
         };
-        self.at = self.ahead(framing.trailing_skip, term.tag)?;
-        Ok(if self.at > start || need.is_required || is_nil {
+        self.skip(framing.trailing_skip, 1, term.tag)?;
+        Ok(if self.position() > start || need.is_required || is_nil {
             Found::Value
         } else {
             Found::Nothing
@@ -210,14 +228,20 @@ impl Parser<'_, '_> {
         scope: Scoped<'_>,
         content: impl FnOnce(&mut Self, Scoped<'_>) -> Step<T>,
     ) -> Step<T> {
-        if let Some(initiator) = framing.initiator.as_ref().filter(|_| wanted.initiator) {
+        if framing.initiator.is_none() && framing.terminator.is_none() {
+            return content(self, scope);
+        }
+        let initiator = framing.initiator.as_deref().filter(|_| wanted.initiator);
+        if let Some(initiator) = &self.activate(initiator, *tag)? {
             if !self.eat(initiator, None)? {
                 return Err(self.fail(*tag, Cause::NoInitiator));
             } else if need.settles {
                 self.settle();
             }
         }
-        let terminator = framing.terminator.as_ref().filter(|_| wanted.terminator);
+        let terminator =
+            self.activate(framing.terminator.as_deref().filter(|_| wanted.terminator), *tag)?;
+        let terminator = terminator.as_ref();
         let result = within(terminator, scope, |scope| content(self, scope))?;
         let is_excused = framing.may_lack_final_terminator && self.at == self.bytes.len();
         match terminator {
@@ -230,16 +254,17 @@ impl Parser<'_, '_> {
 
     /// Within a length, the delimiters around it do not count. What `content` leaves is skipped.
     pub fn up_to(&mut self, end: usize, content: impl FnOnce(&mut Self) -> Step) -> Step {
+        self.need_whole_byte()?;
         let outer = std::mem::replace(&mut self.limit, end);
         content(self)?;
-        (self.at, self.limit) = (end, outer);
+        (self.at, self.spare_bits, self.limit) = (end, 0, outer);
         Ok(())
     }
 
-    fn choice(&mut self, choice: &Choice, tag: u32, scope: Scoped<'_>) -> Step {
+    fn choice(&mut self, choice: &'p Choice, tag: u32, scope: Scoped<'_>) -> Step {
         let branches = |parser: &mut Self, scope: Scoped<'_>| {
             for branch in &choice.branches {
-                let mut row = Row::unseparated(scope);
+                let mut row = Row::unseparated(scope, choice.has_initiated_content);
                 if parser
                     .attempt(|parser| {
                         parser.occurrences(branch, &mut row, choice.has_initiated_content)
@@ -259,11 +284,32 @@ impl Parser<'_, '_> {
 
     fn mismatch(&self) -> Option<String> {
         let (at, tag, cause) = self.furthest?;
-        Some(format!(
-            "at byte {at}, {} {}",
-            Quoted(&self.grammar.elements[tag as usize].name),
-            cause.text()
-        ))
+        Some(format!("at byte {at}, {} {cause}", Quoted(&self.grammar.elements[tag as usize].name)))
+    }
+
+    fn whole_body(&mut self) -> Read {
+        let (grammar, limit) = (self.grammar, self.limit);
+        let need = Need { is_required: true, settles: false };
+        let is_saved_text = grammar.is_text && !self.form.charset.is_some_and(Charset::is_ebcdic);
+        if is_saved_text && self.bytes.starts_with(b"\xEF\xBB\xBF") {
+            self.at = 3;
+        }
+        let is_added_by_editor = |byte: &u8| is_saved_text && matches!(byte, b'\r' | b'\n' | 0x1A);
+        match self.assign(&grammar.defaults, 0).and_then(|()| self.term(&grammar.root, need, None))
+        {
+            Ok(_) if self.bytes[self.at..].iter().all(is_added_by_editor) => Ok(()),
+            Ok(_) => {
+                let (root, end) = (Quoted(&grammar.elements[0].name), self.at);
+                let hint =
+                    self.mismatch().filter(|_| self.furthest.is_some_and(|(at, ..)| at >= end));
+                let hint = hint.map_or(String::new(), |hint| format!(" ({hint})"));
+                Err(broken_body(format!(
+                    "{root} ends at byte {end}, and the body has {limit}{hint}"
+                )))
+            }
+            Err(Failure::Mismatch) => Err(broken_body(self.mismatch().unwrap_or_default())),
+            Err(Failure::Fatal(error)) => Err(*error),
+        }
     }
 }
 
@@ -278,35 +324,33 @@ impl ModelReader for Grammar {
         ModelInput { form, depth, steps, work }: ModelInput<'_>,
     ) -> Read {
         check_depth(self.depth, depth)?;
-        // What an earlier message left there names no node with that element's tag.
-        work.numbers.resize(self.elements.len(), usize::MAX);
-        let (bytes, limit) = (out.source, out.source.len());
+        let kept = work.own.take().and_then(|kept| kept.downcast::<State>().ok());
+        let (mut state, bytes) = (kept.unwrap_or_default(), out.source);
+        state.start(self.elements.len(), self.variables);
         let mut parser = Parser {
             grammar: self,
             out,
             work,
+            state: &mut state,
             bytes,
             form,
             at: 0,
-            limit,
+            spare_bits: 0,
+            limit: bytes.len(),
             open_attempts: 0,
             furthest: None,
-            steps: 0,
-            most_steps: steps,
+            steps: Steps::up_to(steps),
         };
-        match parser.term(&self.root, Need { is_required: true, settles: false }, None) {
-            Ok(_) if parser.at == limit => Ok(()),
-            Ok(_) => {
-                let (root, end) = (Quoted(&self.elements[0].name), parser.at);
-                let hint =
-                    parser.mismatch().filter(|_| parser.furthest.is_some_and(|(at, ..)| at >= end));
-                let hint = hint.map_or(String::new(), |hint| format!(" ({hint})"));
-                Err(broken_body(format!(
-                    "{root} ends at byte {end}, and the body has {limit}{hint}"
-                )))
-            }
-            Err(Failure::Mismatch) => Err(broken_body(parser.mismatch().unwrap_or_default())),
-            Err(Failure::Fatal(error)) => Err(*error),
+        let result = parser.whole_body();
+        work.own = Some(state);
+        result
+    }
+
+    /// Only a time in no zone is left encoded.
+    fn value<'a>(&self, field: Encoded<'a>) -> Scalar<'a> {
+        match self.elements[field.tag as usize].simple {
+            Some(SimpleType::Calendar(kind)) => field.typed(kind.local(), field.bytes),
+            _ => Scalar::Null,
         }
     }
 

@@ -1,72 +1,32 @@
-//! Which DFDL properties apply to a part of a schema, by the rules of scope.
+//! The properties of one term, and their values.
 
-use ahash::AHashMap;
-use trommel_message::internal::{Charset, Quoted, did_you_mean};
+use std::borrow::Cow;
+use std::rc::Rc;
 
-use super::documents::{DFDL, Documents, EXTENSIONS, Global, Part};
-use super::expression::{self, Expression};
+use trommel_message::internal::{Charset, Quoted};
+
+use super::documents::Part;
+use super::expression;
 use super::grammar::Encoding;
+use super::layers::{Layer, READ_PROPERTIES};
 use super::literal::{self, Literal};
 use crate::ModelError;
 use crate::error::Loaded;
 
-/// The properties that are read, with their values in Daffodil's `GeneralFormat` if it has them.
-const READ: &str = "alignment=1 alignmentUnits=bytes binaryDecimalVirtualPoint binaryFloatRep=ieee \
-    binaryNumberCheckPolicy=lax binaryNumberRep=binary binaryPackedSignCodes \
-    bitOrder=mostSignificantBitFirst byteOrder=bigEndian choiceDispatchKey choiceLength \
-    choiceLengthKind=implicit decimalSigned=yes documentFinalTerminatorCanBeMissing=no \
-    emptyElementParsePolicy=treatAsEmpty emptyValueDelimiterPolicy=both encoding=US-ASCII \
-    escapeBlockEnd escapeBlockStart escapeCharacter escapeCharacterPolicy escapeEscapeCharacter \
-    escapeKind escapeSchemeRef= floating=no hiddenGroupRef ignoreCase=no initiatedContent=no \
-    initiator= inputValueCalc leadingSkip=0 length lengthKind=implicit lengthUnits=bytes nilKind \
-    nilValue nilValueDelimiterPolicy occursCount occursCountKind=implicit representation=text \
-    separator= separatorPosition=infix separatorSuppressionPolicy=anyEmpty sequenceKind=ordered \
-    terminator= textBidi=no textNumberCheckPolicy=lax textNumberJustification=right \
-    textNumberPadCharacter=%SP; textNumberPattern=#,##0.###;-#,##0.### textNumberRep=standard \
-    textStandardBase=10 textStandardDecimalSeparator=. textStandardExponentRep=E \
-    textStandardGroupingSeparator=, textStandardInfinityRep=Inf textStandardNaNRep=NaN \
-    textStandardZeroRep= textStringJustification=left textStringPadCharacter=%SP; textTrimKind=none \
-    textZonedSignStyle trailingSkip=0";
-
-/// Starts of the names of properties that affect only output, or only what is refused anyway.
-const IDLE: &str = "binaryBoolean binaryCalendar calendar choiceBranchKey encodingErrorPolicy \
-    extraEscapedCharacters fillByte generateEscapeBlock lengthPattern occursStopValue outputNewLine \
-    outputValueCalc prefixIncludesPrefixLength prefixLengthType textBidi textBoolean textCalendar \
-    textNumberRounding textOutputMinLength textPadKind truncateSpecifiedLengthString \
-    useNilForDefault utf16Width";
-
-fn read_properties() -> impl Iterator<Item = (&'static str, Option<&'static str>)> {
-    READ.split(' ').map(|entry| {
-        entry.split_once('=').map_or((entry, None), |(name, value)| (name, Some(value)))
-    })
-}
-
-/// IBM's schemas still use the names of DFDL's drafts.
-fn current_name<'d>(name: &'d str, value: &'d str) -> (&'d str, &'d str) {
-    match (name, value) {
-        ("textStandardExponentCharacter", _) => ("textStandardExponentRep", value),
-        ("separatorPolicy", "required") => ("separatorSuppressionPolicy", "never"),
-        ("separatorPolicy", "suppressed") => ("separatorSuppressionPolicy", "anyEmpty"),
-        ("separatorPolicy", "suppressedAtEndLax") => {
-            ("separatorSuppressionPolicy", "trailingEmpty")
-        }
-        ("separatorPolicy", "suppressedAtEndStrict") => {
-            ("separatorSuppressionPolicy", "trailingEmptyStrict")
-        }
-        other => other,
-    }
-}
-
 /// A property's value, and where it is written.
 #[derive(Clone, Copy)]
 pub(super) struct Setting<'d> {
-    name: &'d str,
+    pub name: &'d str,
     pub text: &'d str,
     pub part: Part<'d>,
-    offset: usize,
+    pub offset: usize,
 }
 
-impl Setting<'_> {
+impl<'d> Setting<'d> {
+    pub fn at(part: Part<'d>, name: &'d str, text: &'d str) -> Setting<'d> {
+        Setting { name, text, part, offset: part.node.range().start }
+    }
+
     /// `cause` goes on from the property and its value.
     pub fn error(&self, cause: &str) -> ModelError {
         self.part
@@ -77,23 +37,26 @@ impl Setting<'_> {
         self.error("is not supported")
     }
 
-    pub fn expression(&self) -> Loaded<Expression> {
-        expression::parse(self.text).ok_or_else(|| {
-            self.error("is not supported: an expression is a literal, a path, or `path eq literal`")
-        })
+    /// Its text, or that of the literal which is its expression.
+    pub fn constant(&self) -> Loaded<Cow<'d, str>> {
+        if !self.text.trim_start().starts_with('{') {
+            return Ok(self.text.into());
+        }
+        let expression = expression::parse(self.text, None).map_err(|cause| self.error(&cause))?;
+        let refuse = || self.error("is not supported: this property must be constant");
+        expression.constant().map(Cow::Owned).ok_or_else(refuse)
     }
 
-    /// Its text, or that of the literal which is its expression.
-    pub fn constant(&self) -> Loaded<String> {
-        match self.expression()? {
-            Expression::Literal(text) => Ok(text),
-            _ => Err(self.error("is not supported: this property must be constant")),
-        }
+    /// Whether it is an expression, and more than a literal.
+    pub fn is_computed(&self) -> bool {
+        self.text.trim_start().starts_with('{')
+            && expression::parse(self.text, None).ok().and_then(|it| it.constant()).is_none()
     }
 
     /// Whether it is `{$dfdl:name}`, which stands for the message's own.
     pub fn is_left_to_message(&self) -> bool {
-        matches!(expression::parse(self.text), Some(Expression::Variable(name)) if name == self.name)
+        let inside = self.text.trim().strip_prefix('{').and_then(|it| it.strip_suffix('}'));
+        inside.and_then(|it| it.trim().strip_prefix("$dfdl:")) == Some(self.name)
     }
 
     pub fn choice<T: Copy>(&self, choices: &[(&str, T)]) -> Loaded<T> {
@@ -125,149 +88,24 @@ impl Setting<'_> {
 
 /// All that applies to one term.
 pub(super) struct Properties<'d> {
-    term: Part<'d>,
-    settings: AHashMap<&'d str, Setting<'d>>,
-    pub discriminator: Option<Setting<'d>>,
+    pub term: Part<'d>,
+    pub layers: Vec<Rc<Layer<'d>>>,
 }
 
 impl<'d> Properties<'d> {
-    /// `parts` go from the use to the definition: an element's reference, the element, its types.
-    pub fn of(parts: &[Part<'d>], documents: &Documents<'d>) -> Loaded<Properties<'d>> {
-        let mut properties =
-            Properties { term: parts[0], settings: AHashMap::new(), discriminator: None };
-        for &part in parts {
-            properties.add_own(part, documents)?;
-        }
-        // Of defaults, those of the innermost definition win.
-        for format in parts.iter().rev().flat_map(|part| part.schema().annotations()) {
-            if format.kind() == "format" {
-                properties.add_annotation(format, documents, 0)?;
-            }
-        }
-        properties.add_general_format(parts[0]);
-        Ok(properties)
+    /// What no layer sets is as in `GeneralFormat`.
+    pub fn find(&self, name: &str) -> Option<Setting<'d>> {
+        self.layers.iter().find_map(|layer| layer.settings.get(name).copied()).or_else(|| {
+            let (&name, &text) = READ_PROPERTIES.get_key_value(name)?;
+            Some(Setting::at(self.term, name, text?))
+        })
     }
 
-    pub fn of_escape_scheme(scheme: Part<'d>, documents: &Documents<'d>) -> Loaded<Properties<'d>> {
-        let mut properties =
-            Properties { term: scheme, settings: AHashMap::new(), discriminator: None };
-        scheme
-            .all_children()
-            .try_for_each(|inner| properties.add_annotation(inner, documents, 0))?;
-        Ok(properties)
+    pub fn is_text(&self) -> Loaded<bool> {
+        self.get("representation")?.choice(&[("text", true), ("binary", false)])
     }
 
-    fn add_own(&mut self, part: Part<'d>, documents: &Documents<'d>) -> Loaded<()> {
-        let short =
-            part.node.attributes().filter(|it| matches!(it.namespace(), Some(DFDL | EXTENSIONS)));
-        for attribute in short.filter(|attribute| attribute.name() != "ref") {
-            self.add(attribute.name(), attribute.value(), part, attribute.range().start)?;
-        }
-        for annotation in part.annotations() {
-            match annotation.kind() {
-                "element" | "simpleType" | "sequence" | "choice" | "group" => {
-                    self.add_annotation(annotation, documents, 0)?
-                }
-                "discriminator" if self.discriminator.is_some() => {
-                    return Err(annotation.error("a term has at most one discriminator"));
-                }
-                "discriminator"
-                    if annotation
-                        .attribute("testKind")
-                        .is_some_and(|kind| kind != "expression") =>
-                {
-                    return Err(
-                        annotation.error("a discriminator's `testKind` must be `expression`")
-                    );
-                }
-                "discriminator" => {
-                    let text = annotation
-                        .attribute("test")
-                        .or(annotation.node.text())
-                        .unwrap_or("")
-                        .trim();
-                    let offset = annotation.node.range().start;
-                    self.discriminator =
-                        Some(Setting { name: "discriminator", text, part: annotation, offset });
-                }
-                _ => return Err(annotation.unsupported()),
-            }
-        }
-        let named = part.node.attribute((DFDL, "ref"));
-        named.map_or(Ok(()), |name| self.add_format(name, part, documents, 0))
-    }
-
-    fn add_annotation(
-        &mut self,
-        part: Part<'d>,
-        documents: &Documents<'d>,
-        depth: usize,
-    ) -> Loaded<()> {
-        let own = part
-            .node
-            .attributes()
-            .filter(|it| matches!(it.namespace(), None | Some(DFDL | EXTENSIONS)));
-        for attribute in own.filter(|attribute| attribute.name() != "ref") {
-            self.add(attribute.name(), attribute.value(), part, attribute.range().start)?;
-        }
-        for property in part.all_children().filter(|child| child.kind() == "property") {
-            let (name, text) = (property.attribute("name").unwrap_or(""), property.node.text());
-            self.add(name, text.unwrap_or(""), property, property.node.range().start)?;
-        }
-        part.attribute("ref").map_or(Ok(()), |name| self.add_format(name, part, documents, depth))
-    }
-
-    fn add_format(
-        &mut self,
-        name: &'d str,
-        user: Part<'d>,
-        documents: &Documents<'d>,
-        depth: usize,
-    ) -> Loaded<()> {
-        const DEEPEST: usize = 64;
-        if depth == DEEPEST {
-            return Err(user.error(format!("the format {} refers to itself", Quoted(name))));
-        }
-        if user.resolve(name)?.1.starts_with("GeneralFormat")
-            && documents.find(Global::Format, name, user)?.is_none()
-        {
-            self.add_general_format(user);
-            return Ok(());
-        }
-        let defined = documents
-            .get(Global::Format, name, user)?
-            .all_children()
-            .find(|part| part.kind() == "format");
-        defined.map_or(Ok(()), |format| self.add_annotation(format, documents, depth + 1))
-    }
-
-    fn add_general_format(&mut self, part: Part<'d>) {
-        let offset = part.node.range().start;
-        for (name, text) in read_properties().filter_map(|(name, text)| Some((name, text?))) {
-            self.settings.entry(name).or_insert(Setting { name, text, part, offset });
-        }
-    }
-
-    /// What is added first wins.
-    fn add(&mut self, name: &'d str, text: &'d str, part: Part<'d>, offset: usize) -> Loaded<()> {
-        let (name, text) = current_name(name, text);
-        if read_properties().any(|(known, _)| known == name) {
-            self.settings.entry(name).or_insert(Setting { name, text, part, offset });
-        } else if !IDLE.split(' ').any(|start| name.starts_with(start)) {
-            let near = did_you_mean(name, read_properties().map(|(known, _)| known));
-            return Err(part.error_at(
-                offset,
-                format!("the property {} is not supported{near}", Quoted(name)),
-            ));
-        }
-        Ok(())
-    }
-
-    pub fn find(&self, name: &str) -> Option<&Setting<'d>> {
-        self.settings.get(name)
-    }
-
-    pub fn get(&self, name: &str) -> Loaded<&Setting<'d>> {
+    pub fn get(&self, name: &str) -> Loaded<Setting<'d>> {
         self.find(name)
             .ok_or_else(|| self.term.error(format!("the property `{name}` is needed here")))
     }

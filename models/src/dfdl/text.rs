@@ -1,12 +1,12 @@
-//! Characters in a DFDL body: delimiters, padding and escapes.
+//! Characters in a DFDL body: delimiters and padding.
 
 use std::ops::Range;
 
-use trommel_message::internal::{Charset, Scalar};
+use trommel_message::internal::Charset;
 
-use super::failure::{Cause, Step};
-use super::grammar::{Delimiter, DelimiterText, Encoding, Escape, Padding};
-use super::literal::Piece;
+use super::failure::Step;
+use super::grammar::{Delimiter, Encoding, Padding};
+use super::literal::{Pattern, Piece, Starts};
 use super::parse::Parser;
 
 /// In other sets a character's start cannot be told from where it stands.
@@ -14,23 +14,40 @@ pub(super) fn can_scan(charset: &Charset) -> bool {
     matches!(charset, Charset::Utf8 | Charset::SingleByte(_))
 }
 
+pub(super) fn is_same(word: &str, text: &str, ignores_case: bool) -> bool {
+    let lower = |text| str::chars(text).flat_map(char::to_lowercase);
+    word == text || (ignores_case && lower(word).eq(lower(text)))
+}
+
+/// A delimiter, as it is in this body from its term's start on.
+#[derive(Clone, Copy)]
+pub(super) struct Active {
+    pattern: Pattern,
+    charset: Charset,
+    ignores_case: bool,
+}
+
 /// The separators and terminators around a place, the innermost first.
 pub(super) struct Scope<'s> {
-    pub delimiter: &'s Delimiter,
-    pub outer: Scoped<'s>,
+    delimiter: &'s Active,
+    outer: Scoped<'s>,
+    /// Of them all.
+    starts: Starts,
 }
 
 pub(super) type Scoped<'s> = Option<&'s Scope<'s>>;
 
+#[inline]
 pub(super) fn within<T>(
-    delimiter: Option<&Delimiter>,
+    delimiter: Option<&Active>,
     outer: Scoped<'_>,
     run: impl FnOnce(Scoped<'_>) -> T,
 ) -> T {
-    match delimiter {
-        Some(delimiter) => run(Some(&Scope { delimiter, outer })),
-        None => run(outer),
-    }
+    let scope = delimiter.map(|delimiter| {
+        let starts = delimiter.pattern.starts.or(outer.map_or(Starts::default(), |it| it.starts));
+        Scope { delimiter, outer, starts }
+    });
+    run(scope.as_ref().or(outer))
 }
 
 /// Some of the body, as characters.
@@ -73,7 +90,10 @@ impl Text<'_> {
             *steps += 1;
             match piece {
                 Piece::Char(wanted) if self.ignores_case => {
-                    self.take(at, |c| c == wanted || c.to_lowercase().eq(wanted.to_lowercase()))
+                    self.take(at, |c| match c.is_ascii() && wanted.is_ascii() {
+                        true => c.eq_ignore_ascii_case(&wanted),
+                        false => c.to_lowercase().eq(wanted.to_lowercase()),
+                    })
                 }
                 Piece::Char(wanted) => self.take(at, |c| c == wanted),
                 Piece::Byte(byte) => (self.bytes.get(at) == Some(&byte)).then_some(at + 1),
@@ -81,6 +101,7 @@ impl Text<'_> {
                     Some(end) => self.take(end, |c| c == '\n').or(Some(end)),
                     None => self.take(at, |c| matches!(c, '\n' | '\u{85}' | '\u{2028}')),
                 },
+                Piece::Or => None,
                 Piece::Space => self.take(at, char::is_whitespace),
                 Piece::AnySpaces => {
                     while let Some(end) = self.take(at, char::is_whitespace) {
@@ -129,112 +150,89 @@ impl<'p> Parser<'p, '_> {
         Ok(Text { bytes: &self.bytes[..self.limit], charset, ignores_case: false })
     }
 
-    /// The end of its longest alternative that stands at `at`.
-    fn end_of(&mut self, delimiter: &Delimiter, at: usize) -> Step<Option<usize>> {
-        let (text, mut steps) =
-            (Text { ignores_case: delimiter.ignores_case, ..self.text(delimiter.encoding)? }, 0);
-        let end = match &delimiter.text {
-            DelimiterText::OneOf(literals) => literals
-                .iter()
-                .filter_map(|literal| text.end_of(literal.iter().copied(), at, &mut steps))
-                .max(),
-            DelimiterText::ValueOf(reference) => match self.value_of(*reference) {
-                Some(Scalar::Text(value)) if let Ok(value) = str::from_utf8(value) => {
-                    text.end_of(value.chars().map(Piece::Char), at, &mut steps)
-                }
-                _ => None,
-            },
+    /// `None` if the data has made it empty.
+    #[inline]
+    pub fn activate(&mut self, delimiter: Option<&Delimiter>, tag: u32) -> Step<Option<Active>> {
+        let Some(&Delimiter { ref text, ignores_case, encoding }) = delimiter else {
+            return Ok(None);
         };
-        self.spend(steps)?;
-        Ok(end)
+        let Some(mut pattern) = self.pattern(text, tag)? else { return Ok(None) };
+        let charset = self.text(encoding)?.charset;
+        if charset.is_ebcdic() {
+            pattern.starts = Starts::ANY;
+        }
+        Ok(Some(Active { pattern, charset, ignores_case }))
     }
 
-    /// The end of the longest delimiter in scope that stands at `at` and takes something.
-    fn end_in_scope(&mut self, scope: Scoped<'_>, at: usize) -> Step<Option<usize>> {
-        std::iter::successors(scope, |scope| scope.outer).try_fold(None, |longest, scope| {
-            Ok(longest.max(self.end_of(scope.delimiter, at)?.filter(|&end| end > at)))
-        })
+    /// The end of its longest alternative that stands here.
+    #[inline]
+    fn end_of(&mut self, delimiter: &Active) -> Step<Option<usize>> {
+        let (&Active { pattern, charset, ignores_case }, bytes) =
+            (delimiter, &self.bytes[..self.limit]);
+        if !pattern.may_be_empty && !bytes.get(self.at).is_some_and(|&it| pattern.starts.may_be(it))
+        {
+            return Ok(None);
+        }
+        let (text, mut steps) = (Text { bytes, charset, ignores_case }, 0);
+        let alternatives = self.pieces(pattern).split(|piece| *piece == Piece::Or);
+        let end = alternatives
+            .filter_map(|it| text.end_of(it.iter().copied(), self.at, &mut steps))
+            .max();
+        self.spend(steps).map(|()| end)
+    }
+
+    /// The end of the longest delimiter in scope that stands here and takes something.
+    #[inline]
+    fn end_in_scope(&mut self, mut scope: Scoped<'_>) -> Step<Option<usize>> {
+        let (mut longest, next) = (None, self.bytes[..self.limit].get(self.at));
+        while let Some(inner) = scope.filter(|it| next.is_some_and(|&byte| it.starts.may_be(byte)))
+        {
+            longest = longest.max(self.end_of(inner.delimiter)?.filter(|&end| end > self.at));
+            scope = inner.outer;
+        }
+        Ok(longest)
     }
 
     /// Where the delimiter ends, if it comes next and no longer one of `outer` does.
-    pub fn peek(&mut self, delimiter: &Delimiter, outer: Scoped<'_>) -> Step<Option<usize>> {
-        let Some(end) = self.end_of(delimiter, self.at)? else { return Ok(None) };
-        Ok((end == self.at || self.end_in_scope(outer, self.at)? <= Some(end)).then_some(end))
+    #[inline]
+    pub fn peek(&mut self, delimiter: &Active, outer: Scoped<'_>) -> Step<Option<usize>> {
+        let Some(end) = self.end_of(delimiter)? else { return Ok(None) };
+        Ok((end == self.at || self.end_in_scope(outer)? <= Some(end)).then_some(end))
     }
 
-    pub fn eat(&mut self, delimiter: &Delimiter, outer: Scoped<'_>) -> Step<bool> {
-        Ok(self.peek(delimiter, outer)?.map(|end| self.at = end).is_some())
+    #[inline]
+    pub fn eat(&mut self, delimiter: &Active, outer: Scoped<'_>) -> Step<bool> {
+        Ok(self.peek(delimiter, outer)?.map(|end| (self.at, self.spare_bits) = (end, 0)).is_some())
     }
 
     /// Whether a delimited field would end here.
+    #[inline]
     pub fn is_at_end(&mut self, scope: Scoped<'_>) -> Step<bool> {
-        Ok(self.at == self.limit || self.end_in_scope(scope, self.at)?.is_some())
+        Ok(self.at == self.limit || self.end_in_scope(scope)?.is_some())
     }
 
-    /// Moves to the end of a delimited field. Without a `text`, it goes byte by byte.
-    pub fn scan(&mut self, text: Option<Text<'_>>, scope: Scoped<'_>) -> Step {
-        if scope.is_none() {
-            self.spend((self.limit - self.at) as u64 / 16)?;
-            self.at = self.limit;
-        }
-        while !self.is_at_end(scope)? {
+    /// Moves to the end of a delimited field, or to a byte before it that may be one of `stops`, and
+    /// says whether it is the end. Without a `text`, it goes byte by byte.
+    pub fn scan(
+        &mut self,
+        text: Option<Text<'_>>,
+        scope: Scoped<'_>,
+        stops: Option<Starts>,
+    ) -> Step<bool> {
+        let starts = scope.map(|it| it.starts).into_iter().chain(stops).reduce(Starts::or);
+        loop {
+            let rest = &self.bytes[self.at..self.limit];
+            let plain = starts.and_then(|starts| rest.iter().position(|&byte| starts.may_be(byte)));
+            self.at += plain.unwrap_or(rest.len());
+            self.spend(plain.unwrap_or(rest.len()) as u64 / 16)?;
+            if self.is_at_end(scope)? {
+                return Ok(true);
+            } else if stops.is_some_and(|stops| stops.may_be(self.bytes[self.at])) {
+                return Ok(false);
+            }
             self.at =
                 text.and_then(|text| text.char_at(self.at)).map_or(self.at + 1, |(_, end)| end);
+            self.spend(1)?;
         }
-        Ok(())
-    }
-
-    /// As [`scan`](Self::scan). Leaves the value, without padding and escapes, in `work.copy`.
-    pub fn scan_escaped(
-        &mut self,
-        text: Text<'_>,
-        escape: &Escape,
-        padding: Option<&Padding>,
-        scope: Scoped<'_>,
-        tag: u32,
-    ) -> Step {
-        let (mut steps, mut kept) = (0, 0);
-        self.work.copy.clear();
-        if let Some(padding) = padding.filter(|padding| padding.on_left) {
-            self.at = text.after_all(&padding.character, self.at, &mut steps);
-        }
-        let opening = escape.end.as_ref().zip(text.after(&escape.start, self.at, &mut steps));
-        self.at = opening.map_or(self.at, |(_, start)| start);
-        // What the escape-escape character turns into text.
-        let special =
-            opening.map(|(end, _)| end).or(Some(&escape.start).filter(|_| escape.end.is_none()));
-        loop {
-            self.spend(std::mem::take(&mut steps) + 1)?;
-            let mut after = |literal: Option<&Vec<Piece>>, at| text.after(literal?, at, &mut steps);
-            let literally = after(escape.of_escape.as_ref(), self.at)
-                .and_then(|from| Some(from..after(special, from)?));
-            let char_from = |from: usize| text.char_at(from).map(|(_, end)| from..end);
-            let (taken, may_be_padding) = match (literally, after(special, self.at)) {
-                (Some(literally), _) => (Some(literally), false),
-                (None, Some(end)) if opening.is_some() => {
-                    self.at = padding
-                        .map_or(end, |padding| text.after_all(&padding.character, end, &mut steps));
-                    return if self.is_at_end(scope)? {
-                        Ok(())
-                    } else {
-                        Err(self.fail(tag, Cause::TextAfterEscape))
-                    };
-                }
-                (None, Some(from)) => (char_from(from), false),
-                (None, None) if opening.is_none() && self.is_at_end(scope)? => break,
-                (None, None) => (char_from(self.at), opening.is_none()),
-            };
-            let taken = taken.ok_or_else(|| self.fail(tag, Cause::OpenEscape))?;
-            self.work.copy.extend_from_slice(&text.bytes[taken.clone()]);
-            let pads = |padding: &Padding| {
-                padding.on_right && text.after(&padding.character, taken.start, &mut 0).is_some()
-            };
-            if !(may_be_padding && padding.is_some_and(pads)) {
-                kept = self.work.copy.len();
-            }
-            self.at = taken.end;
-        }
-        self.work.copy.truncate(kept);
-        Ok(())
     }
 }

@@ -46,6 +46,12 @@ const BUILT_IN_DATA: [(u32, &str, u32); 5] = [
     (355, "EncodedText", 354),
 ];
 
+/// The other data fields of FIX 4.4 and 5.0 whose length has the tag before theirs.
+const UNNAMED_DATA: [u32; 19] = [
+    349, 351, 353, 357, 359, 361, 363, 365, 446, 619, 622, 1185, 1278, 1281, 1283, 1398, 1402,
+    1404, 1469,
+];
+
 /// The fields of a group or a message, each with its group if it counts one.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Members {
@@ -73,8 +79,10 @@ impl Dictionary {
                 .filter_map(|(tag, name)| Some((tag.parse().ok()?, (name.to_owned(), field_type))));
             dictionary.fields.extend(numbered);
         }
-        for (tag, name, length) in BUILT_IN_DATA {
-            dictionary.fields.insert(tag, (name.to_owned(), Type::Data(Some(length))));
+        let named = BUILT_IN_DATA.map(|(tag, name, length)| (tag, name.to_owned(), length));
+        let unnamed = UNNAMED_DATA.map(|tag| (tag, format!("T{tag}"), tag - 1));
+        for (tag, name, length) in named.into_iter().chain(unnamed) {
+            dictionary.fields.insert(tag, (name, Type::Data(Some(length))));
             dictionary.fields.insert(length, (format!("T{length}"), Type::Integer));
         }
         dictionary.groups = vec![
@@ -90,6 +98,10 @@ impl Dictionary {
             let mut loader =
                 Loader { schema, dictionary: &mut dictionary, tags, components, expansions: 0 };
             loader.load(document.root_element())?;
+        } else {
+            // Known beside a dictionary that lacks it, it would end that dictionary's parties.
+            dictionary.fields.insert(2376, ("PartyRoleQualifier".to_owned(), Type::Integer));
+            dictionary.groups[1].tags.insert(2376, None);
         }
         Ok(dictionary)
     }

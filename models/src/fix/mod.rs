@@ -1,21 +1,24 @@
 //! FIX in tag=value form.
+//!
+//! `dictionary` says what tags mean, `fields` finds the messages in a text and steps through their
+//! fields, and `tree` writes those with their groups.
 
 mod dictionary;
+mod fields;
+mod tree;
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
-use trommel_message::ContentError;
 use trommel_message::internal::model::{
-    Encoded, Form, ModelInput, ModelReader, Span, Stored, Writer, invalid_byte,
+    Encoded, Form, ModelInput, ModelReader, NextMessage, Span, Writer,
 };
 use trommel_message::internal::{Charset, Scalar, TextType};
 use trommel_selector::internal::fraction_micros;
 
-use self::dictionary::{Dictionary, Members, Type};
+use self::dictionary::{Dictionary, Type};
 use crate::Model;
 use crate::error::Loaded;
-use crate::reader::{Compiled, Names, Read, broken, check_depth, days, is_number, small_number};
+use crate::reader::{Compiled, Names, Read, check_depth, days, is_number, small_number};
 use crate::schema::Schema;
 
 const BEGIN_STRING: u32 = 8;
@@ -25,21 +28,39 @@ const MSG_TYPE: u32 = 35;
 const SOH: u8 = 1;
 
 struct Known {
-    name: Span,
     /// Empty if that is its name.
     alias: String,
     field_type: Type,
-    /// Whether it counts a group in some message.
-    may_count: bool,
+}
+
+/// What reading needs to know of a tag.
+#[derive(Clone, Copy, Default)]
+struct Meaning {
+    /// Empty for a high tag that is unknown.
+    name: Span,
+    /// Its place in [`Fix::known`].
+    known: u32,
+    role: Role,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Role {
+    #[default]
+    Text,
+    Typed,
+    /// Its value may hold the delimiter.
+    Data,
+    /// It frames the message, or counts a group in some message.
+    Structure,
 }
 
 struct Fix {
     root: Span,
     /// A node's tag is its place here. The first stands for every unknown field.
     known: Vec<Known>,
-    /// The places in `known`, by FIX's tags: the usual ones, and the rest.
-    low_tags: Vec<u32>,
-    high_tags: BTreeMap<u32, u32>,
+    /// By FIX's tags: the usual ones, and the rest.
+    low_tags: Vec<Meaning>,
+    high_tags: BTreeMap<u32, Meaning>,
     dictionary: Dictionary,
     verifies: bool,
 }
@@ -49,243 +70,30 @@ pub(crate) fn compile(
     schema: Option<&Schema>,
     names: &mut Names,
 ) -> Loaded<Compiled> {
-    let (dictionary, mut low_tags, mut high_tags) =
-        (Dictionary::new(schema)?, vec![0; 2048], BTreeMap::new());
-    let unknown = Known {
-        name: Span::default(),
-        alias: String::new(),
-        field_type: Type::Character,
-        may_count: false,
-    };
-    let mut known = vec![unknown];
-    for (&tag, (name, field_type)) in &dictionary.fields {
-        match low_tags.get_mut(tag as usize) {
-            Some(place) => *place = known.len() as u32,
-            None => _ = high_tags.insert(tag, known.len() as u32),
-        }
+    let (dictionary, mut high_tags) = (Dictionary::new(schema)?, BTreeMap::new());
+    let unknown = |tag| Meaning { name: names.add(&format!("T{tag}")), ..Meaning::default() };
+    let mut low_tags: Vec<_> = (0..2048).map(unknown).collect();
+    let mut known = vec![Known { alias: String::new(), field_type: Type::Character }];
+    for (&tag, &(ref name, field_type)) in &dictionary.fields {
         let mut scopes = dictionary.messages.values().chain([&dictionary.common]);
-        known.push(Known {
-            name: names.add(name),
-            alias: Some(format!("T{tag}")).filter(|alias| alias != name).unwrap_or_default(),
-            field_type: *field_type,
-            may_count: scopes.any(|groups| groups.contains_key(&tag)),
-        });
+        let role = match (tag, field_type) {
+            (BEGIN_STRING | BODY_LENGTH | CHECK_SUM | MSG_TYPE, _) => Role::Structure,
+            (_, Type::Data(_)) => Role::Data,
+            _ if scopes.any(|groups| groups.contains_key(&tag)) => Role::Structure,
+            (_, Type::Character) => Role::Text,
+            _ => Role::Typed,
+        };
+        let meaning = Meaning { name: names.add(name), known: known.len() as u32, role };
+        match low_tags.get_mut(tag as usize) {
+            Some(place) => *place = meaning,
+            None => _ = high_tags.insert(tag, meaning),
+        }
+        let alias = Some(format!("T{tag}")).filter(|alias| alias != name).unwrap_or_default();
+        known.push(Known { alias, field_type });
     }
     let (root, verifies) = (Some(dictionary.outline()), model.verify.unwrap_or(false));
     let reader = Fix { root: names.add("FIX"), known, low_tags, high_tags, dictionary, verifies };
     Ok(Compiled { root, reader: Box::new(reader) })
-}
-
-#[derive(Clone, Default)]
-struct Field {
-    tag: u32,
-    /// Its place in [`Fix::known`].
-    known: u32,
-    start: usize,
-    value: Range<usize>,
-}
-
-struct Reader<'r, 'w> {
-    model: &'r Fix,
-    out: &'r mut Writer<'w>,
-    /// The body with its markup in ASCII, byte for byte.
-    text: &'r [u8],
-    form: Form,
-    /// `None` if the body's text needs neither converting nor checking.
-    converted: Option<Charset>,
-    buffer: &'r mut Vec<u8>,
-    most_depth: usize,
-    delimiter: u8,
-    /// The field that is read, but not yet in the tree.
-    field: Field,
-}
-
-impl<'r> Reader<'r, '_> {
-    /// Reads the field at `start`.
-    #[inline(always)]
-    fn read_field(&mut self, start: usize) -> Read {
-        let rest = self.text.get(start..).unwrap_or_default();
-        let (mut tag, mut digits) = (0, 0);
-        while let Some(digit @ b'0'..=b'9') = rest.get(digits).filter(|_| digits < 9) {
-            (tag, digits) = (tag * 10 + u32::from(digit - b'0'), digits + 1);
-        }
-        let (Some(b'='), 1..) = (rest.get(digits), digits) else {
-            return Err(self.no_field(start));
-        };
-        let (from, rest, model) = (start + digits + 1, &rest[digits + 1..], self.model);
-        let known = model
-            .low_tags
-            .get(tag as usize)
-            .or_else(|| model.high_tags.get(&tag))
-            .copied()
-            .unwrap_or(0);
-        let length = match model.known[known as usize].field_type {
-            Type::Data(length_tag) => Some(self.data_length(tag, length_tag, from)?),
-            _ if tag == CHECK_SUM => rest
-                .iter()
-                .position(|&byte| byte == self.delimiter || matches!(byte, b'\r' | b'\n')),
-            _ => rest.iter().position(|&byte| byte == self.delimiter),
-        };
-        let value = from..from + length.unwrap_or(rest.len());
-        if value.is_empty() {
-            return Err(broken(start, &format!("tag {tag} has no value")));
-        }
-        self.field = Field { tag, known, start, value };
-        Ok(())
-    }
-
-    #[cold]
-    fn no_field(&self, at: usize) -> ContentError {
-        let rest = self.text.get(at..).unwrap_or_default();
-        let field = rest.split(|&byte| byte == self.delimiter).next().unwrap_or_default();
-        broken(
-            at.min(self.text.len()),
-            match field.contains(&b'=') {
-                _ if rest.trim_ascii().is_empty() => "the message ends without tag 10",
-                true => "a tag is not a number",
-                false => "a field has no `=`",
-            },
-        )
-    }
-
-    fn data_length(&self, tag: u32, length_tag: Option<u32>, from: usize) -> Read<usize> {
-        let before =
-            Some(&self.field).filter(|field| length_tag.is_none_or(|tag| tag == field.tag));
-        let length = before.and_then(|field| small_number(&self.text[field.value.clone()]));
-        match length.map(|length| length as usize) {
-            Some(length) if self.text.get(from + length) == Some(&self.delimiter) => Ok(length),
-            Some(_) => {
-                Err(broken(from, &format!("tag {tag} is not as long as the field before it says")))
-            }
-            None => Err(broken(from, &format!("tag {tag} does not follow its length"))),
-        }
-    }
-
-    #[inline(always)]
-    fn advance(&mut self) -> Read {
-        self.read_field(self.field.value.end + 1)
-    }
-
-    #[inline(always)]
-    fn name(&mut self) -> Read<Span> {
-        if self.field.known != 0 {
-            return Ok(self.model.known[self.field.known as usize].name);
-        }
-        let (mark, digits) =
-            (self.out.mark(), &self.text[self.field.start..self.field.value.start - 1]);
-        let zeros = digits[..digits.len() - 1].iter().take_while(|&&digit| digit == b'0').count();
-        self.out.append(b"T")?;
-        self.out.append(&digits[zeros..])?;
-        Ok(self.out.since(mark))
-    }
-
-    #[inline(always)]
-    fn add_field(&mut self) -> Read {
-        let (name, Field { known, value, .. }) = (self.name()?, self.field.clone());
-        let value = match (self.model.known[known as usize].field_type, Span::of(value)) {
-            (Type::Data(_), span) => Stored::encoded(span),
-            (Type::Character, span) => Stored::text(self.in_utf8(span)?),
-            (_, span) => Stored::encoded(self.in_utf8(span)?),
-        };
-        self.out.add(name, known, value).map(drop)
-    }
-
-    #[inline(always)]
-    fn in_utf8(&mut self, span: Span) -> Read<Span> {
-        let Some(charset) = self.converted else { return Ok(span) };
-        self.buffer.clear();
-        let invalid = |at: usize| invalid_byte(span.range().start + at, self.form.ccsid);
-        charset.decode(&self.out.source[span.range()], self.buffer).map_err(invalid)?;
-        self.out.span(self.buffer)
-    }
-
-    /// The current field is its count. A dictionary bounds the depth.
-    fn group(&mut self, members: &'r Members, depth: usize) -> Read {
-        let (counter, name, mut entries) = (self.field.clone(), self.name()?, 0);
-        self.advance()?;
-        while self.field.tag == members.first {
-            check_depth(depth + 1, self.most_depth)?;
-            let (node, start) = (self.out.add_group(name, counter.known)?, self.field.start);
-            while (self.field.tag != members.first || self.field.start == start)
-                && let Some(&inner) = members.tags.get(&self.field.tag)
-            {
-                match inner {
-                    Some(inner) => self.group(&self.model.dictionary.groups[inner], depth + 1)?,
-                    None => self.add_field().and_then(|()| self.advance())?,
-                }
-            }
-            self.out.close(node);
-            entries += 1;
-        }
-        if small_number(&self.text[counter.value]) != Some(entries) {
-            let cause =
-                format!("tag {} does not count the {entries} entries of its group", counter.tag);
-            return Err(broken(counter.start, &cause));
-        }
-        Ok(())
-    }
-
-    /// Gives its end.
-    fn message(&mut self, start: usize) -> Read<usize> {
-        let (text, dictionary) = (self.text, &self.model.dictionary);
-        let delimiter = text[start..].iter().find(|&&byte| matches!(byte, SOH | b'|'));
-        self.delimiter =
-            *delimiter.filter(|_| text[start..].starts_with(b"8=")).ok_or_else(|| {
-                broken(
-                    start,
-                    "a message must start with `8=`, and have SOH or `|` after each field",
-                )
-            })?;
-        let node = self.out.add_group(self.model.root, 0)?;
-        self.read_field(start)?;
-        let (mut message_type, mut length) = (0..0, None);
-        while self.field.tag != CHECK_SUM {
-            let Field { tag, known, .. } = self.field;
-            match tag {
-                BEGIN_STRING if self.field.start > start => {
-                    return Err(broken(
-                        self.field.start,
-                        "a message starts, but the last lacks tag 10",
-                    ));
-                }
-                BODY_LENGTH if length.is_none() => length = Some(self.field.value.clone()),
-                MSG_TYPE if message_type.is_empty() => message_type = self.field.value.clone(),
-                _ => {}
-            }
-            let group = self.model.known[known as usize].may_count.then(|| {
-                let own = dictionary.messages.get(&text[message_type.clone()]);
-                own.and_then(|groups| groups.get(&tag)).or(dictionary.common.get(&tag))
-            });
-            match group.flatten() {
-                Some(&group) => self.group(&dictionary.groups[group], 2)?,
-                None => self.add_field().and_then(|()| self.advance())?,
-            }
-        }
-        self.add_field()?;
-        self.out.close(node);
-        if self.model.verifies {
-            self.verify(start, length)?;
-        }
-        Ok(self.field.value.end
-            + usize::from(text.get(self.field.value.end) == Some(&self.delimiter)))
-    }
-
-    /// The current field is the checksum.
-    fn verify(&self, start: usize, length: Option<Range<usize>>) -> Read {
-        let (end, delimiter) = (self.field.start, self.delimiter);
-        let length = length.ok_or_else(|| broken(start, "the message lacks tag 9 (`verify`)"))?;
-        let actual = end - length.end - 1;
-        if small_number(&self.text[length.clone()]) != Some(actual as u32) {
-            return Err(broken(length.start, &format!("BodyLength should be {actual} (`verify`)")));
-        }
-        let add =
-            |sum: u8, &byte: &u8| sum.wrapping_add(if byte == delimiter { SOH } else { byte });
-        let sum = self.text[start..end].iter().fold(0, add);
-        match small_number(&self.text[self.field.value.clone()]) == Some(sum.into()) {
-            true => Ok(()),
-            false => Err(broken(end, &format!("CheckSum should be {sum:03} (`verify`)"))),
-        }
-    }
 }
 
 /// `YYYYMMDD-HH:MM:SS`, with an optional fraction. In microseconds since 1970.
@@ -313,45 +121,17 @@ impl ModelReader for Fix {
         matches!(form.charset, Some(Charset::Utf16 { .. }))
     }
 
-    fn read(
-        &self,
-        out: &mut Writer<'_>,
-        ModelInput { form, depth, work, .. }: ModelInput<'_>,
-    ) -> Read {
-        check_depth(2, depth)?;
-        let (charset, mut text) = (form.known_charset()?, out.source);
-        let converted = Some(charset).filter(|charset| charset.is_ebcdic() || !text.is_ascii());
-        if let Some(table) = charset.single_bytes().filter(|_| charset.is_ebcdic()) {
-            work.copy.clear();
-            work.copy.extend(text.iter().map(|&byte| match table[usize::from(byte)] {
-                0x85 => b'\n',
-                unit => u8::try_from(unit).unwrap_or(b'?'),
-            }));
-            text = &work.copy;
-        }
-        let mut at = if text.starts_with(b"\xEF\xBB\xBF") { 3 } else { 0 };
-        let (buffer, field) = (&mut work.text, Field::default());
-        let mut reader = Reader {
-            model: self,
-            out,
-            text,
-            form,
-            converted,
-            buffer,
-            most_depth: depth,
-            delimiter: SOH,
-            field,
-        };
-        loop {
-            at += text[at..]
-                .iter()
-                .take_while(|byte| byte.is_ascii_whitespace() || **byte == 0)
-                .count();
-            if at == text.len() {
-                return Ok(());
-            }
-            at = reader.message(at)?;
-        }
+    fn read(&self, out: &mut Writer<'_>, input: ModelInput<'_>) -> Read {
+        check_depth(2, input.depth)?;
+        tree::write(self, out, input)
+    }
+
+    fn has_batches(&self) -> bool {
+        true
+    }
+
+    fn next_message(&self, text: &[u8], is_all: bool) -> NextMessage {
+        fields::next_message(self, text, is_all)
     }
 
     fn value<'a>(&self, field: Encoded<'a>) -> Scalar<'a> {

@@ -1,23 +1,31 @@
-//! SWIFT MT: messages in blocks, and statement files without them. `fields` has block 4.
+//! SWIFT MT: messages in blocks, and statement files without them.
+//!
+//! `frame` finds each message and its blocks, and this file writes the blocks that hold no lines.
+//! For block 4, `lines` finds the lines, `tags` and `parts` say what a field has, and `fields`
+//! writes it.
 
 mod fields;
+mod frame;
+mod lines;
+mod outline;
+mod parts;
+mod tags;
 
 use std::ops::Range;
 
-use memchr::memmem;
+use trommel_message::internal::Scalar;
 use trommel_message::internal::model::{
-    Encoded, Form, ModelInput, ModelReader, Span, Stored, Writer,
+    Encoded, Form, ModelInput, ModelReader, NextMessage, Span, Stored, Writer,
 };
-use trommel_message::internal::{Outline, Scalar};
 
-use self::fields::Ending;
-use crate::reader::{
-    Compiled, Names, Read, broken, check_depth, field, group, is_number, repeating,
-};
+use self::frame::{Frame, closing_brace};
+use self::tags::FieldTags;
+use crate::reader::{Compiled, Names, Read, broken, check_depth};
 
 macro_rules! names {
     ($($name:ident)*) => {
         #[derive(Clone, Copy)]
+        #[allow(clippy::upper_case_acronyms, reason = "they are the names in the tree")]
         enum Name { $($name),* }
 
         const NAMES: &[&str] = &[$(stringify!($name)),*];
@@ -25,11 +33,24 @@ macro_rules! names {
 }
 
 names! {
-    Block1 Block2 Block3 Block4 Block5 Sender Receiver
+    MT Ack Rejected ErrorCode Block1 Block2 Block3 Block4 Block5 Sender Receiver
     ApplicationId ServiceId LogicalTerminal SessionNumber SequenceNumber
     Direction MessageType Address Priority InputTime InputDate OutputDate OutputTime
-    Line Date EntryDate Mark FundsCode Currency Amount TransactionType Reference BankReference
-    Account Qualifier Data
+    Option Line Date EntryDate Mark FundsCode Currency Amount Count Type TransactionType Reference
+    BankReference Account BIC Qualifier Data
+}
+
+/// What a node is, as far as its value and its second name go.
+#[derive(Clone, Copy)]
+enum Tag {
+    Text,
+    Bad,
+    Date,
+    Amount,
+    NegativeAmount,
+    Count,
+    /// A field of block 4 has this plus its number.
+    FirstField,
 }
 
 /// The parts of a block, each with its offset and its width.
@@ -61,40 +82,14 @@ const OUTPUT: Layout = &[
 
 struct Swift {
     names: Vec<Span>,
-    message: Span,
-    bic: Span,
-    first_block: memmem::Finder<'static>,
-}
-
-fn text_outline(name: Name) -> Outline {
-    field(NAMES[name as usize], "CHARACTER")
+    tags: FieldTags,
 }
 
 pub(crate) fn compile(names: &mut Names) -> Compiled {
-    let block = |name: Name, layout: Layout| {
-        group(NAMES[name as usize], layout.iter().map(|part| text_outline(part.0)).collect())
-    };
-    let tagged = |name: Name, usual: [&str; 2]| Outline {
-        others: Some(|_| true),
-        note: "and a field for each other tag".into(),
-        ..group(NAMES[name as usize], usual.map(|tag| field(tag, "CHARACTER")).into())
-    };
-    let parts = vec![
-        block(Name::Block1, BASIC),
-        block(Name::Block2, OUTPUT),
-        text_outline(Name::Sender),
-        text_outline(Name::Receiver),
-        tagged(Name::Block3, ["F108", "F121"]),
-        fields::outline(),
-        tagged(Name::Block5, ["CHK", "MAC"]),
-    ];
-    let reader = Swift {
-        names: NAMES.iter().map(|name| names.add(name)).collect(),
-        message: names.add("MT"),
-        bic: names.add("BIC"),
-        first_block: memmem::Finder::new(b"{1:"),
-    };
-    Compiled { root: Some(repeating(group("MT", parts))), reader: Box::new(reader) }
+    let tags = FieldTags::new(names);
+    let root = Some(outline::message(&tags));
+    let names = NAMES.iter().map(|name| names.add(name)).collect();
+    Compiled { root, reader: Box::new(Swift { names, tags }) }
 }
 
 struct Reader<'r, 'w> {
@@ -107,70 +102,54 @@ struct Reader<'r, 'w> {
 
 impl Reader<'_, '_> {
     fn open(&mut self, name: Name) -> Read<u32> {
-        self.out.add_group(self.model.names[name as usize], 0)
+        self.out.add_group(self.model.names[name as usize], Tag::Text as u32)
+    }
+
+    #[inline]
+    fn add_value(&mut self, name: Name, tag: Tag, value: Stored) -> Read {
+        self.out.add(self.model.names[name as usize], tag as u32, value).map(drop)
+    }
+
+    #[inline]
+    fn add_span(&mut self, name: Name, span: Span) -> Read {
+        self.add_value(name, Tag::Text, Stored::text(span))
     }
 
     #[inline]
     fn add(&mut self, name: Name, place: Range<usize>) -> Read {
-        self.out.add(self.model.names[name as usize], 0, Stored::text(Span::of(place))).map(drop)
+        self.add_span(name, Span::of(place))
     }
 
-    /// `F` and the tag.
     #[inline]
-    fn field_name(&mut self, tag: &[u8]) -> Read<Span> {
+    fn add_encoded(&mut self, name: Name, tag: Tag, place: Range<usize>) -> Read {
+        self.add_value(name, tag, Stored::encoded(Span::of(place)))
+    }
+
+    /// The tag, with `F` before a number.
+    #[inline]
+    fn tag_name(&mut self, tag: &[u8]) -> Read<Span> {
+        if !tag.first().is_some_and(u8::is_ascii_digit) {
+            return self.out.span(tag);
+        }
         let mark = self.out.mark();
         self.out.append(b"F")?;
         self.out.append(tag)?;
         Ok(self.out.since(mark))
     }
 
-    /// The place of the brace that closes the one at `start`.
-    fn closing(&self, start: usize) -> Read<usize> {
-        let mut depth = 0_usize;
-        let closes = |&at: &usize| {
-            depth = if self.text[start + at] == b'{' { depth + 1 } else { depth - 1 };
-            depth == 0
-        };
-        let found = memchr::memchr2_iter(b'{', b'}', &self.text[start..]).find(closes);
-        found.map(|at| start + at).ok_or_else(|| broken(start, "the block is not closed"))
-    }
-
-    /// Reads the message at `start`, and gives the start of the next.
-    fn message(&mut self, start: usize) -> Read<Option<usize>> {
-        let (node, mut at) = (self.out.add_group(self.model.message, 0)?, start);
-        let next = loop {
-            at = self.block(at, start)?;
-            match memchr::memchr(b'{', &self.text[at..]).map(|found| at + found) {
-                Some(found) if !self.text[found..].starts_with(b"{1:") => at = found,
-                next => break next,
-            }
-        };
+    fn message(&mut self, frame: Frame) -> Read {
+        let node = self.open(Name::MT)?;
+        let [basic, application, user, text, trailer] = frame.blocks;
+        frame.acknowledgment.map(|content| self.tagged_block(Name::Ack, content)).transpose()?;
+        let terminal = basic.as_ref().map(|content| content.start + 3);
+        basic.map(|content| self.fixed_block(Name::Block1, BASIC, 25, content)).transpose()?;
+        application.map(|content| self.application_block(content, terminal)).transpose()?;
+        user.map(|content| self.tagged_block(Name::Block3, content)).transpose()?;
+        text.map(|content| self.tagged_block(Name::Block4, content)).transpose()?;
+        frame.fields.map(|lines| self.fields(&lines)).transpose()?;
+        trailer.map(|content| self.tagged_block(Name::Block5, content)).transpose()?;
         self.out.close(node);
-        Ok(next)
-    }
-
-    /// Gives its end. `first` is the start of block 1.
-    fn block(&mut self, start: usize, first: usize) -> Read<usize> {
-        let (number, content) = match self.text[start + 1..] {
-            [number, b':', ..] => (number, start + 3),
-            _ => (0, start),
-        };
-        if number == b'4' && !matches!(self.text[content..].trim_ascii_start(), [b'{' | b'}', ..]) {
-            let end = self.text_block(content, Ending::Brace)?;
-            return end.ok_or_else(|| {
-                broken(start, "block 4 is not closed by a line that starts with `-}`")
-            });
-        }
-        let content = content..self.closing(start)?;
-        match number {
-            b'1' => self.fixed_block(Name::Block1, BASIC, 25, content.clone())?,
-            b'2' => self.application_block(content.clone(), first + 6)?,
-            b'3' => self.tagged_block(Name::Block3, content.clone())?,
-            b'4' => self.tagged_block(Name::Block4, content.clone())?,
-            b'5' => self.tagged_block(Name::Block5, content.clone())?,
-            _ => {}
-        }
-        Ok(content.end + 1)
+        Ok(())
     }
 
     fn fixed_block(
@@ -198,65 +177,48 @@ impl Reader<'_, '_> {
     }
 
     /// `terminal` is where block 1 has its address.
-    fn application_block(&mut self, content: Range<usize>, terminal: usize) -> Read {
+    fn application_block(&mut self, content: Range<usize>, terminal: Option<usize>) -> Read {
+        let (early, late) = (Some(content.start + 4), Some(content.start + 14));
         let (layout, least, parties) = match self.text[content.clone()] {
-            [b'O', ..] => (OUTPUT, 46, [content.start + 14, terminal]),
-            [b'I', ..] | [] => (INPUT, 16, [terminal, content.start + 4]),
+            // Banks export statements with the input's layout, and the sender's address.
+            [b'O', _, _, _, b'A'..=b'Z', ..] if content.len() < 46 => {
+                (INPUT, 16, [early, terminal])
+            }
+            [b'O', ..] => (OUTPUT, 46, [late, terminal]),
+            [b'I', ..] | [] => (INPUT, 16, [terminal, early]),
             _ => return Err(broken(content.start, "Block2 starts with neither `I` nor `O`")),
         };
         self.fixed_block(Name::Block2, layout, least, content)?;
-        self.add(Name::Sender, parties[0]..parties[0] + 12)?;
-        self.add(Name::Receiver, parties[1]..parties[1] + 12)
+        for (name, start) in [Name::Sender, Name::Receiver].into_iter().zip(parties) {
+            start.map(|start| self.add(name, start..start + 12)).transpose()?;
+        }
+        Ok(())
     }
 
-    fn tagged_block(&mut self, name: Name, Range { start: mut at, end }: Range<usize>) -> Read {
-        let node = self.open(name)?;
-        while let Some(start) = memchr::memchr(b'{', &self.text[at..end]).map(|found| at + found) {
-            at = self.closing(start)?;
-            let colon =
-                memchr::memchr(b':', &self.text[start..at]).map_or(at, |found| start + found);
-            let name = match &self.text[start + 1..colon] {
-                tag if tag.first().is_some_and(u8::is_ascii_digit) => self.field_name(tag)?,
-                _ => Span::of(start + 1..colon),
-            };
-            self.out.add(name, 0, Stored::text(Span::of((colon + 1).min(at)..at)))?;
+    fn tagged_block(&mut self, block: Name, Range { start: mut at, end }: Range<usize>) -> Read {
+        let (node, text) = (self.open(block)?, self.text);
+        while let Some(start) = memchr::memchr(b'{', &text[at..end]).map(|found| at + found) {
+            at = closing_brace(text, start).map_err(|_| broken(start, "the tag is not closed"))?;
+            let colon = memchr::memchr(b':', &text[start..at]).map_or(at, |found| start + found);
+            let (tag, value) = (&text[start + 1..colon], (colon + 1).min(at)..at);
+            let name = self.tag_name(tag)?;
+            self.out.add(name, Tag::Text as u32, Stored::text(Span::of(value.clone())))?;
+            match (block, tag) {
+                (Name::Ack, b"451") => {
+                    let is_rejected = self.out.store(Scalar::Boolean(&text[value] != b"0"))?;
+                    self.add_value(Name::Rejected, Tag::Text, is_rejected)?;
+                }
+                // The line of the fault may follow the code.
+                (Name::Ack, b"405") => {
+                    let code = text[value.clone()].iter().take(3).take_while(|it| it.is_ascii());
+                    self.add(Name::ErrorCode, value.start..value.start + code.count())?;
+                }
+                _ => {}
+            }
         }
         self.out.close(node);
         Ok(())
     }
-
-    fn messages(&mut self, first: usize) -> Read {
-        let text = self.text;
-        let is_acknowledgment = |start: usize| text.get(start + 4..start + 6) == Some(b"21");
-        let mut next = Some(first);
-        while let Some(start) = next {
-            let before = self.out.checkpoint();
-            next = self.message(start)?;
-            if is_acknowledgment(start) && next.is_some_and(|next| !is_acknowledgment(next)) {
-                self.out.rewind(before);
-            }
-        }
-        Ok(())
-    }
-
-    fn statements(&mut self) -> Read {
-        let mut next = self.first_tag(0);
-        next.ok_or_else(|| {
-            broken(0, "there is neither `{1:` nor a line with a tag such as `:20:`")
-        })?;
-        while let Some(start) = next {
-            let node = self.out.add_group(self.model.message, 0)?;
-            next = self.text_block(start, Ending::Statement)?.and_then(|end| self.first_tag(end));
-            self.out.close(node);
-        }
-        Ok(())
-    }
-}
-
-fn is_field_name(name: &str) -> bool {
-    let tag =
-        name.strip_prefix('F').map(|tag| tag.trim_end_matches(|c: char| c.is_ascii_uppercase()));
-    tag.is_some_and(|digits| is_number(digits.as_bytes()))
 }
 
 impl ModelReader for Swift {
@@ -266,15 +228,31 @@ impl ModelReader for Swift {
 
     fn read(&self, out: &mut Writer<'_>, input: ModelInput<'_>) -> Read {
         check_depth(4, input.depth)?;
-        let mut reader =
-            Reader { model: self, text: out.source, out, lines: &mut input.work.spans };
-        match self.first_block.find(reader.text) {
-            Some(first) => reader.messages(first),
-            None => reader.statements(),
+        let (text, mut at) = (out.source, 0);
+        let mut reader = Reader { model: self, text, out, lines: &mut input.work.spans };
+        while let Some(frame) = Frame::next(text, at).map_err(|it| broken(it.block, it.cause))? {
+            at = frame.place.end;
+            reader.message(frame)?;
+        }
+        match at {
+            0 => Err(broken(0, "there is neither `{1:` nor a line with a tag such as `:20:`")),
+            _ => Ok(()),
         }
     }
 
+    fn has_batches(&self) -> bool {
+        true
+    }
+
+    fn next_message(&self, text: &[u8], is_all: bool) -> NextMessage {
+        frame::next_message(text, is_all)
+    }
+
     fn value<'a>(&self, field: Encoded<'a>) -> Scalar<'a> {
-        fields::value(field)
+        parts::value(field)
+    }
+
+    fn alias(&self, tag: u32) -> &[u8] {
+        self.tags.alias(tag)
     }
 }

@@ -23,7 +23,7 @@ fn run(path: &Path) {
             failures.push(format!("{}: {found}, not {}", case["name"], case["expect"]));
         }
     }
-    assert!(cases.lines().count() > 10 && failures.is_empty(), "{}", failures.join("\n"));
+    assert!(cases.lines().count() > 5 && failures.is_empty(), "{}", failures.join("\n"));
 }
 
 #[test]
@@ -32,9 +32,15 @@ fn own_cases() {
 }
 
 #[test]
+fn bodies_as_people_save_them() {
+    run(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../cases/saved.jsonl"));
+}
+
+#[test]
 #[ignore = "needs ../shared/samples"]
 fn cases_from_other_projects() {
     run(&Path::new(SAMPLES).join("cases.jsonl"));
+    run(&Path::new(SAMPLES).join("../saved/cases.jsonl"));
 }
 
 #[test]

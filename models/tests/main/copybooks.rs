@@ -48,8 +48,8 @@ fn a_copybook_gives_one_model_however_it_is_saved() {
 fn a_faulty_copybook_is_refused_with_line_and_construct() {
     for (entries, cause) in [
         ("05 A PIC X.\nCOPY B.", "line 3 of its `text`: `COPY` is not supported"),
-        ("05 A USAGE POINTER.", "`POINTER` is not supported"),
-        ("05 A INDEX.", "`INDEX` is not supported"),
+        ("05 A USAGE NATIONAL.", "`NATIONAL` is not supported"),
+        ("05 A PIC 9 POINTER.", "takes no picture"),
         ("05 A PIC 9 COMP-X.", "`COMP-X` is not supported"),
         ("05 A PIC N(4).", "`N(4)` has `G` or `N`"),
         ("05 A PIC X(0).", "a count of 1 or more"),

@@ -21,11 +21,11 @@ pub fn sequence(properties: &str, members: &str) -> String {
     )
 }
 
-fn loaded(more: &str, rest: &str) -> Settings {
+pub fn loaded(more: &str, rest: &str) -> Settings {
     load("dfdl", json!({"text": schema(more, rest)}))
 }
 
-fn annotated(start: &str, annotation: &str) -> String {
+pub fn annotated(start: &str, annotation: &str) -> String {
     format!(
         "<element {start}><annotation><appinfo source='http://www.ogf.org/dfdl/'>{annotation}</appinfo></annotation></element>"
     )
@@ -40,7 +40,7 @@ fn what_is_outside_the_subset_is_refused_by_name() {
             string("d:lengthKind='pattern'"),
             "line 2 of its `text`: `lengthKind` = `pattern` is not supported",
         ),
-        (string("d:lengthKind='prefixed'"), "`prefixed`"),
+        (string("d:lengthKind='endOfParent'"), "`endOfParent`"),
         (
             string("d:lengthKind='implicit'"),
             "`implicit` is supported for complex and binary elements only",
@@ -51,8 +51,8 @@ fn what_is_outside_the_subset_is_refused_by_name() {
         ),
         (string("d:lengthKind='explicit'"), "the property `length` is needed"),
         (
-            string("d:lengthKind='explicit' d:length='{ ../n + 1 }'"),
-            "an expression is a literal, a path",
+            string("d:lengthKind='explicit' d:length='{ ../n[1] }'"),
+            "has a predicate",
         ),
         (
             string("d:lengthKind='explicit' d:length='{ ../n }'"),
@@ -62,8 +62,7 @@ fn what_is_outside_the_subset_is_refused_by_name() {
             string("d:lengthKind='explicit' d:length='{ $t:v }'"),
             "`length` = `{ $t:v }` is not supported",
         ),
-        (string("d:alignment='4'"), "`alignment` = `4`"),
-        (string("d:leadingSkip='4' d:alignmentUnits='bits'"), "`alignmentUnits` = `bits`"),
+        (string("d:alignment='0'"), "`alignment` = `0`"),
         (string("d:encoding='UTF-16'"), "`encoding` = `UTF-16`"),
         (string("d:inputValueCalc='{ 1 }'"), "`inputValueCalc`"),
         (string("d:floating='yes'"), "`floating`"),
@@ -76,7 +75,6 @@ fn what_is_outside_the_subset_is_refused_by_name() {
         (int("d:textNumberPattern='$#0'"), "a pattern is made of"),
         (int("d:textNumberPattern='PP00'"), "a pattern is made of"),
         (int("d:textStandardBase='16'"), "`textStandardBase`"),
-        (int("d:representation='binary' d:binaryNumberRep='ibm4690Packed'"), "`ibm4690Packed`"),
         (
             int(
                 "d:representation='binary' d:lengthKind='implicit' d:bitOrder='leastSignificantBitFirst'",
@@ -84,8 +82,10 @@ fn what_is_outside_the_subset_is_refused_by_name() {
             "`bitOrder`",
         ),
         (int("d:representation='binary'"), "does not fit a binary number"),
-        ("<element name='a' type='date'/>".into(), "the type `date` is not supported"),
-        ("<element name='a' type='boolean'/>".into(), "the type `boolean` is not supported"),
+        ("<element name='a' type='duration'/>".into(), "the type `duration` is not supported"),
+        ("<element name='a' type='date' d:calendarTimeZone='Europe/Paris'/>".into(), "`calendarTimeZone`"),
+        ("<element name='a' type='date' d:calendarPatternKind='explicit' d:calendarPattern='YYYYww'/>".into(), "it counts weeks"),
+        ("<element name='a' type='date' d:representation='binary' d:binaryCalendarRep='binarySeconds'/>".into(), "`binarySeconds`"),
         (
             "<element name='a'><simpleType><union/></simpleType></element>".into(),
             "`union` is not supported",
@@ -100,18 +100,8 @@ fn what_is_outside_the_subset_is_refused_by_name() {
         ("<choice d:choiceDispatchKey='{ a }'/>".into(), "`choiceDispatchKey`"),
         ("<any/>".into(), "`any` is not supported"),
         ("<element ref='t:r'/>".into(), "the schema is recursive"),
-        (
-            annotated("name='a' type='int'", "<d:assert test='{ . eq 1 }'/>"),
-            "`assert` is not supported",
-        ),
-        (
-            annotated("name='a' type='int'", "<d:setVariable ref='t:v'/>"),
-            "`setVariable` is not supported",
-        ),
-        (
-            annotated("name='a' type='int'", "<d:discriminator>{ . gt 1 }</d:discriminator>"),
-            "`{ . gt 1 }` is not supported",
-        ),
+        (annotated("name='a' type='int'", "<d:assert testKind='pattern' testPattern='a'/>"), "`testKind`"),
+        (annotated("name='a' type='int'", "<d:newVariableInstance ref='t:v'/>"), "`newVariableInstance` is not supported"),
     ] {
         assert_holds(&refusal("dfdl", json!({"text": schema("", &sequence("", &members))})), cause);
     }
@@ -123,7 +113,7 @@ fn what_is_outside_the_subset_is_refused_by_name() {
     );
     // What is not under the root, or is only for output, does no harm.
     let idle = sequence("d:outputNewLine='%LF;'", &string("d:fillByte='x'"))
-        + "<element name='b' type='date'/>";
+        + "<element name='b' type='duration'/>";
     assert_eq!(tree(&loaded("", &idle), &body("é")), "a='é'");
 }
 

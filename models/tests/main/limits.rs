@@ -66,13 +66,18 @@ fn backtracking_and_counts_are_bounded() {
             )
     };
     let doubling = |depth| json!({"text": schema("", &(sequence("", "<group ref='t:g0'/>") + &groups(depth)))});
-    assert_holds(&tree(&load("dfdl", doubling(12)), &body("1".repeat(1000))), "limit `steps`");
-    assert_holds(&refusal("dfdl", doubling(60)), "more than 50,000 terms");
+    assert_holds(&tree(&load("dfdl", doubling(13)), &body("1".repeat(10_000))), "limit `steps`");
+    assert_holds(&refusal("dfdl", doubling(60)), "more than 250,000 terms");
 
     let counted = "<element name='n' type='long'/><element name='e' type='string' maxOccurs='unbounded' \
                    d:occursCountKind='expression' d:occursCount='{../n}'/>";
     let settings = load("dfdl", json!({"text": schema("", &sequence("", counted))}));
     assert_holds(&outcome("Body.r.n = 1", &settings, &body("999999999999")), "limit `steps`");
+
+    let empty_tables = "01 R. 05 N PIC 9(9). 05 M PIC 9. 05 G OCCURS 99999999 DEPENDING N. \
+                        09 T PIC X OCCURS 1 DEPENDING M.";
+    let settings = load("copybook", json!({"text": empty_tables}));
+    assert_holds(&outcome("Body.R.M = 0", &settings, &body("0150000000")), "limit `steps`");
 
     let empty_rows = "01 R. 05 N PIC 9. 05 G OCCURS 999999999. 09 T PIC X OCCURS 1 DEPENDING N.";
     for (kind, keys, text) in [

@@ -78,7 +78,7 @@ proptest! {
         rows in prop::collection::vec(prop::collection::vec("[a,;\"\r\n é]{0,4}", 2..5), 1..4),
         line_end in select(vec!["\n", "\r\n", "\r"]),
     ) {
-        let written = |value: &String| match value.contains([',', '\r', '\n']) || value.starts_with('"') {
+        let written = |value: &String| match value.contains([',', ';', '\r', '\n']) || value.starts_with('"') {
             true => format!("\"{}\"", value.replace('"', "\"\"")),
             false => value.clone(),
         };

@@ -7,7 +7,8 @@ use lapin::BasicProperties;
 use lapin::message::Delivery;
 use lapin::types::{AMQPValue, ShortString};
 use trommel_engine::PublishOptions;
-use trommel_message::internal::{Escaped, decode_hex};
+use trommel_message::internal::model::Form;
+use trommel_message::internal::{Charset, Escaped, decode_hex};
 use trommel_message::{Domain, FieldError, Message, Mqmd, Property, QualityOfService, Reason};
 
 use crate::amqp::headers::{self, as_integer, as_text};
@@ -210,6 +211,12 @@ fn read_properties(delivery: &Delivery, message: &mut Message<'_>) -> Result<(),
         _ => message.set_domain(domain).md_mut(),
     };
     md.set_coded_char_set_id(ccsid.unwrap_or(0));
+    // Only `x-mq-Encoding` can state a byte order. UTF-16 without a mark is read in this machine's.
+    let stated = headers::get(properties, "x-mq-CodedCharSetId").and_then(as_mq_integer);
+    let ccsid = stated.or(ccsid);
+    if !matches!(ccsid.and_then(|it| Charset::of(it, 0)), Some(Charset::Utf16 { .. })) {
+        md.set_encoding(Form::NO_ENCODING);
+    }
     let backouts = counted_backouts(delivery).unwrap_or(delivery.redelivered.into());
     md.set_backout_count(backouts.try_into().unwrap_or(i32::MAX));
     describe(properties, md)?;
@@ -335,15 +342,14 @@ fn property(value: &AMQPValue) -> Option<Property<'_>> {
     })
 }
 
+fn as_mq_integer(value: &AMQPValue) -> Option<i32> {
+    as_integer(value).or_else(|| as_text(value)?.parse().ok())?.try_into().ok()
+}
+
 /// The MQMD fields that AMQP has no property for.
 fn read_field(field: &str, value: &AMQPValue, md: &mut Mqmd) -> Result {
     let wrong = |text| Error::new(Reason::MD_ERROR, text);
-    let integer = || {
-        let number = as_integer(value).or_else(|| as_text(value)?.parse().ok());
-        number
-            .and_then(|n| i32::try_from(n).ok())
-            .ok_or_else(|| wrong("it is not a 32-bit integer"))
-    };
+    let integer = || as_mq_integer(value).ok_or_else(|| wrong("it is not a 32-bit integer"));
     let text = || as_text(value).ok_or_else(|| wrong("it is not text"));
     let too_long = |cause: FieldError| Error::new(cause.reason(), cause);
     match field {

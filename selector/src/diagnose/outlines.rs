@@ -35,8 +35,13 @@ fn named<'m>(places: &[&'m Outline], name: &str) -> Places<'m> {
         .collect()
 }
 
-fn admits_others(places: &[&Outline], name: &str) -> bool {
-    places.iter().any(|place| place.others.is_some_and(|admits| admits(name)))
+/// The fields that `name` may lead to. `None` if nothing is known of some of them.
+fn step<'m>(places: &[&'m Outline], name: &str) -> Option<Places<'m>> {
+    let mut found = named(places, name);
+    for place in places.iter().filter(|place| place.others.is_some_and(|admits| admits(name))) {
+        found.push(place.like_others.as_deref()?);
+    }
+    Some(found)
 }
 
 /// The steps from one of `places` to the field that `name` most likely means.
@@ -124,8 +129,8 @@ impl<'m> ModelCheck<'m> {
             && !self.is_certain
             && names.peek().is_some_and(|first| named(&self.tops, first.unwrap_or("")).is_empty());
         for name in names {
-            let name = name.filter(|name| !places.is_empty() && !admits_others(&places, name))?;
-            match named(&places, name) {
+            let name = name.filter(|_| !places.is_empty())?;
+            match step(&places, name)? {
                 found if found.is_empty() => {
                     let hint = nearest(&places, name).map(|near| format!("did you mean {near}?"));
                     let hint = hint

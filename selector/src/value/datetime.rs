@@ -160,6 +160,15 @@ pub(crate) fn fraction_text(micros: i64) -> String {
         .to_owned()
 }
 
+/// Microseconds since 1970, as CAST reads a TIMESTAMP or, without the date, a TIME.
+pub fn civil_text(micros: i64, has_date: bool) -> impl std::fmt::Display {
+    let civil = Datetime { kind: DatetimeKind::Timestamp, micros }.civil();
+    std::fmt::from_fn(move |f| match has_date {
+        true => write!(f, "{} {}", civil.date(), civil.time()),
+        false => write!(f, "{}", civil.time()),
+    })
+}
+
 /// A datetime as text gives it.
 pub(crate) struct Written {
     pub micros: i64,

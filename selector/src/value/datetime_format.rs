@@ -150,6 +150,8 @@ pub(super) fn write(value: Datetime, offset: i64, format: &str) -> Evaluated<Str
 struct Reader<'t> {
     rest: &'t str,
     fields: [Option<i64>; 128],
+    /// The earliest that a year of two digits can be.
+    first_year: i64,
 }
 
 impl Reader<'_> {
@@ -194,7 +196,10 @@ impl Reader<'_> {
             ('S', _) => ('S', fraction_micros(self.digits(1, width)?)),
             ('Z' | 'z', _) => ('Z', self.zone()?),
             ('I' | 'T', _) => return self.iso(letter == 'I'),
-            ('y' | 'Y', 2) => (letter, 1953 + (self.digits(2, 2)?.parse::<i64>().ok()? + 47) % 100),
+            ('y' | 'Y', 2) => {
+                let written = self.digits(2, 2)?.parse::<i64>().ok()?;
+                (letter, self.first_year + (written - self.first_year).rem_euclid(100))
+            }
             _ => {
                 let most = match letter {
                     'y' | 'Y' => 4,
@@ -303,18 +308,44 @@ impl Reader<'_> {
     }
 }
 
-/// `None` if the text does not fit the format.
-pub(super) fn read(text: &[u8], format: &str) -> Evaluated<Option<Written>> {
-    let pieces = pieces(format)?;
-    let read = || {
-        let mut reader = Reader { rest: str::from_utf8(text).ok()?, fields: [None; 128] };
-        pieces.iter().try_for_each(|&piece| match piece {
+/// A FORMAT, ready to read many texts. DFDL's calendar patterns have the same letters.
+#[doc(hidden)]
+pub struct DatetimeFormat {
+    pieces: Vec<Piece>,
+    first_year: i64,
+}
+
+impl DatetimeFormat {
+    /// A year of two digits is `first_year` or one of the 99 after it.
+    pub fn new(format: &str, first_year: i64) -> Result<DatetimeFormat, String> {
+        let pieces = pieces(format).map_err(|fault| fault.text.to_string())?;
+        Ok(DatetimeFormat { pieces, first_year })
+    }
+
+    /// The letter of each field, and how often it is repeated.
+    pub fn fields(&self) -> impl Iterator<Item = (char, usize)> {
+        self.pieces.iter().filter_map(|piece| match *piece {
+            Piece::Field(letter, width) => Some((letter, width)),
+            _ => None,
+        })
+    }
+
+    /// Microseconds since 1970 as they are written, and the offset from GMT if the text has one.
+    pub fn read(&self, text: &[u8]) -> Option<(i64, Option<i64>)> {
+        let (rest, first_year) = (str::from_utf8(text).ok()?, self.first_year);
+        let mut reader = Reader { rest, fields: [None; 128], first_year };
+        self.pieces.iter().try_for_each(|&piece| match piece {
             Piece::Literal(c) => reader.skip(c),
             Piece::Field(letter, width) => reader.field(letter, width),
             Piece::ZeroIsZ => Some(()),
         })?;
         reader.rest.trim_ascii().is_empty().then_some(())?;
-        Some(Written::with_zone(reader.date()? + reader.time()?, reader.get('Z')))
-    };
-    Ok(read())
+        Some((reader.date()? + reader.time()?, reader.get('Z')))
+    }
+}
+
+/// `None` if the text does not fit the format.
+pub(super) fn read(text: &[u8], format: &str) -> Evaluated<Option<Written>> {
+    let format = DatetimeFormat { pieces: pieces(format)?, first_year: 1953 };
+    Ok(format.read(text).map(|(micros, zone)| Written::with_zone(micros, zone)))
 }

@@ -4,7 +4,7 @@ pub(crate) mod arithmetic;
 pub(crate) mod cast;
 pub(crate) mod compare;
 pub(crate) mod datetime;
-mod datetime_format;
+pub(crate) mod datetime_format;
 pub(crate) mod decimal;
 pub(crate) mod interval;
 pub(crate) mod literals;
@@ -122,6 +122,7 @@ impl<'a> Value<'a> {
             TextType::Float => Type::Float,
             TextType::Boolean => Type::Boolean,
             TextType::Date => Type::Datetime(DatetimeKind::Date),
+            TextType::Time => Type::Datetime(DatetimeKind::Time),
             TextType::Timestamp => Type::Datetime(DatetimeKind::Timestamp),
         };
         cast::from_text(text, to, env).ok_or_else(|| bad_field(offset, &format!("is no {to}")))

@@ -1,13 +1,15 @@
 //! Bodies that a message model reads, against properties and against JSON.
 
 use anyhow::{Result, ensure};
+use fastrand::Rng;
 use trommel_engine::models::Model;
-use trommel_engine::{Config, Engine, Message};
+use trommel_engine::{Config, Engine, Message, Subscription};
 
 use super::{Run, case};
-use crate::report::Figure;
+use crate::report::{Figure, grouped};
 use crate::subject::{count_matches, load, side, subscribe_all};
-use crate::workload::{Kind, Workload, modelled};
+use crate::timing::Clock;
+use crate::workload::{Kind, Workload, modelled, segments};
 
 fn mean_length(messages: &[Message<'_>]) -> usize {
     messages.iter().map(|message| message.buffer().len()).sum::<usize>() / messages.len()
@@ -51,6 +53,48 @@ impl Run<'_> {
                 let name = case(&format!("{name} of {} B", mean_length(&texts)), size);
                 self.report.compare(&name, ours, ("json", theirs), None);
             }
+        }
+        self.large_schemas(&load(json.subscriptions(100))?, &events)
+    }
+
+    fn large_schemas(&mut self, json: &Engine, events: &[Message<'static>]) -> Result<()> {
+        for format in [segments::EDIFACT, segments::HL7] {
+            let (mut config, mut rng) = (Config::new(), Rng::with_seed(self.options.seed));
+            config.set_content_filtering(true).add_model(format.model());
+            let (engine, seconds) = Clock::Process.time(|| Engine::new(config));
+            let (engine, name) = (engine?, format.name);
+            let terms = grouped(format.kinds * segments::TERMS_A_SEGMENT);
+            self.report.figure(&format!("{name}: loading {terms} terms"), Figure::Seconds(seconds));
+
+            engine.subscribe(Subscription::new("s").selector(format.selector))?;
+            let [usual, long, longest] =
+                [(30, 100), (1_000, 1), (10_000, 1)].map(|(segments, count)| {
+                    let body =
+                        |_| modelled::with_model(name, format.body(segments, &mut rng).into());
+                    (0..count).map(body).collect::<Vec<_>>()
+                });
+            for messages in [&usual, &long, &longest] {
+                ensure!(count_matches(&engine, messages)? == messages.len(), "{name}: no match");
+            }
+            let ours = |messages| side(&engine, messages);
+            let rates =
+                self.rates(&mut [ours(&usual), side(json, events), ours(&long), ours(&longest)]);
+            let (size, theirs) = (mean_length(&usual), rates[1] * mean_length(events) as f64);
+            self.report.figure(&format!("{name} of {size} B: messages"), Figure::Rate(rates[0]));
+            let ours = Figure::Bytes(rates[0] * size as f64);
+            self.report.compare(
+                &format!("{name} of {size} B"),
+                ours,
+                ("json", Figure::Bytes(theirs)),
+                None,
+            );
+            let [long, longest] = [rates[2], rates[3]].map(|rate| Figure::Seconds(1.0 / rate));
+            self.report.compare(
+                &format!("{name}: 10,000 segments"),
+                longest,
+                ("a tenth", long),
+                None,
+            );
         }
         Ok(())
     }

@@ -9,6 +9,7 @@ pub mod modelled;
 mod orders;
 pub mod payments;
 pub mod properties;
+pub mod segments;
 pub mod shapes;
 pub mod spelling;
 mod topics;

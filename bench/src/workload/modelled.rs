@@ -17,7 +17,7 @@ use super::vocabulary::{CURRENCIES, hex, prose, timestamp};
 /// Fields that no filter names, after each that some do. They bring a record to 1 KB.
 const UNREAD: &str = "10 NOTE PIC X(22). 10 COST PIC S9(9)V99 COMP-3. 10 SERIAL PIC 9(9).";
 
-fn with_model(name: &str, body: Vec<u8>) -> Message<'static> {
+pub fn with_model(name: &str, body: Vec<u8>) -> Message<'static> {
     let mut message = Message::new();
     message.set_model(name).set_buffer(body);
     message

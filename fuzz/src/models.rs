@@ -36,7 +36,8 @@ impl Input<'_> {
         settings.read.models = models;
         // However a file arrives, it is divided alike.
         let in_pieces = |size| {
-            let (input, model) = (BufReader::with_capacity(size, self.body), &settings.read.models.all()[0]);
+            let (input, model) =
+                (BufReader::with_capacity(size, self.body), &settings.read.models.all()[0]);
             let messages = MessageReader::of_model(input, model);
             messages.map(|it| it.ok().map(|it| it.buffer().to_vec())).collect::<Vec<_>>()
         };

@@ -87,17 +87,19 @@ pub(crate) fn with_stack<T>(is_deep: bool, walk: impl FnOnce() -> T) -> T {
     if is_deep { stacker::maybe_grow(96 << 10, 1 << 20, walk) } else { walk() }
 }
 
-/// Where `byte` first is. Values are mostly so short that a call of `memchr` would cost more.
+/// Where one of `bytes` first is. Values are mostly so short that a call of `memchr` would cost more.
 #[inline(always)]
-pub(crate) fn short_search(byte: u8, text: &[u8]) -> Option<usize> {
+pub(crate) fn short_search<const N: usize>(bytes: [u8; N], text: &[u8]) -> Option<usize> {
     const ONES: u64 = u64::MAX / 0xFF;
     let (words, rest) = text.as_chunks::<8>();
     let in_words = words.iter().enumerate().find_map(|(at, word)| {
-        let differences = u64::from_le_bytes(*word) ^ (ONES * u64::from(byte));
-        let zeros = differences.wrapping_sub(ONES) & !differences & (ONES << 7);
-        (zeros != 0).then(|| 8 * at + zeros.trailing_zeros() as usize / 8)
+        let found = bytes.iter().fold(0, |found, &byte| {
+            let differences = u64::from_le_bytes(*word) ^ (ONES * u64::from(byte));
+            found | differences.wrapping_sub(ONES) & !differences & (ONES << 7)
+        });
+        (found != 0).then(|| 8 * at + found.trailing_zeros() as usize / 8)
     });
-    in_words.or_else(|| Some(8 * words.len() + rest.iter().position(|&other| other == byte)?))
+    in_words.or_else(|| Some(8 * words.len() + rest.iter().position(|it| bytes.contains(it))?))
 }
 
 pub(crate) fn is_number(text: &[u8]) -> bool {

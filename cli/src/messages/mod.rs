@@ -9,8 +9,8 @@ use clap::{Args, ValueEnum};
 use serde_json::Value;
 use trommel_engine::Config;
 use trommel_message::internal::model::BodyModel;
-use trommel_message::internal::{Entry, Escaped, decode_hex, encode_hex};
-use trommel_message::{FileError, FileFormat, Message, MessageReader, Models};
+use trommel_message::internal::{Entry, Escaped, Storage, View, decode_hex, encode_hex};
+use trommel_message::{FileError, FileFormat, Message, MessageReader, Mqmd, ReadOptions};
 use trommel_selector::Settings;
 
 pub use self::entry::{Examples, FileMessage};
@@ -65,9 +65,9 @@ pub struct MessageFiles {
     /// Read only the messages with this MsgId, in hexadecimal
     #[arg(long, value_name = "HEX", value_parser = msg_id)]
     msg_id: Option<[u8; 24]>,
-    /// Those in which `model` was first found. That one divides files into messages.
+    /// Those of the first configuration. Its models divide files into messages.
     #[arg(skip)]
-    models: OnceLock<Models>,
+    options: OnceLock<ReadOptions>,
 }
 
 /// As IBM's tools and JMS write one.
@@ -86,7 +86,7 @@ impl MessageFiles {
         settings: &'m Settings,
         console: &Console,
     ) -> Flow<Option<&'m BodyModel>> {
-        self.models.get_or_init(|| settings.read.models.clone());
+        self.options.get_or_init(|| settings.read.clone());
         let found = self.model.as_deref().map(|name| settings.read.models.named(name)).transpose();
         found.map_err(|cause| console.refuse(format_args!("--model: {cause}")))
     }
@@ -165,7 +165,9 @@ impl MessageFiles {
     ) -> Option<&'static str> {
         let Some(first) = first else { return Some("holds no message") };
         let Ok(Entry::Message(message)) = first else { return None };
-        let is_unknown = format == FileFormat::Buffer && message.md().format().is_empty();
+        let is_unknown = format == FileFormat::Buffer
+            && message.md().format().is_empty()
+            && self.model_of(message.buffer()).is_none();
         match format {
             FileFormat::Envelopes | FileFormat::Dump => None,
             _ if message.buffer().is_empty() => Some("is empty"),
@@ -212,8 +214,8 @@ impl MessageFiles {
 
     fn open<'c>(&'c self, file: &Listed, console: &'c Console) -> Option<MessageReader<'c>> {
         let input = files::open(&file.path, console).ok()?;
-        let model = self.models.get().zip(self.model.as_deref());
-        let model = model.and_then(|(models, name)| models.named(name).ok());
+        let model = self.options.get().zip(self.model.as_deref());
+        let model = model.and_then(|(options, name)| options.models.named(name).ok());
         let stem = file.path.file_stem().filter(|_| has_extension(&file.path, &["gz"]));
         let unzipped = stem.map_or(&*file.path, Path::new);
         match self.format {
@@ -223,30 +225,45 @@ impl MessageFiles {
             {
                 Some(MessageReader::of_model(input, model))
             }
-            None if !file.is_from_folder => Some(MessageReader::new(input, Some(&file.path))),
-            None => MessageReader::try_new(input, Some(&file.path))
-                .inspect_err(|error| {
-                    console.diagnose(format_args!(
-                        "warning: {} is skipped: {}",
-                        shown(&file.path),
-                        error.text()
-                    ));
-                })
-                .ok(),
+            None => {
+                let model_of = |start: &[u8]| self.model_of(start);
+                match MessageReader::try_with_models(input, Some(&file.path), model_of) {
+                    Err(error) if file.is_from_folder => {
+                        let (name, cause) = (shown(&file.path), error.text());
+                        console.diagnose(format_args!("warning: {name} is skipped: {cause}"));
+                        None
+                    }
+                    reader => Some(reader.unwrap_or_else(MessageReader::of_error)),
+                }
+            }
+        }
+    }
+
+    /// The one that the configuration gives a body that starts so.
+    fn model_of(&self, start: &[u8]) -> Option<&BodyModel> {
+        let options = self.options.get()?;
+        let mut message = Message::from_mq(Mqmd::default(), start);
+        self.address(&mut message);
+        let mut storage = Storage::default();
+        let model = View::new(&message, options, &mut storage).chosen_model()?;
+        options.models.named(&model.name).ok()
+    }
+
+    fn address(&self, message: &mut Message<'_>) {
+        if let Some(topic) = &self.topic {
+            message.set_topic(topic);
+        }
+        if let Some(model) = &self.model {
+            message.set_model(model);
+        }
+        if let Some(queue) = &self.queue {
+            message.set_queue(queue);
         }
     }
 
     fn entry(&self, mut message: Result<Message<'static>, String>, place: String) -> FileMessage {
         if let Ok(message) = &mut message {
-            if let Some(topic) = &self.topic {
-                message.set_topic(topic);
-            }
-            if let Some(model) = &self.model {
-                message.set_model(model);
-            }
-            if let Some(queue) = &self.queue {
-                message.set_queue(queue);
-            }
+            self.address(message);
         }
         let id = message.as_ref().ok().and_then(Message::id).unwrap_or(&place).to_owned();
         FileMessage { id, place, message, action: None }

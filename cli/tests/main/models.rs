@@ -71,3 +71,18 @@ fn a_log_gives_one_message_for_each_in_it() {
     on_log(&["eval", "--format", "buffer"]).exits(0).prints(&["false"]);
     assert_eq!(on_log(&["grep"]).column("body"), serde_json::json!(["8=FIX.4.4|35=D|10=0|"]));
 }
+
+#[test]
+fn a_file_of_no_known_format_goes_to_the_model_that_claims_it() {
+    let folder = Folder::new();
+    let models = "[[model]]\nname = 'mt'\nkind = 'swift-mt'\nqueues = ['MT']\n\
+                  [[model]]\nname = 'fix'\nkind = 'fix'\nstarts_with = '8=FIX'\n";
+    let config = folder.file("models.toml", models);
+    let eval = |more: &[&str]| trommel(&[&["eval", "--config", &config], more].concat());
+    let log = folder.file("a.log", "8=FIX.4.4|35=A|10=0|\n8=FIX.4.4|35=D|10=0|\n");
+    eval(&["Body.FIX.MsgType = 'D'", &log]).exits(0).prints(&["false", "true"]);
+    let statements = folder.file("a.sta", ":940:\n:20:A\n:25:1\n:940:\n:20:B\n:25:1\n");
+    let is_second = "Body.MT.Block4.F20 = 'B'";
+    eval(&["--queue", "MT", is_second, &statements]).exits(0).prints(&["false", "true"]);
+    eval(&["--queue", "OTHER", is_second, &statements]).exits(1);
+}

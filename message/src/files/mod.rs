@@ -64,10 +64,12 @@ impl<'r> MessageReader<'r> {
     ///
     /// It may be gzipped. A file of no known format gives one `Err`.
     pub fn new(input: impl BufRead + 'r, name: Option<&Path>) -> MessageReader<'r> {
-        MessageReader::try_new(input, name).unwrap_or_else(|error| MessageReader {
-            format: FileFormat::Buffer,
-            source: Source::One(Some(Err(error))),
-        })
+        MessageReader::try_new(input, name).unwrap_or_else(MessageReader::of_error)
+    }
+
+    #[doc(hidden)]
+    pub fn of_error(error: FileError) -> MessageReader<'r> {
+        MessageReader { format: FileFormat::Buffer, source: Source::One(Some(Err(error))) }
     }
 
     /// As [`new`](Self::new), but fails at once if the format cannot be told.
@@ -75,14 +77,31 @@ impl<'r> MessageReader<'r> {
         input: impl BufRead + 'r,
         name: Option<&Path>,
     ) -> Result<MessageReader<'r>, FileError> {
+        MessageReader::try_with_models(input, name, |_| None)
+    }
+
+    /// As [`try_new`](Self::try_new). A file of no known format goes to the model that `model_of`
+    /// finds for its first bytes.
+    #[doc(hidden)]
+    pub fn try_with_models(
+        input: impl BufRead + 'r,
+        name: Option<&Path>,
+        model_of: impl FnOnce(&[u8]) -> Option<&'r BodyModel>,
+    ) -> Result<MessageReader<'r>, FileError> {
         let extension_of = |name: &Path| Some(name.extension()?.to_str()?.to_ascii_lowercase());
         let extension = name.and_then(|name| match extension_of(name)? {
             outer if outer == "gz" => extension_of(name.file_stem()?.as_ref()),
             only => Some(only),
         });
         let (mut input, mut start) = (inflating(input), Vec::new());
-        let format = bare::detect(&mut input, &mut start, extension.as_deref())?;
-        Ok(MessageReader::of_plain(Cursor::new(start).chain(input), format))
+        let format = bare::detect(&mut input, &mut start, extension.as_deref());
+        let is_unknown = matches!(format, Err(_) | Ok(FileFormat::Buffer));
+        let model = is_unknown.then(|| model_of(&start)).flatten();
+        let input = Cursor::new(start).chain(input);
+        Ok(match model {
+            Some(model) => MessageReader::of_model(input, model),
+            None => MessageReader::of_plain(input, format?),
+        })
     }
 
     /// Reads `input` as `format`, whatever it looks like. Unless it is a buffer, it may be gzipped.

@@ -27,6 +27,15 @@ impl<'a> View<'a> {
         }
     }
 
+    /// The one that reads the body.
+    #[doc(hidden)]
+    pub fn chosen_model(&self) -> Option<&'a BodyModel> {
+        match self.parser() {
+            Ok(FormatChoice::Model { model, .. }) => Some(model),
+            _ => None,
+        }
+    }
+
     #[inline]
     fn labelled_choice(&self) -> Result<FormatChoice<'a>, ContentError> {
         if self.loose_dotted_property(b"mcd.Msd").is_none() {

@@ -82,8 +82,8 @@ fn the_documents_of_the_other_tests_read_alike() {
 fn the_messages_of_every_case_file_read_alike() {
     let (mut rivals, mut replayed) = (Rivals::new(), 0);
     let cases = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../cases");
-    for file in cases.read_dir().unwrap() {
-        for line in std::fs::read_to_string(file.unwrap().path()).unwrap().lines() {
+    for file in cases.read_dir().unwrap().flatten().filter(|it| it.path().is_file()) {
+        for line in std::fs::read_to_string(file.path()).unwrap().lines() {
             let case: serde_json::Value = serde_json::from_str(line).unwrap();
             let Some(envelope) = case.get("message") else { continue };
             let message = Message::from_envelope(&envelope.to_string()).unwrap();

@@ -91,7 +91,7 @@ impl<'r> Cursor<'r> {
             _ if tag == CHECK_SUM => rest
                 .iter()
                 .position(|&byte| byte == self.delimiter || matches!(byte, b'\r' | b'\n')),
-            _ => short_search(self.delimiter, rest),
+            _ => short_search([self.delimiter], rest),
         };
         let value = from..from + length.unwrap_or(rest.len());
         if value.is_empty() {

@@ -83,7 +83,7 @@ impl<'r> Message<'r, '_> {
             && let Some((tag, from)) = tag_at(text, last.1.end + 1)
             && let Some(&Meaning { name, known, role: role @ (Role::Text | Role::Typed) }) =
                 model.low_tags.get(tag as usize)
-            && let Some(length @ 1..) = short_search(delimiter, &text[from..])
+            && let Some(length @ 1..) = short_search([delimiter], &text[from..])
         {
             last = (tag, from..from + length);
             let span = Span::of(from..from + length);

@@ -57,7 +57,7 @@ impl Reader<'_, '_> {
     fn joined(&mut self, start: usize) -> Read<Span> {
         let (first, last) = (self.lines[0].0.range(), self.lines[self.lines.len() - 1].0.range());
         let is_joined = |pair: &[(Span, u32)]| {
-            self.text[pair[0].0.range().end..pair[1].0.range().start] == *b"\n"
+            matches!(self.text[pair[0].0.range().end..pair[1].0.range().start], [b'\n'])
         };
         if self.lines.windows(2).all(is_joined) {
             return Ok(Span::of(start..last.end));

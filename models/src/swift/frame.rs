@@ -5,6 +5,7 @@ use std::ops::Range;
 use trommel_message::internal::model::NextMessage;
 
 use super::lines::{FieldLines, tag_of};
+use crate::reader::short_search;
 
 /// One message, or one statement.
 #[derive(Default)]
@@ -45,7 +46,7 @@ fn next_item(text: &[u8], at: usize) -> Option<(usize, Item)> {
             [b'{', id @ (b'1'..=b'5' | b'A'..=b'Z'), b':', ..] => {
                 return Some((place, Item::Block(id)));
             }
-            [b':', ..] if starts_line && tag_of(&text[place..]).is_some() => {
+            [b':', ..] if starts_line && tag_of(&text[place..]).is_some_and(is_of_statement) => {
                 return Some((place, Item::Field));
             }
             [b'$', ..] if starts_line => return Some((place, Item::Separator)),
@@ -58,6 +59,11 @@ fn next_item(text: &[u8], at: usize) -> Option<(usize, Item)> {
     None
 }
 
+/// Some banks head a file with its type, as in `:940:`.
+fn is_of_statement(tag: &[u8]) -> bool {
+    !matches!(tag, [_, _, b'0'..=b'9'])
+}
+
 fn starts_line(text: &[u8], at: usize) -> bool {
     let is_filler = |byte: &u8| matches!(byte, b' ' | b'\t' | b'$' | 1..=3);
     let before = &text[..text[..at].iter().rposition(|it| !is_filler(it)).map_or(0, |it| it + 1)];
@@ -68,8 +74,9 @@ fn starts_line(text: &[u8], at: usize) -> bool {
 #[inline]
 pub(super) fn closing_brace(text: &[u8], start: usize) -> Result<usize, bool> {
     let may_hold_message = !matches!(text[start + 1..], [b'2' | b'3' | b'5' | b'1', b':', ..]);
-    let mut depth = 0_usize;
-    for at in memchr::memchr2_iter(b'{', b'}', &text[start..]).map(|found| start + found) {
+    let (mut depth, mut from) = (0_usize, start);
+    while let Some(at) = short_search([b'{', b'}'], &text[from..]).map(|found| from + found) {
+        from = at + 1;
         match text[at..] {
             [b'}', ..] if depth == 1 => return Ok(at),
             [b'}', ..] => depth -= 1,

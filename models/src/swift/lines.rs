@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::reader::short_search;
+
 /// The tag that a line starts with, without its colons. `NS` is that of German banks' statements.
 #[inline]
 pub(super) fn tag_of(line: &[u8]) -> Option<&[u8]> {
@@ -46,6 +48,7 @@ impl FieldLines {
             let (line, next) = lines.line(text, at);
             let end = match visible(&text[line.clone()]) {
                 [b':', b'2', b'0', b':', ..] | [b'{', b'1', b':', ..] => Some(at),
+                [b':', b'9', b'0'..=b'9', b'0'..=b'9', b':'] => Some(at),
                 b"-" | b"-XXX" | b"-}" | b"$" => (line.end < text.len()).then_some(next),
                 _ => {
                     at = next;
@@ -73,13 +76,13 @@ impl FieldLines {
     }
 
     /// The line at `start`, and the start of the next.
-    #[inline]
+    #[inline(always)]
     pub fn line(&self, text: &[u8], start: usize) -> (Range<usize>, usize) {
         let rest = &text[start..self.place.end];
         let length = match self.has_at_signs {
             true => memchr::memchr3_iter(b'\n', b'\r', b'@', rest)
                 .find(|&at| rest[at] != b'@' || rest[at..].starts_with(b"@@")),
-            false => memchr::memchr2(b'\n', b'\r', rest),
+            false => short_search([b'\n', b'\r'], rest),
         };
         let length = length.unwrap_or(rest.len());
         let line_end = match rest[length..] {

@@ -20,7 +20,7 @@ use trommel_message::internal::model::{
 
 use self::frame::{Frame, closing_brace};
 use self::tags::FieldTags;
-use crate::reader::{Compiled, Names, Read, broken, check_depth};
+use crate::reader::{Compiled, Names, Read, broken, check_depth, short_search};
 
 macro_rules! names {
     ($($name:ident)*) => {
@@ -197,9 +197,9 @@ impl Reader<'_, '_> {
 
     fn tagged_block(&mut self, block: Name, Range { start: mut at, end }: Range<usize>) -> Read {
         let (node, text) = (self.open(block)?, self.text);
-        while let Some(start) = memchr::memchr(b'{', &text[at..end]).map(|found| at + found) {
+        while let Some(start) = short_search([b'{'], &text[at..end]).map(|found| at + found) {
             at = closing_brace(text, start).map_err(|_| broken(start, "the tag is not closed"))?;
-            let colon = memchr::memchr(b':', &text[start..at]).map_or(at, |found| start + found);
+            let colon = short_search([b':'], &text[start..at]).map_or(at, |found| start + found);
             let (tag, value) = (&text[start + 1..colon], (colon + 1).min(at)..at);
             let name = self.tag_name(tag)?;
             self.out.add(name, Tag::Text as u32, Stored::text(Span::of(value.clone())))?;

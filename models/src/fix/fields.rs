@@ -40,9 +40,12 @@ pub(super) fn next_start(text: &[u8], at: usize) -> Result<Option<usize>, usize>
     if at == text.len() || text[at..].starts_with(b"8=") {
         return Ok(Some(at).filter(|&at| at < text.len()));
     }
+    let mut starts_line = true;
     for place in at..text.len() {
-        let before = if place == at { SOH } else { text[place - 1] };
-        match tag_at(text, place).filter(|_| matches!(before, SOH | b'|' | b'\n' | b'\r')) {
+        let starts_field = starts_line || matches!(text[place - 1], SOH | b'|');
+        starts_line = matches!(text[place], b'\n' | b'\r')
+            || starts_line && text[place].is_ascii_whitespace();
+        match tag_at(text, place).filter(|_| starts_field) {
             Some((BEGIN_STRING, _)) => return Ok(Some(place)),
             Some(_) => return Err(place),
             None if starts_message(text, place) => return Ok(Some(place)),
@@ -156,9 +159,10 @@ pub(super) fn next_message(model: &Fix, text: &[u8], is_all: bool) -> NextMessag
         Ok(None) => return NextMessage::after_last_line(text),
         Err(stray) => return up_to_next(stray, stray),
     };
-    let Ok(mut cursor) = Cursor::new(model, text, start) else {
-        return up_to_next(start, start + 1);
-    };
+    let first_end = (start + 1..text.len())
+        .find(|&at| matches!(text[at], SOH | b'|') || starts_message(text, at));
+    let cursor = first_end.filter(|&at| text[at] != b'8').map(|_| Cursor::new(model, text, start));
+    let Some(Ok(mut cursor)) = cursor else { return up_to_next(start, start + 1) };
     let (mut has_length, mut after_data) = (false, start + 1);
     while cursor.advance().is_ok() {
         match cursor.field.tag {
@@ -167,12 +171,16 @@ pub(super) fn next_message(model: &Fix, text: &[u8], is_all: bool) -> NextMessag
                 return NextMessage { start, end: is_whole.then(|| cursor.end()) };
             }
             BEGIN_STRING => return NextMessage { start, end: Some(cursor.field.start) },
-            BODY_LENGTH if std::mem::replace(&mut has_length, true) => break,
+            BODY_LENGTH if std::mem::replace(&mut has_length, true) => {
+                return up_to_next(start, after_data);
+            }
             _ if cursor.field.meaning.role == Role::Data => after_data = cursor.field.value.end,
             _ => {}
         }
     }
-    match cursor.is_cut && !is_all {
+    let ends_field = |byte: &u8| [cursor.delimiter, b'\n', b'\r'].contains(byte);
+    let is_cut = cursor.is_cut || !text[cursor.end()..].iter().any(ends_field);
+    match is_cut && !is_all {
         true => NextMessage { start, end: None },
         false => up_to_next(start, after_data),
     }

@@ -48,8 +48,8 @@ impl FieldLines {
             let (line, next) = lines.line(text, at);
             let end = match visible(&text[line.clone()]) {
                 [b':', b'2', b'0', b':', ..] | [b'{', b'1', b':', ..] => Some(at),
-                [b':', b'9', b'0'..=b'9', b'0'..=b'9', b':'] => Some(at),
-                b"-" | b"-XXX" | b"-}" | b"$" => (line.end < text.len()).then_some(next),
+                [b':', b'9', b'0'..=b'9', b'0'..=b'9', b':'] if line.end < text.len() => Some(at),
+                b"-" | b"-XXX" | b"-}" | b"$" => (line.end < text.len()).then_some(line.end),
                 _ => {
                     at = next;
                     continue;

@@ -311,3 +311,21 @@ proptest! {
         prop_assert_eq!(of_file(&settings, &encoded(ccsid, &messages.join(gap)), piece), alone);
     }
 }
+
+#[test]
+fn where_a_file_is_cut_into_pieces_makes_no_difference() {
+    for (kind, file, count) in [
+        ("swift-mt", ":20:A\r\n-\r\n:940:\r\n:20:B\r\n:86:x\r\n:940:x\r\n-\r\n", 2),
+        ("fix", "8=FIX.4\n8=FIX.4.4|58=not 8=FIX.4.2 here|10=0|\nnote\n  35=A|10=0|\n", 3),
+    ] {
+        let settings = load(kind, json!({}));
+        let divided = |piece| {
+            let input = BufReader::with_capacity(piece, file.as_bytes());
+            let messages = MessageReader::of_model(input, settings.read.models.named("m").unwrap());
+            messages.map(|it| it.unwrap().buffer().to_vec()).collect::<Vec<_>>()
+        };
+        assert_eq!(divided(file.len()).len(), count);
+        (1..file.len())
+            .for_each(|piece| assert_eq!(divided(piece), divided(file.len()), "{piece}"));
+    }
+}

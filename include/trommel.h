@@ -709,7 +709,7 @@ typedef struct {
     trommel_text queue;
     // Its queue manager. It is empty for the local one, and is the node's name for a forward.
     trommel_text queue_manager;
-    // The subscription, node, filter, router's source, exchange or rule that asks for it.
+    // The subscription, node, filter, route or its router's source, exchange or rule that asks for it.
     trommel_text name;
     // The message's own buffer. See also trommel_outcome_put_bytes.
     const void *buffer;
@@ -1526,6 +1526,15 @@ trommel_status trommel_engine_reload(const trommel_engine *engine,
                                      const trommel_engine_options *options,
                                      trommel_error **error);
 
+// Replaces the entries of a configured list with these `count`, atomically. Numbers are given as
+// text. No selector is compiled again, and no message waits. After a failure the old entries stay:
+// the list must exist, and needs at least one entry. A reload brings back those of its configuration.
+trommel_status trommel_engine_replace_list(const trommel_engine *engine,
+                                           trommel_text name,
+                                           const trommel_text *entries,
+                                           size_t count,
+                                           trommel_error **error);
+
 // Frees an engine, once no call is using it, and joins its threads. Inside a callback it does
 // nothing, since the interrupted call may need the engine.
 void trommel_engine_free(trommel_engine *engine);
@@ -1535,8 +1544,8 @@ trommel_status trommel_engine_warnings(const trommel_engine *engine,
                                        trommel_warnings **warnings,
                                        trommel_error **error);
 
-// A hash of the configuration in force, included files and all. Layout and comments do not count.
-// It is the same in every process of one release on one platform.
+// A hash of the configuration in force, included files and lists and all. Layout and comments do
+// not count. It is the same in every process of one release on one platform.
 uint64_t trommel_engine_config_hash(const trommel_engine *engine);
 
 // Fills `counters`, which the caller has initialised with TROMMEL_INIT.
@@ -1702,7 +1711,7 @@ const char *trommel_outcome_subscriber_name(const trommel_outcome *outcome,
                                             size_t index,
                                             size_t *length);
 
-// The outcome as a line of `trommel run`, without `id` and `puts`. Free it with
+// The outcome as a line of `trommel run`, with its `puts` and without `id`. Free it with
 // trommel_string_free.
 trommel_status trommel_outcome_json(const trommel_outcome *outcome,
                                     char **json,

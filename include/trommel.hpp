@@ -1,5 +1,6 @@
 // A C++17 wrapper for trommel.h: move-only owners, string_view inputs, results for range-for, and
-// trommel::Error for a failed call. It covers matching; get() gives the C handle for the rest.
+// trommel::Error for a failed call. It covers what a handler needs; get() gives
+// the C handle for the rest.
 // Licence: MIT OR Apache-2.0.
 
 #ifndef TROMMEL_HPP
@@ -143,6 +144,8 @@ public:
     Message &set_routing_key(std::string_view key) { return set(trommel_message_set_routing_key, text(key)); }
     Message &set_xi(const trommel_xi &xi) { return set(trommel_message_set_xi, &xi); }
     Message &set_domain(trommel_domain domain) { return set(trommel_message_set_domain, domain); }
+    Message &set_model(std::string_view model) { return set(trommel_message_set_model, text(model)); }
+    Message &set_retain(bool retain) { return set(trommel_message_set_retain, retain); }
 
     Message &set_string(std::string_view name, std::string_view value) {
         return set(trommel_message_set_string, text(name), text(value));
@@ -158,6 +161,9 @@ public:
     }
 
 private:
+    friend class Replay;
+    explicit Message(trommel_message *handle) noexcept : Owner(handle) {}
+
     template <class Function, class... Arguments> Message &set(Function function, Arguments... arguments) {
         call(function, get(), arguments...);
         return *this;
@@ -290,6 +296,8 @@ public:
         call(trommel_outcome_placement, outcome_, &placement);
         return placement;
     }
+    // As a line of `trommel run`.
+    std::string json() const { return detail::take(detail::make<char *>(trommel_outcome_json, outcome_)); }
     // The errors that were skipped.
     Range<trommel_outcome, Error> errors() const noexcept {
         return {outcome_, trommel_outcome_error_count(outcome_),
@@ -302,6 +310,29 @@ private:
     const trommel_outcome *outcome_;
 };
 
+// Retained publications that are owed to subscribers.
+class Replay : public detail::Owner<trommel_replay, trommel_replay_free> {
+public:
+    // Put the bytes of outcome.put_bytes. The outcome lasts as long as the replay.
+    struct Copy {
+        Message message;
+        Outcome outcome;
+    };
+
+    explicit Replay(trommel_replay *replay) noexcept : Owner(replay) {}
+
+    std::size_t size() const noexcept { return trommel_replay_count(get()); }
+    Range<trommel_replay, Copy>::iterator begin() const noexcept { return {get(), read, 0}; }
+    Range<trommel_replay, Copy>::iterator end() const noexcept { return {get(), read, size()}; }
+
+private:
+    static Copy read(const trommel_replay *replay, std::size_t index) {
+        trommel_message *message;
+        auto outcome = detail::make<const trommel_outcome *>(trommel_replay_get, replay, index, &message);
+        return {Message(message), Outcome(outcome)};
+    }
+};
+
 // Every member may be called by many threads at once.
 class Engine : public detail::Owner<trommel_engine, trommel_engine_free> {
 public:
@@ -311,15 +342,36 @@ public:
         : Owner(detail::make<trommel_engine *>(trommel_engine_open, config_file.c_str())) {}
 
     void reload(const trommel_engine_options &options) { call(trommel_engine_reload, get(), &options); }
+    void reload(const std::string &config_file) {
+        trommel_engine_options options = TROMMEL_INIT(trommel_engine_options);
+        options.config_file = config_file.c_str();
+        reload(options);
+    }
+    // `entries` is any container of strings.
+    template <class Entries = std::vector<std::string_view>>
+    void replace_list(std::string_view name, const Entries &entries) {
+        std::vector<trommel_text> texts;
+        for (const auto &entry : entries)
+            texts.push_back(text(entry));
+        call(trommel_engine_replace_list, get(), text(name), texts.data(), texts.size());
+    }
+
+    std::vector<Error> warnings() const {
+        return detail::take(detail::make<trommel_warnings *>(trommel_engine_warnings, get()));
+    }
+    uint64_t config_hash() const noexcept { return trommel_engine_config_hash(get()); }
+    std::string counters_json() const { return detail::take(detail::make<char *>(trommel_engine_counters_json, get())); }
 
     uint64_t subscribe(const trommel_subscription &subscription) {
         return detail::make<uint64_t>(trommel_engine_subscribe, get(), &subscription);
     }
-    uint64_t subscribe(std::string_view name, std::string_view topic, std::string_view selector = {}) {
+    uint64_t subscribe(std::string_view name, std::string_view topic, std::string_view selector = {},
+                       std::string_view destination = {}) {
         trommel_subscription subscription = TROMMEL_INIT(trommel_subscription);
         subscription.name = text(name);
         subscription.topic = text(topic);
         subscription.selector = text(selector);
+        subscription.destination = text(destination);
         return subscribe(subscription);
     }
     void unsubscribe(uint64_t id) { call(trommel_engine_unsubscribe, get(), id); }
@@ -328,6 +380,13 @@ public:
     Outcome process(const Message &message, Scratch &scratch) const {
         return Outcome(detail::make<const trommel_outcome *>(trommel_engine_process, get(), message.get(), scratch.get()));
     }
+    // Call it after the commit, and then deliver what it returns.
+    Replay retain(const Message &message, const Outcome &outcome) {
+        call(trommel_engine_retain, get(), message.get(), outcome.get());
+        return Replay(detail::make<trommel_replay *>(trommel_engine_replay_missed, get()));
+    }
+    // What a new subscription is owed.
+    Replay replay(uint64_t id) { return Replay(detail::make<trommel_replay *>(trommel_engine_replay, get(), id)); }
     std::string explain(const Message &message) const {
         return detail::take(detail::make<char *>(trommel_engine_explain, get(), message.get()));
     }

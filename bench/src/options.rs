@@ -34,6 +34,8 @@ pub enum Section {
     Documents,
     /// Copybook records against props; FIX, SWIFT and delimited text against json
     Models,
+    /// A named list of a million, against ten values written out
+    Lists,
     /// The five workloads and loading, against the last release
     Release,
     /// A nested FOR ANY over a payment file (a size counts transactions)

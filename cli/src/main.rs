@@ -1,6 +1,7 @@
 //! The `trommel` command.
 
 mod actions;
+mod cases;
 mod colour;
 mod commands;
 mod comparison;

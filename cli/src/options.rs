@@ -1,12 +1,13 @@
 //! The options for compiling selectors and reading messages, which several commands share.
 
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 use trommel_engine::Config;
 use trommel_message::DefaultDomain;
-use trommel_selector::{CompileOptions, Dialect, Settings};
+use trommel_selector::{Clock, CompileOptions, Dialect, Settings};
 
 use crate::configuration::{load, refuse};
 use crate::console::{Console, Flow};
@@ -38,6 +39,10 @@ pub struct Options {
     /// The zone of local dates and times, such as Europe/Berlin [default: UTC]
     #[arg(long, value_name = "ZONE")]
     time_zone: Option<String>,
+    /// The time for CURRENT_DATE and its like: as 2026-03-31T16:30:00+02:00, or put-time for each
+    /// message's own [default: the system's]
+    #[arg(long, value_name = "TIME", value_parser = clock)]
+    now: Option<Clock>,
     /// Change a limit, by the name that its error gives; may be repeated
     #[arg(long, value_name = "NAME=NUMBER", value_parser = limit)]
     limit: Vec<(String, u64)>,
@@ -45,7 +50,7 @@ pub struct Options {
 
 #[derive(Args)]
 pub struct SettingsFile {
-    /// Take the models and message settings of this configuration
+    /// Take the models, lists and message settings of this configuration
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
 }
@@ -92,6 +97,9 @@ impl Options {
         if let Some(zone) = &self.time_zone {
             config.set_time_zone(zone);
         }
+        if let Some(clock) = &self.now {
+            config.set_clock(clock.clone());
+        }
         for (name, most) in &self.limit {
             config
                 .set_limit(name, *most)
@@ -100,7 +108,7 @@ impl Options {
         Ok(config)
     }
 
-    /// With the models and message settings of `config`, and nothing else of it.
+    /// With the models, lists and message settings of `config`, and nothing else of it.
     pub fn settings(&self, config: Option<&Path>, console: &Console) -> Flow<Config> {
         let Some(path) = config else { return self.apply_to(Config::new(), console) };
         load(path, self, console)?
@@ -114,8 +122,13 @@ impl Options {
         dialect: Option<Dialect>,
         console: &Console,
     ) -> Flow<Setup> {
-        let options =
-            self.settings(config, console)?.options().map_err(|error| refuse(&error, console))?;
+        Setup::of(&self.settings(config, console)?, dialect, console)
+    }
+}
+
+impl Setup {
+    pub fn of(config: &Config, dialect: Option<Dialect>, console: &Console) -> Flow<Setup> {
+        let options = config.options().map_err(|error| refuse(&error, console))?;
         Ok(Setup { compile: options.compile.dialect(dialect), settings: options.settings })
     }
 }
@@ -127,6 +140,15 @@ pub fn dialect() -> impl TypedValueParser<Value = Dialect> {
 
 pub fn threads() -> impl TypedValueParser<Value = usize> {
     clap::value_parser!(u8).range(1..=32).map(usize::from)
+}
+
+pub fn clock(text: &str) -> Result<Clock, &'static str> {
+    let time = text.parse::<jiff::Timestamp>().and_then(SystemTime::try_from);
+    match time {
+        _ if text.eq_ignore_ascii_case("put-time") => Ok(Clock::put_time()),
+        Ok(time) => Ok(Clock::fixed(time)),
+        Err(_) => Err("write a time with its offset, as in 2026-03-31T16:30:00+02:00, or put-time"),
+    }
 }
 
 fn namespace(text: &str) -> Result<(String, String), &'static str> {

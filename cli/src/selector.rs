@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use trommel_message::internal::model::BodyModel;
-use trommel_selector::{CompileError, Dialect, MatchError, Selector, Settings, Truth, Warning};
+use trommel_selector::{
+    CompileError, CompileOptions, Dialect, MatchError, Selector, Settings, Truth, Warning,
+};
 
 use crate::console::{Console, Flow, Status, Stop};
 use crate::files;
@@ -74,7 +76,7 @@ impl SelectorArgument {
     ) -> Flow<(Selector, Settings)> {
         let Setup { compile, settings } = options.setup(config, self.dialect, console)?;
         let (model, text) = (messages.model(&settings, console)?, self.text(console)?);
-        let selector = Selector::compile_with(&text, &compile).map_err(|error| {
+        let selector = compile_with_lists(&text, &compile, &settings).map_err(|error| {
             console.set_status(Status::Refused);
             console.diagnose(compile_error_text(&error, &text));
             Stop
@@ -89,6 +91,16 @@ impl SelectorArgument {
         let first = self.selector.iter().filter(|_| has_config || self.selector_file.is_some());
         first.map(PathBuf::from).chain(rest.iter().cloned()).collect()
     }
+}
+
+/// Refuses a selector that names a list which the settings lack.
+pub fn compile_with_lists(
+    text: &str,
+    options: &CompileOptions,
+    settings: &Settings,
+) -> Result<Selector, CompileError> {
+    let selector = Selector::compile_with(text, options)?;
+    selector.check_lists(&settings.lists).map(|()| selector)
 }
 
 /// Whether an argument starts with a minus sign, and is no option.

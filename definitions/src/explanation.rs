@@ -157,7 +157,7 @@ impl Case<'_> {
         ) {
             (Standing::Asked, Ok(true)) => 0,
             (Standing::Asked, Err(_)) | (Standing::Unanswerable, _) => 1,
-            (_, Ok(true)) if self.taker.key.0 != Kind::Otherwise => 2,
+            (_, Ok(true)) if !self.taker.key.0.is_fallback() => 2,
             (Standing::Asked, Ok(false)) => {
                 let (clauses, session) = (conjuncts(self.taker.selector.as_ref()?), reading.ok()?);
                 let misses = clauses.iter().filter(|clause| !clause.holds(session)).take(2).count();
@@ -273,7 +273,12 @@ impl fmt::Display for Explanation {
         }
         self.rulings[taking..].iter().try_for_each(|ruling| ruling.fmt(f))?;
         self.left_out.iter().try_for_each(|LeftOut { part, why, count }| {
-            let plural = if *count == 1 || *part == Kind::Otherwise.name() { "" } else { "s" };
+            let plural =
+                if *count == 1 || [Kind::Otherwise, Kind::OnError].map(Kind::name).contains(part) {
+                    ""
+                } else {
+                    "s"
+                };
             writeln!(f, "not shown: {count} {part}{plural}, where {why}")
         })
     }

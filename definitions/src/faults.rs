@@ -53,8 +53,11 @@ impl Allowed<'_> {
         if warning.is_fault { judge().map_err(|cause| warning.place.mark(cause)) } else { Ok(()) }
     }
 
-    /// Refuses a selector with a fault that is not allowed.
+    /// Refuses a selector with an unknown list, or with a fault that is not allowed.
     pub fn vet(self, selector: &Selector, settings: &Settings) -> Result<(), Error> {
+        selector
+            .check_lists(&settings.lists)
+            .map_err(|cause| in_selector(cause, selector.text()))?;
         if FAULT_CODES.iter().all(|code| self.has(code)) {
             return Ok(());
         }
@@ -78,7 +81,9 @@ pub fn compile_selector(
         Some(_) => Selector::compile_with(text, &options.clone().dialect(dialect)),
         None => Selector::compile_with(text, options),
     };
-    compiled.map_err(|cause: CompileError| {
-        error(cause.reason(), format!("in its selector, {cause}")).with_selector(cause, text)
-    })
+    compiled.map_err(|cause| in_selector(cause, text))
+}
+
+fn in_selector(cause: CompileError, text: &str) -> Error {
+    error(cause.reason(), format!("in its selector, {cause}")).with_selector(cause, text)
 }

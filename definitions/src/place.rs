@@ -47,6 +47,13 @@ pub struct Defined<T> {
     pub is_imported: bool,
 }
 
+/// One that a call has made, and that has no place.
+impl<T> From<T> for Defined<T> {
+    fn from(value: T) -> Defined<T> {
+        Defined::new(value, Place::default())
+    }
+}
+
 impl<T> Defined<T> {
     pub fn new(value: T, place: Place) -> Defined<T> {
         Defined { value, place, is_imported: false }

@@ -17,12 +17,20 @@ pub enum Kind {
     Route,
     /// What a router does with the rest.
     Otherwise,
+    /// What it does with a message on which a selector fails.
+    OnError,
     Rule,
 }
 
 impl Kind {
     pub fn name(self) -> &'static str {
-        ["subscription", "filter", "binding", "route", "otherwise", "rule"][self as usize]
+        ["subscription", "filter", "binding", "route", "otherwise", "on_error", "rule"]
+            [self as usize]
+    }
+
+    /// Whether it takes what no route does.
+    pub fn is_fallback(self) -> bool {
+        matches!(self, Kind::Otherwise | Kind::OnError)
     }
 
     /// Why one that a [`Survey`] does not mention is passed by.
@@ -31,7 +39,9 @@ impl Kind {
             Kind::Subscription => "the topic does not match",
             Kind::Filter => "its criteria do not fit",
             Kind::Binding => "the exchange, key or arguments do not fit",
-            Kind::Route | Kind::Otherwise | Kind::Rule => "the queue is not its source",
+            Kind::Route | Kind::Otherwise | Kind::OnError | Kind::Rule => {
+                "the queue is not its source"
+            }
         }
     }
 }
@@ -53,6 +63,8 @@ pub struct Taker {
     pub scope: String,
     /// For a filter without a destination, the prefix of its queues.
     pub destinations: Vec<String>,
+    /// A hash of its keys beside the scope, the selector and the destinations.
+    pub other_keys: u64,
     pub selector: Option<Selector>,
     /// Where it is written. A live subscription no longer knows that.
     pub place: Place,

@@ -40,14 +40,19 @@ fn choose(
         let placed = parts.filters.place_in(session, work, &mut outcome.placement);
         placed.map(|is_placed| outcome.is_placed = is_placed).map_err(|it| (Part::Priority, it))
     };
-    if parts.places(message) {
-        place(work, outcome)?;
-    }
+    let placed = if parts.places(message) { place(work, outcome) } else { Ok(()) };
     let way = match parts.routers.is_empty() {
-        true => None,
-        false => parts.routers.route_in(session, work, &mut outcome.queues).map_err(of_routing)?,
+        true => Ok(None),
+        false => parts.routers.route_in(session, work, &mut outcome.queues).map_err(of_routing),
     };
-    match way {
+    match outcome.queues.take_cause() {
+        // What a route cannot read, a priority filter seldom can. That must not keep it from repair.
+        Some(cause) if placed.is_ok() || !matches!(way, Ok(Some(Way::Priority))) => {
+            outcome.divert(&cause)
+        }
+        _ => placed?,
+    }
+    match way? {
         Some(Way::Queue) => {}
         Some(Way::Discard) => outcome.discard(DiscarderKind::Router),
         Some(Way::Priority) => {

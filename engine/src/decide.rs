@@ -87,6 +87,7 @@ impl Worker {
     ) {
         let State { topics, parts } = state;
         outcome.clear();
+        outcome.original.clone_from(message.md());
         outcome.shows_queues = !(parts.exchanges.is_empty() && parts.routers.is_empty());
         outcome.shows_replicas = !parts.rules.is_empty();
         outcome.keeps_coa_cod = parts.keeps_coa_cod;

@@ -7,6 +7,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use trommel_definitions::internal::error;
 use trommel_message::{Message, Reason};
 use trommel_routing::PriorityQueues;
+use trommel_selector::{List, Lists, SettingError};
+use trommel_topics::internal::while_unchanged;
 use trommel_topics::{Reply, Topics};
 
 use crate::counters::Tally;
@@ -72,8 +74,20 @@ impl Engine {
     /// Replaces what the last configuration defined, atomically. On an error nothing changes.
     ///
     /// Whatever was added at run time stays, and so do counters and queued messages. A configured
-    /// subscription keeps its id as long as it keeps its name. A blank file or text is refused.
+    /// subscription keeps its id as long as it keeps its name. A blank file or text is refused, and
+    /// so is the loss of a list that something added at run time uses.
     pub fn reload(&self, config: Config) -> Result<(), Error> {
+        if self.reload_lists_alone(&config)? {
+            return Ok(());
+        }
+        load::apply(&self.live, &config)?;
+        let _alone = self.configuring_queues.lock().unwrap_or_else(PoisonError::into_inner);
+        self.queues.set_options(self.priority_filters().queue_options())
+    }
+
+    /// The first half of a reload. It returns false if more than the lists' entries would change.
+    #[doc(hidden)]
+    pub fn reload_lists_alone(&self, config: &Config) -> Result<bool, Error> {
         // An editor or a deployment may have emptied the file, and not yet written it.
         if let Some(place) = config.place_if_blank() {
             let text = "the configuration is empty, and would remove every definition; \
@@ -84,17 +98,41 @@ impl Engine {
             let text = "`state_file` cannot change while the engine runs";
             return Err(error(Reason::OPTIONS_ERROR, text));
         }
-        load::apply(&self.live, &config)?;
-        let _alone = self.configuring_queues.lock().unwrap_or_else(PoisonError::into_inner);
-        self.queues.set_options(self.priority_filters().queue_options())
+        self.live.state.load().topics.check_lists_stay(&config.options()?.settings.lists)?;
+        load::apply_lists_alone(&self.live, config)
     }
 
-    /// A hash of the configuration in force, included files and all.
+    /// Replaces the entries of a configured list, which keeps its type. Numbers are given as text.
+    ///
+    /// A message is judged wholly by the old entries or wholly by the new, and does not wait. On an
+    /// error the old ones stay. The next reload brings back those of its configuration.
+    pub fn replace_list(
+        &self,
+        name: &str,
+        entries: impl IntoIterator<Item: AsRef<str>>,
+    ) -> Result<(), Error> {
+        let unknown = |cause: SettingError| error(Reason::UNKNOWN_OBJECT_NAME, cause.to_string());
+        let unfit =
+            |cause: SettingError| error(cause.reason(), cause.to_string()).about("list", name);
+        let list_type = self.lists().get(name).map_err(unknown)?.list_type();
+        let list = List::new(list_type, entries).map_err(unfit)?;
+        while_unchanged(&self.live.topics, || self.lists().replace(name, list.clone()))
+            .map_err(unknown)?;
+        load::log_replacement(name, &list);
+        Ok(())
+    }
+
+    /// The lists of the configuration in force.
+    pub fn lists(&self) -> Lists {
+        self.live.state.load().lists().clone()
+    }
+
+    /// A hash of the configuration in force, included files and lists and all.
     ///
     /// Layout and comments do not count. Equal configurations give equal hashes in every process
     /// of one release on one platform.
     pub fn config_hash(&self) -> u64 {
-        self.live.parts().hash
+        self.live.state.load().hash()
     }
 
     /// The warnings that the configuration in force gave. They were also logged.

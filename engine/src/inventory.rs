@@ -9,13 +9,29 @@ use trommel_selector::internal::Session;
 use trommel_selector::{MatchError, Scratch};
 
 use crate::state::{Parts, State};
-use crate::{Engine, Outcome, Part, Problem, SubscriptionId};
+use crate::{Engine, Outcome, Part, Problem, Put, PutKind, SubscriptionId};
 
 impl Parts {
     pub fn takers(&self) -> impl Iterator<Item = Taker> {
         let filters = self.filters.takers().filter(|_| self.places_all);
         let others = [self.exchanges.takers(), self.routers.takers(), self.rules.takers()];
         filters.chain(others.into_iter().flatten())
+    }
+
+    fn survey(&self, session: &Session<'_>, survey: &mut Survey) {
+        let message = session.view().message();
+        if self.places(message) {
+            self.filters.survey(session, survey);
+        }
+        let heard_before = survey.heard.len();
+        self.exchanges.survey(session, survey);
+        let bindings = heard_before..survey.heard.len();
+        if self.routers.survey(session, survey) {
+            for (_, standing, why) in &mut survey.heard[bindings] {
+                (*standing, *why) = (Standing::Barred, "a router carries the message".into());
+            }
+        }
+        self.rules.survey(message, session.view().queue_names(), survey);
     }
 }
 
@@ -33,20 +49,9 @@ impl State {
     ) -> Result<T, MatchError> {
         View::admit(message, &self.topics.settings().read)?;
         let session = Session::new(message, self.topics.settings(), scratch);
-        let (parts, mut survey) = (&self.parts, Survey::default());
+        let mut survey = Survey::default();
         self.topics.survey(&session, &mut survey);
-        if parts.places(message) {
-            parts.filters.survey(&session, &mut survey);
-        }
-        let heard_before = survey.heard.len();
-        parts.exchanges.survey(&session, &mut survey);
-        let bindings = heard_before..survey.heard.len();
-        if parts.routers.survey(&session, &mut survey) {
-            for (_, standing, why) in &mut survey.heard[bindings] {
-                (*standing, *why) = (Standing::Barred, "a router carries the message".into());
-            }
-        }
-        parts.rules.survey(message, session.view().queue_names(), &mut survey);
+        self.parts.survey(&session, &mut survey);
         Ok(read(survey, &session))
     }
 }
@@ -86,6 +91,26 @@ impl Inventory {
         self.by_id.get(&(kind, id.to_owned())).copied()
     }
 
+    /// The filters, bindings, routes and rules whose selectors the message is put to.
+    pub fn asked(
+        &self,
+        engine: &Engine,
+        message: &Message<'_>,
+        scratch: &mut Scratch,
+    ) -> Vec<usize> {
+        let (state, mut survey) = (engine.live.state.load_full(), Survey::default());
+        if View::admit(message, &state.topics.settings().read).is_ok() {
+            let session = Session::new(message, state.topics.settings(), scratch);
+            // A topic may choose the body's parser.
+            let (options, mut work, mut publication) = Default::default();
+            state.topics.publish(&session, &options, &mut work, &mut publication);
+            state.parts.survey(&session, &mut survey);
+        }
+        let is_asked = |standing| matches!(standing, Standing::Asked | Standing::Unanswerable);
+        let asked = survey.heard.into_iter().filter(|heard| is_asked(heard.1));
+        asked.filter_map(|heard| self.position(heard.0)).collect()
+    }
+
     /// Those that take the message.
     pub fn hits(&self, outcome: &Outcome) -> impl Iterator<Item = usize> {
         let subscriptions = outcome.subscribers().map(|to| Key(Kind::Subscription, to.id().get()));
@@ -96,6 +121,25 @@ impl Inventory {
         rules.dedup();
         let rules = rules.into_iter().filter_map(|rule| self.named(Kind::Rule, rule));
         keys.filter_map(|key| self.position(key)).chain(filter).chain(rules)
+    }
+
+    /// The one that asks for a put.
+    pub fn owner(&self, outcome: &Outcome, put: &Put<'_>) -> Option<usize> {
+        let routed = || outcome.queues.takers().iter().filter_map(|&key| self.position(key));
+        match put.kind() {
+            PutKind::Subscriber => {
+                self.position(Key(Kind::Subscription, put.subscriber()?.id().get()))
+            }
+            PutKind::Priority => self.named(Kind::Filter, put.name()).or(routed().next()),
+            PutKind::Replica => self.named(Kind::Rule, put.name()),
+            PutKind::Queue => routed().find(|&at| self.takers[at].leads_to(put.queue())),
+            PutKind::Forward => None,
+        }
+    }
+
+    /// The route that discards the message.
+    pub fn discarder(&self, outcome: &Outcome) -> Option<usize> {
+        outcome.discarded_by().and(self.position(*outcome.queues.takers().first()?))
     }
 
     /// The one that met an error of the outcome.

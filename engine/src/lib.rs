@@ -32,7 +32,7 @@ pub use trommel_replication as replication;
 pub use trommel_routing as routing;
 #[cfg(feature = "proptest")]
 pub use trommel_selector::strategies;
-pub use trommel_selector::{self as selector, Clock, Dialect, Selector};
+pub use trommel_selector::{self as selector, Clock, Dialect, List, ListType, Selector};
 pub use trommel_topics as topics;
 pub use trommel_topics::{
     Alias, Error, ErrorPolicy, PublishOptions, Scheme, Subscriber, Subscription,

@@ -4,7 +4,9 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use trommel_definitions::internal::{Digest, Findings, unindexed_warnings};
-use trommel_topics::internal::Reconfiguration;
+use trommel_message::internal::Quoted;
+use trommel_selector::List;
+use trommel_topics::internal::{Reconfiguration, while_unchanged};
 
 use crate::state::{Live, Parts, State};
 use crate::{Config, Error, Warning};
@@ -41,7 +43,7 @@ fn prepare<'t>(
         defined.iter().for_each(|defined| defined.value.hash(&mut hasher));
     });
     let mut takers = change.subscribe(subscriptions, findings);
-    parts.hash = hasher.finish();
+    (parts.hash, parts.host_choices) = (hasher.finish(), config.host_choices());
 
     // `change` holds the lock, so these are the ones that will be replaced.
     let previous = live.parts();
@@ -71,7 +73,6 @@ pub(crate) fn apply(live: &Live, config: &Config) -> Result<(), Error> {
     let Some((change, parts)) = prepared.filter(|_| errors.is_empty()) else {
         return Err(errors.swap_remove(0));
     };
-    let hash = parts.hash;
     let parts = Arc::new(Parts { warnings: warnings.as_slice().into(), ..parts });
     // The former parts may be large, and are freed once the lock is.
     let _former = live.parts();
@@ -82,6 +83,48 @@ pub(crate) fn apply(live: &Live, config: &Config) -> Result<(), Error> {
             None => log::warn!("{}", alike.first),
         }
     }
-    log::info!("configuration {hash:016x} is in force");
+    log::info!("configuration {:016x} is in force", live.state.load().hash());
     Ok(())
+}
+
+/// If nothing but the entries of lists would change, replaces those and compiles nothing.
+pub(crate) fn apply_lists_alone(live: &Live, config: &Config) -> Result<bool, Error> {
+    let lists = config.options()?.settings.lists;
+    let is_same_otherwise = |state: &State| {
+        let hash = || {
+            let mut hasher = config.hash_without_subscriptions();
+            config
+                .subscriptions()
+                .try_for_each(|it| it.map(|it| it.value.hash(&mut hasher)))
+                .ok()?;
+            Some(hasher.finish())
+        };
+        state.topics.is_as_configured
+            && state.parts.host_choices.is_some()
+            && state.parts.host_choices == config.host_choices()
+            && hash() == Some(state.parts.hash)
+    };
+    let former = while_unchanged(&live.topics, || {
+        let state = live.state.load_full();
+        let has_changed = state.lists().fingerprint() != lists.fingerprint();
+        (has_changed && is_same_otherwise(&state)).then(|| {
+            let fingerprints = state.lists().all().into_values().map(|list| list.fingerprint());
+            let fingerprints: Vec<_> = fingerprints.collect();
+            state.lists().replace_all(&lists);
+            fingerprints
+        })
+    });
+    for ((name, list), former) in lists.all().iter().zip(former.iter().flatten()) {
+        if list.fingerprint() != *former {
+            log_replacement(name, list);
+        }
+    }
+    if former.is_some() {
+        log::info!("configuration {:016x} is in force", live.state.load().hash());
+    }
+    Ok(former.is_some())
+}
+
+pub(crate) fn log_replacement(name: &str, list: &List) {
+    log::info!("list {} is replaced; its count of entries is {}", Quoted(name), list.count());
 }

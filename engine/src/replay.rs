@@ -34,7 +34,10 @@ impl Replay {
 impl From<trommel_topics::Replay> for Replay {
     fn from(mut replay: trommel_topics::Replay) -> Replay {
         let copies = replay.take_copies().into_iter();
-        let copies = copies.map(|(message, publication)| (message, Outcome::of(publication)));
+        let copies = copies.map(|(message, publication)| {
+            let outcome = Outcome::of(&message, publication);
+            (message, outcome)
+        });
         Replay { copies: copies.collect(), emptied: replay }
     }
 }

@@ -8,15 +8,27 @@ use arc_swap::ArcSwap;
 use trommel_message::Message;
 use trommel_replication::internal::Table;
 use trommel_routing::{Exchanges, PriorityFilters, Routers};
+use trommel_selector::Lists;
 use trommel_topics::Topics;
 use trommel_topics::internal::{Snapshot, follow, while_unchanged};
 
+use crate::config::HostChoices;
 use crate::{Error, Warning};
 
 #[derive(Default)]
 pub(crate) struct State {
     pub topics: Arc<Snapshot>,
     pub parts: Arc<Parts>,
+}
+
+impl State {
+    pub fn lists(&self) -> &Lists {
+        &self.topics.settings().lists
+    }
+
+    pub fn hash(&self) -> u64 {
+        self.parts.hash ^ self.lists().fingerprint().unwrap_or(0)
+    }
 }
 
 /// Topics, and the [`State`] that follows them. Every swap happens under their writers' lock.
@@ -44,7 +56,7 @@ impl Live {
     pub fn edit<T>(&self, edit: impl FnOnce(&mut Parts) -> Result<T, Error>) -> Result<T, Error> {
         while_unchanged(&self.topics, || {
             let before = self.state.load_full();
-            let mut parts = Parts::clone(&before.parts);
+            let mut parts = Parts { host_choices: None, ..Parts::clone(&before.parts) };
             let result = edit(&mut parts)?;
             let (topics, parts) = (before.topics.clone(), Arc::new(parts.follow(&before.parts)));
             self.state.store(Arc::new(State { topics, parts }));
@@ -59,7 +71,10 @@ pub(crate) type HitCounts = HashMap<String, Arc<AtomicU64>>;
 /// What an engine holds beside topics. A clone is cheap.
 #[derive(Clone, Default)]
 pub(crate) struct Parts {
+    /// Without the lists' entries.
     pub hash: u64,
+    /// `None` once a call has edited the parts, or if they cannot be compared with a configuration.
+    pub host_choices: Option<HostChoices>,
     pub warnings: Arc<[Warning]>,
     pub filters: PriorityFilters,
     /// Whether the configuration has a `[priority]` table.

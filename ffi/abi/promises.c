@@ -589,3 +589,4 @@ trommel_status trommel_engine_add_router(const trommel_engine *, trommel_text, c
 trommel_status trommel_engine_remove_router(const trommel_engine *, trommel_text, trommel_error **);
 trommel_status trommel_log_set_callback(trommel_log_level, trommel_log_callback, void *, trommel_error **);
 trommel_status trommel_engine_replay_missed(const trommel_engine *, trommel_replay **, trommel_error **);
+trommel_status trommel_engine_replace_list(const trommel_engine *, trommel_text, const trommel_text *, size_t, trommel_error **);

@@ -71,7 +71,8 @@ pub struct FileError {
 }
 
 impl FileError {
-    pub(crate) fn new(line: usize, text: impl ToString) -> FileError {
+    #[doc(hidden)]
+    pub fn new(line: usize, text: impl ToString) -> FileError {
         FileError { line, text: text.to_string() }
     }
 

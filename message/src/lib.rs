@@ -38,6 +38,7 @@ pub mod internal {
     pub use crate::body::model::{Outline, may_be_alias};
     pub use crate::charset::Charset;
     pub use crate::descriptor::mqmd::{ChangedFields, Description, FIELDS, Field, FieldKind};
+    pub use crate::descriptor::tree::put_timestamp;
     pub use crate::files::{
         Entry, JsonRecord, JsonRecords, decode_text_file, decode_text_file_lossily,
         envelope_from_value, json_error_text,

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::headers::copies::Copies;
 use crate::prefetch::{prefetch, prefetch_all};
 use crate::properties::PropertyList;
+use crate::text::Quoted;
 use crate::{FieldError, Mqmd, Property, Reason, Xi};
 
 /// The parser for a message's body.
@@ -274,6 +275,29 @@ impl<'a> Message<'a> {
     ) -> Result<&mut Self, FieldError> {
         self.copies.forget();
         self.properties.set(name, value.into())?;
+        Ok(self)
+    }
+
+    /// Sets a property for each field of a struct, each entry of a map, or each member of a JSON
+    /// object. Fails, and sets none, if one is not a single value.
+    ///
+    /// ```
+    /// let mut message = trommel_message::Message::new();
+    /// message.set_properties(&serde_json::json!({"region": "EU", "qty": 5}))?;
+    /// assert_eq!(message.properties().count(), 2);
+    /// # Ok::<(), trommel_message::FieldError>(())
+    /// ```
+    pub fn set_properties(&mut self, fields: &impl Serialize) -> Result<&mut Self, FieldError> {
+        let refusal = |text: String| FieldError::new(Reason::OPTIONS_ERROR, text);
+        let fields = serde_json::to_value(fields).map_err(|cause| refusal(cause.to_string()))?;
+        let fields = fields.as_object().ok_or_else(|| refusal("properties need names".into()))?;
+        let mut properties = self.properties.clone();
+        for (name, value) in fields {
+            let misfit = |cause| refusal(format!("{}: {cause}", Quoted(name)));
+            properties.set(name, Property::try_from(value).map_err(misfit)?)?;
+        }
+        self.copies.forget();
+        self.properties = properties;
         Ok(self)
     }
 

@@ -1,6 +1,7 @@
 //! Typed properties that the caller sets beside the buffer.
 
 use ahash::AHashSet;
+use serde_json::Value;
 
 use crate::prefetch::prefetch_all;
 use crate::tape::{Scalar, Shrink};
@@ -30,27 +31,52 @@ impl From<bool> for Property<'_> {
     }
 }
 
-impl From<i32> for Property<'_> {
-    fn from(value: i32) -> Self {
-        Property::Integer(value.into())
-    }
+macro_rules! from_numbers {
+    ($variant:ident: $($type:ty),*) => {$(
+        impl From<$type> for Property<'_> {
+            fn from(value: $type) -> Self {
+                Property::$variant(value.into())
+            }
+        }
+    )*};
 }
 
-impl From<i64> for Property<'_> {
-    fn from(value: i64) -> Self {
-        Property::Integer(value)
-    }
-}
-
-impl From<f64> for Property<'_> {
-    fn from(value: f64) -> Self {
-        Property::Float(value)
-    }
-}
+from_numbers!(Integer: i8, i16, i32, i64, u8, u16, u32);
+from_numbers!(Float: f32, f64);
 
 impl<'a> From<&'a str> for Property<'a> {
     fn from(value: &'a str) -> Self {
         Property::Text(value.as_bytes())
+    }
+}
+
+impl<'a> From<&'a String> for Property<'a> {
+    fn from(value: &'a String) -> Self {
+        value.as_str().into()
+    }
+}
+
+impl<'a, T: Into<Property<'a>>> From<Option<T>> for Property<'a> {
+    fn from(value: Option<T>) -> Self {
+        value.map_or(Property::Null, T::into)
+    }
+}
+
+/// Fails for an array, an object, and an integer beyond 64 signed bits.
+impl<'a> TryFrom<&'a Value> for Property<'a> {
+    type Error = FieldError;
+
+    fn try_from(value: &'a Value) -> Result<Self, FieldError> {
+        let property = match value {
+            Value::Null => Some(Property::Null),
+            Value::Bool(value) => Some(Property::Boolean(*value)),
+            Value::Number(number) if number.is_f64() => number.as_f64().map(Property::Float),
+            Value::Number(number) => number.as_i64().map(Property::Integer),
+            Value::String(text) => Some(text.into()),
+            Value::Array(_) | Value::Object(_) => None,
+        };
+        let text = "a property must be a string, a 64-bit number, a boolean or null";
+        property.ok_or_else(|| FieldError::new(Reason::OPTIONS_ERROR, text))
     }
 }
 

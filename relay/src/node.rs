@@ -5,11 +5,14 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use tokio::sync::watch;
+use tokio::task::JoinHandle;
 use trommel_engine::internal::Outline;
 use trommel_engine::{Config, Engine};
 use trommel_message::Reason;
 use trommel_message::internal::Escaped;
 
+use crate::Control;
 use crate::backoff::Backoff;
 use crate::error::{Error, Result};
 use crate::loaded::{Loaded, Target};
@@ -33,6 +36,9 @@ pub(crate) struct Node {
     targets: Mutex<BTreeSet<Target>>,
     has_priority_table: AtomicBool,
     requests: Mutex<Requests>,
+    reading: tokio::sync::Mutex<Option<JoinHandle<Result<Loaded>>>>,
+    /// Changes with each reload that is put in force.
+    pub reloaded: watch::Sender<()>,
 }
 
 pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -56,6 +62,8 @@ impl Node {
             settings,
             name,
             retaining: Default::default(),
+            reading: Default::default(),
+            reloaded: watch::Sender::new(()),
             has_priority_table: outline.has_priority_table.into(),
             outline: Mutex::new(outline),
             targets: Mutex::new(targets),
@@ -148,9 +156,26 @@ impl Node {
         }
     }
 
-    /// The file as it is now, for [`reload`](Node::reload).
-    pub fn read_again(&self) -> Result<Loaded> {
-        let loaded = Loaded::read(&self.path)?;
+    /// Waits until a reload is wanted, and gives the file as it is then, for [`reload`](Node::reload).
+    ///
+    /// Another thread reads it, so that no message waits for a large list. Dropping the wait loses
+    /// nothing. No later reload begins until the guard is dropped.
+    pub async fn next_configuration(&self, control: &Control) -> (Result<Loaded>, impl Drop) {
+        let mut reading = self.reading.lock().await;
+        let task = match &mut *reading {
+            Some(task) => task,
+            idle => {
+                control.reload_wanted().await;
+                let path = self.path.clone();
+                idle.insert(tokio::task::spawn_blocking(move || Loaded::read(&path)))
+            }
+        };
+        let loaded = task.await.unwrap_or_else(|cause| Err(Error::setting(cause.to_string())));
+        *reading = None;
+        (loaded.and_then(|loaded| self.check_needs_no_restart(loaded)), reading)
+    }
+
+    fn check_needs_no_restart(&self, loaded: Loaded) -> Result<Loaded> {
         match loaded.settings == self.settings && loaded.name == self.name {
             true => Ok(loaded),
             false => Err(Error::setting("a change to [relay] or [node] needs a restart")),
@@ -161,7 +186,10 @@ impl Node {
     pub fn reload(&self, loaded: Result<Loaded>) -> bool {
         let result = loaded.and_then(|loaded| self.put_in_force(loaded));
         match &result {
-            Ok(()) => self.metrics.reloads.inc(),
+            Ok(()) => {
+                self.reloaded.send_replace(());
+                self.metrics.reloads.inc()
+            }
             Err(cause) => {
                 log::error!("reload refused, the former configuration stays: {cause}");
                 self.metrics.refused_reloads.inc()
@@ -174,10 +202,12 @@ impl Node {
         // Held to the end, so that two reloads take turns.
         let mut in_force = locked(&self.outline);
         order::check_change(&in_force, &outline)?;
-        self.requests().withdraw(&self.engine);
-        let reloaded = self.engine.reload(config);
-        self.enforce_requests();
-        reloaded.map_err(Error::of_engine)?;
+        if !self.engine.reload_lists_alone(&config).map_err(Error::of_engine)? {
+            self.requests().withdraw(&self.engine);
+            let reloaded = self.engine.reload(config);
+            self.enforce_requests();
+            reloaded.map_err(Error::of_engine)?;
+        }
         order::warn_of_splits(&outline);
         self.has_priority_table.store(outline.has_priority_table, Relaxed);
         (*in_force, *locked(&self.targets)) = (outline, targets);

@@ -31,6 +31,8 @@ struct Condition<'o> {
     receiver: Option<&'o AddressPattern>,
     size: Option<Size>,
     selector: Option<(&'o str, Option<Dialect>, &'o SelectorSettings)>,
+    /// The fingerprints of the lists that the selector may use.
+    lists: Vec<u64>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -104,7 +106,9 @@ impl<'o> Condition<'o> {
             _ => None,
         };
         let selector = filter.selector.as_deref();
+        let is_used = |name: &str| selector.is_some_and(|text| text.contains(&format!("${name}")));
         Condition {
+            lists: outline.lists.iter().filter(|it| is_used(it.0)).map(|it| *it.1).collect(),
             sender: resolve(&filter.sender),
             receiver: resolve(&filter.receiver),
             size: filter.size,

@@ -10,6 +10,7 @@ use trommel_message::{Message, Reason};
 
 use crate::Control;
 use crate::error::{Error, Result};
+use crate::loaded::Loaded;
 use crate::node::Node;
 use crate::transport::{Received, Session};
 
@@ -24,7 +25,7 @@ pub(crate) async fn run(session: &mut impl Session, node: &Node, control: &Contr
         tokio::select! {
             biased;
             () = control.stopped() => return session.finish().await,
-            () = control.reload_wanted() => reload(session, node).await?,
+            (loaded, _turn) = node.next_configuration(control) => reload(session, node, loaded).await?,
             received = session.receive() => {
                 relay(session, node, &received?, &mut batch).await?;
                 session.attend().await?;
@@ -33,8 +34,7 @@ pub(crate) async fn run(session: &mut impl Session, node: &Node, control: &Contr
     }
 }
 
-async fn reload(session: &mut impl Session, node: &Node) -> Result {
-    let mut loaded = node.read_again();
+async fn reload(session: &mut impl Session, node: &Node, mut loaded: Result<Loaded>) -> Result {
     let wanted = loaded.as_ref().map(|loaded| loaded.targets.clone()).unwrap_or_default();
     for target in wanted.difference(&node.targets()) {
         let proof =

@@ -3,9 +3,11 @@
 use std::fmt::{self, Write};
 
 use trommel_definitions::internal::{Key, Kind, Standing, Survey, Taker};
+use trommel_message::internal::hash_value;
 use trommel_message::internal::{Escaped, FIELDS, QueueNames, Scalar};
 use trommel_message::{Message, Mqmd};
 
+use crate::Rule;
 use crate::table::{CompiledRule, Table, Verdict};
 
 impl Table {
@@ -16,6 +18,17 @@ impl Table {
             heading: format!("rule `{}`", Escaped(&entry.rule.name)),
             scope: entry.rule.source.clone(),
             destinations: entry.rule.targets.clone(),
+            other_keys: {
+                let (source, targets, selector, dialect, allow) = Default::default();
+                hash_value(&Rule {
+                    source,
+                    targets,
+                    selector,
+                    dialect,
+                    allow,
+                    ..entry.rule.clone()
+                })
+            },
             selector: entry.selector.clone(),
             place: entry.rule.place().clone(),
         };

@@ -51,7 +51,7 @@ impl From<MessageFilter> for Router {
         let MessageFilter { source, selector, dialect, queue, discard, allow, place } = filter;
         let routes = vec![Route { dialect, ..Route::new(selector, queue) }];
         let otherwise = discard.or_else(|| Some(Route::DISCARD.into()));
-        Router { source, routes, otherwise, allow, place }
+        Router { source, routes, otherwise, on_error: None, allow, place }
     }
 }
 

@@ -12,7 +12,7 @@ use trommel_selector::internal::{Hits, Session};
 
 use crate::exchange::Search;
 use crate::priority::{FilterWork, Turn};
-use crate::{Options, Placement};
+use crate::{Options, Placement, Route};
 
 /// The queues that take a message, each once. It serialises as a list of names.
 #[derive(Clone, Default)]
@@ -24,6 +24,11 @@ pub struct Routes {
     source: Span,
     /// The bindings and the route that took the message.
     takers: Vec<Key>,
+    /// Those of the route.
+    name: Option<Span>,
+    priority: Option<i32>,
+    /// Why the message goes to `on_error`.
+    pub(crate) cause: Option<RouteError>,
 }
 
 impl Routes {
@@ -52,9 +57,32 @@ impl Routes {
         self.texts.get(&self.source)
     }
 
+    /// The name of the route that took the message, if it has one.
+    pub fn route(&self) -> Option<&str> {
+        self.name.as_ref().map(|name| self.texts.get(name))
+    }
+
+    /// The priority that this route gives.
+    pub fn priority(&self) -> Option<i32> {
+        self.priority
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    pub fn take_cause(&mut self) -> Option<RouteError> {
+        self.cause.take()
+    }
+
+    #[inline]
+    pub(crate) fn note_route(&mut self, route: &Route) {
+        self.name = route.name.as_ref().map(|name| self.texts.add(name));
+        self.priority = route.priority;
+    }
+
     #[doc(hidden)]
     #[inline]
     pub fn clear(&mut self) {
+        (self.name, self.priority, self.cause) = (None, None, None);
         self.takers.clear_and_shrink();
         self.texts.clear();
         self.source = Span::default();

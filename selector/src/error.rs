@@ -42,7 +42,12 @@ impl CompileError {
         CompileError { reason: Reason::SELECTOR_ALWAYS_FALSE, dialect, note: Box::new(note) }
     }
 
-    /// `MQRC_SELECTOR_SYNTAX_ERROR`, or `MQRC_SELECTION_STRING_ERROR` if it is too long. A definition
+    pub(crate) fn unknown_name(dialect: Dialect, note: Note) -> CompileError {
+        CompileError { reason: Reason::UNKNOWN_OBJECT_NAME, dialect, note: Box::new(note) }
+    }
+
+    /// `MQRC_SELECTOR_SYNTAX_ERROR`, `MQRC_SELECTION_STRING_ERROR` if it is too long, or
+    /// `MQRC_UNKNOWN_OBJECT_NAME` for an unknown list. A definition
     /// whose selector [cannot do what it says](crate::Warning::is_fault) has
     /// `MQRC_SELECTOR_ALWAYS_FALSE`.
     pub fn reason(&self) -> Reason {

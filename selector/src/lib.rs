@@ -11,6 +11,7 @@ mod index;
 mod interner;
 mod jms;
 mod known;
+mod lists;
 mod options;
 mod path;
 mod pool;
@@ -29,6 +30,7 @@ mod wildcard;
 pub use diagnose::{Explanation, Warning, paths};
 pub use error::{CompileError, SettingError, UnknownId};
 pub use failure::MatchError;
+pub use lists::{List, ListBuilder, ListType, Lists};
 pub use options::{CompileOptions, Dialect};
 pub use selector::Selector;
 pub use session::Scratch;
@@ -41,7 +43,8 @@ pub use truth::Truth;
 #[doc(hidden)]
 pub mod internal {
     pub use crate::diagnose::{
-        Conjunct, FAULT_CODES, Lack, conjuncts, essence, implies, model_paths, not_indexed,
+        AbsentLists, Conjunct, FAULT_CODES, Lack, conjuncts, essence, implies, model_paths,
+        not_indexed,
     };
     pub use crate::fields::read_value;
     pub use crate::index::{Hits, Index, are_indexed};

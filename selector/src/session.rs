@@ -62,7 +62,7 @@ impl<'a> Session<'a> {
         let known = Known::new(&mut work.known);
         let mut session = Session {
             view: View::new(message, &settings.read, &mut work.storage),
-            meter: Meter::new(settings, known.texts),
+            meter: Meter::new(settings, message, known.texts),
             known,
             workspace: &work.workspace,
         };

@@ -2,15 +2,15 @@
 
 use std::fmt;
 use std::sync::Arc;
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::{AmbiguousOffset, Offset};
-use trommel_message::ReadOptions;
-use trommel_message::internal::Escaped;
+use trommel_message::internal::{Escaped, put_timestamp};
+use trommel_message::{Message, ReadOptions};
 
-use crate::SettingError;
+use crate::{Lists, SettingError};
 
 /// How messages are read, what time it is, and how much work a selector may do.
 #[derive(Clone, Debug)]
@@ -22,6 +22,8 @@ pub struct Settings {
     pub time_zone: TimeZone,
     /// It is read at most once a message.
     pub clock: Clock,
+    /// What `IN $name` looks in.
+    pub lists: Lists,
     /// The steps that one selector may take in FOR, SELECT, LIKE and functions: a million.
     pub steps: u64,
     /// More steps for each node of the message: 100.
@@ -35,7 +37,8 @@ pub struct Settings {
 pub(crate) static DEFAULT_SETTINGS: Settings = Settings {
     read: ReadOptions::DEFAULT,
     time_zone: TimeZone(None),
-    clock: Clock(None),
+    clock: Clock(TimeSource::System),
+    lists: Lists::NONE,
     steps: 1_000_000,
     steps_per_node: 100,
     value_bytes: 1 << 20,
@@ -98,12 +101,20 @@ fn in_micros(offset: Offset) -> i64 {
 
 /// Where the time comes from. The default is the system's clock.
 #[derive(Clone, Default)]
-pub struct Clock(Option<Arc<dyn Fn() -> SystemTime + Send + Sync>>);
+pub struct Clock(TimeSource);
+
+#[derive(Clone, Default)]
+enum TimeSource {
+    #[default]
+    System,
+    PutTime,
+    Injected(Arc<dyn Fn() -> SystemTime + Send + Sync>),
+}
 
 impl Clock {
     /// A clock that calls `now`.
     pub fn new(now: impl Fn() -> SystemTime + Send + Sync + 'static) -> Clock {
-        Clock(Some(Arc::new(now)))
+        Clock(TimeSource::Injected(Arc::new(now)))
     }
 
     /// A clock that stands still.
@@ -111,15 +122,34 @@ impl Clock {
         Clock::new(move || time)
     }
 
+    /// For recorded traffic: to a selector, the time is the message's `PutDate` and `PutTime`. Where
+    /// there are none, it is the system's.
+    pub fn put_time() -> Clock {
+        Clock(TimeSource::PutTime)
+    }
+
+    /// Whether it goes by a put time that this message lacks.
+    #[doc(hidden)]
+    pub fn lacks_time_of(&self, message: &Message<'_>) -> bool {
+        matches!(self.0, TimeSource::PutTime) && put_timestamp(message.md()).is_none()
+    }
+
     /// Reads it.
     pub fn now(&self) -> SystemTime {
-        self.0.as_ref().map_or_else(SystemTime::now, |now| now())
+        if let TimeSource::Injected(now) = &self.0 { now() } else { SystemTime::now() }
+    }
+
+    /// What it shows to the selectors of this message.
+    pub fn now_for(&self, message: &Message<'_>) -> SystemTime {
+        let put = matches!(self.0, TimeSource::PutTime).then(|| put_timestamp(message.md()));
+        let time = |micros| Timestamp::from_microsecond(micros).and_then(SystemTime::try_from).ok();
+        put.flatten().and_then(time).unwrap_or_else(|| self.now())
     }
 
     /// Since 1970, and small enough that adding an offset cannot overflow.
-    pub(crate) fn micros(&self) -> i64 {
-        let micros = |duration: std::time::Duration| duration.as_micros().min(1 << 60) as i64;
-        self.now()
+    pub(crate) fn micros(&self, message: &Message<'_>) -> i64 {
+        let micros = |duration: Duration| duration.as_micros().min(1 << 60) as i64;
+        self.now_for(message)
             .duration_since(UNIX_EPOCH)
             .map_or_else(|before| -micros(before.duration()), micros)
     }
@@ -127,6 +157,10 @@ impl Clock {
 
 impl fmt::Debug for Clock {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(if self.0.is_some() { "Clock(injected)" } else { "Clock(system)" })
+        f.write_str(match self.0 {
+            TimeSource::System => "Clock(system)",
+            TimeSource::PutTime => "Clock(put time)",
+            TimeSource::Injected(_) => "Clock(injected)",
+        })
     }
 }

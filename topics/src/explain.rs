@@ -7,10 +7,12 @@ use ahash::AHashMap;
 use trommel_definitions::Focus;
 use trommel_definitions::internal::{Key as TakerKey, Kind, Standing, Survey, Taker};
 use trommel_message::Message;
+use trommel_message::internal::hash_value;
 use trommel_message::internal::{Quoted, View};
 use trommel_selector::Scratch;
 use trommel_selector::internal::{Key, Session, Syntax, Walk};
 
+use crate::Subscription;
 use crate::matching::address::{Address, Exclusion};
 use crate::provider::NO_PROVIDER;
 use crate::state::snapshot::Snapshot;
@@ -29,12 +31,22 @@ impl LiveSubscription {
     pub(crate) fn taker(&self) -> Taker {
         let (name, topic, queue) = (self.name(), self.topic(), self.label().queue());
         let is_by_characters = self.pattern().is_wild && self.scheme == Scheme::Char;
+        let heading = format!("subscription {} to {}", Quoted(name), Quoted(topic));
+        let scope = format!("{topic}{}", if is_by_characters { " (char)" } else { "" });
+        let (topic, selector, dialect, destination) = Default::default();
         Taker {
             key: self.key(),
             id: name.into(),
-            heading: format!("subscription {} to {}", Quoted(name), Quoted(topic)),
-            scope: format!("{topic}{}", if is_by_characters { " (char)" } else { "" }),
+            heading,
+            scope,
             destinations: vec![subscription_queue(queue, name).into()],
+            other_keys: hash_value(&Subscription {
+                topic,
+                selector,
+                dialect,
+                destination,
+                ..self.definition()
+            }),
             selector: self.selector.clone(),
             place: Default::default(),
         }

@@ -6,7 +6,7 @@ use std::{env, fs};
 use anyhow::{Context, Result, bail, ensure};
 use serde::de::DeserializeOwned;
 
-use super::{Run, changes, loading};
+use super::{Run, changes, lists, loading};
 use crate::options::{Options, Section};
 use crate::workload::Kind;
 
@@ -40,7 +40,8 @@ pub fn answer_parent(options: &Options) -> Result<()> {
         ([Section::Decay], &[(kind, size)]) => {
             serde_json::to_string(&changes::checkpoints(&run, kind, size)?)
         }
-        _ => bail!("--child takes million or decay, one workload and one size"),
+        ([Section::Lists], &[(_, size)]) => serde_json::to_string(&lists::load_list(size)?),
+        _ => bail!("--child takes million, lists or decay, one workload and one size"),
     };
     println!("{}", answer?);
     Ok(())

@@ -15,7 +15,7 @@ use crate::subject::{check_index, empty_engine, load, side};
 use crate::timing::Clock;
 use crate::workload::{Kind, Workload};
 
-fn timed_load(workload: &Workload, size: usize) -> Result<(Engine, f64)> {
+pub fn timed_load(workload: &Workload, size: usize) -> Result<(Engine, f64)> {
     let subscriptions: Vec<Subscription> = workload.subscriptions(size).collect();
     let (engine, seconds) = Clock::Process.time(|| load(subscriptions));
     Ok((engine?, seconds))

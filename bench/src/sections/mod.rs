@@ -6,6 +6,7 @@ mod changes;
 mod child;
 mod cliffs;
 mod documents;
+mod lists;
 mod loading;
 mod matching;
 mod models;
@@ -77,6 +78,7 @@ impl<'a> Run<'a> {
             Section::Single => self.single(),
             Section::Documents => self.documents(),
             Section::Models => self.models(),
+            Section::Lists => self.lists(),
             Section::Release => self.release(),
             Section::Nested => self.nested(),
             Section::LargeBody => self.large_body(),

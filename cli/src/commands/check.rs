@@ -5,15 +5,17 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use trommel_engine::Config;
-use trommel_selector::{Selector, Warning};
+use trommel_engine::{Config, Engine};
+use trommel_selector::Warning;
 
 use crate::configuration::{self, error_text, warning_texts};
 use crate::console::{Console, Flow, Status};
 use crate::files::shown;
 use crate::messages::MessageFiles;
 use crate::options::Options;
-use crate::selector::{SelectorArgument, compile_error_text, warnings};
+use crate::outcomes::{Host, for_each_group};
+use crate::report::Census;
+use crate::selector::{SelectorArgument, compile_error_text, compile_with_lists, warnings};
 use crate::wording::counted;
 
 /// Find the errors and the likely mistakes in a selector or a configuration
@@ -25,22 +27,23 @@ use crate::wording::counted;
     override_usage = "trommel check [OPTIONS] <SELECTOR>\n       \
                       trommel check [OPTIONS] --selector-file <FILE>\n       \
                       trommel check [OPTIONS] --config <FILE>",
-    group = clap::ArgGroup::new("subject").args(["selector", "selector_file"]),
     after_help = "\
 Examples:
   trommel check \"region = 'EU' AND ship-to = 'Bergen'\"
   trommel check --sample payment.xml 'Body.Payment.Amount > 10000'
   trommel check --config trommel.toml
+  trommel check --config trommel.toml --sample yesterday.jsonl.gz
   trommel check --config bank.toml --model customer 'Body.CUSTOMER_REC.BALANCE > 1000'"
 )]
 pub struct Check {
     #[command(flatten)]
     selector: SelectorArgument,
-    /// Check this configuration or, beside a selector, take its models and message settings
+    /// Check this configuration or, beside a selector, take its models, lists and message settings
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
-    /// Also warn of paths that these messages lack or repeat; may be repeated
-    #[arg(long, value_name = "FILE", requires = "subject")]
+    /// Also warn of paths that these messages lack or repeat. For a configuration: of paths and
+    /// lists that all of them lack, and of messages that it refuses. May be repeated
+    #[arg(long, value_name = "FILE")]
     sample: Vec<PathBuf>,
     #[command(flatten)]
     options: Options,
@@ -62,7 +65,7 @@ impl Check {
         let setup = self.options.setup(self.config.as_deref(), self.selector.dialect, console)?;
         let model = self.messages.model(&setup.settings, console)?;
         let text = self.selector.text(console)?;
-        let selector = match Selector::compile_with(&text, &setup.compile) {
+        let selector = match compile_with_lists(&text, &setup.compile, &setup.settings) {
             Ok(selector) => selector,
             Err(error) => {
                 console.set_status(Status::Refused);
@@ -92,11 +95,15 @@ impl Check {
 
     fn check_configuration(&self, path: &Path, console: &Console) -> Flow {
         let loaded = configuration::load(path, &self.options, console)?;
+        let sampled = loaded.as_ref().ok().filter(|_| !self.sample.is_empty()).cloned();
         let findings = match loaded {
             Ok(config) => console.while_busy("checking", || Findings::of(config)),
             Err(error) => Findings { errors: vec![error_text("", &error)], ..Findings::default() },
         };
-        let Findings { errors, warnings } = findings;
+        let Findings { errors, mut warnings } = findings;
+        if let Some(config) = sampled.filter(|_| errors.is_empty()) {
+            warnings.extend(self.warnings_from_sample(config, console)?);
+        }
         if !errors.is_empty() {
             console.set_status(Status::Refused);
         }
@@ -104,6 +111,27 @@ impl Check {
         warning_texts(warnings.iter().cloned().collect())
             .try_for_each(|text| console.print(text))?;
         console.print(summary(shown(path), errors.len(), warnings.len()))
+    }
+
+    fn warnings_from_sample(
+        &self,
+        mut config: Config,
+        console: &Console,
+    ) -> Flow<Vec<trommel_engine::Warning>> {
+        let refuse = |error| configuration::refuse(&error, console);
+        self.messages.model(&config.options().map_err(refuse)?.settings, console)?;
+        config.set_state_file(None);
+        let engine = Engine::new(config).map_err(refuse)?;
+        let (mut census, mut host) = (Census::new(&engine), Host::new(&engine));
+        for_each_group(1, (&self.messages, &self.sample), console, |group| {
+            for (entry, step) in group.iter().zip(host.take(group)) {
+                if entry.action.is_some() || entry.readable(console).is_some() {
+                    census.add(entry, step);
+                }
+            }
+            Ok(())
+        })?;
+        census.warnings().ok_or_else(|| console.refuse("the sample holds no message"))
     }
 }
 

@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use trommel_engine::internal::SelectorSettings;
 
-use crate::comparison::{Difference, Side, Summary};
+use crate::comparison::{Difference, Edits, Summary};
 use crate::configuration::{self, DryRun, State};
 use crate::console::{Console, Flow, Status};
 use crate::messages::MessageFiles;
@@ -14,11 +15,13 @@ use crate::outcomes::{Host, for_each_group};
 /// Show which queues gain and lose messages from one configuration to another, and why
 ///
 /// The exit status is 0 if every message has the same puts and the same reason under both, 1 if
-/// any differs, and 2 after an error. A message that both refuse alike is no difference.
+/// any differs, and 2 after an error or if no message reaches any changed definition. A message that
+/// both refuse alike is no difference.
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
   trommel diff live.toml next.toml yesterday.jsonl.gz
+  trommel diff --queue RECORDED=PAYMENTS.IN --now put-time live.toml next.toml queue.dmpmqmsg
   trommel diff --json live.toml next.toml queue.dmpmqmsg")]
 pub struct Diff {
     /// The configuration as it is
@@ -42,11 +45,11 @@ pub struct Diff {
 impl Diff {
     pub fn run(self, console: &Console) -> Flow {
         console.count_failures_as_trouble();
-        let (old, new) =
-            (self.load(&self.old, true, console)?, self.load(&self.new, false, console)?);
+        let (old, old_settings) = self.load(&self.old, true, console)?;
+        let (new, new_settings) = self.load(&self.new, false, console)?;
         let engines = [&old.engine, &new.engine];
         let [mut before, mut after] = engines.map(Host::new);
-        let mut summary = (!self.json).then(|| Summary::new(engines.map(Side::new)));
+        let mut summary = Summary::new(Edits::between(engines, old_settings != new_settings));
         let mut count = 0u64;
         for_each_group(self.threads.count, (&self.messages, &self.files), console, |group| {
             let steps = before.take(group).into_iter().zip(after.take(group));
@@ -56,9 +59,7 @@ impl Diff {
                 }
                 count += 1;
                 let difference = Difference::between([before, after]);
-                if let Some(summary) = &mut summary {
-                    summary.add(entry, [before, after], difference.as_ref());
-                }
+                summary.add(entry, [before, after], difference.as_ref());
                 let Some(difference) = difference else { return Ok(()) };
                 console.set_status(Status::Failed);
                 if self.json { console.print_json(&entry.with_id(difference)) } else { Ok(()) }
@@ -68,15 +69,21 @@ impl Diff {
         if count == 0 {
             return Err(console.refuse("there is no message to compare"));
         }
-        summary.map_or(Ok(()), |summary| summary.print(console))
+        summary.print(self.json, console)
     }
 
-    fn load(&self, path: &Path, is_old: bool, console: &Console) -> Flow<DryRun> {
+    fn load(
+        &self,
+        path: &Path,
+        is_old: bool,
+        console: &Console,
+    ) -> Flow<(DryRun, Option<SelectorSettings>)> {
         let mut config = configuration::load(path, &self.options, console)?;
         // The change may be the very one that mends a fault.
         if is_old && let Ok(config) = &mut config {
             config.allow_all();
         }
-        State::default().dry_run_on(config, &self.threads, &self.messages, console)
+        let settings = config.as_ref().ok().map(|config| config.outline().selector_settings);
+        Ok((State::default().dry_run_on(config, &self.threads, &self.messages, console)?, settings))
     }
 }

@@ -38,7 +38,7 @@ Examples:
 pub struct Explain {
     #[command(flatten)]
     selector: SelectorArgument,
-    /// Explain this configuration or, beside a selector, take its models and message settings
+    /// Explain this configuration or, beside a selector, take its models, lists and message settings
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     #[command(flatten)]

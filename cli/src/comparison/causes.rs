@@ -1,58 +1,17 @@
-//! The definition behind a difference, and how it has changed.
+//! The definition behind a difference.
 
 use std::collections::HashMap;
 
-use trommel_definitions::internal::{Key, Kind, Standing, Taker};
-use trommel_engine::internal::{Inventory, survey};
-use trommel_engine::{Engine, Put, PutKind};
+use trommel_definitions::internal::{Kind, Standing, Taker};
+use trommel_engine::Put;
+use trommel_engine::internal::survey;
 use trommel_message::Reason;
-use trommel_message::internal::Escaped;
-use trommel_selector::internal::essence;
 
+use super::edits::{Definition, Edits, NEW, OLD, OTHER_KEY};
 use super::{Change, copy_parts, unlike_parts};
 use crate::outcomes::Step;
 
-const OLD: usize = 0;
-const NEW: usize = 1;
 const NAMES: [&str; 2] = ["old", "new"];
-
-pub struct Side<'e> {
-    engine: &'e Engine,
-    inventory: Inventory,
-}
-
-impl<'e> Side<'e> {
-    pub fn new(engine: &'e Engine) -> Side<'e> {
-        Side { engine, inventory: Inventory::of(engine) }
-    }
-
-    pub fn follow(&mut self, step: Step<'_>) {
-        step.new_subscription().inspect(|&id| self.inventory.add_subscription(self.engine, id));
-    }
-
-    fn hits(&self, step: Step<'_>) -> Vec<usize> {
-        step.outcome().map(|outcome| self.inventory.hits(outcome).collect()).unwrap_or_default()
-    }
-
-    fn owner(&self, step: Step<'_>, put: &Put<'_>) -> Option<usize> {
-        let inventory = &self.inventory;
-        match put.kind() {
-            PutKind::Subscriber => {
-                inventory.position(Key(Kind::Subscription, put.subscriber()?.id().get()))
-            }
-            PutKind::Priority => inventory.named(Kind::Filter, put.name()),
-            PutKind::Replica => inventory.named(Kind::Rule, put.name()),
-            _ => self.hits(step).into_iter().find(|&at| {
-                let taker = &inventory.takers[at];
-                matches!(taker.key.0, Kind::Binding | Kind::Route | Kind::Otherwise)
-                    && taker.leads_to(put.queue())
-            }),
-        }
-    }
-}
-
-/// A side, and a position in its inventory.
-type Definition = (usize, usize);
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Cause {
@@ -65,49 +24,33 @@ pub enum Cause {
 }
 
 pub struct Causes<'e> {
-    pub sides: [Side<'e>; 2],
-    /// `None` for one that is the same on both sides.
-    edits: HashMap<Definition, Option<String>>,
+    pub edits: Edits<'e>,
     /// For those that are the same: what kept the first message away on the other side.
     obstacles: HashMap<Definition, Option<String>>,
 }
 
 /// Those of one family compete for a message, or pass it on.
 fn family(kind: Kind) -> Kind {
-    if kind == Kind::Otherwise { Kind::Route } else { kind }
+    if kind.is_fallback() { Kind::Route } else { kind }
 }
 
 impl<'e> Causes<'e> {
-    pub fn new(sides: [Side<'e>; 2]) -> Causes<'e> {
-        Causes { sides, edits: HashMap::new(), obstacles: HashMap::new() }
+    pub fn new(edits: Edits<'e>) -> Causes<'e> {
+        Causes { edits, obstacles: HashMap::new() }
     }
 
-    fn taker(&self, (side, at): Definition) -> &Taker {
-        &self.sides[side].inventory.takers[at]
+    fn taker(&self, definition: Definition) -> &Taker {
+        self.edits.taker(definition)
     }
 
-    fn twin(&self, definition: Definition) -> Option<Definition> {
-        let (taker, other) = (self.taker(definition), 1 - definition.0);
-        Some((other, self.sides[other].inventory.named(taker.key.0, &taker.id)?))
-    }
-
-    fn is_edited(&mut self, definition: Definition) -> bool {
-        if !self.edits.contains_key(&definition) {
-            let edit = match (self.twin(definition), definition.0) {
-                (None, OLD) => Some("it is removed".into()),
-                (None, _) => Some("it is new".into()),
-                (Some(twin), OLD) => edit_between(self.taker(definition), self.taker(twin)),
-                (Some(twin), _) => edit_between(self.taker(twin), self.taker(definition)),
-            };
-            self.edits.insert(definition, edit);
-        }
-        self.edits[&definition].is_some()
+    fn is_edited(&self, definition: Definition) -> bool {
+        self.edits.of(definition).is_some()
     }
 
     pub fn refusal(&self, side: usize, step: Step<'_>) -> Option<Cause> {
         let culprit = step.outcome().and_then(|outcome| {
             let fatal = outcome.errors().find(|problem| problem.is_fatal())?;
-            self.sides[side].inventory.culprit(outcome, &fatal)
+            self.edits.sides[side].inventory.culprit(outcome, &fatal)
         });
         (step.reason() != Reason::NONE).then(|| Cause::Refusal(side, step.reason(), culprit))
     }
@@ -117,7 +60,9 @@ impl<'e> Causes<'e> {
         if let Some(refusal) = self.refusal(1 - side, steps[1 - side]) {
             return refusal;
         }
-        let own = self.sides[side].owner(steps[side], put).map(|at| (side, at));
+        let inventory = |side: usize| &self.edits.sides[side].inventory;
+        let own = steps[side].outcome().and_then(|outcome| inventory(side).owner(outcome, put));
+        let own = own.map(|at| (side, at));
         if let Change::Changed = change {
             let is_rival = |old: &&Put<'_>| {
                 (old.queue(), old.queue_manager()) == (put.queue(), put.queue_manager())
@@ -130,11 +75,13 @@ impl<'e> Causes<'e> {
             return Cause::Definition(own);
         }
         let wanted = own.map_or(Kind::Filter, |own| family(self.taker(own).key.0));
-        let hits = [OLD, NEW].map(|side| self.sides[side].hits(steps[side]));
+        let hits = [OLD, NEW].map(|side| {
+            steps[side].outcome().map_or(Vec::new(), |it| inventory(side).hits(it).collect())
+        });
         for side in [NEW, OLD] {
             for rival in hits[side].iter().map(|&at| (side, at)) {
                 let takes_on_both =
-                    || self.twin(rival).is_some_and(|(other, at)| hits[other].contains(&at));
+                    || self.edits.twin(rival).is_some_and(|(other, at)| hits[other].contains(&at));
                 if family(self.taker(rival).key.0) == wanted
                     && !takes_on_both()
                     && self.is_edited(rival)
@@ -152,12 +99,16 @@ impl<'e> Causes<'e> {
 
     /// What keeps a message from the twin of a definition that is the same on both sides.
     fn obstacle(&self, definition: Definition, step: Step<'_>) -> Option<String> {
-        let (twin, Step::Decided(message, _)) = (self.twin(definition)?, step) else { return None };
+        let (twin, Step::Decided(message, _)) = (self.edits.twin(definition)?, step) else {
+            return None;
+        };
         let key = self.taker(twin).key;
-        let heard =
-            survey(self.sides[twin.0].engine, message, &mut Default::default(), |survey, _| {
-                survey.heard.into_iter().find(|heard| heard.0 == key)
-            });
+        let heard = survey(
+            self.edits.sides[twin.0].engine,
+            message,
+            &mut Default::default(),
+            |survey, _| survey.heard.into_iter().find(|heard| heard.0 == key),
+        );
         Some(match heard.ok()? {
             Some((_, Standing::Asked, _)) => {
                 "a message setting, a namespace or a model makes it read the message otherwise"
@@ -168,18 +119,17 @@ impl<'e> Causes<'e> {
         })
     }
 
-    pub fn describe(&mut self, cause: Cause) -> String {
+    pub fn describe(&self, cause: Cause) -> String {
         match cause {
             Cause::Setting => "a setting, a topic object or a proxy differs".into(),
             Cause::Definition(definition) => {
-                self.is_edited(definition);
                 let obstacle = self.obstacles.get(&definition).and_then(Option::as_ref);
-                let why = match (&self.edits[&definition], obstacle) {
-                    (Some(edit), _) => edit.clone(),
+                let why = match (self.edits.of(definition), obstacle) {
+                    (Some(edit), _) => edit.to_owned(),
                     (_, Some(why)) => {
                         format!("in the {} configuration, {why}", NAMES[1 - definition.0])
                     }
-                    _ => "a key other than its scope, selector and destination differs".into(),
+                    _ => OTHER_KEY.into(),
                 };
                 format!("{}: {why}", self.taker(definition).heading)
             }
@@ -192,8 +142,7 @@ impl<'e> Causes<'e> {
             Cause::Refusal(side, reason, culprit) => {
                 let name = NAMES[side];
                 let culprit = culprit.map(|at| {
-                    self.is_edited((side, at));
-                    let edit = self.edits[&(side, at)].as_ref().map(|edit| format!(": {edit}"));
+                    let edit = self.edits.of((side, at)).map(|edit| format!(": {edit}"));
                     format!(", at {}{}", self.taker((side, at)).heading, edit.unwrap_or_default())
                 });
                 format!(
@@ -203,31 +152,4 @@ impl<'e> Causes<'e> {
             }
         }
     }
-}
-
-fn edit_between(old: &Taker, new: &Taker) -> Option<String> {
-    let scope = match old.key.0 {
-        Kind::Subscription => "topic",
-        Kind::Rule => "source",
-        _ => "scope",
-    };
-    let selector =
-        |it: &Taker| it.selector.as_ref().map_or("", |selector| selector.text()).to_owned();
-    let differs = old.selector.as_ref().map(essence) != new.selector.as_ref().map(essence);
-    let edits = [
-        (scope, old.scope != new.scope, [old, new].map(|it| it.scope.clone())),
-        ("selector", differs, [old, new].map(selector)),
-        (
-            "destination",
-            old.destinations != new.destinations,
-            [old, new].map(|it| it.destinations.join(", ")),
-        ),
-    ];
-    let described = edits.iter().filter(|edit| edit.1).map(|(name, _, texts)| {
-        let [old, new] = texts
-            .each_ref()
-            .map(|it| if it.is_empty() { "none".into() } else { format!("`{}`", Escaped(it)) });
-        format!("its {name} was {old}, and is {new}")
-    });
-    Some(Vec::from_iter(described).join("; ")).filter(|text| !text.is_empty())
 }

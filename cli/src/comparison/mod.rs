@@ -1,6 +1,7 @@
 //! What two configurations do differently with the same messages.
 
 mod causes;
+mod edits;
 mod summary;
 
 use std::borrow::Cow;
@@ -11,7 +12,7 @@ use trommel_engine::{Fate, Put, PutKind};
 use trommel_message::Reason;
 use trommel_message::internal::FIELDS;
 
-pub use self::causes::Side;
+pub use self::edits::Edits;
 pub use self::summary::Summary;
 use crate::outcomes::Step;
 

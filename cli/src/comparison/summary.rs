@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, HashMap};
 
 use trommel_message::internal::Escaped;
 
-use super::causes::{Cause, Causes, Side};
-use super::{Change, Difference};
+use super::causes::{Cause, Causes};
+use super::{Change, Difference, Edits};
 use crate::console::{Console, Flow};
 use crate::fates::Fates;
 use crate::messages::{Examples, FileMessage};
@@ -14,6 +14,7 @@ use crate::outcomes::Step;
 use crate::wording::counted;
 
 const MOST_CAUSES_SHOWN: usize = 5;
+const MOST_UNREACHED_SHOWN: usize = 50;
 
 pub struct Summary<'e> {
     causes: Causes<'e>,
@@ -27,10 +28,10 @@ pub struct Summary<'e> {
 }
 
 impl<'e> Summary<'e> {
-    pub fn new(sides: [Side<'e>; 2]) -> Summary<'e> {
+    pub fn new(edits: Edits<'e>) -> Summary<'e> {
         let (queues, verdicts, fates, actions, differing, refused_alike) = Default::default();
         Summary {
-            causes: Causes::new(sides),
+            causes: Causes::new(edits),
             queues,
             verdicts,
             fates,
@@ -46,7 +47,7 @@ impl<'e> Summary<'e> {
         steps: [Step<'_>; 2],
         difference: Option<&Difference<'_>>,
     ) {
-        self.causes.sides.iter_mut().zip(steps).for_each(|(side, step)| side.follow(step));
+        self.causes.edits.follow(steps);
         self.fates.iter_mut().zip(steps).for_each(|(fates, step)| fates.add(step));
         self.actions += u64::from(entry.action.is_some());
         let Some(Difference { copies, reasons, .. }) = difference else {
@@ -65,7 +66,36 @@ impl<'e> Summary<'e> {
         }
     }
 
-    pub fn print(mut self, console: &Console) -> Flow {
+    /// Fails if the traffic says nothing of what has changed. With `is_brief`, it prints only what
+    /// JSON lines leave out, as diagnostics.
+    pub fn print(self, is_brief: bool, console: &Console) -> Flow {
+        let (edits, is_same) = (&self.causes.edits, self.differing == 0);
+        let (mut notes, unreached) =
+            (Vec::from_iter(edits.lists.values().cloned()), edits.unreached());
+        if !unreached.is_empty() {
+            notes.push(format!(
+                "no message reaches {}:",
+                counted(unreached.len(), "changed definition")
+            ));
+            notes.extend(unreached.iter().take(MOST_UNREACHED_SHOWN).map(|it| format!("  {it}")));
+            let rest = unreached.len().saturating_sub(MOST_UNREACHED_SHOWN);
+            notes.extend((rest > 0).then(|| format!("  and {rest} more")));
+        }
+        let proves_nothing = is_same && edits.is_all_unreached();
+        if !is_brief && !proves_nothing {
+            return self.print_whole(&notes, console);
+        }
+        notes.iter().for_each(|note| console.diagnose(note));
+        match proves_nothing {
+            true => Err(console.refuse(
+                "no message reaches any changed definition, so this traffic proves nothing; if it was \
+                 recorded on another queue, give --queue OLD=NEW",
+            )),
+            false => Ok(()),
+        }
+    }
+
+    fn print_whole(self, notes: &[String], console: &Console) -> Flow {
         let total =
             |causes: &BTreeMap<Cause, Examples>| causes.values().map(|it| it.count).sum::<u64>();
         let mut queues: Vec<_> = self.queues.into_iter().collect();
@@ -98,6 +128,7 @@ impl<'e> Summary<'e> {
                 texts.join("; ")
             ))?;
         }
+        notes.iter().try_for_each(|note| console.print(note))?;
         let [old, new] = &self.fates;
         if old == new {
             console.print(format_args!("under both: {old}"))?;

@@ -1,7 +1,9 @@
 //! The messages of the files that the user named.
 
 mod entry;
+mod queues;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -10,10 +12,11 @@ use serde_json::Value;
 use trommel_engine::Config;
 use trommel_message::internal::model::BodyModel;
 use trommel_message::internal::{Entry, Escaped, Storage, View, decode_hex, encode_hex};
-use trommel_message::{FileError, FileFormat, Message, MessageReader, Mqmd, ReadOptions};
+use trommel_message::{FileError, FileFormat, Message, MessageReader, Mqmd};
 use trommel_selector::Settings;
 
 pub use self::entry::{Examples, FileMessage};
+pub use self::queues::QueueNames;
 use crate::console::{Console, Flow};
 use crate::files::{self, Listed, has_extension, shown};
 
@@ -56,9 +59,8 @@ pub struct MessageFiles {
     /// Give every message this topic
     #[arg(long)]
     topic: Option<String>,
-    /// Take every message as put to this queue
-    #[arg(long)]
-    queue: Option<String>,
+    #[command(flatten)]
+    queues: QueueNames,
     /// Read only the messages with this id; one that has none is FILE#NUMBER
     #[arg(long)]
     id: Option<String>,
@@ -67,7 +69,7 @@ pub struct MessageFiles {
     msg_id: Option<[u8; 24]>,
     /// Those of the first configuration. Its models divide files into messages.
     #[arg(skip)]
-    options: OnceLock<ReadOptions>,
+    settings: OnceLock<Settings>,
 }
 
 /// As IBM's tools and JMS write one.
@@ -86,7 +88,7 @@ impl MessageFiles {
         settings: &'m Settings,
         console: &Console,
     ) -> Flow<Option<&'m BodyModel>> {
-        self.options.get_or_init(|| settings.read.clone());
+        self.settings.get_or_init(|| settings.clone());
         let found = self.model.as_deref().map(|name| settings.read.models.named(name)).transpose();
         found.map_err(|cause| console.refuse(format_args!("--model: {cause}")))
     }
@@ -117,20 +119,25 @@ impl MessageFiles {
         if paths.is_empty() {
             return Err(console.refuse("no message file is given; `-` reads standard input"));
         }
+        self.queues.check().map_err(|cause| console.refuse(cause))?;
+        let mut unused_names: BTreeSet<_> = self.queues.old_names().collect();
         let (mut progress, mut found) = (console.progress("messages read"), false);
         for file in files::list(paths, may_hold_messages, console) {
             let name = shown(&file.path);
             let Some(mut reader) = self.open(&file, console) else { continue };
             let format = reader.format();
             let mut reader = std::iter::from_fn(|| reader.next_entry()).peekable();
-            if let Some(doubt) = self.doubt(format, reader.peek()) {
-                console.diagnose(format_args!("warning: {name} {doubt}"));
+            if let Some(suspicion) = self.suspicion(format, reader.peek()) {
+                console.diagnose(format_args!("warning: {name} {suspicion}"));
             }
             for (next, number) in reader.zip(1u64..) {
                 let action =
                     if let Ok(Entry::Action(it, _)) = &next { Some(it.clone()) } else { None };
-                let message =
+                let mut message =
                     next.and_then(Entry::into_message).map_err(|error| format!("{name}: {error}"));
+                if let Some(old) = message.as_mut().ok().and_then(|it| self.address(it)) {
+                    unused_names.remove(old);
+                }
                 let entry =
                     FileMessage { action, ..self.entry(message, format!("{name}#{number}")) };
                 progress.add(1);
@@ -138,6 +145,10 @@ impl MessageFiles {
                 found |= is_chosen;
                 visit(entry, is_chosen)?;
             }
+        }
+        for name in unused_names {
+            console
+                .diagnose(format_args!("warning: --queue: no message is from `{}`", Escaped(name)));
         }
         match (&self.id, &self.msg_id) {
             (Some(id), _) if !found => {
@@ -158,7 +169,7 @@ impl MessageFiles {
     }
 
     /// What is suspect about a file, going by its first entry.
-    fn doubt(
+    fn suspicion(
         &self,
         format: FileFormat,
         first: Option<&Result<Entry, FileError>>,
@@ -214,8 +225,8 @@ impl MessageFiles {
 
     fn open<'c>(&'c self, file: &Listed, console: &'c Console) -> Option<MessageReader<'c>> {
         let input = files::open(&file.path, console).ok()?;
-        let model = self.options.get().zip(self.model.as_deref());
-        let model = model.and_then(|(options, name)| options.models.named(name).ok());
+        let model = self.settings.get().zip(self.model.as_deref());
+        let model = model.and_then(|(settings, name)| settings.read.models.named(name).ok());
         let stem = file.path.file_stem().filter(|_| has_extension(&file.path, &["gz"]));
         let unzipped = stem.map_or(&*file.path, Path::new);
         match self.format {
@@ -241,7 +252,7 @@ impl MessageFiles {
 
     /// The one that the configuration gives a body that starts so.
     fn model_of(&self, start: &[u8]) -> Option<&BodyModel> {
-        let options = self.options.get()?;
+        let options = &self.settings.get()?.read;
         let mut message = Message::from_mq(Mqmd::default(), start);
         self.address(&mut message);
         let mut storage = Storage::default();
@@ -249,23 +260,25 @@ impl MessageFiles {
         options.models.named(&model.name).ok()
     }
 
-    fn address(&self, message: &mut Message<'_>) {
+    /// Returns the queue's old name, if `--queue` gives that.
+    fn address(&self, message: &mut Message<'_>) -> Option<&str> {
         if let Some(topic) = &self.topic {
             message.set_topic(topic);
         }
         if let Some(model) = &self.model {
             message.set_model(model);
         }
-        if let Some(queue) = &self.queue {
-            message.set_queue(queue);
-        }
+        self.queues.apply(message)
     }
 
-    fn entry(&self, mut message: Result<Message<'static>, String>, place: String) -> FileMessage {
-        if let Ok(message) = &mut message {
-            self.address(message);
-        }
+    fn entry(&self, message: Result<Message<'static>, String>, place: String) -> FileMessage {
         let id = message.as_ref().ok().and_then(Message::id).unwrap_or(&place).to_owned();
+        let message = message.and_then(|message| match self.settings.get() {
+            Some(settings) if settings.clock.lacks_time_of(&message) => {
+                Err(format!("{place}: the message has no PutDate, which --now put-time needs"))
+            }
+            _ => Ok(message),
+        });
         FileMessage { id, place, message, action: None }
     }
 }

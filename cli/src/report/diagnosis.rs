@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 
 use trommel_definitions::internal::{Kind, Standing, Taker};
 use trommel_engine::internal::survey;
-use trommel_message::internal::{Quoted, closest};
+use trommel_message::internal::{Escaped, Quoted, closest};
+use trommel_selector::internal::AbsentLists;
 
 use super::suspect::{Lacks, Reason, Suspect};
 use super::{Census, Item};
@@ -33,17 +34,21 @@ pub(super) struct Extent {
 /// Gives the items their reasons and shares.
 pub(super) fn diagnose(census: &Census<'_>, items: &mut [Item<'_>], explains_all: bool) -> Extent {
     let Census { engine, inventory, sample, reach, .. } = census;
-    if items.iter().all(|item| item.matched > 0 && item.indexed) {
+    let (takers, mut field_sets) = (&inventory.takers, HashMap::new());
+    let most_suspects = if explains_all { usize::MAX } else { MOST_SUSPECTS };
+    let lists_of = |at: usize| Some((at, AbsentLists::of(takers[at].selector.as_ref()?)?));
+    let mut absent: HashMap<_, _> =
+        (0..takers.len()).filter_map(lists_of).take(most_suspects).collect();
+    if absent.is_empty() && items.iter().all(|item| item.matched > 0 && item.indexed) {
         return Extent::default();
     }
-    let (takers, mut field_sets) = (&inventory.takers, HashMap::new());
     let mut suspects: Vec<_> = items.iter().map(|_| None).collect();
     // One that no message reaches has its reason already.
     let is_unreached = |at: usize| {
         takers[at].key.0 == Kind::Subscription && reach.is_reached.get(at) == Some(&false)
     };
     let mut idle = (0..items.len()).filter(|&at| items[at].matched == 0 && !is_unreached(at));
-    for at in idle.by_ref().take(if explains_all { usize::MAX } else { MOST_SUSPECTS }) {
+    for at in idle.by_ref().take(most_suspects) {
         suspects[at] = Some(Box::new(Suspect::new(&takers[at], &mut field_sets)));
     }
     let unexplained = idle.count();
@@ -73,6 +78,10 @@ pub(super) fn diagnose(census: &Census<'_>, items: &mut [Item<'_>], explains_all
                     work += WORK_OF_A_SELECTOR;
                     times[at] += best_time(|| _ = black_box(session.decide(selector)));
                 }
+                if let Some(lists) = selector.and(absent.get_mut(&at)).filter(|it| !it.is_empty()) {
+                    work += WORK_OF_A_SELECTOR;
+                    lists.meet(session);
+                }
                 if let Some(suspect) = &mut suspects[at] {
                     work += WORK_OF_A_SELECTOR;
                     suspect.meet(&takers[at], (*standing, why), session, &mut known);
@@ -93,7 +102,7 @@ pub(super) fn diagnose(census: &Census<'_>, items: &mut [Item<'_>], explains_all
             let advice = near.map(|near| format!("some have {}", Quoted(near)));
             Reason {
                 advice: advice.filter(|_| is_reached != Some(true)),
-                text: why_out_of_scope(taker, is_reached, among),
+                ..why_out_of_scope(taker, is_reached, among).into()
             }
         };
         item.reason = match &suspects[at] {
@@ -103,6 +112,13 @@ pub(super) fn diagnose(census: &Census<'_>, items: &mut [Item<'_>], explains_all
             None => Some("not looked into; --all does that".to_owned().into()),
         };
         item.likely_reason = item.reason.as_ref().map(|it| it.told(true));
+        item.absence = absent.get(&at).and_then(AbsentLists::first).map(|lack| {
+            let list = Escaped(&lack.field);
+            let text =
+                format!("its FOR ALL is always true, as no {among} that reaches it has {list}");
+            Reason { text, advice: Some(lack.hint.clone()), is_lack: true }
+        });
+        item.absent_list = item.absence.as_ref().map(|it| it.told(true));
         item.time_share =
             (!item.indexed).then(|| (times[at].div_duration_f64(whole_time) * 1e6).round() / 1e6);
     }

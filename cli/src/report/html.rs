@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{Findings, Item};
 
 const PAGE: &str = include_str!("page.html");
-const SCRIPT: &str = include_str!("page.js");
+const SCRIPT: &str = concat!(include_str!("page.js"), include_str!("flow.js"));
 
 /// The page's script puts all texts in place as text.
 pub fn page(findings: &Findings<'_>, title: &str, shows_content: bool) -> String {
@@ -18,12 +18,14 @@ pub fn page(findings: &Findings<'_>, title: &str, shows_content: bool) -> String
     let totals = json!({
         "title": title, "messages": messages, "unmatched": unmatched, "failed": failed,
         "sampled": sampled, "unexplained": findings.unexplained, "strays": Vec::from_iter(strays),
-        "discards": Vec::from_iter(discards),
+        "discards": Vec::from_iter(discards), "queues": findings.queues, "flow": findings.diagram,
     });
     let items: Vec<_> = (items.iter())
         .map(|item| Item {
             likely_reason: item.reason.as_ref().map(|it| it.told(shows_content)),
             reason: None,
+            absent_list: item.absence.as_ref().map(|it| it.told(shows_content)),
+            absence: None,
             ..*item
         })
         .collect();

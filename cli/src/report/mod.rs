@@ -1,6 +1,7 @@
 //! What a configuration does with some traffic.
 
 mod diagnosis;
+mod flow;
 pub mod html;
 mod reach;
 mod sample;
@@ -10,19 +11,21 @@ pub mod text;
 use std::collections::HashMap;
 
 use serde::Serialize;
-use trommel_definitions::internal::{Taker, unindexed};
+use trommel_definitions::internal::{Place, Taker, unindexed, warning};
 use trommel_engine::internal::Inventory;
-use trommel_engine::{Engine, Fate, Outcome};
+use trommel_engine::{Engine, Fate, Outcome, Warning};
 use trommel_message::Message;
 use trommel_message::internal::Quoted;
 use trommel_selector::internal::essence;
 
 use self::diagnosis::{Extent, diagnose};
-use self::reach::Reach;
+use self::flow::{Diagram, Flow, QueueTotal};
+pub use self::reach::Reach;
 use self::sample::Sample;
 use crate::fates::{Discards, Fates};
 use crate::messages::{Examples, FileMessage};
 use crate::outcomes::Step;
+use crate::wording::counted;
 
 /// Of discarded messages. Those from any further address are counted together.
 const MOST_ADDRESSES: usize = 1000;
@@ -54,6 +57,9 @@ pub struct Census<'e> {
     sample: Sample,
     strays: HashMap<String, Strays>,
     fates: Fates,
+    flow: Flow,
+    /// Why the first refused message was.
+    first_refusal: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -74,6 +80,11 @@ struct Item<'c> {
     likely_reason: Option<String>,
     #[serde(skip)]
     reason: Option<suspect::Reason>,
+    /// Names a FOR ALL that is always true, because its list is always absent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    absent_list: Option<String>,
+    #[serde(skip)]
+    absence: Option<suspect::Reason>,
     /// Of the engine's time, if it is not indexed.
     #[serde(skip_serializing_if = "Option::is_none")]
     time_share: Option<f64>,
@@ -94,6 +105,9 @@ pub struct Findings<'c> {
     /// How many that never match were left without a reason, to save time.
     unexplained: usize,
     unmatched_by_address: Vec<&'c Strays>,
+    queues: Vec<QueueTotal<'c>>,
+    #[serde(skip)]
+    diagram: Diagram,
     items: Vec<Item<'c>>,
 }
 
@@ -101,9 +115,19 @@ impl<'e> Census<'e> {
     pub fn new(engine: &'e Engine) -> Census<'e> {
         let inventory = Inventory::of(engine);
         let counts = vec![Counts::default(); inventory.takers.len()];
-        let (sample, strays, fates) = Default::default();
+        let (sample, strays, fates, first_refusal) = Default::default();
         let reach = Reach::new(engine, &inventory);
-        Census { engine, inventory, reach, counts, sample, strays, fates }
+        Census {
+            engine,
+            inventory,
+            reach,
+            counts,
+            sample,
+            strays,
+            fates,
+            flow: Flow::new(),
+            first_refusal,
+        }
     }
 
     pub fn add(&mut self, entry: &FileMessage, step: Step<'_>) {
@@ -114,11 +138,14 @@ impl<'e> Census<'e> {
                 .replay
                 .iter()
                 .flat_map(|it| it.copies())
-                .for_each(|(_, it)| self.count(it));
+                .for_each(|(message, outcome)| self.count(message, outcome));
         }
         self.fates.add(step);
-        let Step::Decided(message, outcome) = step else { return };
-        self.count(outcome);
+        let Step::Decided(message, outcome) = step else { return self.flow.add_unreadable() };
+        self.count(message, outcome);
+        if let (None, Err(cause)) = (&self.first_refusal, outcome.check()) {
+            self.first_refusal = Some(format!("{}: {cause}", entry.label()));
+        }
         let is_witness =
             self.reach.follow(message, outcome).iter().any(|&at| self.counts[at].matched == 0);
         self.sample.offer(message, is_witness);
@@ -127,7 +154,8 @@ impl<'e> Census<'e> {
         }
     }
 
-    fn count(&mut self, outcome: &Outcome) {
+    fn count(&mut self, message: &Message<'_>, outcome: &Outcome) {
+        self.flow.add(&self.inventory, message, outcome);
         self.inventory.hits(outcome).for_each(|at| self.counts[at].matched += 1);
         for problem in outcome.errors() {
             let Some(at) = self.inventory.culprit(outcome, &problem) else { continue };
@@ -179,8 +207,31 @@ impl<'e> Census<'e> {
             sampled,
             unexplained,
             unmatched_by_address: strays,
+            queues: self.flow.queues(),
+            diagram: self.flow.diagram(&self.inventory),
             items,
         }
+    }
+
+    /// What the traffic shows to be a likely mistake. `None` if there was no message.
+    pub fn warnings(&self) -> Option<Vec<Warning>> {
+        let (findings, mut warnings) = (self.findings(true), Vec::new());
+        for (item, taker) in findings.items.iter().zip(&self.inventory.takers) {
+            let lack = item.reason.as_ref().filter(|reason| reason.is_lack);
+            for (code, reason) in
+                [("absent-list", item.absence.as_ref()), ("missing-in-sample", lack)]
+            {
+                let text = reason
+                    .map(|it| format!("{} {}: {}", item.part, Quoted(item.id), it.told(true)));
+                warnings.extend(text.map(|text| warning(code, text, &taker.place)));
+            }
+        }
+        warnings.extend(self.first_refusal.iter().map(|first| {
+            let refused = counted(findings.failed, "message");
+            let text = format!("it refuses {refused} of the sample; the first is {first}");
+            warning("sample-refused", text, &Place::default())
+        }));
+        (findings.messages > 0).then_some(warnings)
     }
 }
 
@@ -199,6 +250,8 @@ impl<'c> Item<'c> {
             first_error: counts.first_error.as_deref(),
             likely_reason: None,
             reason: None,
+            absent_list: None,
+            absence: None,
             time_share: None,
         }
     }

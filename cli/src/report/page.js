@@ -1,5 +1,6 @@
 "use strict";
 const PAGE_ROWS = 100;
+const MOST_QUEUES = 1000;
 /** @type {(id: string) => any} */
 const byId = (id) => document.getElementById(id);
 /** @typedef {Record<string, any>} Item An item of `report --json`. */
@@ -20,7 +21,6 @@ function chart(id, bars, show = number) {
   const largest = Math.max(...bars.map((bar) => bar[1])) || 1;
   for (const [label, value, tone] of bars) {
     const [name, bar] = [element("span", label), element("div", "", tone)];
-    name.title = label;
     bar.style.width = value ? `max(2px, ${(100 * value) / largest}%)` : "0";
     byId(id).append(name, bar, element("span", show(value)));
   }
@@ -38,6 +38,7 @@ const FINDINGS = [
   ["all", () => true, ""],
   ["never matching", (item) => !item.matched, "warn"],
   ["failing", (item) => item.errors > 0, "bad"],
+  ["FOR ALL over nothing", (item) => item.absent_list != null, "bad"],
   ["doubled", (item) => item.same_as !== null, "warn"],
   ["not indexed", (item) => !item.indexed, "warn"],
 ];
@@ -54,6 +55,11 @@ function drawCharts() {
   }
   chart("spread", Array.from(byDigits, (count = 0, digits) =>
     digits ? [`${number(10 ** (digits - 1))} to ${number(10 ** digits - 1)}`, count] : ["none", count, "warn"]));
+  /** @type {[string, number][]} */
+  const queues = totals.queues.map((/** @type {Item} */ total) => [total.queue, total.puts]);
+  const rest = queues.splice(MOST_QUEUES);
+  if (rest.length) queues.push([`${number(rest.length)} other queues`, rest.reduce((sum, [, puts]) => sum + puts, 0)]);
+  chart("queues", queues);
   chart("busiest", leaders("matched"));
   chart("costliest", leaders("time_share"), percent);
 }
@@ -112,7 +118,7 @@ function sortBy(heading, key, isNumber) {
 function setUpTable() {
   for (const item of items) {
     const same = item.same_as === null ? "" : `the same as ${item.same_as}`;
-    const notes = [item.likely_reason, item.first_error && `first error: ${item.first_error}`, same, item.indexed ? "" : "not indexed"];
+    const notes = [item.likely_reason, item.absent_list, item.first_error && `first error: ${item.first_error}`, same, item.indexed ? "" : "not indexed"];
     item.notes = notes.filter(Boolean).join("\n");
     item.queues = item.destinations.join(", ");
     item.text = [item.part, item.id, item.scope, item.selector, item.queues, item.notes].join("\n").toLowerCase();

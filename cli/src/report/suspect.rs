@@ -18,11 +18,13 @@ pub struct Reason {
     pub text: String,
     /// It quotes messages. Even a name can be content, as where JSON's keys are account numbers.
     pub advice: Option<String>,
+    /// Whether it is that no message has some field.
+    pub is_lack: bool,
 }
 
 impl From<String> for Reason {
     fn from(text: String) -> Reason {
-        Reason { text, advice: None }
+        Reason { text, advice: None, is_lack: false }
     }
 }
 
@@ -43,7 +45,7 @@ struct Clause<'t> {
     /// What every message so far has lacked. `None` before the first.
     lacks: Option<Vec<Lack>>,
     /// A value of the wrong type, or an element that is repeated.
-    doubt: Option<String>,
+    oddity: Option<String>,
     type_checks: u8,
 }
 
@@ -64,12 +66,12 @@ impl Clause<'_> {
             again.filter(|it| it.rank() > lack.rank()).inspect(|it| lack.hint.clone_from(&it.hint));
             again.is_some()
         });
-        if self.doubt.is_none() {
-            self.doubt = found.iter().find(|it| it.is_repeat).map(|it| it.hint.clone());
+        if self.oddity.is_none() {
+            self.oddity = found.iter().find(|it| it.is_repeat).map(|it| it.hint.clone());
         }
-        if self.doubt.is_none() && self.type_checks < TYPE_CHECKS && found.is_empty() {
+        if self.oddity.is_none() && self.type_checks < TYPE_CHECKS && found.is_empty() {
             self.type_checks += 1;
-            self.doubt = self.conjunct.mismatch(session);
+            self.oddity = self.conjunct.mismatch(session);
         }
         false
     }
@@ -92,7 +94,7 @@ impl<'t> Suspect<'t> {
         let clauses = taker.selector.iter().flat_map(conjuncts).map(|conjunct| {
             let next = field_sets.len();
             let fields = *field_sets.entry(conjunct.fields()).or_insert(next);
-            Clause { conjunct, has_held: false, fields, lacks: None, doubt: None, type_checks: 0 }
+            Clause { conjunct, has_held: false, fields, lacks: None, oddity: None, type_checks: 0 }
         });
         Suspect { clauses: clauses.collect(), ..Suspect::default() }
     }
@@ -125,6 +127,7 @@ impl<'t> Suspect<'t> {
         let lint = || taker.selector.as_ref()?.warnings().into_iter().next();
         let text = match &self.bar {
             None if !self.was_asked => return None,
+            Some((why, _)) if taker.key.0 == Kind::OnError && !self.was_asked => why.clone(),
             Some((why, true)) if taker.key.0 == Kind::Otherwise => {
                 format!("a route always takes the message: {why}")
             }
@@ -133,7 +136,7 @@ impl<'t> Suspect<'t> {
             _ if let Some(warning) = lint() => warning.to_string(),
             _ if let Some(lack) = dead().find_map(|it| it.lacks.as_ref()?.first()) => {
                 let text = format!("no {among} that reaches it has {}", Escaped(&lack.field));
-                return Some(Reason { text, advice: Some(lack.hint.clone()) });
+                return Some(Reason { text, advice: Some(lack.hint.clone()), is_lack: true });
             }
             Some((why, _)) if !self.was_asked => why.clone(),
             _ if let Some(Some(text)) = &self.failure => {
@@ -144,10 +147,10 @@ impl<'t> Suspect<'t> {
             }
             _ => {
                 let mut named: Vec<_> = dead().collect();
-                named.sort_by_key(|clause| clause.doubt.is_none());
+                named.sort_by_key(|clause| clause.oddity.is_none());
                 let texts =
-                    named.iter().take(MOST_CLAUSES_NAMED).map(|clause| match &clause.doubt {
-                        Some(doubt) => format!("{} ({doubt})", clause.conjunct.text()),
+                    named.iter().take(MOST_CLAUSES_NAMED).map(|clause| match &clause.oddity {
+                        Some(oddity) => format!("{} ({oddity})", clause.conjunct.text()),
                         None => clause.conjunct.text(),
                     });
                 format!(

@@ -46,6 +46,9 @@ pub fn print(findings: &Findings<'_>, lists_all: bool, console: &Console) -> Flo
         String::new()
     };
 
+    let mut queues =
+        findings.queues.iter().map(|it| format!("{}: {}", it.queue, counted(it.puts, "put")));
+    section(format!("Queues ({})", findings.queues.len()), &mut queues)?;
     list("Matching", &those(|it| it.matched > 0, |it| it.matched), |it| {
         counted(it.matched, "message")
     })?;
@@ -58,6 +61,10 @@ pub fn print(findings: &Findings<'_>, lists_all: bool, console: &Console) -> Flo
         console
             .print(format_args!("  {left_out} of them were not looked into; --all does that"))?;
     }
+    let vacuous = those(|it| it.absent_list.is_some(), |it| it.matched);
+    list("FOR ALL over a list that is always absent", &vacuous, |it| {
+        it.absent_list.clone().unwrap_or_default()
+    })?;
     list("Failing", &those(|it| it.errors > 0, |it| it.errors), |it| {
         format!("{}, first: {}", counted(it.errors, "error"), it.first_error.unwrap_or_default())
     })?;

@@ -6,6 +6,7 @@ mod diff;
 mod eval;
 mod explain;
 mod grep;
+mod hub;
 mod inputs;
 mod manual;
 mod matching;

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use trommel_definitions::internal::{Findings, Place, warning};
+use trommel_definitions::internal::{Defined, Findings, Place, warning};
 use trommel_message::internal::Quoted;
 use trommel_replication::Rule;
 use trommel_replication::internal::Table;
-use trommel_routing::{Exchanges, PriorityFilters, Router, Routers};
+use trommel_routing::{Exchanges, PriorityConfig, PriorityFilters, Routers};
 use trommel_topics::Options;
 
 use super::Config;
@@ -37,10 +37,15 @@ impl Config {
         parts
     }
 
-    /// The definitions under `keys`, each told where it stands.
-    fn placed<T: Clone>(&self, keys: &[&str], written: &[T], at: fn(T, Place) -> T) -> Vec<T> {
-        let located = self.source.locate(keys, written.to_vec());
-        located.into_iter().map(|defined| at(defined.value, defined.place)).collect()
+    /// The whole `[priority]` table. A hash wants it without places.
+    pub(super) fn priority(&self, has_places: bool) -> PriorityConfig {
+        let place = |place: &Place| if has_places { place.clone() } else { Place::default() };
+        let mut priority = self.document.priority.clone().unwrap_or_default();
+        priority.filter.extend(self.filters.iter().map(|it| it.value.clone().at(place(&it.place))));
+        for (name, id) in &self.address_ids {
+            priority.id.insert(name.clone(), id.value.clone().at(place(&id.place)));
+        }
+        priority
     }
 
     fn filters(
@@ -48,14 +53,8 @@ impl Config {
         options: trommel_routing::Options,
         findings: &mut Findings,
     ) -> PriorityFilters {
-        let (mut priority, mut errors) =
-            (self.document.priority.clone().unwrap_or_default(), Vec::new());
-        priority.filter = self.placed(&["priority", "filter"], &priority.filter, |f, at| f.at(at));
-        let ids: Vec<_> = std::mem::take(&mut priority.id).into_iter().collect();
-        priority
-            .id
-            .extend(self.placed(&["priority", "id"], &ids, |(name, id), at| (name, id.at(at))));
-        let filters = PriorityFilters::load_noting(priority, options, &mut errors);
+        let mut errors = Vec::new();
+        let filters = PriorityFilters::load_noting(self.priority(true), options, &mut errors);
         if !errors.is_empty() {
             let table = self.source.place_of(&["priority"]);
             findings.errors.extend(errors.into_iter().map(|cause| table.mark(cause)));
@@ -65,20 +64,17 @@ impl Config {
 
     fn exchanges(&self, options: trommel_routing::Options, findings: &mut Findings) -> Exchanges {
         let mut exchanges = Exchanges::with_options(options);
-        for exchange in self.placed(&["exchange"], &self.document.exchange, |e, at| e.at(at)) {
-            findings.note(exchanges.declare(exchange));
+        for Defined { value, place, .. } in self.exchanges.iter().cloned() {
+            findings.note(exchanges.declare(value.at(place)));
         }
-        let bindings = self.placed(&["binding"], &self.document.binding, |b, at| b.at(at));
+        let bindings = self.bindings.iter().cloned().map(|it| it.value.at(it.place));
         findings.errors.extend(exchanges.bind_all(bindings));
         exchanges
     }
 
     fn routers(&self, options: trommel_routing::Options, findings: &mut Findings) -> Routers {
         let mut routers = Routers::with_options(options);
-        let written = self.placed(&["router"], &self.document.router, |r, at| r.at(at));
-        let filters =
-            self.placed(&["message_filter"], &self.document.message_filter, |f, at| f.at(at));
-        let all = written.into_iter().chain(filters.into_iter().map(Router::from));
+        let all = self.routers.iter().cloned().map(|it| it.value.at(it.place));
         findings.errors.extend(routers.add_all(all));
         routers
     }

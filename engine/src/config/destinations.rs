@@ -52,24 +52,21 @@ impl Destination {
 impl Config {
     /// Those of priority filters, bindings, routers and replication rules.
     pub(super) fn routed_destinations(&self) -> Vec<Destination> {
-        let (document, mut found) = (&self.document, Vec::new());
-        let filters = document.priority.iter().flat_map(|priority| &priority.filter).collect();
-        for Defined { value, place, .. } in self.source.locate(&["priority", "filter"], filters) {
+        let mut found = Vec::new();
+        for Defined { value, place, .. } in &self.filters {
             let queue = value.destination.iter().filter(|_| value.active);
-            found.extend(queue.map(|queue| Destination::new(queue, "filter", &value.name, &place)));
+            found.extend(queue.map(|queue| Destination::new(queue, "filter", &value.name, place)));
         }
-        let bindings = self.source.locate(&["binding"], document.binding.iter().collect());
-        for Defined { value, place, .. } in bindings {
-            let to =
-                |queue: &String| Destination::new(queue, "binding of", &value.exchange, &place);
+        for Defined { value, place, .. } in &self.bindings {
+            let to = |queue: &String| Destination::new(queue, "binding of", &value.exchange, place);
             found.extend(value.queue.iter().map(to));
         }
-        for Defined { value, place, .. } in self.all_routers() {
-            let queues = value.routes.iter().map(|route| &route.queue).chain(&value.otherwise);
+        for Defined { value, place, .. } in &self.routers {
+            let queues = value.destinations();
             found.extend(queues.filter(|queue| Way::of(queue) == Way::Queue).map(|queue| {
                 Destination {
                     source: Some(value.source.clone()),
-                    ..Destination::new(queue, "router", &value.source, &place)
+                    ..Destination::new(queue, "router", &value.source, place)
                 }
             }));
         }

@@ -16,10 +16,11 @@ use trommel_selector::TimeZone;
 use trommel_topics::{Alias, Options};
 
 use super::limits;
+use super::lists::ListTable;
 use super::source::Source;
 use crate::{Error, ErrorPolicy, Subscription, TopicObject};
 
-#[derive(Clone, Default, Hash, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a table of settings")]
 pub(super) struct Document {
     pub include: Vec<PathBuf>,
@@ -31,6 +32,7 @@ pub(super) struct Document {
     pub node: NodeSettings,
     pub durable: Durable,
     pub counters: CounterSettings,
+    pub list: Vec<ListTable>,
     pub model: Vec<Model>,
     pub topic: Vec<TopicObject>,
     pub alias: Vec<Alias>,
@@ -50,7 +52,7 @@ pub(super) struct CounterSettings {
     pub subscriptions: bool,
 }
 
-/// A table that another crate reads. It is no part of the configuration's hash.
+/// A table that another crate reads.
 #[derive(Clone, Default, Deserialize)]
 #[serde(from = "IgnoredAny")]
 pub(super) struct Opaque {
@@ -61,10 +63,6 @@ impl From<IgnoredAny> for Opaque {
     fn from(_: IgnoredAny) -> Opaque {
         Opaque { is_present: true }
     }
-}
-
-impl Hash for Opaque {
-    fn hash<H: Hasher>(&self, _: &mut H) {}
 }
 
 #[derive(Clone, PartialEq, Eq, Hash, Deserialize)]
@@ -138,6 +136,13 @@ pub(super) struct Durable {
 }
 
 impl Document {
+    /// Without `[durable]` and `[relay]`, which say nothing about where a message goes.
+    pub fn hash_settings(&self, hasher: &mut impl Hasher) {
+        let Document { allow, messages, namespaces, content_filtering, limits, node, .. } = self;
+        (allow, messages, namespaces, content_filtering, limits, node).hash(hasher);
+        (&self.counters, self.priority.is_some()).hash(hasher);
+    }
+
     /// Checks the settings' values. `source` gives an error its line.
     pub fn options(&self, source: &Source) -> Result<Options, Error> {
         let Document { messages, content_filtering: filtering, node, .. } = self;

@@ -1,4 +1,4 @@
-//! Included files, each kind known by its extension.
+//! Included files other than TOML, each kind known by its extension.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader};
@@ -71,7 +71,7 @@ impl Includes {
             }
             _ => {
                 let text = format!(
-                    "cannot include `{}`: the name must end in `.mqsc`, `.jsonl` or `.ini`",
+                    "cannot include `{}`: the name must end in `.toml`, `.mqsc`, `.jsonl` or `.ini`",
                     Escaped(&path.to_string_lossy())
                 );
                 Err(error(Reason::OPTIONS_ERROR, text))

@@ -1,8 +1,7 @@
 //! Whether a configuration and the queues that its host consumes belong together.
 
-use trommel_definitions::internal::{Defined, Place, warning};
+use trommel_definitions::internal::{Place, warning};
 use trommel_message::internal::{Quoted, did_you_mean};
-use trommel_routing::Router;
 use trommel_selector::internal::Wildcard;
 
 use super::Config;
@@ -33,13 +32,6 @@ impl Config {
             || self.has_stored_subscriptions()
     }
 
-    /// Message filters are routers too.
-    pub(super) fn all_routers(&self) -> impl Iterator<Item = Defined<Router>> + use<> {
-        let routers = self.source.locate(&["router"], self.document.router.clone());
-        let filters = self.document.message_filter.iter().cloned().map(Router::from).collect();
-        routers.into_iter().chain(self.source.locate(&["message_filter"], filters))
-    }
-
     pub(super) fn idle_sources(&self) -> Vec<Warning> {
         let Some(inputs) = &self.inputs else { return Vec::new() };
         let is_idle = |source: &str| !inputs.iter().any(|input| self.is_source_of(source, input));
@@ -55,8 +47,11 @@ impl Config {
     }
 
     fn sources(&self) -> impl Iterator<Item = (&'static str, String, Place)> {
-        let routers =
-            self.all_routers().map(|router| ("router", router.value.source, router.place));
+        let routers = self
+            .routers
+            .iter()
+            .cloned()
+            .map(|router| ("router", router.value.source, router.place));
         routers.chain(self.replication_rules().filter_map(|rule| {
             Some(("replication rule", rule.active_source()?.into(), rule.place().clone()))
         }))

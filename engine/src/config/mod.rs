@@ -3,13 +3,17 @@
 mod compile;
 mod destinations;
 mod document;
+mod files;
 mod include;
 mod inputs;
 mod limits;
+mod list_file;
+mod lists;
 mod models;
 mod outline;
 mod source;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::hash::Hash;
 use std::path::{Path, PathBuf};
@@ -24,16 +28,18 @@ use trommel_message::internal::{Quoted, StableHasher};
 use trommel_message::{DefaultDomain, Gzip, Reason};
 use trommel_models::{Model, Parser};
 use trommel_replication::Rule;
-use trommel_routing::{Binding, Exchange, PriorityConfig, Router};
-use trommel_selector::Clock;
+use trommel_routing::{AddressPattern, Binding, Exchange, Filter, PriorityConfig, Router};
+use trommel_selector::{Clock, List};
 use trommel_topics::internal::Imported;
 use trommel_topics::{Alias, Options};
 
 pub use self::destinations::Destination;
 use self::document::{Document, Durable};
+use self::files::Visited;
 use self::include::Includes;
 pub use self::include::read_subscriptions;
 pub use self::inputs::source_fits;
+use self::lists::DefinedLists;
 use self::models::DefinedModels;
 pub use self::outline::{Outline, SelectorSettings};
 use self::source::{Format, Source};
@@ -51,21 +57,29 @@ use crate::{Error, ErrorPolicy, Report, Subscription, TopicObject};
 /// ```
 #[derive(Clone, Default)]
 pub struct Config {
-    /// Without its topics, aliases, subscriptions, replication rules and models, which move to the lists below.
+    /// Only the settings. Definitions move to the fields below, where each knows its place.
     document: Document,
     source: Source,
     includes: Includes,
     topics: Vec<Defined<TopicObject>>,
     aliases: Vec<Defined<Alias>>,
     subscriptions: Vec<Defined<Subscription>>,
+    filters: Vec<Defined<Filter>>,
+    address_ids: BTreeMap<String, Defined<AddressPattern>>,
+    exchanges: Vec<Defined<Exchange>>,
+    bindings: Vec<Defined<Binding>>,
+    routers: Vec<Defined<Router>>,
     rules: Vec<Rule>,
     models: DefinedModels,
-    clock: Clock,
+    lists: DefinedLists,
+    clock: Option<Clock>,
     publishes_all: bool,
     wants_all_warnings: bool,
     /// The queues that its host consumes, if it has said.
     inputs: Option<Vec<String>>,
 }
+
+pub(crate) type HostChoices = (bool, bool, Option<Vec<String>>);
 
 macro_rules! setters {
     ($($(#[$doc:meta])* $name:ident($kind:ty) => $section:ident.$key:ident;)*) => {$(
@@ -103,32 +117,12 @@ impl Config {
 
     fn read(source: Source) -> Result<Config, Error> {
         let mut document: Document = source.parse()?;
-        let mut includes = Includes::default();
-        for path in source.locate(&["include"], std::mem::take(&mut document.include)) {
-            includes.add(&source.resolve(&path.value)).map_err(|cause| path.place.mark(cause))?;
-        }
+        let (mut config, mut visited) = (Config::new(), Visited::starting_at(source.path()));
+        config.take_definitions(&mut document, &source, &[], &mut visited)?;
         document.durable.state_file = document.durable.state_file.map(|path| source.resolve(&path));
-        let mut models = DefinedModels::default();
-        for Defined { value, place, .. } in
-            source.locate(&["model"], std::mem::take(&mut document.model))
-        {
-            models.add(Defined::new(value.relative_to(source.resolve(Path::new(""))), place));
-        }
-        let config = Config {
-            models,
-            topics: source.locate(&["topic"], std::mem::take(&mut document.topic)),
-            aliases: source.locate(&["alias"], std::mem::take(&mut document.alias)),
-            subscriptions: source
-                .locate(&["subscription"], std::mem::take(&mut document.subscription)),
-            rules: (source.locate(&["replication"], std::mem::take(&mut document.replication)))
-                .into_iter()
-                .map(|rule| rule.value.at(rule.place))
-                .collect(),
-            document,
-            source,
-            includes,
-            ..Config::default()
-        };
+        document.namespaces = std::mem::take(&mut config.document.namespaces);
+        document.priority = document.priority.or(config.document.priority.take());
+        (config.document, config.source) = (document, source);
         config.options()?;
         Ok(config)
     }
@@ -138,10 +132,10 @@ impl Config {
         crate::load::check(self)
     }
 
-    /// Adds an MQSC script (`.mqsc`), subscription lines (`.jsonl`, `.json`) or replication rules
-    /// (`.ini`).
+    /// Adds the definitions of a TOML file (`.toml`), an MQSC script (`.mqsc`), subscription lines
+    /// (`.jsonl`, `.json`) or replication rules (`.ini`).
     pub fn include(&mut self, path: impl AsRef<Path>) -> Result<&mut Config, Error> {
-        self.includes.add(path.as_ref())?;
+        self.include_file(path.as_ref(), &[], &mut Visited::starting_at(self.source.path()))?;
         Ok(self)
     }
 
@@ -153,13 +147,13 @@ impl Config {
 
     /// Adds a topic object.
     pub fn add_topic(&mut self, object: TopicObject) -> &mut Config {
-        self.topics.push(Defined::new(object, Default::default()));
+        self.topics.push(object.into());
         self
     }
 
     /// Adds an alias queue, a put to which is a publication.
     pub fn add_alias(&mut self, alias: Alias) -> &mut Config {
-        self.aliases.push(Defined::new(alias, Default::default()));
+        self.aliases.push(alias.into());
         self
     }
 
@@ -180,32 +174,35 @@ impl Config {
 
     /// Adds a subscription. It is durable unless it says otherwise.
     pub fn add_subscription(&mut self, subscription: Subscription) -> &mut Config {
-        self.subscriptions.push(Defined::new(subscription, Default::default()));
+        self.subscriptions.push(subscription.into());
         self
     }
 
     /// Replaces the `[priority]` table.
-    pub fn set_priority(&mut self, priority: PriorityConfig) -> &mut Config {
+    pub fn set_priority(&mut self, mut priority: PriorityConfig) -> &mut Config {
         self.source.forget("priority");
+        self.filters = priority.filter.drain(..).map(Defined::from).collect();
+        let ids = std::mem::take(&mut priority.id).into_iter();
+        self.address_ids = ids.map(|(name, id)| (name, id.into())).collect();
         self.document.priority = Some(priority);
         self
     }
 
     /// Adds an exchange.
     pub fn add_exchange(&mut self, exchange: Exchange) -> &mut Config {
-        self.document.exchange.push(exchange);
+        self.exchanges.push(exchange.into());
         self
     }
 
     /// Adds a binding.
     pub fn add_binding(&mut self, binding: Binding) -> &mut Config {
-        self.document.binding.push(binding);
+        self.bindings.push(binding.into());
         self
     }
 
     /// Adds a router or a message filter.
     pub fn add_router(&mut self, router: impl Into<Router>) -> &mut Config {
-        self.document.router.push(router.into());
+        self.routers.push(router.into().into());
         self
     }
 
@@ -217,7 +214,7 @@ impl Config {
 
     /// Adds a message model. Its files are read when the configuration is first checked or used.
     pub fn add_model(&mut self, model: Model) -> &mut Config {
-        self.models.add(Defined::new(model, Default::default()));
+        self.models.add(model.into());
         self
     }
 
@@ -228,13 +225,19 @@ impl Config {
         self
     }
 
+    /// Adds a list for `IN $name`, in the place of any that has this name.
+    pub fn set_list(&mut self, name: &str, list: List) -> &mut Config {
+        self.lists.set(name, list);
+        self
+    }
+
     /// Only what says how messages are read and selectors compiled.
     #[doc(hidden)]
     pub fn into_settings(self) -> Config {
         let Document { messages, namespaces, limits, .. } = self.document;
         let document = Document { messages, namespaces, limits, ..Document::default() };
-        let mut config =
-            Config { document, source: self.source, models: self.models, ..Config::default() };
+        let Config { source, models, lists, clock, .. } = self;
+        let mut config = Config { document, source, models, lists, clock, ..Config::default() };
         // Models go by them.
         config.includes.imported.queue_aliases = self.includes.imported.queue_aliases;
         config
@@ -327,7 +330,7 @@ impl Config {
 
     /// The clock for selectors and for the expiry of subscriptions.
     pub fn set_clock(&mut self, clock: Clock) -> &mut Config {
-        self.clock = clock;
+        self.clock = Some(clock);
         self
     }
 
@@ -343,7 +346,8 @@ impl Config {
         let mut options = self.document.options(&self.source)?;
         options.aliases = self.aliases().map(|alias| alias.value.clone()).collect();
         options.isolates_registrations = self.publishes_all;
-        options.settings.clock = self.clock.clone();
+        options.settings.clock = self.clock.clone().unwrap_or_default();
+        options.settings.lists = self.lists.lists()?;
         options.settings.read.models = self.models.compiled()?;
         let aliases = &self.includes.imported.queue_aliases;
         options.settings.read.queue_aliases =
@@ -413,10 +417,21 @@ impl Config {
         self.includes.subscriptions().chain(self.subscriptions.iter().cloned().map(Ok))
     }
 
+    /// What a hash cannot hold. `None` if that includes the host's code, which cannot be compared.
+    pub(crate) fn host_choices(&self) -> Option<HostChoices> {
+        let choices = (self.publishes_all, self.wants_all_warnings, self.inputs.clone());
+        (self.clock.is_none() && !self.models.has_parsers()).then_some(choices)
+    }
+
+    /// Of the lists it has only the names, since their entries can change by themselves.
     pub(crate) fn hash_without_subscriptions(&self) -> StableHasher {
         let mut hasher = StableHasher::default();
-        // Where a node keeps its state says nothing about what it does with messages.
-        Document { durable: Default::default(), ..self.document.clone() }.hash(&mut hasher);
+        self.document.hash_settings(&mut hasher);
+        self.priority(false).hash(&mut hasher);
+        self.exchanges.iter().for_each(|defined| defined.value.hash(&mut hasher));
+        self.bindings.iter().for_each(|defined| defined.value.hash(&mut hasher));
+        self.routers.iter().for_each(|defined| defined.value.hash(&mut hasher));
+        self.lists.names().collect::<BTreeSet<_>>().hash(&mut hasher);
         self.topics().for_each(|defined| defined.value.hash(&mut hasher));
         self.aliases().for_each(|defined| defined.value.hash(&mut hasher));
         self.replication_rules().for_each(|rule| rule.hash(&mut hasher));

@@ -33,6 +33,10 @@ impl DefinedModels {
         self.compiled.take();
     }
 
+    pub fn has_parsers(&self) -> bool {
+        self.all.iter().any(|model| model.value.parser.is_some())
+    }
+
     pub fn compiled(&self) -> Result<Models, Error> {
         let compile = || {
             trommel_models::compile(self.all.iter().map(|model| &model.value)).map_err(|cause| {

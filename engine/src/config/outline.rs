@@ -17,6 +17,8 @@ pub struct Outline {
     pub priority: PriorityConfig,
     pub has_priority_table: bool,
     pub selector_settings: SelectorSettings,
+    /// The fingerprint of each list, by its name.
+    pub lists: BTreeMap<String, u64>,
     pub exchanges: BTreeSet<String>,
     pub keeps_coa_cod: bool,
     /// The queues that priority filters, bindings, routers and replication rules lead to.
@@ -27,9 +29,9 @@ impl Config {
     #[doc(hidden)]
     pub fn outline(&self) -> Outline {
         let document = &self.document;
-        let priority = document.priority.clone().unwrap_or_default();
+        let lists = self.lists.lists().unwrap_or_default().all();
         Outline {
-            priority,
+            priority: self.priority(false),
             has_priority_table: document.priority.is_some(),
             keeps_coa_cod: document.messages.keep_coa_cod,
             selector_settings: SelectorSettings(
@@ -37,7 +39,8 @@ impl Config {
                 document.namespaces.clone(),
                 self.models_fingerprint(),
             ),
-            exchanges: document.exchange.iter().map(|exchange| exchange.name.clone()).collect(),
+            lists: lists.into_iter().map(|(name, list)| (name, list.fingerprint())).collect(),
+            exchanges: self.exchanges.iter().map(|exchange| exchange.value.name.clone()).collect(),
             destinations: self.routed_destinations(),
         }
     }

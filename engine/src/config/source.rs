@@ -77,6 +77,10 @@ impl Source {
         Source { text, format, is_given: true, ..Source::default() }
     }
 
+    pub fn path(&self) -> Option<&Path> {
+        self.path.as_deref()
+    }
+
     pub fn place(&self) -> Place {
         self.path.as_deref().map(place_of_file).unwrap_or_default()
     }

@@ -3,7 +3,7 @@
 use serde::ser::{Serialize, SerializeMap, Serializer};
 use trommel_message::internal::ChangedFields;
 
-use crate::{Discarder, Outcome, Problem, Put};
+use crate::{Discarder, Message, Outcome, Problem, Put};
 
 impl Serialize for Problem<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -47,6 +47,26 @@ impl Outcome {
         }
         Ok(())
     }
+}
+
+impl Outcome {
+    /// A line of `trommel run`, without `id`.
+    #[doc(hidden)]
+    pub fn with_puts(&self) -> impl Serialize {
+        #[derive(serde::Serialize)]
+        struct Line<'a> {
+            #[serde(flatten)]
+            outcome: &'a Outcome,
+            #[serde(serialize_with = "puts_of")]
+            puts: &'a Outcome,
+        }
+        Line { outcome: self, puts: self }
+    }
+}
+
+fn puts_of<S: Serializer>(outcome: &&Outcome, serializer: S) -> Result<S::Ok, S::Error> {
+    let message = Message::from_mq(outcome.original.clone(), [].as_slice());
+    serializer.collect_seq(outcome.puts(&message))
 }
 
 impl Serialize for Outcome {

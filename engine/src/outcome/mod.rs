@@ -8,10 +8,10 @@ mod puts;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use trommel_definitions::internal::{Key, error};
-use trommel_message::Reason;
 use trommel_message::internal::{Span, Texts};
+use trommel_message::{Message, Mqmd, Reason};
 use trommel_replication::{Replica, Replicas};
-use trommel_routing::{Placement, Routes};
+use trommel_routing::{Placement, RouteError, Routes};
 use trommel_topics::Publication;
 
 pub(crate) use self::fate::DiscarderKind;
@@ -21,13 +21,15 @@ pub use self::problem::{Part, Problem};
 pub use self::puts::{Put, PutKind, passed_on};
 use crate::{Error, Subscriber};
 
-/// A fatal error of a part other than topics and replication, which keep their own.
+/// An error of a part other than topics and replication, which keep their own.
 #[derive(Clone, Debug)]
 struct Refusal {
     part: Part,
     id: Span,
     reason: Reason,
     text: Span,
+    /// False if a router's `on_error` takes the message.
+    is_fatal: bool,
 }
 
 /// Tells one filling of an outcome from every other in the process.
@@ -55,6 +57,8 @@ pub struct Outcome {
     reason: Reason,
     /// With the name, if that is a rule's.
     discarder: Option<(DiscarderKind, Span)>,
+    /// The message's, for a caller who wants the puts as JSON and gives no message.
+    pub(crate) original: Mqmd,
     pub(crate) publication: Publication,
     pub(crate) placement: Placement,
     pub(crate) is_placed: bool,
@@ -74,8 +78,8 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    pub(crate) fn of(publication: Publication) -> Outcome {
-        Outcome { publication, ..Outcome::default() }
+    pub(crate) fn of(message: &Message<'_>, publication: Publication) -> Outcome {
+        Outcome { original: message.md().clone(), publication, ..Outcome::default() }
     }
 
     #[doc(hidden)]
@@ -183,14 +187,16 @@ impl Outcome {
 
     #[inline]
     fn problem(&self, index: usize) -> Problem<'_> {
-        Problem(match (self.publication.failure(index), &self.refusal) {
-            (Some(failure), _) => Source::Topics(failure),
-            // A message that is refused in this way is not replicated.
-            (None, &Some(Refusal { part, ref id, reason, ref text })) => {
-                Source::Refusal { part, id: self.texts.get(id), reason, text: self.texts.get(text) }
+        if let Some(failure) = self.publication.failure(index) {
+            return Problem(Source::Topics(failure));
+        }
+        Problem(match (index - self.publication.failures().len(), &self.refusal) {
+            (0, &Some(Refusal { part, ref id, reason, ref text, is_fatal })) => {
+                let (id, text) = (self.texts.get(id), self.texts.get(text));
+                Source::Refusal { part, id, reason, text, is_fatal }
             }
-            (None, None) => {
-                Source::Rule(self.replicas.failure(index - self.publication.failures().len()))
+            (at, refusal) => {
+                Source::Rule(self.replicas.failure(at - usize::from(refusal.is_some())))
             }
         })
     }
@@ -211,8 +217,17 @@ impl Outcome {
     #[cold]
     pub(crate) fn fail(&mut self, part: Part, id: &str, reason: Reason, text: &str) {
         let (id, text) = (self.texts.add(id), self.texts.add(text));
-        self.refusal = Some(Refusal { part, id, reason, text });
+        self.refusal = Some(Refusal { part, id, reason, text, is_fatal: true });
         self.withdraw(reason);
+    }
+
+    /// Records why a router's `on_error` takes the message.
+    #[cold]
+    pub(crate) fn divert(&mut self, cause: &RouteError) {
+        let (id, text) = (self.texts.add(cause.id()), self.texts.add(cause.text()));
+        let (part, reason) = (Part::Routing, cause.reason());
+        self.refusal = Some(Refusal { part, id, reason, text, is_fatal: false });
+        self.failed_taker = cause.taker();
     }
 
     #[inline]

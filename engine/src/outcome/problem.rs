@@ -51,13 +51,7 @@ pub struct Problem<'a>(pub(super) Source<'a>);
 pub(super) enum Source<'a> {
     Topics(trommel_topics::Failure<'a>),
     Rule(trommel_replication::Failure<'a>),
-    /// It is fatal.
-    Refusal {
-        part: Part,
-        id: &'a str,
-        reason: Reason,
-        text: &'a str,
-    },
+    Refusal { part: Part, id: &'a str, reason: Reason, text: &'a str, is_fatal: bool },
 }
 
 impl<'a> Problem<'a> {
@@ -121,7 +115,7 @@ impl<'a> Problem<'a> {
         match self.0 {
             Source::Topics(failure) => failure.is_fatal(),
             Source::Rule(failure) => failure.is_fatal(),
-            Source::Refusal { .. } => true,
+            Source::Refusal { is_fatal, .. } => is_fatal,
         }
     }
 }

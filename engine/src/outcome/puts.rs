@@ -163,15 +163,15 @@ impl<'a> Put<'a> {
         }
     }
 
-    /// What asks for it: the subscription, the node, the priority filter, the router's source, the
-    /// exchange that the message was published to, or the rule. It is empty if that has no name.
+    /// What asks for it: the subscription, the node, the priority filter, the route or else its
+    /// router's source, the exchange that the message was published to, or the rule. It is empty if that has no name.
     #[inline]
     pub fn name(&self) -> &'a str {
         match self.taker {
             Taker::Subscriber(to) => to.name(),
             Taker::Forward(to) => to.node(),
             Taker::Priority(placement) => placement.filter().unwrap_or_default(),
-            Taker::Queue(_) => self.outcome.queues.source(),
+            Taker::Queue(_) => self.outcome.queues.route().unwrap_or(self.outcome.queues.source()),
             Taker::Replica(replica) => replica.rule(),
         }
     }
@@ -203,7 +203,7 @@ impl<'a> Put<'a> {
 
     /// The descriptor to put the message's own buffer with.
     ///
-    /// A put that carries the message has its priority filter's priority. It no longer asks for COA
+    /// A put that carries the message has the priority of its route, or else of its priority filter. It no longer asks for COA
     /// and COD, which the input has given, unless `keep_coa_cod` is set.
     #[inline]
     pub fn md(&self) -> Mqmd {
@@ -304,12 +304,14 @@ impl<'a> Put<'a> {
             && matches!(self.kind(), PutKind::Subscriber | PutKind::Forward)
     }
 
-    /// The priority that its subscription or filter gives every message.
+    /// The priority that its subscription, route or filter gives every message.
     #[doc(hidden)]
     pub fn fixed_priority(&self) -> Option<i32> {
         match self.taker {
             Taker::Subscriber(to) => to.fixed_priority(),
-            Taker::Priority(_) | Taker::Queue(_) => self.outcome.priority()?.priority(),
+            Taker::Priority(_) | Taker::Queue(_) => {
+                self.outcome.queues.priority().or_else(|| self.outcome.priority()?.priority())
+            }
             _ => None,
         }
     }

@@ -10,7 +10,9 @@ mod fates;
 mod faults;
 mod forms;
 mod imports;
+mod includes;
 mod indexes;
+mod lists;
 mod models;
 mod mqsc;
 mod outcomes;
@@ -19,6 +21,7 @@ mod puts;
 #[cfg(feature = "durable")]
 mod released;
 mod reload;
+mod routers;
 #[cfg(feature = "durable")]
 mod store;
 mod support;

@@ -23,3 +23,10 @@ pub fn write(folder: &TempDir, name: &str, content: impl AsRef<[u8]>) -> PathBuf
     std::fs::write(&path, content).unwrap();
     path
 }
+
+/// The queues of all puts for this envelope, with blanks between.
+pub fn queues(engine: &Engine, envelope: &str) -> String {
+    let (message, mut scratch) = (Message::from_envelope(envelope).unwrap(), Scratch::new());
+    let puts = engine.process(&message, &mut scratch).puts(&message);
+    puts.map(|put| put.queue()).collect::<Vec<_>>().join(" ")
+}

@@ -15,8 +15,8 @@ use ::trommel_engine::Engine;
 use crate::boundary::callback;
 use crate::boundary::error::trommel_error;
 use crate::boundary::status::trommel_status;
-use crate::boundary::text::file_name;
-use crate::boundary::{call, free, get, new_handle, output, required};
+use crate::boundary::text::{file_name, trommel_text};
+use crate::boundary::{array, call, free, get, new_handle, output, required};
 use crate::engine::options::{read_config, trommel_engine_options};
 use crate::selector::warnings::trommel_warnings;
 
@@ -73,6 +73,26 @@ pub unsafe extern "C" fn trommel_engine_reload(
     })
 }
 
+/// Replaces the entries of a configured list with these `count`, atomically. Numbers are given as
+/// text. No selector is compiled again, and no message waits. After a failure the old entries stay:
+/// the list must exist, and needs at least one entry. A reload brings back those of its configuration.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn trommel_engine_replace_list(
+    engine: Option<&trommel_engine>,
+    name: trommel_text,
+    entries: *const trommel_text,
+    count: usize,
+    error: Option<&mut *mut trommel_error>,
+) -> trommel_status {
+    call(error, || {
+        let engine = &required(engine, "engine")?.0;
+        // SAFETY: C passes an array of this length.
+        let entries = unsafe { array(entries, count, "entries") }?.iter();
+        let entries: Vec<_> = entries.map(|it| it.str("entries")).collect::<Result<_, _>>()?;
+        Ok(engine.replace_list(name.str("name")?, entries)?)
+    })
+}
+
 /// Frees an engine, once no call is using it, and joins its threads. Inside a callback it does
 /// nothing, since the interrupted call may need the engine.
 #[unsafe(no_mangle)]
@@ -94,8 +114,8 @@ pub extern "C" fn trommel_engine_warnings(
     })
 }
 
-/// A hash of the configuration in force, included files and all. Layout and comments do not count.
-/// It is the same in every process of one release on one platform.
+/// A hash of the configuration in force, included files and lists and all. Layout and comments do
+/// not count. It is the same in every process of one release on one platform.
 #[unsafe(no_mangle)]
 pub extern "C" fn trommel_engine_config_hash(engine: Option<&trommel_engine>) -> u64 {
     get(0, || Some(engine?.0.config_hash()))

@@ -160,7 +160,7 @@ pub extern "C" fn trommel_outcome_subscriber_name(
     lend(length, || Some(outcome?.0.subscriber(index)?.name()))
 }
 
-/// The outcome as a line of `trommel run`, without `id` and `puts`. Free it with
+/// The outcome as a line of `trommel run`, with its `puts` and without `id`. Free it with
 /// trommel_string_free.
 #[unsafe(no_mangle)]
 pub extern "C" fn trommel_outcome_json(
@@ -170,7 +170,7 @@ pub extern "C" fn trommel_outcome_json(
 ) -> trommel_status {
     call(error, || {
         let json = output(json, "json")?;
-        *json = new_json(&required(outcome, "outcome")?.0)?;
+        *json = new_json(&required(outcome, "outcome")?.0.with_puts())?;
         Ok(())
     })
 }

@@ -38,7 +38,7 @@ pub struct trommel_put {
     queue: trommel_text,
     /// Its queue manager. It is empty for the local one, and is the node's name for a forward.
     queue_manager: trommel_text,
-    /// The subscription, node, filter, router's source, exchange or rule that asks for it.
+    /// The subscription, node, filter, route or its router's source, exchange or rule that asks for it.
     name: trommel_text,
     /// The message's own buffer. See also trommel_outcome_put_bytes.
     buffer: *const c_void,

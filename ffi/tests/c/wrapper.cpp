@@ -61,5 +61,30 @@ int main() {
         queues += std::string(trommel::view(put.queue)) + ' ';
     CHECK(queues == "DESK.LARGE AUDIT.PAYMENTS ");
     CHECK(trommel::Selector("n = 1").evaluate(message.clear(), scratch) == TROMMEL_UNKNOWN);
+
+    trommel::Engine hub("examples-c/data/hub/hub.toml");
+    auto is_held = [&] {
+        message.clear().set_queue("PAYMENTS.IN").set_model("mt").set_body(":20:A\n:59:/XX01\nNAME\n");
+        return hub.process(message, scratch).json().find(R"("for":"watched","queue":"HOLD")") != std::string::npos;
+    };
+    uint64_t hash = hub.config_hash();
+    CHECK(!is_held() && hub.warnings().empty());
+    hub.replace_list("watched", {"XX01", "XX02"});
+    CHECK(is_held() && hub.config_hash() != hash);
+    CHECK(status_of([&] { hub.replace_list("watched", std::vector<std::string>()); }) == TROMMEL_REFUSED);
+    CHECK(status_of([&] { hub.replace_list("wached", {"XX03"}); }) == TROMMEL_NOT_FOUND);
+    CHECK(is_held());
+    hub.reload("examples-c/data/hub/hub.toml");
+    CHECK(!is_held() && hub.config_hash() == hash);
+    CHECK(hub.counters_json().find(R"("messages":4)") != std::string::npos);
+
+    trommel::Engine prices;
+    message.clear().set_topic("prices/eur").set_retain(true).set_body("1.08");
+    CHECK(prices.retain(message, prices.process(message, scratch)).size() == 0);
+    queues.clear();
+    for (const trommel::Replay::Copy &copy : prices.replay(prices.subscribe("late", "prices/#", "", "DESK.IN")))
+        for (const trommel::Put &put : copy.outcome.puts(copy.message))
+            queues += trommel::view(put.queue);
+    CHECK(queues == "DESK.IN");
     std::cout << "ok\n";
 }

@@ -33,7 +33,7 @@ fn put_time(text: &[u8]) -> Option<i64> {
 }
 
 /// When the message was put, in microseconds since 1970.
-pub(crate) fn put_timestamp(md: &Mqmd) -> Option<i64> {
+pub fn put_timestamp(md: &Mqmd) -> Option<i64> {
     let time = if md.put_time().is_empty() { 0 } else { put_time(md.put_time())? };
     Some(put_date(md.put_date())? * MICROS_A_DAY + time)
 }

@@ -151,15 +151,9 @@ fn text_bytes(value: &Value) -> Option<Cow<'_, [u8]>> {
 fn set_property(message: &mut Message<'_>, name: &str, value: &Value) -> Result<(), String> {
     let (text, bytes) =
         (text_bytes(value), spelt(value, "hex").and_then(|it| decode_hex(it.as_bytes())));
-    let property = match value {
-        Value::Null => Some(Property::Null),
-        Value::Bool(value) => Some(Property::Boolean(*value)),
-        Value::Number(number) if number.is_f64() => number.as_f64().map(Property::Float),
-        Value::Number(number) => number.as_i64().map(Property::Integer),
-        _ => (text.as_deref().map(Property::Text))
-            .or(bytes.as_deref().map(Property::Bytes))
-            .or_else(|| spelt(value, "float")?.parse().ok().map(Property::Float)),
-    };
+    let property = (Property::try_from(value).ok().or(text.as_deref().map(Property::Text)))
+        .or(bytes.as_deref().map(Property::Bytes))
+        .or_else(|| spelt(value, "float")?.parse().ok().map(Property::Float));
     let misfit = || {
         format!("property `{}` must be a string, a 64-bit number, a boolean or null", Escaped(name))
     };

@@ -122,7 +122,10 @@ impl Requests {
         for (granted, result) in allowed.into_iter().zip(made).chain(results) {
             if let Err(refusal) = &result {
                 let (id, user) = (Escaped(granted.id()), Escaped(&granted.user));
-                log::warn!("the subscription `{id}` of `{user}` is not in force: {}", refusal.text);
+                log::error!(
+                    "the subscription `{id}` of `{user}` is not in force: {}",
+                    refusal.text
+                );
             }
             self.taken_up.insert(granted.id().into(), (granted.clone(), result.ok()));
         }

@@ -7,6 +7,7 @@ mod destinations;
 mod every_step;
 mod failover;
 mod forgery;
+mod hub;
 mod login;
 mod losses;
 mod manual;

@@ -24,6 +24,7 @@ impl Bound {
             heading: format!("exchange {}, binding to {}", Quoted(&binding.exchange), Quoted(to)),
             scope: scope.join(" ").trim_end().to_owned(),
             destinations: vec![to.to_owned()],
+            other_keys: 0,
             selector: self.selector.clone(),
             place: binding.place.clone(),
         }

@@ -160,6 +160,11 @@ impl Compiled {
             heading: format!("filter {}", Quoted(self.name())),
             scope: Vec::from_iter(set.map(|(name, value)| format!("{name}={value}"))).join(" "),
             destinations: vec![destination.clone().unwrap_or_else(|| self.prefix.to_string())],
+            other_keys: trommel_message::internal::hash_value(&(
+                self.definition.priority,
+                self.definition.active,
+                self.prefix,
+            )),
             selector: self.selector.clone(),
             place: self.definition.place.clone(),
         }

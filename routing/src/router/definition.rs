@@ -11,12 +11,18 @@ use crate::options::{allow_builder, builders};
 #[serde(deny_unknown_fields, expecting = "a table with `selector` and `queue`")]
 #[non_exhaustive]
 pub struct Route {
+    /// What puts, explanations and reports call it. The routes of one router have different names.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
     /// What must be true of the message.
     pub selector: String,
     /// The selector's dialect, if it is not to be chosen automatically.
     pub dialect: Option<Dialect>,
     /// Where the message then goes: a queue, [`Route::PRIORITY`] or [`Route::DISCARD`].
     pub queue: String,
+    /// The MQMD's Priority for the message, 0 to 9. It comes before that of a priority filter.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub priority: Option<i32>,
     /// The codes of the [faults](trommel_selector::Warning::is_fault) that its selector may have.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub allow: Vec<String>,
@@ -30,7 +36,20 @@ impl Route {
 
     /// A route to `queue` for the messages that `selector` takes.
     pub fn new(selector: impl Into<String>, queue: impl Into<String>) -> Route {
-        Route { selector: selector.into(), dialect: None, queue: queue.into(), allow: Vec::new() }
+        let (name, dialect, priority, allow) = Default::default();
+        Route { name, selector: selector.into(), dialect, queue: queue.into(), priority, allow }
+    }
+
+    /// Sets `name`.
+    #[must_use]
+    pub fn name(self, name: impl Into<String>) -> Route {
+        Route { name: Some(name.into()), ..self }
+    }
+
+    /// Sets `priority`.
+    #[must_use]
+    pub fn priority(self, priority: i32) -> Route {
+        Route { priority: Some(priority), ..self }
     }
 
     allow_builder!();
@@ -48,6 +67,9 @@ pub struct Router {
     pub routes: Vec<Route>,
     /// Where a message goes that matches no route. Without this it is refused.
     pub otherwise: Option<String>,
+    /// Where a message goes on which a route's selector fails. Without this it is refused.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub on_error: Option<String>,
     /// The codes of the [faults](trommel_selector::Warning::is_fault) that its selectors may have.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub allow: Vec<String>,
@@ -58,8 +80,8 @@ pub struct Router {
 impl Router {
     /// A router without routes.
     pub fn new(source: impl Into<String>) -> Router {
-        let (routes, otherwise, allow, place) = Default::default();
-        Router { source: source.into(), routes, otherwise, allow, place }
+        let (routes, otherwise, on_error, allow, place) = Default::default();
+        Router { source: source.into(), routes, otherwise, on_error, allow, place }
     }
 
     /// Adds a route at the end.
@@ -69,6 +91,18 @@ impl Router {
         self
     }
 
-    builders!(otherwise: String);
+    /// Adds a route at the end, which may have a name or a priority.
+    #[must_use]
+    pub fn with_route(mut self, route: Route) -> Router {
+        self.routes.push(route);
+        self
+    }
+
+    #[doc(hidden)]
+    pub fn destinations(&self) -> impl Iterator<Item = &String> {
+        self.routes.iter().map(|route| &route.queue).chain(&self.otherwise).chain(&self.on_error)
+    }
+
+    builders!(otherwise: String, on_error: String);
     allow_builder!();
 }

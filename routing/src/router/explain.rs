@@ -4,28 +4,44 @@ use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 
 use trommel_definitions::internal::{Findings, Standing, Survey, Taker, tell_apart, warning};
-use trommel_message::internal::Quoted;
+use trommel_message::internal::{Quoted, hash_value};
 use trommel_selector::Truth;
 use trommel_selector::internal::{Hits, Session, implies};
 
-use super::{CountedRouter, Router, Routers};
+use super::{CountedRouter, Exit, Router, Routers, route_label};
 use crate::Warning;
 use crate::options::MOST_RIVALS;
 
 impl CountedRouter {
+    /// Those that lead somewhere.
+    fn exits(&self) -> impl Iterator<Item = (Exit, &str)> {
+        let routes = (0..self.router.definition.routes.len()).map(Exit::Route);
+        let all = routes.chain([Exit::Otherwise, Exit::OnError]);
+        all.filter_map(|exit| Some((exit, self.router.queue(exit)?)))
+    }
+
     fn takers(&self) -> impl Iterator<Item = Taker> {
-        let Router { source, routes, .. } = &self.router.definition;
-        (0..routes.len()).map(Some).chain([None]).filter_map(move |at| {
-            let (queue, way) = (self.router.queue(at)?, at.map_or("otherwise", |_| "route"));
-            Some(Taker {
-                key: self.key(at),
-                id: format!("{source}>{queue}"),
-                heading: format!("router {}, {way} to {}", Quoted(source), Quoted(queue)),
+        let Router { source, routes, place, .. } = &self.router.definition;
+        self.exits().map(move |(exit, queue)| {
+            let (key, at) =
+                (self.key(exit), if let Exit::Route(at) = exit { Some(at) } else { None });
+            let name = at.and_then(|at| routes[at].name.clone());
+            let (kind, shown) = (key.0.name(), name.as_ref().map(|it| format!(" {}", Quoted(it))));
+            Taker {
+                key,
+                id: name.unwrap_or_else(|| format!("{source}>{queue}")),
+                heading: format!(
+                    "router {}, {kind}{} to {}",
+                    Quoted(source),
+                    shown.unwrap_or_default(),
+                    Quoted(queue)
+                ),
                 scope: source.clone(),
                 destinations: vec![queue.to_owned()],
+                other_keys: at.and_then(|at| routes[at].priority).map_or(0, |it| hash_value(&it)),
                 selector: at.map(|at| self.router.index.selector(at as u32).clone()),
-                place: self.router.definition.place.clone(),
-            })
+                place: place.clone(),
+            }
         })
     }
 }
@@ -49,7 +65,7 @@ impl Routers {
             survey.notes.extend((!self.is_empty()).then_some(note));
             return false;
         };
-        let Router { source, routes, otherwise, .. } = &entry.router.definition;
+        let Router { source, routes, .. } = &entry.router.definition;
         let mut others = BTreeMap::new();
         for queue in session.view().queue_names().iter() {
             others.extend(self.by_source.get(queue).map(|other| (other.id, other)));
@@ -68,19 +84,26 @@ impl Routers {
             }
         }
         let first = entry.router.index.first(session, |_| true, &mut Hits::default());
+        let has_failed = matches!(first, Some((_, Some(_))));
         let first = first.map(|(position, _)| position as usize);
-        for at in (0..routes.len()).map(Some).chain(otherwise.is_some().then_some(None)) {
-            match first.filter(|&first| at.is_none_or(|at| first < at)) {
-                Some(first) => {
-                    let why = format!("the route to {} comes first", Quoted(&routes[first].queue));
-                    survey.hear(entry.key(at), Standing::Barred, why);
+        for (exit, _) in entry.exits() {
+            let comes_first = |first: usize| {
+                (
+                    Standing::Barred,
+                    format!("the route to {} comes first", Quoted(&routes[first].queue)),
+                )
+            };
+            let (standing, why) = match (exit, first) {
+                (Exit::OnError, _) if has_failed => {
+                    (Standing::Asked, "a route's selector fails".into())
                 }
-                None => survey.hear(
-                    entry.key(at),
-                    Standing::Asked,
-                    at.map_or("no route takes it", |_| ""),
-                ),
-            }
+                (Exit::OnError, _) => (Standing::Barred, "no route's selector fails".into()),
+                (Exit::Route(at), Some(first)) if first < at => comes_first(first),
+                (Exit::Route(_), _) => (Standing::Asked, String::new()),
+                (Exit::Otherwise, Some(first)) => comes_first(first),
+                (Exit::Otherwise, None) => (Standing::Asked, "no route takes it".into()),
+            };
+            survey.hear(entry.key(exit), standing, why);
         }
         true
     }
@@ -96,16 +119,18 @@ impl Routers {
         let mut warnings = Vec::new();
         for router in self.in_order() {
             let Router { source, routes, place, .. } = &router.definition;
-            let mut queues =
-                routes.iter().map(|route| &route.queue).chain(&router.definition.otherwise);
-            if queues.any(|queue| queue == source) {
+            if router.definition.destinations().any(|queue| queue == source) {
                 let text = format!("router {} sends messages back to its source", Quoted(source));
                 warnings.push(warning("routing-loop", text, place));
             }
             let (mut seen, mut takes_all) = (BTreeMap::new(), None);
             for number in 1..=routes.len() as u32 {
                 let selector = router.index.selector(number - 1);
-                let owner = format!("route {number} of router {}", Quoted(source));
+                let owner = format!(
+                    "{} of router {}",
+                    route_label(&router.definition, number as usize - 1),
+                    Quoted(source)
+                );
                 let same =
                     *seen.entry(format!("{} {selector}", selector.dialect())).or_insert(number);
                 let wider = || {

@@ -7,7 +7,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use ahash::AHashMap;
+use ahash::{AHashMap, AHashSet};
 use serde::Serialize;
 use trommel_definitions::internal::{Allowed, Key, Kind, error};
 use trommel_message::internal::Quoted;
@@ -15,7 +15,7 @@ use trommel_message::{Message, Reason};
 use trommel_selector::internal::{Hits, Index, Segment, Segments, Session, Wildcard, WildcardSet};
 
 pub use self::definition::{Route, Router};
-use crate::options::{check_name, check_queue, unknown};
+use crate::options::{check_name, check_queue, invalid, unknown};
 use crate::routes::RoutingWork;
 use crate::{Error, Options, RouteError, Routes, Scratch};
 
@@ -107,23 +107,43 @@ impl Segment for Patterns {
     }
 }
 
+/// One of the ways out of a router.
+#[derive(Clone, Copy, PartialEq)]
+enum Exit {
+    Route(usize),
+    Otherwise,
+    OnError,
+}
+
 impl CountedRouter {
-    /// `None` stands for `otherwise`.
-    fn key(&self, route: Option<usize>) -> Key {
-        route
-            .map_or(Key(Kind::Otherwise, self.id), |at| Key(Kind::Route, self.id << 32 | at as u64))
+    fn key(&self, exit: Exit) -> Key {
+        match exit {
+            Exit::Route(at) => Key(Kind::Route, self.id << 32 | at as u64),
+            Exit::Otherwise => Key(Kind::Otherwise, self.id),
+            Exit::OnError => Key(Kind::OnError, self.id),
+        }
     }
 
-    /// The position of the first route that matches.
-    fn choose(&self, session: &Session<'_>, hits: &mut Hits) -> Result<Option<usize>, RouteError> {
+    /// The first route that matches, or else `otherwise`.
+    fn choose(&self, session: &Session<'_>, hits: &mut Hits) -> Result<Exit, RouteError> {
         match self.router.index.first(session, |_| true, hits) {
             Some((position, Some(cause))) => {
-                let kind = format!("route {} of router", position + 1);
-                let refusal = RouteError::unanswered(&kind, &self.router.definition.source, &cause);
-                Err(refusal.of(self.key(Some(position as usize))))
+                let (at, router) = (position as usize, &self.router.definition);
+                let kind = format!("{} of router", route_label(router, at));
+                Err(RouteError::unanswered(&kind, &router.source, &cause)
+                    .of(self.key(Exit::Route(at))))
             }
-            first => Ok(first.map(|(position, _)| position as usize)),
+            Some((position, None)) => Ok(Exit::Route(position as usize)),
+            None => Ok(Exit::Otherwise),
         }
+    }
+}
+
+/// By its name, or else by its number.
+fn route_label(router: &Router, at: usize) -> String {
+    match &router.routes[at].name {
+        Some(name) => format!("route {}", Quoted(name)),
+        None => format!("route {}", at + 1),
     }
 }
 
@@ -132,19 +152,38 @@ impl Compiled {
         check_name("source", &definition.source)?;
         Allowed::check(&definition.allow)?;
         definition.otherwise.iter().try_for_each(|queue| check_destination("otherwise", queue))?;
+        definition.on_error.iter().try_for_each(|queue| check_destination("on_error", queue))?;
+        let mut names = AHashSet::new();
         let selectors = definition.routes.iter().map(|route| {
             check_destination("queue", &route.queue)?;
-            let allow = [&route.allow[..], &definition.allow];
-            let selector = Allowed::check(&route.allow)
-                .and_then(|()| options.selector(&route.selector, route.dialect, allow));
-            selector.map_err(|cause| cause.about("route to", &route.queue))
+            route.name.iter().try_for_each(|name| check_name("name", name))?;
+            let mut compile = || {
+                if route.name.as_ref().is_some_and(|name| !names.insert(name)) {
+                    return Err(error(
+                        Reason::OBJECT_ALREADY_EXISTS,
+                        "an earlier route has the name",
+                    ));
+                }
+                if let Some(priority @ (..0 | 10..)) = route.priority {
+                    return Err(invalid(format!("`priority`: {priority} is not 0 to 9")));
+                }
+                Allowed::check(&route.allow)?;
+                options.selector(&route.selector, route.dialect, [&route.allow, &definition.allow])
+            };
+            compile().map_err(|cause| match &route.name {
+                Some(name) => cause.about("route", name),
+                None => cause.about("route to", &route.queue),
+            })
         });
         Ok(Compiled { index: Index::build(selectors.collect::<Result<_, _>>()?), definition })
     }
 
-    fn queue(&self, route: Option<usize>) -> Option<&str> {
-        let Router { routes, otherwise, .. } = &self.definition;
-        route.map(|route| routes[route].queue.as_str()).or(otherwise.as_deref())
+    fn queue(&self, exit: Exit) -> Option<&str> {
+        match exit {
+            Exit::Route(at) => Some(&self.definition.routes[at].queue),
+            Exit::Otherwise => self.definition.otherwise.as_deref(),
+            Exit::OnError => self.definition.on_error.as_deref(),
+        }
     }
 }
 
@@ -271,8 +310,8 @@ impl Routers {
     /// The one queue that a message goes to, which may be [`Route::PRIORITY`]. `None` if it goes to
     /// [`Route::DISCARD`], or meets no router.
     ///
-    /// It fails if the selector of a route before the winner gives no answer, or if no route fits
-    /// and there is no `otherwise`.
+    /// It fails if the selector of a route before the winner gives no answer and there is no
+    /// `on_error`, or if no route fits and there is no `otherwise`.
     pub fn route<'s>(
         &self,
         message: &Message<'_>,
@@ -299,11 +338,21 @@ impl Routers {
         let CountedRouter { router, counters, .. } = entry;
         let chosen = entry.choose(session, &mut work.hits);
         if !work.is_rehearsal {
-            counters.count(chosen.as_ref().ok().map(Option::is_some));
+            counters.count(chosen.as_ref().ok().map(|exit| *exit != Exit::Otherwise));
         }
-        let (route, source) = (chosen?, &router.definition.source);
-        let destination = router.queue(route).ok_or_else(|| no_route(source))?;
-        routes.note_taker(entry.key(route));
+        let Router { source, on_error, .. } = &router.definition;
+        let exit = match chosen {
+            Err(cause) if on_error.is_some() => {
+                routes.cause = Some(cause);
+                Exit::OnError
+            }
+            chosen => chosen?,
+        };
+        let destination = router.queue(exit).ok_or_else(|| no_route(source))?;
+        routes.note_taker(entry.key(exit));
+        if let Exit::Route(at) = exit {
+            routes.note_route(&router.definition.routes[at]);
+        }
         routes.note_source(source);
         let way = Way::of(destination);
         if way == Way::Queue {

@@ -204,6 +204,7 @@ impl<'v> Explainer<'_, 'v, '_> {
     ) {
         node.expr.for_each_child(&mut |operand| self.observe(operand, scope, at, true));
         let mismatch = self.tracer.mismatch(node, scope);
+        let listing = self.listing(node, result).filter(|_| mismatch.is_none());
         let clause = &mut self.explanation.clauses[at];
         let met = |kind: &str| clause.values.iter().any(|observed| observed.kind == kind);
         clause.cause = match result {
@@ -220,7 +221,20 @@ impl<'v> Explainer<'_, 'v, '_> {
             |fault| Some(fault.text.to_string()),
             |truth| mismatch.filter(|_| *truth == Truth::False),
         );
-        clause.notes.splice(..0, note);
+        clause.notes.splice(..0, note.or(listing));
+    }
+
+    /// Whether the value is in a named list.
+    fn listing(&self, node: &ExprNode, result: &Evaluated<Truth>) -> Option<String> {
+        let Expr::Listed { negated, name, .. } = &node.expr else { return None };
+        let verdict = match result.as_ref().ok()?.negated_if(*negated) {
+            Truth::True => "listed",
+            Truth::False => "not listed",
+            Truth::Unknown => return None,
+        };
+        let count = self.evaluator.env.list(name).ok()?.count();
+        let entries = if count == 1 { "entry" } else { "entries" };
+        Some(format!("the value is {verdict} in ${name}, which has {count} {entries}"))
     }
 
     /// Records the value of an operand, and of the references in it.
@@ -330,6 +344,11 @@ impl<'v> Tracer<'_, 'v, '_> {
                 (operands.iter().filter_map(kind).find(|kind| *kind != "a number")?, "a number")
             }
             Expr::In { rules: Rules::Strict, operands, .. } => (kind(&operands[0])?, "a string"),
+            Expr::Listed { rules, operand, name, .. }
+                if self.evaluator.env.list(name).ok()?.rules(*rules) == Rules::Strict =>
+            {
+                (kind(operand)?, "a string")
+            }
             Expr::Like(like) if like.rules == Rules::Strict => (kind(&like.value)?, "a string"),
             Expr::Condition(Rules::Strict, operand) => (kind(operand)?, "a boolean"),
             _ => return None,

@@ -30,7 +30,7 @@ pub fn paths(
     let mut view = View::new(message, &settings.read, &mut storage);
     view.limit_work(settings.steps, settings.steps_per_node);
     let texts = Texts::default();
-    let meter = Meter::new(settings, &texts);
+    let meter = Meter::new(settings, message, &texts);
     let mut emit = |path: &str, value: Scalar<'_>| {
         let literal = match Value::from_field(value, &meter.allowance(0, 0)) {
             Ok(Value::Float(number)) if !number.is_finite() => {

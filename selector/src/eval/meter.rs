@@ -3,10 +3,13 @@
 use std::borrow::Cow;
 use std::cell::{Cell, OnceCell};
 
-use crate::Settings;
+use trommel_message::internal::Quoted;
+
 use crate::error::{Evaluated, Fault};
 use crate::known::Texts;
+use crate::lists::Pinned;
 use crate::value::datetime::Datetime;
+use crate::{List, Message, Settings};
 
 /// One consumer's selectors together may do the work of this many that each reach their limit.
 const ALLOWANCES_AN_ACCOUNT: u64 = 4;
@@ -14,8 +17,11 @@ const ALLOWANCES_AN_ACCOUNT: u64 = 4;
 /// Shared by all selectors on one message.
 pub(crate) struct Meter<'s> {
     settings: &'s Settings,
+    message: &'s Message<'s>,
     texts: &'s Texts,
     now: OnceCell<i64>,
+    /// Taken on first use, so that a message sees no replacement halfway.
+    lists: OnceCell<Option<Pinned>>,
     has_read_settings: Cell<bool>,
     total: Cell<u64>,
     /// The steps of the indexes' reading ahead, which fail no message.
@@ -27,12 +33,14 @@ pub(crate) struct Meter<'s> {
 
 impl<'s> Meter<'s> {
     #[inline]
-    pub fn new(settings: &'s Settings, texts: &'s Texts) -> Meter<'s> {
+    pub fn new(settings: &'s Settings, message: &'s Message<'s>, texts: &'s Texts) -> Meter<'s> {
         Meter {
             settings,
+            message,
             texts,
             ahead: Cell::new(0),
             now: OnceCell::new(),
+            lists: OnceCell::new(),
             has_read_settings: Cell::new(false),
             total: Cell::new(0),
             largest_allowance: Cell::new(settings.steps),
@@ -51,7 +59,7 @@ impl<'s> Meter<'s> {
         Env { meter: self, steps, used: Cell::new(0), value_bytes, loops: Cell::new(0) }
     }
 
-    /// Whether any result so far depends on the clock, the time zone or the default CCSID.
+    /// Whether any result so far depends on the clock, the time zone, a list or the default CCSID.
     pub fn has_read_settings(&self) -> bool {
         self.has_read_settings.get()
     }
@@ -172,7 +180,7 @@ impl<'m> Env<'m> {
     /// In microseconds since 1970.
     pub fn now(&self) -> i64 {
         self.meter.has_read_settings.set(true);
-        *self.meter.now.get_or_init(|| self.meter.settings.clock.micros())
+        *self.meter.now.get_or_init(|| self.meter.settings.clock.micros(self.meter.message))
     }
 
     /// Local time less GMT now, in microseconds.
@@ -190,6 +198,14 @@ impl<'m> Env<'m> {
             (true, true) => zone.offset_at(|| value.micros),
             (true, false) => zone.offset_when_clocks_show(value.civil()),
         }
+    }
+
+    #[inline]
+    pub fn list(&self, name: &str) -> Evaluated<&'m List> {
+        self.meter.has_read_settings.set(true);
+        let lists = self.meter.lists.get_or_init(|| self.meter.settings.lists.pin());
+        let unknown = || Fault::other(format!("there is no list {}", Quoted(name)));
+        lists.as_ref().and_then(|lists| lists.get(name)).ok_or_else(unknown)
     }
 
     pub fn default_ccsid(&self) -> i32 {

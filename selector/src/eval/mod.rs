@@ -8,7 +8,7 @@ mod shared;
 mod values;
 mod walk;
 
-use std::ops::ControlFlow::{Break, Continue};
+use std::ops::ControlFlow::{self, Break, Continue};
 
 use trommel_message::Message;
 use trommel_message::internal::View;
@@ -95,6 +95,16 @@ impl<'v> Evaluator<'v, '_> {
             }
             Expr::In { rules, negated, operands, lookup } => {
                 self.membership(*rules, *negated, operands, lookup, scope)
+            }
+            Expr::Listed { rules, negated, operand, name } => {
+                let list = self.env.list(name)?;
+                let rules = list.rules(*rules);
+                match self.sought(rules, operand, scope)? {
+                    Continue(value) => {
+                        Ok(list.holds(rules, &value, &self.env)?.negated_if(*negated))
+                    }
+                    Break(truth) => Ok(truth),
+                }
             }
             Expr::Like(like) => self.like(like, scope),
             Expr::Is { negated, test, operand } => {
@@ -185,6 +195,24 @@ impl<'v> Evaluator<'v, '_> {
         Ok(result.negated_if(negated && rules == Rules::Casting))
     }
 
+    /// The value that IN looks for, or the answer if no list could change it.
+    #[inline]
+    fn sought(
+        &self,
+        rules: Rules,
+        node: &'v ExprNode,
+        scope: Scoped<'_, 'v>,
+    ) -> Evaluated<ControlFlow<Truth, Value<'v>>> {
+        if node.class() == Class::Composite {
+            return Err(Fault::wrong_type("IN looks for a single value, not for a list or a row"));
+        }
+        Ok(match self.value(node, scope)? {
+            Value::Null => Break(Truth::Unknown),
+            value if rules == Rules::Strict && value.as_text().is_none() => Break(Truth::False),
+            value => Continue(value),
+        })
+    }
+
     fn membership(
         &self,
         rules: Rules,
@@ -193,16 +221,10 @@ impl<'v> Evaluator<'v, '_> {
         lookup: &Lookup,
         scope: Scoped<'_, 'v>,
     ) -> Evaluated<Truth> {
-        if value.class() == Class::Composite {
-            return Err(Fault::wrong_type("IN looks for a single value, not for a list or a row"));
-        }
-        let value = self.value(value, scope)?;
-        if value.is_null() {
-            return Ok(Truth::Unknown);
-        }
-        if rules == Rules::Strict && value.as_text().is_none() {
-            return Ok(Truth::False);
-        }
+        let value = match self.sought(rules, value, scope)? {
+            Continue(value) => value,
+            Break(truth) => return Ok(truth),
+        };
         if let Expr::List(members) = &list.expr
             && let Some(found) = lookup.find(rules, &value, members, &self.env)
         {

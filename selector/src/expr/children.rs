@@ -12,6 +12,7 @@ macro_rules! visitor {
                 Expr::Not(operand)
                 | Expr::Condition(_, operand)
                 | Expr::Is { operand, .. }
+                | Expr::Listed { operand, .. }
                 | Expr::Sign { operand, .. } => visit(operand),
                 Expr::And(nodes)
                 | Expr::Or(nodes)

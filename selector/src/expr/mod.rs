@@ -81,6 +81,13 @@ pub(crate) enum Expr {
         operands: Box<[ExprNode; 2]>,
         lookup: Lookup,
     },
+    /// `IN $name`.
+    Listed {
+        rules: Rules,
+        negated: bool,
+        operand: Box<ExprNode>,
+        name: Box<str>,
+    },
     Like(Box<Like>),
     Is {
         negated: bool,
@@ -360,7 +367,7 @@ impl ExprNode {
     /// Whether it yields a truth rather than a value.
     #[inline]
     pub fn is_predicate(&self) -> bool {
-        use Expr::{And, Between, Compare, Condition, For, In, Is, Like, Not, Or};
+        use Expr::{And, Between, Compare, Condition, For, In, Is, Like, Listed, Not, Or};
         matches!(
             self.expr,
             Not(_)
@@ -370,6 +377,7 @@ impl ExprNode {
                 | Compare { .. }
                 | Between { .. }
                 | In { .. }
+                | Listed { .. }
                 | Like(_)
                 | Is { .. }
                 | For(_)

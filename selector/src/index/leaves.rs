@@ -106,6 +106,10 @@ impl<'t> Planner<'t> {
                 }
                 _ => None,
             },
+            // One lookup is as cheap as reading a field, and all who make the same test share it.
+            Expr::Listed { .. } => {
+                self.against(&test(node, &Rules::Casting, &false), Shape::OneOf, TRUE)
+            }
             Expr::Like(like) => self.like(&test(&like.value, &like.rules, &like.negated), like),
             Expr::Is { negated, test: IsTest::Null, operand } => self.atom(
                 &test(operand, &Rules::Strict, &!negated),

@@ -18,7 +18,7 @@ pub(super) fn instead_of_function(name: &str) -> Option<&'static str> {
         }
         "SAMEFIELD" => "compare the fields' values, or their FIELDNAME",
         "EVAL" => "write the expression itself; a computed name goes in braces, as in Body.{name}",
-        "PASSTHRU" => "a filter reads no database; list the values in IN (...)",
+        "PASSTHRU" => "a filter reads no database; put the values in a list, and write IN $name",
         "SLEEP" => "remove it",
         _ => return None,
     })

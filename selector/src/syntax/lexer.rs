@@ -20,6 +20,8 @@ use crate::value::{StringKind, Value};
 pub(super) enum Kind<'t> {
     /// A name or a keyword. In SQL92 it may hold dots.
     Word(&'t str),
+    /// ESQL's `$name`, without the sign. In SQL92 a word may start with one.
+    ListName(&'t str),
     QuotedName(Cow<'t, str>),
     Text(Cow<'t, str>),
     /// SQL92's one integer that only fits with a minus before it.
@@ -93,7 +95,8 @@ fn token(input: &str, dialect: Dialect) -> Lexed<'_, Kind<'_>> {
             Ok(quoted(input, &['\'', '\u{2018}', '\u{2019}'], Kind::Text))
         }
         _ if is_esql => {
-            alt((identifier.map(Kind::Word), |input| symbol(input, dialect))).parse(input)
+            let list = preceded(char('$'), identifier).map(Kind::ListName);
+            alt((identifier.map(Kind::Word), list, |input| symbol(input, dialect))).parse(input)
         }
         _ => alt((dotted_name.map(Kind::Word), |input| symbol(input, dialect))).parse(input),
     }

@@ -4,7 +4,7 @@ use trommel_message::internal::{Escaped, Needs, canonical_name};
 
 use super::Parsed;
 use super::esql::Alias;
-use super::lexer::{Kind, TYPOGRAPHIC_QUOTES, Token, tokens};
+use super::lexer::{Kind, TYPOGRAPHIC_QUOTES, Token, is_plain_identifier, tokens};
 use crate::error::SyntaxError;
 use crate::expr::{Class, Expr, ExprNode, Span, with_stack};
 use crate::jms::JmsName;
@@ -187,6 +187,21 @@ impl<'t> Parser<'t> {
                 .error(node.span, "this must be a number")
                 .hint("SQL92 compares anything else only with `=` and `<>`")),
         }
+    }
+
+    /// The `$name` after IN, if that is what follows.
+    pub fn list_name(&mut self) -> Parse<Option<Box<str>>> {
+        let name_in = |kind: &Kind<'t>| match *kind {
+            Kind::ListName(name) => Some(name),
+            Kind::Word(word) => word.strip_prefix('$').filter(|name| is_plain_identifier(name)),
+            _ => None,
+        };
+        if self.is_symbol("(") && name_in(self.peek_at(1)).is_some() {
+            self.at += 1;
+            let error = self.error(self.span(), "a list's name stands without parentheses");
+            return Err(error.hint("write IN $name"));
+        }
+        Ok(name_in(self.peek()).inspect(|_| self.at += 1).map(Box::from))
     }
 
     pub fn comparison(&mut self) -> Option<Comparison> {

@@ -39,6 +39,7 @@ fn level(node: &ExprNode) -> Level {
         Expr::Compare { .. }
         | Expr::Between { .. }
         | Expr::In { .. }
+        | Expr::Listed { .. }
         | Expr::Like(_)
         | Expr::Is { .. } => Level::Predicate,
         Expr::Arithmetic { rest, .. } => match rest.first() {
@@ -213,6 +214,9 @@ impl<'o, 'p> Printer<'o, 'p> {
                     _ => self.argument(&operands[1]),
                 }
                 .put(")")
+            }
+            Expr::Listed { negated, operand, name, .. } => {
+                self.subject(operand).put_if(*negated, " NOT").put(" IN $").put(name)
             }
             Expr::Like(like) => {
                 self.subject(&like.value)

@@ -54,6 +54,10 @@ impl Parser<'_> {
                 self.error(value.span, "in SQL92, only a name can stand before IN, LIKE or IS")
             );
         } else if self.eat_word("IN") {
+            if let Some(name) = self.list_name()? {
+                let listed = Expr::Listed { rules, negated, operand: Box::new(value), name };
+                return Ok(self.node(listed, start));
+            }
             let open = self.span();
             self.expect_symbol("(")?;
             let mut members = self.comma_separated(Parser::string)?;

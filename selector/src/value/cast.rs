@@ -106,6 +106,15 @@ pub(crate) fn cast<'v>(
                 .and_then(|written| written.resolve(kind, |at| env.local_offset_at(at)))
                 .map(Value::Datetime)
         }
+        // ISO 20022 writes most dates as timestamps.
+        (
+            Value::String(StringKind::Character, _),
+            Type::Datetime(DatetimeKind::Date | DatetimeKind::Time),
+            None,
+            _,
+        ) => convert(&value, to, env).or_else(|| {
+            convert(&convert(&value, Type::Datetime(DatetimeKind::Timestamp), env)?, to, env)
+        }),
         (Value::Datetime(datetime), CHARACTER, Some(format), _) => {
             let offset = if datetime.kind.is_gmt() { 0 } else { env.local_offset_at(*datetime) };
             Some(Value::owned_text(datetime_format::write(*datetime, offset, format)?))

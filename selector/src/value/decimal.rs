@@ -173,7 +173,7 @@ impl Decimal {
     }
 
     /// Drops trailing zeros until the exponent reaches `ideal`.
-    fn without_zeros(mut self, ideal: i64) -> Decimal {
+    pub fn without_zeros(mut self, ideal: i64) -> Decimal {
         while i64::from(self.exponent) < ideal.min(LARGEST_EXPONENT)
             && self.coefficient % 10 == 0
             && self.coefficient != 0

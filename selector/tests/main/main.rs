@@ -4,6 +4,7 @@ mod cases;
 mod diagnostics;
 mod esql;
 mod limits;
+mod lists;
 mod properties;
 #[cfg(feature = "proptest")]
 mod strategies;

@@ -14,7 +14,7 @@ use trommel_selector::{Batch, Settings};
 
 use super::*;
 
-fn seeded(cases: u32) -> ProptestConfig {
+pub fn seeded(cases: u32) -> ProptestConfig {
     ProptestConfig {
         rng_seed: RngSeed::Fixed(7),
         failure_persistence: None,

@@ -169,6 +169,9 @@ impl Change<'_> {
             self.drop_proxies_of_strangers();
         }
         let Change { topics, mut writer, mut draft, subscriptions, proxies, .. } = self;
+        let departs = self.is_reshaped || subscriptions.removed.iter().any(|it| it.is_configured);
+        draft.is_as_configured =
+            self.configured_objects.is_some() || (draft.is_as_configured && !departs);
         drop(self.added_names);
         writer.rename(&subscriptions);
         writer.note_debts(&draft, &subscriptions, &proxies);

@@ -7,6 +7,7 @@ use ahash::AHashSet;
 use trommel_definitions::internal::{Defined, Findings, Place, Taker, error, warning};
 use trommel_message::Reason;
 use trommel_message::internal::Quoted;
+use trommel_selector::Lists;
 
 use crate::objects::inherited::ObjectTree;
 use crate::state::change::Change;
@@ -34,6 +35,7 @@ impl<'t> Reconfiguration<'t> {
         findings: &mut Findings,
     ) -> Option<Reconfiguration<'t>> {
         let mut change = topics.begin();
+        findings.note(change.draft.check_lists_stay(&options.settings.lists));
         findings.note(change.set_options(options))?;
         let mut all = change.draft.tree.objects.clone();
         all.retain(|name, _| !change.writer.configured_objects.contains(name));
@@ -129,6 +131,24 @@ impl<'t> Reconfiguration<'t> {
             self.change.remove(id);
         }
         self.change.commit_to(|_, snapshot| announce(snapshot))
+    }
+}
+
+impl Snapshot {
+    /// Refuses lists that lack one which a subscription made at run time uses.
+    pub fn check_lists_stay(&self, lists: &Lists) -> Result<(), Error> {
+        if self.settings().lists.all().keys().all(|name| lists.get(name).is_ok()) {
+            return Ok(());
+        }
+        for entry in self.subscriptions.items().filter(|entry| !entry.is_configured) {
+            if let Some(Err(cause)) = entry.selector.as_ref().map(|it| it.check_lists(lists)) {
+                let refusal =
+                    error(cause.reason(), cause.text()).about("subscription", entry.name());
+                return Err(refusal
+                    .noting("it was made at run time; keep the list, or unsubscribe it first"));
+            }
+        }
+        Ok(())
     }
 }
 

@@ -31,6 +31,9 @@ pub struct Snapshot {
     pub(crate) retained: Arc<SharedStore>,
     /// The last id that had been given out.
     pub(crate) last_id: u64,
+    /// Whether the options, the objects and the configured subscriptions are those of the last
+    /// configuration, so that putting it in force again would change nothing.
+    pub is_as_configured: bool,
 }
 
 impl Snapshot {

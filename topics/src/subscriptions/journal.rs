@@ -1,6 +1,7 @@
 //! Keeping durable subscriptions and retained publications across restarts. The storage itself is the owner's.
 
 use serde::{Deserialize, Serialize};
+use trommel_definitions::internal::error;
 use trommel_selector::CompileOptions;
 use trommel_selector::internal::compact;
 
@@ -55,6 +56,12 @@ impl Stored {
         let topic = state.tree.full_string(None, wanted.topic.as_deref().unwrap_or(""))?;
         Pattern::check(&topic, wanted.scheme.unwrap_or_default())?;
         let selector = compile_selector(wanted, &options.unwrap_or_default())?.map(compact);
+        if let Some(Err(cause)) =
+            selector.as_ref().map(|it| it.check_lists(&state.settings().lists))
+        {
+            let cure = "define it again, or drop the subscription with `trommel state remove`";
+            return Err(error(cause.reason(), cause.text()).noting(cure));
+        }
         let mut entry = LiveSubscription {
             id,
             ..LiveSubscription::new(wanted, &topic, selector, &state.settings().clock)?

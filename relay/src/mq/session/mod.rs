@@ -85,7 +85,7 @@ pub(super) struct MqSession<'n> {
     backoff: Backoff,
     resumes_at: Option<Instant>,
     trouble: Option<Trouble<'n>>,
-    reloads_seen: u64,
+    reloads: tokio::sync::watch::Receiver<()>,
 }
 
 impl<'n> MqSession<'n> {
@@ -111,7 +111,7 @@ impl<'n> MqSession<'n> {
             backoff: Backoff::default(),
             resumes_at: None,
             trouble: None,
-            reloads_seen: node.metrics.reloads.get(),
+            reloads: node.reloaded.subscribe(),
         }
     }
 
@@ -366,8 +366,7 @@ impl<'n> Session for MqSession<'n> {
 
     /// A queue that is open cannot be deleted, so a reload lets go of them.
     async fn attend(&mut self) -> Result {
-        let reloads = self.node.metrics.reloads.get();
-        if std::mem::replace(&mut self.reloads_seen, reloads) != reloads {
+        if self.reloads.borrow_and_update().has_changed() {
             self.outlet.close_all();
         }
         match self.command.take() {

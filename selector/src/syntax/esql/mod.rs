@@ -87,6 +87,9 @@ impl Parser<'_> {
                 operands: Box::new([value, low, self.esql_sum()?]),
             })
         } else if self.eat_word("IN") {
+            if let Some(name) = self.list_name()? {
+                return Ok(Expr::Listed { rules, negated, operand: Box::new(value), name });
+            }
             let open = self.span();
             let mut members =
                 self.enclosed("(", ")", |parser| parser.comma_separated(Parser::argument))?;

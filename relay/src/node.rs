@@ -3,10 +3,9 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use tokio::sync::watch;
-use tokio::task::JoinHandle;
+use tokio::sync::{Notify, oneshot, watch};
 use trommel_engine::internal::Outline;
 use trommel_engine::{Config, Engine};
 use trommel_message::Reason;
@@ -36,10 +35,14 @@ pub(crate) struct Node {
     targets: Mutex<BTreeSet<Target>>,
     has_priority_table: AtomicBool,
     requests: Mutex<Requests>,
-    reading: tokio::sync::Mutex<Option<JoinHandle<Result<Loaded>>>>,
+    next: Mutex<Option<NextConfiguration>>,
+    has_next: Notify,
     /// Changes with each reload that is put in force.
     pub reloaded: watch::Sender<()>,
 }
+
+/// The file is not read again until the sender is dropped, so reloads keep their order.
+type NextConfiguration = (Result<Loaded>, oneshot::Sender<()>);
 
 pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
@@ -62,7 +65,8 @@ impl Node {
             settings,
             name,
             retaining: Default::default(),
-            reading: Default::default(),
+            next: Mutex::default(),
+            has_next: Notify::new(),
             reloaded: watch::Sender::new(()),
             has_priority_table: outline.has_priority_table.into(),
             outline: Mutex::new(outline),
@@ -156,23 +160,30 @@ impl Node {
         }
     }
 
-    /// Waits until a reload is wanted, and gives the file as it is then, for [`reload`](Node::reload).
-    ///
-    /// Another thread reads it, so that no message waits for a large list. Dropping the wait loses
-    /// nothing. No later reload begins until the guard is dropped.
-    pub async fn next_configuration(&self, control: &Control) -> (Result<Loaded>, impl Drop) {
-        let mut reading = self.reading.lock().await;
-        let task = match &mut *reading {
-            Some(task) => task,
-            idle => {
-                control.reload_wanted().await;
-                let path = self.path.clone();
-                idle.insert(tokio::task::spawn_blocking(move || Loaded::read(&path)))
+    /// Reads the file whenever a reload is wanted. Another thread does that, so that no message waits
+    /// for a large list.
+    pub async fn read_for_reloads(self: Arc<Node>, control: Control) {
+        loop {
+            control.reload_wanted().await;
+            let path = self.path.clone();
+            let read = tokio::task::spawn_blocking(move || Loaded::read(&path)).await;
+            let loaded = read.unwrap_or_else(|cause| Err(Error::setting(cause)));
+            let (turn, is_over) = oneshot::channel();
+            *locked(&self.next) =
+                Some((loaded.and_then(|it| self.check_needs_no_restart(it)), turn));
+            self.has_next.notify_one();
+            _ = is_over.await;
+        }
+    }
+
+    /// Waits for what has been read. Dropping the wait loses nothing.
+    pub async fn next_configuration(&self) -> NextConfiguration {
+        loop {
+            if let Some(next) = locked(&self.next).take() {
+                return next;
             }
-        };
-        let loaded = task.await.unwrap_or_else(|cause| Err(Error::setting(cause.to_string())));
-        *reading = None;
-        (loaded.and_then(|loaded| self.check_needs_no_restart(loaded)), reading)
+            self.has_next.notified().await;
+        }
     }
 
     fn check_needs_no_restart(&self, loaded: Loaded) -> Result<Loaded> {

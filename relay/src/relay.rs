@@ -62,6 +62,7 @@ impl Relay {
     }
 
     async fn serve(&self) -> Result {
+        tokio::spawn(self.node.clone().read_for_reloads(self.control.clone()));
         if let Some(port) = self.node.settings.metrics_port {
             let address = (self.node.settings.metrics_address, port).into();
             http::serve(address, self.node.clone()).await?;

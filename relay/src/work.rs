@@ -25,7 +25,7 @@ pub(crate) async fn run(session: &mut impl Session, node: &Node, control: &Contr
         tokio::select! {
             biased;
             () = control.stopped() => return session.finish().await,
-            (loaded, _turn) = node.next_configuration(control) => reload(session, node, loaded).await?,
+            (loaded, _turn) = node.next_configuration() => reload(session, node, loaded).await?,
             received = session.receive() => {
                 relay(session, node, &received?, &mut batch).await?;
                 session.attend().await?;
@@ -167,13 +167,12 @@ async fn carry_out<S: Session>(
     node.metrics.unmatched.inc_by((!is_taken).into());
     if outcome.errors().len() > 0 {
         for cause in outcome.causes() {
-            log::warn!(
-                "a message from `{}` was withheld from {} of its takers, such as {} [{}]",
-                Escaped(original.input()),
-                cause.count,
-                describe(cause.first),
-                cause.first.reason()
-            );
+            let fate = match cause.first.part() {
+                Part::Routing => "went to `on_error`, because of".into(),
+                _ => format!("was withheld from {} of its takers, such as", cause.count),
+            };
+            let (input, reason) = (Escaped(original.input()), cause.first.reason());
+            log::warn!("a message from `{input}` {fate} {} [{reason}]", describe(cause.first));
         }
     }
     Ok(session.conclude(original, outcome))

@@ -40,8 +40,7 @@ pub mod internal {
     pub use crate::descriptor::mqmd::{ChangedFields, Description, FIELDS, Field, FieldKind};
     pub use crate::descriptor::tree::put_timestamp;
     pub use crate::files::{
-        Entry, JsonRecord, JsonRecords, decode_text_file, decode_text_file_lossily,
-        envelope_from_value, json_error_text,
+        Entry, JsonRecord, JsonRecords, decode_text_file, envelope_from_value, json_error_text,
     };
     pub use crate::headers::chain::{HEADER_NAMES, Payload};
     pub use crate::headers::copies::PubSub;

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use trommel_message::internal::{Field, Scalar, View, encode_hex};
+use trommel_message::internal::{Charset, Field, Scalar, View, encode_hex};
 
 use crate::value::Value;
 
@@ -150,7 +150,7 @@ pub(crate) static JMS_NAMES: &[JmsName] = with_descriptor![
     name("JMS_IBM_Encoding", CHAIN, |view| Some(Value::Integer(view.payload().encoding.into()))),
     name("JMS_IBM_Format", CHAIN, |view| Some(Value::text(view.payload_format()))),
     name("JMS_IBM_Character_Set", CHAIN, |view| {
-        Some(Value::owned_text(java_charset(view.payload().ccsid)))
+        Some(Value::owned_text(Charset::java_name(view.payload().ccsid)))
     }),
     name("JMS_IBM_Last_Msg_In_Group", &[], |view| Some(Value::Boolean(has_flag(view, 16)))),
     name("JMS_IBM_Report_Exception", &[], |view| report(view, 0x0700_0000)),
@@ -239,18 +239,4 @@ fn reply_to(view: &View<'_>) -> Option<Value<'static>> {
     let md = view.message().md();
     (!md.reply_to_q().is_empty())
         .then(|| Value::text([b"queue://", md.reply_to_q_mgr(), b"/", md.reply_to_q()].concat()))
-}
-
-fn java_charset(ccsid: i32) -> String {
-    match ccsid {
-        1208 => "UTF-8".to_owned(),
-        1200 | 13488 | 17584 => "UTF-16".to_owned(),
-        367 => "US-ASCII".to_owned(),
-        819 => "ISO-8859-1".to_owned(),
-        912 => "ISO-8859-2".to_owned(),
-        923 => "ISO-8859-15".to_owned(),
-        1250..=1258 => format!("windows-{ccsid}"),
-        1140..=1149 => format!("IBM0{ccsid}"),
-        _ => format!("IBM{ccsid:03}"),
-    }
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use trommel_definitions::internal::{Defined, Place, error};
 use trommel_message::Reason;
-use trommel_message::internal::{Escaped, JsonRecords, decode_text_file_lossily};
+use trommel_message::internal::{Escaped, JsonRecords};
 use trommel_replication::Rule;
 use trommel_replication::internal::read_ini_at;
 use trommel_topics::internal::{Import, Imported};
@@ -58,7 +58,8 @@ impl Includes {
         match extension(path).as_str() {
             "mqsc" => {
                 let bytes = std::fs::read(path).map_err(|cause| unreadable(path, &cause))?;
-                self.add_mqsc(&decode_text_file_lossily(&bytes), &place_of_file(path))
+                // A dump has its descriptions in the queue manager's code page, which it does not name.
+                self.add_mqsc(&encoding_rs::UTF_8.decode(&bytes).0, &place_of_file(path))
             }
             "ini" => {
                 self.rules.extend(read_ini_at(read_text(path)?.as_bytes(), &place_of_file(path))?);

@@ -1,6 +1,7 @@
 //! Conversion between CCSIDs and UTF-8.
 
 pub(crate) mod code_pages;
+mod names;
 mod shifted;
 
 use encoding_rs::{DecoderResult, Encoding};

@@ -2,11 +2,11 @@
 
 use std::io::{BufRead, Cursor, Read};
 
-use encoding_rs::{UTF_8, UTF_16LE};
+use encoding_rs::{Encoding, UTF_8, UTF_16LE};
 use serde_json::{Map, Value};
 
 use super::envelope::{KEYS, is_action};
-use super::lines::{MOST_BYTES, Utf8Reader, sniff_encoding};
+use super::lines::{MOST_BYTES, as_utf8};
 use super::{FileFormat, JsonRecords, read_rest};
 use crate::body::model::Form;
 use crate::charset::Charset;
@@ -36,7 +36,7 @@ pub(super) fn detect(
         input.consume(count);
         start.clear();
         // A character that the chunk cuts in two is no concern here.
-        _ = Utf8Reader::new(seen.as_slice()).read_to_end(&mut start);
+        _ = as_utf8(seen.as_slice()).read_to_end(&mut start);
         if count == 0 {
             break;
         }
@@ -121,7 +121,7 @@ pub(super) fn starts_with_header(bytes: &[u8]) -> bool {
 pub(super) fn read(input: impl Read, format: FileFormat) -> Result<Message<'static>, FileError> {
     let (mut message, mut bytes) = (Message::new(), Vec::new());
     read_rest(input, &mut bytes)?;
-    let (encoding, mark) = sniff_encoding(&bytes);
+    let (encoding, mark) = Encoding::for_bom(&bytes).unwrap_or((UTF_8, 0));
     let md = message.md_mut();
     if format == FileFormat::Buffer {
         md.set_encoding(Form::NO_ENCODING);
@@ -161,24 +161,11 @@ fn declared_ccsid(bytes: &[u8]) -> Result<i32, FileError> {
     else {
         return Ok(1208);
     };
-    let name = label.to_ascii_lowercase().replace(['-', '_'], "");
-    let numbered =
-        ["windows", "ibm", "cp"].iter().find_map(|prefix| name.strip_prefix(prefix)?.parse().ok());
-    let ccsid = match name.as_str() {
+    let ccsid = Charset::ccsid_named(label).map(|ccsid| match ccsid {
         // Bytes that read as ASCII this far are not UTF-16, whatever a serialiser declared.
-        "utf8" | "utf16" | "utf16le" | "utf16be" | "usascii" | "ascii" => Some(1208),
-        "iso88591" | "latin1" => Some(819),
-        "iso88592" | "latin2" => Some(912),
-        "iso88595" => Some(915),
-        "iso885915" | "latin9" => Some(923),
-        "shiftjis" | "windows31j" => Some(943),
-        "gbk" | "gb2312" => Some(1386),
-        "gb18030" => Some(5488),
-        "big5" => Some(950),
-        "euckr" => Some(1363),
-        "ebcdiccpus" => Some(37),
-        _ => numbered.filter(|&ccsid| Charset::of(ccsid, 0).is_some()),
-    };
+        367 | 1200..=1202 => 1208,
+        ccsid => ccsid,
+    });
     ccsid.ok_or_else(|| {
         FileError::new(1, format!("the declared encoding `{}` is not supported", Escaped(label)))
     })

@@ -1,8 +1,8 @@
-//! Text as editors save it: with or without a byte order mark, in UTF-8 or UTF-16.
+//! A file's bytes as text, and its lines.
 
-use std::io::{self, BufRead, Chain, Cursor, Read};
+use std::io::{self, BufRead, BufReader, Read};
 
-use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use crate::FileError;
 use crate::text::line_and_column;
@@ -10,116 +10,20 @@ use crate::text::line_and_column;
 /// The most that is held for one line or one message: the largest message there can be.
 pub(super) const MOST_BYTES: usize = 1 << 30;
 
-/// The encoding that a file's first bytes show, and the length of its byte order mark.
-pub(super) fn sniff_encoding(start: &[u8]) -> (&'static Encoding, usize) {
-    Encoding::for_bom(start).unwrap_or(match start {
-        [1..128, 0, 1..128, 0, ..] => (UTF_16LE, 0),
-        [0, 1..128, 0, 1..128, ..] => (UTF_16BE, 0),
-        _ => (UTF_8, 0),
-    })
+/// Drops a byte order mark, and turns UTF-16 that has one into UTF-8. Other bytes pass unchecked.
+pub(super) fn as_utf8(input: impl Read) -> impl BufRead {
+    let decoder = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input);
+    BufReader::with_capacity(64 << 10, decoder)
 }
 
-/// A whole text file as UTF-8.
+/// A whole text file.
 pub fn decode_text_file(bytes: &[u8]) -> Result<String, FileError> {
-    let mut decoded = Vec::new();
-    if let Err(error) = Utf8Reader::new(bytes).read_to_end(&mut decoded) {
-        return Err(FileError::new(line_and_column(&decoded, decoded.len()).0, error));
-    }
+    let mut decoded = Vec::with_capacity(bytes.len());
+    as_utf8(bytes).read_to_end(&mut decoded).map_err(|error| FileError::new(1, error))?;
     String::from_utf8(decoded).map_err(|error| {
         let (line, column) = line_and_column(error.as_bytes(), error.utf8_error().valid_up_to());
         FileError::new(line, format!("column {column} is not UTF-8; save the file as UTF-8"))
     })
-}
-
-/// As [`decode_text_file`], with U+FFFD for each byte that is no text.
-pub fn decode_text_file_lossily(bytes: &[u8]) -> String {
-    sniff_encoding(bytes).0.decode(bytes).0.into()
-}
-
-/// Drops a byte order mark and turns UTF-16 into UTF-8. Other bytes pass unchecked.
-pub(super) struct Utf8Reader<R> {
-    /// The first bytes, which were taken to tell the encoding, and then the rest.
-    input: Chain<Cursor<Vec<u8>>, R>,
-    state: State,
-    decoded: Vec<u8>,
-    used: usize,
-}
-
-enum State {
-    Unread,
-    Utf8,
-    Utf16(Decoder),
-    Finished,
-    /// Reported once the text before it is used, so that the error gets the right line.
-    Malformed,
-}
-
-impl<R: BufRead> Utf8Reader<R> {
-    pub fn new(input: R) -> Utf8Reader<R> {
-        let input = Cursor::default().chain(input);
-        Utf8Reader { input, state: State::Unread, decoded: Vec::new(), used: 0 }
-    }
-
-    fn start(&mut self) -> io::Result<()> {
-        let (start, rest) = self.input.get_mut();
-        rest.take(4).read_to_end(start.get_mut())?;
-        let (encoding, mark) = sniff_encoding(start.get_ref());
-        start.consume(mark);
-        self.state = match encoding == UTF_8 {
-            true => State::Utf8,
-            false => State::Utf16(encoding.new_decoder_without_bom_handling()),
-        };
-        Ok(())
-    }
-}
-
-impl<R: BufRead> BufRead for Utf8Reader<R> {
-    fn fill_buf(&mut self) -> io::Result<&[u8]> {
-        while self.used == self.decoded.len() {
-            let decoder = match &mut self.state {
-                State::Unread => {
-                    self.start()?;
-                    continue;
-                }
-                State::Utf8 => return self.input.fill_buf(),
-                State::Utf16(decoder) => decoder,
-                State::Finished => break,
-                State::Malformed => {
-                    let text = "the file starts as UTF-16 but is not";
-                    return Err(io::Error::new(io::ErrorKind::InvalidData, text));
-                }
-            };
-            let input = self.input.fill_buf()?;
-            let is_last = input.is_empty();
-            self.decoded.resize(8192, 0);
-            let (result, read, written) =
-                decoder.decode_to_utf8_without_replacement(input, &mut self.decoded, is_last);
-            self.input.consume(read);
-            self.decoded.truncate(written);
-            self.used = 0;
-            match result {
-                DecoderResult::Malformed(..) => self.state = State::Malformed,
-                _ if is_last => self.state = State::Finished,
-                _ => {}
-            }
-        }
-        Ok(&self.decoded[self.used..])
-    }
-
-    fn consume(&mut self, count: usize) {
-        match self.state {
-            State::Utf8 => self.input.consume(count),
-            _ => self.used += count,
-        }
-    }
-}
-
-impl<R: BufRead> Read for Utf8Reader<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.fill_buf()?.read(buffer)?;
-        self.consume(count);
-        Ok(count)
-    }
 }
 
 /// Numbered lines that end in LF, CR LF or CR.

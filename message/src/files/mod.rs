@@ -15,8 +15,8 @@ use self::batch::Batch;
 use self::dump::DumpReader;
 pub use self::dump::DumpWriter;
 pub use self::envelope::envelope_from_value;
-use self::lines::{Lines, MOST_BYTES, Utf8Reader};
-pub use self::lines::{decode_text_file, decode_text_file_lossily};
+pub use self::lines::decode_text_file;
+use self::lines::{Lines, MOST_BYTES, as_utf8};
 pub use self::records::{JsonRecord, JsonRecords, json_error_text};
 use crate::body::model::BodyModel;
 use crate::body::{GZIP_MAGIC, Gunzip};
@@ -126,9 +126,7 @@ impl<'r> MessageReader<'r> {
     fn of_plain(input: impl BufRead + 'r, format: FileFormat) -> MessageReader<'r> {
         let source = match format {
             FileFormat::Envelopes => Source::Envelopes(JsonRecords::new(input)),
-            FileFormat::Dump => {
-                Source::Dump(Box::new(DumpReader::new(Lines::new(Utf8Reader::new(input)))))
-            }
+            FileFormat::Dump => Source::Dump(Box::new(DumpReader::new(Lines::new(as_utf8(input))))),
             _ => Source::One(Some(bare::read(input, format).map(Box::new))),
         };
         MessageReader { format, source }

@@ -4,7 +4,7 @@ use std::io::BufRead;
 
 use serde::Deserialize;
 
-use super::lines::{Lines, MOST_BYTES, Utf8Reader};
+use super::lines::{Lines, MOST_BYTES, as_utf8};
 use crate::FileError;
 use crate::text::{Escaped, did_you_mean};
 
@@ -55,7 +55,7 @@ pub struct JsonRecords<'r> {
 
 impl<'r> JsonRecords<'r> {
     pub fn new(input: impl BufRead + 'r) -> JsonRecords<'r> {
-        JsonRecords { lines: Lines::new(Utf8Reader::new(input)), at: 0 }
+        JsonRecords { lines: Lines::new(as_utf8(input)), at: 0 }
     }
 
     fn advance(&mut self) -> Result<bool, FileError> {

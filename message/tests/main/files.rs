@@ -27,8 +27,7 @@ fn utf16(text: &str, encoding: i32) -> Vec<u8> {
 
 fn ways_to_save(text: &str) -> Vec<Vec<u8>> {
     let marked = format!("\u{FEFF}{text}");
-    let mut files =
-        vec![utf16(&marked, LITTLE), utf16(&marked, BIG), utf16(text, LITTLE), utf16(text, BIG)];
+    let mut files = vec![utf16(&marked, LITTLE), utf16(&marked, BIG)];
     let blank_lines = format!("\n \n{}", text.replace('\n', "\n\n"));
     let texts = [
         marked,
@@ -136,7 +135,7 @@ fn a_bad_message_names_its_line_and_the_rest_follow() {
         let file = format!("T <a/>\nN\n{bad}\nX 00\nN\nT <a/>\n");
         assert_eq!(trees(file.as_bytes(), "m.dmpmqmsg", 64), [good(), Err(3), good()], "{bad}");
     }
-    let damaged = [utf16("{}\n{}\n", LITTLE), vec![0, 0xDC, b'\n', 0]].concat();
+    let damaged = [utf16("\u{FEFF}{}\n{}\n", LITTLE), vec![0, 0xDC, b'\n', 0]].concat();
     assert_eq!(trees(&damaged, "m.jsonl", 64), [Ok(String::new()), Ok(String::new()), Err(3)]);
     assert_eq!(decode_text_file(b"a\nK\xF6ln").unwrap_err().line(), 2);
     let blank_lines = format!("{{{}", "\n".repeat(1 << 20));

@@ -130,15 +130,7 @@ impl<'d> Properties<'d> {
         if setting.is_left_to_message() {
             return Ok(None);
         }
-        let ccsid = match setting.constant()?.trim().to_ascii_uppercase().as_str() {
-            "UTF-8" => Some(1208),
-            "ASCII" | "US-ASCII" => Some(367),
-            "ISO-8859-1" => Some(819),
-            "EBCDIC-CP-US" => Some(37),
-            name => name
-                .strip_prefix("IBM")
-                .and_then(|ccsid| ccsid.trim_start_matches('-').parse().ok()),
-        };
+        let ccsid = Charset::ccsid_named(&setting.constant()?);
         let charset = ccsid.and_then(|ccsid| Charset::of(ccsid, 0)).filter(super::text::can_scan);
         charset.map(Some).ok_or_else(|| setting.unsupported())
     }

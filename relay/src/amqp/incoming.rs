@@ -282,15 +282,10 @@ fn content_type(text: &str) -> (Option<Domain>, Option<i32>) {
         _ => None,
     };
     let charset = parts.find_map(|part| part.strip_prefix("charset="));
-    let ccsid = charset.map(|name| match name.trim_matches('"') {
-        "utf-8" | "utf8" | "us-ascii" => 1208,
-        "utf-16" => 1200,
-        "iso-8859-1" | "latin1" => 819,
-        "iso-8859-15" => 923,
-        name => ["ibm", "cp", "windows"]
-            .iter()
-            .find_map(|prefix| name.strip_prefix(prefix)?.trim_start_matches('-').parse().ok())
-            .unwrap_or(UNKNOWN_CCSID),
+    let ccsid = charset.map(|name| match Charset::ccsid_named(name.trim_matches('"')) {
+        // Senders say ASCII when they have not looked.
+        Some(367) => 1208,
+        named => named.unwrap_or(UNKNOWN_CCSID),
     });
     (domain, ccsid)
 }

@@ -34,7 +34,7 @@ pub struct Digest {
 impl Extend<Warning> for Digest {
     fn extend<I: IntoIterator<Item = Warning>>(&mut self, warnings: I) {
         for warning in warnings {
-            let (owner, gist) = owner_and_gist(warning.text());
+            let (owner, gist) = warning.subject_and_rest();
             let key = (warning.code(), gist.to_owned());
             let at = *self.positions.entry(key).or_insert(self.groups.len());
             let Some(group) = self.groups.get_mut(at) else {
@@ -54,13 +54,5 @@ impl FromIterator<Warning> for Digest {
         let mut digest = Digest::default();
         digest.extend(warnings);
         digest
-    }
-}
-
-/// A warning about a definition starts with its kind, its name in backticks, and a colon.
-fn owner_and_gist(text: &str) -> (Option<&str>, &str) {
-    match text.split_once("`: ") {
-        Some((before, gist)) => (Some(&text[..=before.len()]), gist),
-        None => (None, text),
     }
 }

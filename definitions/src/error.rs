@@ -6,7 +6,9 @@ use trommel_message::Reason;
 use trommel_message::internal::Quoted;
 use trommel_selector::CompileError;
 
+use crate::Warning;
 use crate::place::Place;
+use crate::warning::warning;
 
 /// A call or a definition was refused, and nothing changed.
 ///
@@ -18,6 +20,8 @@ pub struct Error(Box<Details>);
 struct Details {
     reason: Reason,
     text: String,
+    /// What the text starts with, and the rest of it.
+    parts: Option<(String, String)>,
     place: Place,
     selector: Option<(CompileError, String)>,
 }
@@ -25,7 +29,13 @@ struct Details {
 #[cold]
 #[doc(hidden)]
 pub fn error(reason: Reason, text: impl Into<String>) -> Error {
-    Error(Box::new(Details { reason, text: text.into(), place: Place::default(), selector: None }))
+    Error(Box::new(Details {
+        reason,
+        text: text.into(),
+        parts: None,
+        place: Place::default(),
+        selector: None,
+    }))
 }
 
 impl Error {
@@ -50,7 +60,8 @@ impl Error {
 
     #[doc(hidden)]
     pub fn noting(mut self, note: &str) -> Error {
-        self.0.text = format!("{} ({note})", self.0.text);
+        let rest = self.0.parts.as_mut().map(|(_, rest)| rest);
+        rest.into_iter().chain([&mut self.0.text]).for_each(|text| *text += &format!(" ({note})"));
         self
     }
 
@@ -58,9 +69,21 @@ impl Error {
     #[doc(hidden)]
     pub fn about(mut self, kind: &str, name: &str) -> Error {
         if !name.is_empty() {
-            self.0.text = format!("{kind} {}: {}", Quoted(name), self.0.text);
+            let (subject, rest) =
+                (format!("{kind} {}", Quoted(name)), std::mem::take(&mut self.0.text));
+            self.0.text = format!("{subject}: {rest}");
+            self.0.parts = Some((subject, rest));
         }
         self
+    }
+
+    /// For a definition that is kept all the same. `sequel` follows the text.
+    #[doc(hidden)]
+    pub fn to_warning(&self, code: &'static str, sequel: &str, place: &Place) -> Warning {
+        match &self.0.parts {
+            Some((subject, rest)) => warning(code, format!("{rest}{sequel}"), place).about(subject),
+            None => warning(code, format!("{}{sequel}", self.text()), place),
+        }
     }
 
     /// The nearest MQ reason code.

@@ -37,7 +37,7 @@ impl Findings {
         place: &Place,
     ) -> Vec<Warning> {
         let convert = |found: trommel_selector::Warning| {
-            let mut warning = warning(found.code(), format!("{owner}: {found}"), place);
+            let mut warning = warning(found.code(), found.to_string(), place).about(owner);
             warning.carets = Some(found.render(selector.text()));
             warning
         };

@@ -26,5 +26,5 @@ pub mod internal {
     pub use crate::place::{Defined, Place};
     pub use crate::takers::{Key, Kind, Standing, Survey, Taker, tell_apart};
     pub use crate::unindexed::{unindexed, unindexed_warnings};
-    pub use crate::warning::{fault, warning};
+    pub use crate::warning::warning;
 }

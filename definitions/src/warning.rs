@@ -9,6 +9,8 @@ use crate::place::Place;
 pub struct Warning {
     code: &'static str,
     text: String,
+    /// How much of the text names the definition, before a colon and a blank.
+    subject_length: Option<usize>,
     pub(crate) place: Place,
     pub(crate) carets: Option<String>,
     pub(crate) is_fault: bool,
@@ -16,16 +18,36 @@ pub struct Warning {
 
 #[doc(hidden)]
 pub fn warning(code: &'static str, text: impl Into<String>, place: &Place) -> Warning {
-    Warning { code, text: text.into(), place: place.clone(), carets: None, is_fault: false }
-}
-
-/// One that is an error unless it is [allowed](crate::internal::Allowed::judge_warning).
-#[doc(hidden)]
-pub fn fault(code: &'static str, text: impl Into<String>, place: &Place) -> Warning {
-    Warning { is_fault: true, ..warning(code, text, place) }
+    Warning {
+        code,
+        text: text.into(),
+        subject_length: None,
+        place: place.clone(),
+        carets: None,
+        is_fault: false,
+    }
 }
 
 impl Warning {
+    /// Makes it an error, unless it is [allowed](crate::internal::Allowed::judge_warning).
+    #[doc(hidden)]
+    pub fn into_fault(self) -> Warning {
+        Warning { is_fault: true, ..self }
+    }
+
+    /// Says which definition it is about.
+    #[doc(hidden)]
+    pub fn about(self, subject: &str) -> Warning {
+        let text = format!("{subject}: {}", self.text);
+        Warning { text, subject_length: Some(subject.len()), ..self }
+    }
+
+    /// Its subject, if it has one, and the rest of its text.
+    pub(crate) fn subject_and_rest(&self) -> (Option<&str>, &str) {
+        let subject = self.subject_length.map(|length| &self.text[..length]);
+        (subject, &self.text[self.subject_length.map_or(0, |length| length + 2)..])
+    }
+
     /// A stable name for the kind of warning, such as `AMQ5968` or `unsupported`.
     pub fn code(&self) -> &'static str {
         self.code

@@ -33,7 +33,7 @@ impl Table {
         {
             let rule = &entry.rule;
             let mut warn = |code: &'static str, text: String| {
-                lints.push(Lint { rule: at, code, text: rule.about(&text) });
+                lints.push(Lint { rule: at, code, text });
             };
             rule.dead_exclusions().for_each(|(_, text)| warn(DEAD_EXCLUSION, text));
             for target in &rule.targets {

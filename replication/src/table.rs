@@ -33,10 +33,6 @@ pub(crate) struct CompiledRule {
 }
 
 impl Rule {
-    pub(crate) fn about(&self, text: &str) -> String {
-        format!("replication rule `{}`: {text}", Escaped(&self.name))
-    }
-
     fn blame(&self, line: Option<usize>, cause: Error) -> Error {
         self.origin.mark(line, cause.about("replication rule", &self.name))
     }

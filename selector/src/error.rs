@@ -70,9 +70,17 @@ pub(crate) struct SyntaxError {
     pub reached: u32,
     pub text: String,
     pub hint: Option<String>,
+    /// Whether SQL92 has met something that ESQL has.
+    pub wants_esql: bool,
 }
 
 impl SyntaxError {
+    /// `esql_can` starts the hint.
+    pub fn for_esql(mut self: Box<Self>, esql_can: &str) -> Box<SyntaxError> {
+        self.wants_esql = true;
+        self.hint(format!("{esql_can}; choose that dialect, or none"))
+    }
+
     /// An empty hint is none.
     pub fn hint(mut self: Box<Self>, hint: impl Into<String>) -> Box<SyntaxError> {
         self.hint = Some(hint.into()).filter(|hint| !hint.is_empty());

@@ -221,9 +221,10 @@ impl<'e> Census<'e> {
             for (code, reason) in
                 [("absent-list", item.absence.as_ref()), ("missing-in-sample", lack)]
             {
-                let text = reason
-                    .map(|it| format!("{} {}: {}", item.part, Quoted(item.id), it.told(true)));
-                warnings.extend(text.map(|text| warning(code, text, &taker.place)));
+                let subject = || format!("{} {}", item.part, Quoted(item.id));
+                warnings.extend(
+                    reason.map(|it| warning(code, it.told(true), &taker.place).about(&subject())),
+                );
             }
         }
         warnings.extend(self.first_refusal.iter().map(|first| {

@@ -63,7 +63,7 @@ impl Clause<'_> {
         let missing = || found.iter().filter(|it| !it.is_repeat);
         self.lacks.get_or_insert_with(|| missing().cloned().collect()).retain_mut(|lack| {
             let again = missing().find(|it| it.field == lack.field);
-            again.filter(|it| it.rank() > lack.rank()).inspect(|it| lack.hint.clone_from(&it.hint));
+            again.filter(|it| it.rank > lack.rank).inspect(|it| lack.clone_from(it));
             again.is_some()
         });
         if self.oddity.is_none() {

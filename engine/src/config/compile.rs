@@ -92,17 +92,17 @@ impl Config {
             findings.errors.extend(errors);
             Table::default()
         });
+        let owner = |at| format!("replication rule {}", Quoted(table.name(at)));
         let lints = table.lints().into_iter();
-        findings
-            .warnings
-            .extend(lints.map(|lint| warning(lint.code, lint.text, places[lint.rule])));
+        findings.warnings.extend(
+            lints.map(|it| warning(it.code, it.text, places[it.rule]).about(&owner(it.rule))),
+        );
         for (at, place) in places.iter().enumerate().take(table.len()) {
             if let Some(selector) = table.selector(at).filter(|_| findings.lints_selectors) {
-                let owner = format!("replication rule {}", Quoted(table.name(at)));
                 findings.warnings.extend(Findings::lint(
                     selector,
                     &options.settings,
-                    &owner,
+                    &owner(at),
                     place,
                 ));
             }

@@ -163,11 +163,9 @@ impl Config {
         let Imported { topics, warnings, .. } = &mut self.includes.imported;
         for Defined { value, place, .. } in topics.iter_mut().chain(&mut self.topics) {
             if value.route_directly() {
-                let name = Quoted(value.name());
-                let text = format!(
-                    "topic object {name}: the relay has no topic hosts, and routes it directly"
-                );
-                warnings.push(warning("unsupported", text, place));
+                let subject = format!("topic object {}", Quoted(value.name()));
+                let text = "the relay has no topic hosts, and routes it directly";
+                warnings.push(warning("unsupported", text, place).about(&subject));
             }
         }
     }

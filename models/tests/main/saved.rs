@@ -329,3 +329,9 @@ fn where_a_file_is_cut_into_pieces_makes_no_difference() {
             .for_each(|piece| assert_eq!(divided(piece), divided(file.len()), "{piece}"));
     }
 }
+
+#[test]
+fn a_listed_path_counts_the_fields_that_its_number_reaches() {
+    let listed = tree(&load("swift-mt", json!({})), &body(":20:A\n:28C:1\n:28:2\n"));
+    assert!(listed.contains("F28C='1'") && listed.contains("F28[2]='2'"), "{listed}");
+}

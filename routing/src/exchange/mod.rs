@@ -230,7 +230,7 @@ impl Exchanges {
         for bound in self.all_bound() {
             let Binding { key, arguments, place, .. } = &bound.definition;
             let owner = || format!("binding to {}", Quoted(bound.definition.destination()));
-            let doubt = match bound.exchange_type {
+            let flaw = match bound.exchange_type {
                 ExchangeType::Fanout | ExchangeType::Headers if !key.is_empty() => {
                     Some("only direct and topic exchanges read `key`")
                 }
@@ -248,8 +248,10 @@ impl Exchanges {
                 }
                 _ => None,
             };
-            let text = doubt.map(|doubt| format!("{}: {doubt}", owner()));
-            warnings.extend(text.map(|text| warning("ineffective-binding", text, place)));
+
+            warnings.extend(
+                flaw.map(|text| warning("ineffective-binding", text, place).about(&owner())),
+            );
             if lints_selectors && let Some(selector) = &bound.selector {
                 warnings.extend(Findings::lint(selector, &self.options.settings, &owner(), place));
             }

@@ -1,7 +1,7 @@
 //! The clauses that a selector joins by AND, each of which a match needs.
 
 use super::lint::Linter;
-use super::trace::Tracer;
+use super::trace::{Rank, Tracer};
 use crate::Selector;
 use crate::expr::{Expr, ExprNode};
 use crate::fields::fields_of;
@@ -21,14 +21,8 @@ pub struct Lack {
     /// It has names from the message, but no value.
     pub hint: String,
     pub is_repeat: bool,
-}
-
-impl Lack {
-    /// A hint ranks higher if it proposes a cure, and then if the path gets further.
-    pub fn rank(&self) -> impl Ord + use<> {
-        let has_cure = ["did you mean ", "write "].iter().any(|words| self.hint.contains(words));
-        (has_cure, self.hint.find(": "))
-    }
+    /// Of two hints, the higher helps more.
+    pub rank: Rank,
 }
 
 /// The operands of `node`, through any nesting of the operator that `split` takes apart.
@@ -92,6 +86,7 @@ impl Conjunct<'_> {
         });
         let lack = |found: super::Warning| Lack {
             field: selector.text()[found.span()].to_owned(),
+            rank: found.rank,
             is_repeat: found.code == "repeated-in-sample",
             hint: found.hint().unwrap_or_default().to_owned(),
         };

@@ -87,10 +87,11 @@ impl<'s> AbsentLists<'s> {
             Ok(if members < MOST_MEMBERS && !self.is_empty() { Continue(()) } else { Break(()) })
         });
         if let Some((_, known)) = self.lists.iter_mut().find(|(other, _)| *other == span) {
-            let hint =
-                tracer.trace(list, scope).findings.pop().map(|it| it.text).unwrap_or_default();
-            let lack = Lack { field: self.selector.text()[span].into(), hint, is_repeat: false };
-            if known.as_ref().is_none_or(|known| lack.rank() > known.rank()) {
+            let found = tracer.trace(list, scope).findings.pop();
+            let (hint, rank) = found.map(|it| (it.text, it.rank)).unwrap_or_default();
+            let lack =
+                Lack { field: self.selector.text()[span].into(), hint, is_repeat: false, rank };
+            if known.as_ref().is_none_or(|known| lack.rank > known.rank) {
                 *known = Some(lack);
             }
         }

@@ -11,6 +11,7 @@ use trommel_message::internal::{
 
 use super::note::{Note, note_accessors};
 use super::outlines::ModelCheck;
+use super::trace::Rank;
 use crate::expr::{Aggregate, Class, Expr, ExprNode, Span, What, with_stack};
 use crate::index::Plan;
 use crate::path::{Index, Path, Space, Start};
@@ -44,6 +45,9 @@ pub struct Warning {
     note: Note,
     #[serde(skip)]
     is_fault: bool,
+    /// Of a warning about a sample.
+    #[serde(skip)]
+    pub(super) rank: Rank,
 }
 
 impl Warning {
@@ -193,6 +197,7 @@ impl<'l> Linter<'l> {
         {
             let hint = (!hint.is_empty()).then(|| Escaped(hint).to_string());
             self.warnings.push(Warning {
+                rank: Rank::default(),
                 code,
                 is_fault,
                 note: Note::new(

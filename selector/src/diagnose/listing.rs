@@ -89,10 +89,12 @@ fn selections(node: message::Node<'_>) -> impl Iterator<Item = Selection<'_>> {
     let selects = move |&(plain, attribute): &(bool, bool)| {
         (!plain || !node.has_namespace()) && (!attribute || node.field_type().is_attribute())
     };
-    [(false, false), (false, true), (true, false), (true, true)]
-        .into_iter()
-        .filter(selects)
-        .map(move |(plain, attribute)| (node.name(), plain, attribute))
+    let forms =
+        [(false, false), (false, true), (true, false), (true, true)].into_iter().filter(selects);
+    let alias = Some(node.alias()).filter(|alias| !alias.is_empty() && *alias != node.name());
+    let names = [node.name()].into_iter().chain(alias);
+    names
+        .flat_map(move |name| forms.clone().map(move |(plain, attribute)| (name, plain, attribute)))
 }
 
 /// The siblings still to visit, and for each selection how many it has passed and has in all.

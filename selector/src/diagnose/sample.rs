@@ -67,7 +67,9 @@ impl Linter<'_> {
                 }
                 FindingKind::NoValue => ("no-value-in-sample", "in the sample, this has no value"),
             };
+            let known = self.warnings.len();
             self.warn(code, node.span, text, &finding.text);
+            self.warnings[known..].iter_mut().for_each(|it| it.rank = finding.rank);
         }
         let sources = match &node.expr {
             Expr::For(quantified) => quantified.sources.as_slice(),

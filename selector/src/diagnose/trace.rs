@@ -25,7 +25,14 @@ pub(super) enum FindingKind {
 pub(super) struct Finding {
     pub kind: FindingKind,
     pub text: String,
+    pub rank: Rank,
 }
+
+/// How much a finding helps: first whether it proposes a cure, then how far the path gets.
+pub(super) type Rank = (bool, usize);
+
+/// `Ok` proposes a cure, and `Err` only says what is there.
+type Advice = Result<String, String>;
 
 #[derive(Default)]
 pub(super) struct Trace {
@@ -36,7 +43,13 @@ pub(super) struct Trace {
 impl Trace {
     fn add(&mut self, kind: FindingKind, text: &str) {
         self.is_absent |= kind == FindingKind::Missing;
-        self.findings.push(Finding { kind, text: Escaped(text).to_string() });
+        self.findings.push(Finding { kind, text: Escaped(text).to_string(), rank: (false, 0) });
+    }
+
+    fn add_missing(&mut self, steps: usize, advice: Advice, word: impl Fn(&str) -> String) {
+        let (Ok(text) | Err(text)) = &advice;
+        self.add(FindingKind::Missing, &word(text));
+        self.findings.last_mut().into_iter().for_each(|it| it.rank = (advice.is_ok(), steps));
     }
 }
 
@@ -126,19 +139,19 @@ impl<'v> Tracer<'_, 'v, '_> {
             })
         };
         let advice = if let Some(near) = closest(name, &names) {
-            format!("did you mean {near}?")
+            Ok(format!("did you mean {near}?"))
         } else if in_folder() {
-            format!("the folder {first} holds no properties; write Root.MQRFH2.{name}")
+            Ok(format!("the folder {first} holds no properties; write Root.MQRFH2.{name}"))
         } else if let Some(found) = view.body().and_then(|body| find_below(body, last.as_bytes())) {
-            format!("for the field in the body, write Body{found}")
+            Ok(format!("for the field in the body, write Body{found}"))
         } else if message::Field::named(name).is_some() {
-            format!("for the descriptor's field, write Root.MQMD.{name}")
+            Ok(format!("for the descriptor's field, write Root.MQMD.{name}"))
         } else if names.is_empty() {
-            "the message has none (MQGET puts them in the buffer with MQGMO_PROPERTIES_FORCE_MQRFH2)".to_owned()
+            Err("the message has none (MQGET puts them in the buffer with MQGMO_PROPERTIES_FORCE_MQRFH2)".to_owned())
         } else {
-            format!("the message has {}", listed(&names))
+            Err(format!("the message has {}", listed(&names)))
         };
-        trace.add(FindingKind::Missing, &format!("there is no property {}; {advice}", cut(name)));
+        trace.add_missing(0, advice, |it| format!("there is no property {}; {it}", cut(name)));
     }
 
     fn start_of(&self, path: &Path, steps: usize) -> String {
@@ -160,13 +173,10 @@ impl<'v> Tracer<'_, 'v, '_> {
                     Ok(self.advice(&item, step, filter, count, &self.start_of(path, taken), scope))
                 };
                 let advice = self.evaluator.with_filter(step, scope, advise).ok()?;
-                trace.add(
-                    FindingKind::Missing,
-                    &format!(
-                        "the path stops at {}: {advice}{passed_over}",
-                        self.start_of(path, taken)
-                    ),
-                );
+                let place = self.start_of(path, taken);
+                trace.add_missing(taken, advice, |it| {
+                    format!("the path stops at {place}: {it}{passed_over}")
+                });
                 return Some(());
             };
             let here = || self.start_of(path, taken + 1);
@@ -241,7 +251,7 @@ impl<'v> Tracer<'_, 'v, '_> {
         count: usize,
         place: &str,
         scope: Scoped<'_, 'v>,
-    ) -> String {
+    ) -> Advice {
         let (children, wanted) =
             (self.children(parent), filter.name.map_or("*".to_owned(), text_of));
         let (name, names) = (
@@ -256,24 +266,24 @@ impl<'v> Tracer<'_, 'v, '_> {
                 Ok(Break(()))
             });
             return match first_is_array && count == 1 {
-                true => format!(
+                true => Ok(format!(
                     "{name} is an array, and array members are named Item; write {name}.Item[n]"
-                ),
-                false => format!("it has only {count} named {name}"),
+                )),
+                false => Err(format!("it has only {count} named {name}")),
             };
         }
         if let Some(namesake) =
             children.iter().find(|child| filter.name.is_some_and(|name| child.is_named(name)))
         {
             let prefix = self.selector.options().prefix_of(namesake.namespace()).unwrap_or("*");
-            return match namesake.namespace() {
+            return Ok(match namesake.namespace() {
                 _ if (Filter { field_type: None, ..filter }).selects(*namesake) => format!(
                     "{name} is there, but has another field type; write {}",
                     step_to(*namesake)
                 ),
                 [] => format!("{name} is in no namespace; write it without one"),
                 uri => format!("{name} is in namespace {}; write {prefix}:{name}", text_of(uri)),
-            };
+            });
         }
         if let (Item::Root, Some(body)) = (parent, self.evaluator.view.body()) {
             if filter.name.is_some_and(is_body_name) {
@@ -284,20 +294,20 @@ impl<'v> Tracer<'_, 'v, '_> {
                 } else {
                     format!("Root.{}", text_of(body.name()))
                 };
-                return format!("the body is not {name}; it is under {start}");
+                return Ok(format!("the body is not {name}; it is under {start}"));
             }
             if let Some(found) = filter.name.and_then(|name| find_below(body, name)) {
-                return format!("it has no {name}; did you mean Body{found}?");
+                return Ok(format!("it has no {name}; did you mean Body{found}?"));
             }
         }
         if matches!(parent, Item::Node(node) if is_body_name(node.name()) && filter.name == Some(node.name()))
         {
-            return format!("{place} already is Root.{name}; leave out .{name}");
+            return Ok(format!("{place} already is Root.{name}; leave out .{name}"));
         }
         if is_array(parent) && filter.name != Some(b"Item") {
-            return format!(
+            return Ok(format!(
                 "it is an array, and array members are named Item; write {place}.Item[1].{name}, or FOR ANY {place}.Item[] AS X (X.{name} ...)"
-            );
+            ));
         }
         let below = if let (Item::Node(parent), Some(name)) = (parent, filter.name) {
             find_below(*parent, name)
@@ -305,10 +315,10 @@ impl<'v> Tracer<'_, 'v, '_> {
             None
         };
         match (below, closest(&wanted, &names)) {
-            (Some(found), _) => format!("it has no {name}; did you mean {place}{found}?"),
-            (_, Some(near)) => format!("it has no {name}; did you mean {}?", Identifier(near)),
-            _ if names.is_empty() => "it has no children".to_owned(),
-            _ => format!("it has no {name}, only {}", listed(&names)),
+            (Some(found), _) => Ok(format!("it has no {name}; did you mean {place}{found}?")),
+            (_, Some(near)) => Ok(format!("it has no {name}; did you mean {}?", Identifier(near))),
+            _ if names.is_empty() => Err("it has no children".to_owned()),
+            _ => Err(format!("it has no {name}, only {}", listed(&names))),
         }
     }
 }

@@ -6,9 +6,6 @@ use crate::expr::Span;
 pub(crate) const HYPHEN_HINT: &str = "a name with a hyphen needs double quotes, as in \
     Body.Order.\"ship-to\"; for a subtraction, put spaces around the minus";
 
-/// Ends the hint of an SQL92 error about something that ESQL has.
-pub(super) const CHOOSE_ESQL: &str = "choose that dialect, or none";
-
 /// App Connect's functions that need a message flow, or would run text as code.
 pub(super) fn instead_of_function(name: &str) -> Option<&'static str> {
     Some(match name.to_ascii_uppercase().as_str() {
@@ -48,7 +45,7 @@ fn blame_statement(text: &str) -> Option<Box<SyntaxError>> {
     let span = Span { start, end: start + length as u32 };
     let text = format!("a filter is one condition, and has no {word}");
     Some(
-        Box::new(SyntaxError { span, reached: start, text, hint: None })
+        Box::new(SyntaxError { span, reached: start, text, hint: None, wants_esql: false })
             .hint("give only the condition"),
     )
 }

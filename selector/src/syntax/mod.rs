@@ -12,7 +12,7 @@ mod sql92;
 use trommel_message::internal::Needs;
 
 pub(crate) use self::advice::HYPHEN_HINT;
-use self::advice::{CHOOSE_ESQL, advise};
+use self::advice::advise;
 pub(crate) use self::lexer::is_plain_identifier;
 use self::parser::Parser;
 use crate::error::SyntaxError;
@@ -46,9 +46,8 @@ pub(crate) fn parse(
     match dialect {
         Some(dialect) => attempt(dialect),
         None => attempt(Dialect::Sql92).or_else(|first: (_, Box<SyntaxError>)| {
-            let wants_esql = first.1.hint.as_ref().is_some_and(|hint| hint.ends_with(CHOOSE_ESQL));
             attempt(Dialect::Esql).map_err(|second| {
-                if wants_esql || rank(&second.1) > rank(&first.1) { second } else { first }
+                if first.1.wants_esql || rank(&second.1) > rank(&first.1) { second } else { first }
             })
         }),
     }

@@ -373,6 +373,12 @@ impl<'t> Parser<'t> {
 
     #[cold]
     pub fn error(&self, span: Span, text: impl Into<String>) -> Box<SyntaxError> {
-        Box::new(SyntaxError { span, reached: self.span().start, text: text.into(), hint: None })
+        Box::new(SyntaxError {
+            span,
+            reached: self.span().start,
+            text: text.into(),
+            hint: None,
+            wants_esql: false,
+        })
     }
 }

@@ -10,7 +10,6 @@
 
 use trommel_message::internal::{FIELDS, Field, FieldKind, did_you_mean, trim_blanks_end};
 
-use super::advice::CHOOSE_ESQL;
 use super::lexer::Kind;
 use super::mq_forms::adapt;
 use super::parser::{Parse, Parser};
@@ -125,9 +124,9 @@ impl Parser<'_> {
             Kind::Word(_) if self.is_word("NULL") => Err(self
                 .error(span, "NULL is not a value")
                 .hint("write `IS NULL` or `IS NOT NULL`")),
-            Kind::Word(name) if !is_keyword(name) && self.is_symbol_at(1, "(") => Err(self
-                .error(span, "SQL92 has no functions")
-                .hint(format!("ESQL has; {CHOOSE_ESQL}"))),
+            Kind::Word(name) if !is_keyword(name) && self.is_symbol_at(1, "(") => {
+                Err(self.error(span, "SQL92 has no functions").for_esql("ESQL has"))
+            }
             Kind::Word(name) if !is_keyword(name) => {
                 let expr = self.sql92_name(name, span)?;
                 self.at += 1;
@@ -155,7 +154,7 @@ impl Parser<'_> {
         } else if matches!(first, "Body" | "Root") {
             return Err(self
                 .error(span, "SQL92 cannot read the body or the headers")
-                .hint(format!("ESQL can; {CHOOSE_ESQL}")));
+                .for_esql("ESQL can"));
         } else if name
             .strip_prefix("usr.")
             .is_some_and(|rest| is_keyword(rest) || rest.starts_with("JMS"))

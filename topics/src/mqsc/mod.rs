@@ -7,7 +7,7 @@ mod syntax;
 mod unknown;
 mod values;
 
-use trommel_definitions::internal::{Place, error, fault, warning};
+use trommel_definitions::internal::{Place, error, warning};
 use trommel_message::Reason;
 
 use self::attributes::{QueueAlias, Sub, Topic};
@@ -64,7 +64,7 @@ impl Import {
     }
 
     fn note_fault(&mut self, code: &'static str, (line, text): Mistake, file: &Place) {
-        self.warnings.push(fault(code, text, &file.on_line(line)));
+        self.warnings.push(warning(code, text, &file.on_line(line)).into_fault());
     }
 
     fn obey(

@@ -30,8 +30,8 @@ struct Critic<'c> {
 
 impl Critic<'_> {
     fn warn(&mut self, code: &'static str, text: &str) {
-        let text = format!("{} {}: {text}", self.kind, Quoted(self.name));
-        self.warnings.push(warning(code, text, self.place));
+        let subject = format!("{} {}", self.kind, Quoted(self.name));
+        self.warnings.push(warning(code, text, self.place).about(&subject));
     }
 
     fn warn_of(&mut self, unused: &Unused) {

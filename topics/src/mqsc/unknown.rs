@@ -1,6 +1,6 @@
 //! A verb, a kind of object or a keyword that is not known.
 
-use trommel_definitions::internal::{Place, fault, warning};
+use trommel_definitions::internal::{Place, warning};
 use trommel_message::internal::{did_you_mean, is_one_slip_from};
 
 use super::syntax::Parameter;
@@ -26,11 +26,10 @@ impl Unknown<'_> {
             None => did_you_mean(keyword, used.iter().chain(others)),
         };
         let is_slip = used.iter().any(|known| is_one_slip_from(keyword, known));
-        let (effect, make): (_, fn(_, String, &_) -> _) = match is_in_dump && !is_slip {
-            true => (" and is ignored", warning),
-            false => ("", fault),
-        };
+        let is_ignored = is_in_dump && !is_slip;
+        let effect = if is_ignored { " and is ignored" } else { "" };
         let (line, text) = self.word.mistake(&format!("is not {}{effect}{hint}", self.role));
-        make(self.code, text, &file.on_line(line))
+        let found = warning(self.code, text, &file.on_line(line));
+        if is_ignored { found } else { found.into_fault() }
     }
 }

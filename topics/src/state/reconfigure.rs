@@ -68,8 +68,8 @@ impl<'t> Reconfiguration<'t> {
         match alias.value.topic(&self.change.draft.tree) {
             Ok(_) => {}
             Err(cause) if alias.is_imported => {
-                let text = format!("{}; puts to it fail with {}", cause.text(), cause.reason());
-                findings.warnings.push(warning("unknown-target", text, &alias.place));
+                let sequel = format!("; puts to it fail with {}", cause.reason());
+                findings.warnings.push(cause.to_warning("unknown-target", &sequel, &alias.place));
             }
             Err(cause) => findings.errors.push(alias.place.mark(cause)),
         }
@@ -168,8 +168,8 @@ fn compile(
     state.check_provider(&entry)?;
     match state.check_allowed(&entry) {
         Err(ban) if *is_imported => {
-            let text = format!("{}, but it is kept as one that exists already", ban.text());
-            warnings.push(warning("forbidden-subscription", text, place));
+            let sequel = ", but it is kept as one that exists already";
+            warnings.push(ban.to_warning("forbidden-subscription", sequel, place));
         }
         other => other?,
     }

@@ -3,6 +3,7 @@
 mod amqp;
 mod backoff;
 mod control;
+mod control_destinations;
 mod dead_letters;
 mod error;
 mod http;
@@ -13,7 +14,6 @@ mod node;
 mod order;
 mod reconnect;
 mod relay;
-mod requests;
 mod secret;
 mod settings;
 mod transport;
@@ -30,7 +30,7 @@ pub use trommel_message::Reason;
 pub mod internal {
     use trommel_engine::{Config, Error};
 
-    pub use crate::amqp::keys::{binding_key, routing_key};
+    pub use crate::amqp::cluster::keys::{binding_key, routing_key};
     pub use crate::dead_letters::{
         Category, Choice, Replayed, list_dead_letters, replay_dead_letters,
     };

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use tokio::sync::{Notify, oneshot, watch};
@@ -11,14 +12,13 @@ use trommel_engine::{Config, Engine};
 use trommel_message::Reason;
 use trommel_message::internal::Escaped;
 
-use crate::Control;
+use crate::amqp::requests::Requests;
 use crate::backoff::Backoff;
 use crate::error::{Error, Result};
 use crate::loaded::{Loaded, Target};
 use crate::metrics::Metrics;
-use crate::order;
-use crate::requests::Requests;
 use crate::settings::Settings;
+use crate::{Control, order};
 
 pub(crate) struct Node {
     path: PathBuf,

@@ -10,9 +10,9 @@ use serde::Deserialize;
 use trommel_engine::Config;
 use trommel_message::internal::{Escaped, check_mq_name};
 
+use crate::control_destinations::check_pattern;
 use crate::error::Error;
 use crate::mq::MqSettings;
-use crate::requests::check_pattern;
 use crate::secret::secret;
 
 /// Before a destination that is an exchange.

@@ -30,7 +30,7 @@ pub fn read_ini_at(bytes: &[u8], file: &Place) -> Result<Vec<Rule>, Error> {
         |line: usize, text: &str| file.on_line(line).mark(error(Reason::OPTIONS_ERROR, text));
     let text = decode_text_file(bytes).map_err(|cause| refuse(cause.line(), cause.text()))?;
     let defaults = Rule::blank().at(file.clone());
-    let mut reader = Reader { defaults, rules: Vec::new(), given: Given::default() };
+    let mut reader = IniReader { defaults, rules: Vec::new(), given: Given::default() };
     for (number, line) in (1..).zip(text.lines().flat_map(|line| line.split('\r'))) {
         reader.read(number, line).map_err(|text| refuse(number, &text))?;
     }
@@ -40,14 +40,14 @@ pub fn read_ini_at(bytes: &[u8], file: &Place) -> Result<Vec<Rule>, Error> {
     }
 }
 
-struct Reader {
+struct IniReader {
     /// Its line is that of the first default.
     defaults: Rule,
     rules: Vec<Rule>,
     given: Given,
 }
 
-impl Reader {
+impl IniReader {
     /// `None` once there is a section.
     fn first_default_line(&self) -> Option<usize> {
         self.defaults.line().filter(|_| self.rules.is_empty())

@@ -11,7 +11,7 @@ use crate::{Context, Flag, Rule};
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Setting {
     Name,
-    Source,
+    SourcePattern,
     Targets,
     Active,
     ExcludeQueues,
@@ -35,7 +35,7 @@ pub(crate) struct Key {
 fn keys() -> impl Iterator<Item = Key> {
     let named = [
         ("name", Setting::Name),
-        ("source", Setting::Source),
+        ("source", Setting::SourcePattern),
         ("targets", Setting::Targets),
         ("TargetQueues", Setting::Targets),
         ("Active", Setting::Active),
@@ -95,7 +95,7 @@ impl Key {
     }
 
     pub fn is_source(self) -> bool {
-        self.setting == Setting::Source
+        self.setting == Setting::SourcePattern
     }
 
     pub fn set(self, rule: &mut Rule, value: Value<'_>) -> Result<(), String> {
@@ -108,7 +108,7 @@ impl Setting {
         let is_blank = matches!(value, Value::Text(""));
         match self {
             Setting::Name => rule.name = value.text()?.to_owned(),
-            Setting::Source => {
+            Setting::SourcePattern => {
                 rule.source = value.text()?.trim().to_owned();
                 check_source(&rule.source)?;
             }

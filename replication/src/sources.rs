@@ -22,7 +22,7 @@ impl Patterns {
 
 /// The queues of one rule.
 #[derive(Debug)]
-pub(crate) struct Source {
+pub(crate) struct SourcePattern {
     pub pattern: Wildcard,
     pub excluded: Patterns,
 }
@@ -30,7 +30,7 @@ pub(crate) struct Source {
 /// Active rules with the same source are a *group*.
 #[derive(Debug, Default)]
 pub(crate) struct Sources {
-    sources: Vec<Source>,
+    sources: Vec<SourcePattern>,
     /// The rules of each group, ascending.
     pub groups: Vec<Vec<usize>>,
     /// The groups whose source has no wildcard. The others come first, in the order of `patterns`.
@@ -40,7 +40,7 @@ pub(crate) struct Sources {
 
 impl Sources {
     pub fn new(rules: &[Rule]) -> Sources {
-        let source = |rule: &Rule| Source {
+        let source = |rule: &Rule| SourcePattern {
             pattern: Wildcard::glob(&rule.source),
             excluded: Patterns::new(&rule.excluded_queues),
         };
@@ -59,7 +59,7 @@ impl Sources {
         Sources { patterns: WildcardSet::new(patterns), ..all }
     }
 
-    pub fn get(&self, rule: usize) -> &Source {
+    pub fn get(&self, rule: usize) -> &SourcePattern {
         &self.sources[rule]
     }
 

@@ -3,7 +3,7 @@
 use trommel_message::internal::View;
 use trommel_message::{Message, Property};
 
-use crate::expr::{Expr, ExprNode, Source, with_stack};
+use crate::expr::{Expr, ExprNode, LoopSource, with_stack};
 use crate::path::{Path, Start};
 use crate::session::Session;
 use crate::syntax::print::Printer;
@@ -55,8 +55,8 @@ pub(crate) fn fields_of(
 /// Visits every node, parents first, with the sources whose aliases it can see.
 pub(crate) fn walk_in_scope<'n>(
     node: &'n ExprNode,
-    sources: &mut Vec<&'n Source>,
-    visit: &mut impl FnMut(&'n ExprNode, &[&'n Source]),
+    sources: &mut Vec<&'n LoopSource>,
+    visit: &mut impl FnMut(&'n ExprNode, &[&'n LoopSource]),
 ) {
     visit(node, sources);
     let mut own = match &node.expr {
@@ -79,7 +79,7 @@ pub(crate) fn walk_in_scope<'n>(
 /// aliases stands for a computed list.
 pub(crate) fn from_the_root<'n>(
     path: &'n Path,
-    mut sources: &[&'n Source],
+    mut sources: &[&'n LoopSource],
 ) -> Option<Vec<&'n Path>> {
     let mut chain = vec![path];
     while let Start::Alias { depth, .. } = chain.last()?.start {

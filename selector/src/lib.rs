@@ -43,7 +43,7 @@ pub use truth::Truth;
 #[doc(hidden)]
 pub mod internal {
     pub use crate::diagnose::{
-        AbsentLists, Conjunct, FAULT_CODES, Lack, conjuncts, essence, implies, model_paths,
+        AbsentLists, Conjunct, FAULT_CODES, Lack, conjuncts, implies, model_paths, normal_form,
         not_indexed,
     };
     pub use crate::fields::read_value;

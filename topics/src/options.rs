@@ -88,7 +88,7 @@ impl Default for Options {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Source<'a> {
+pub(crate) enum Publisher<'a> {
     #[default]
     Local,
     Cluster,
@@ -99,7 +99,7 @@ pub(crate) enum Source<'a> {
 #[derive(Clone, Copy, Debug, Default)]
 #[must_use]
 pub struct PublishOptions<'a> {
-    pub(crate) source: Source<'a>,
+    pub(crate) source: Publisher<'a>,
     pub(crate) route: &'a [&'a str],
     pub(crate) unreachable: &'a [&'a str],
     pub(crate) is_local_only: bool,
@@ -114,12 +114,12 @@ impl<'a> PublishOptions<'a> {
 
     /// Another member of a cluster forwarded it.
     pub fn via_cluster(self) -> Self {
-        PublishOptions { source: Source::Cluster, ..self }
+        PublishOptions { source: Publisher::Cluster, ..self }
     }
 
     /// This parent or child forwarded it.
     pub fn via_neighbour(self, name: &'a str) -> Self {
-        PublishOptions { source: Source::Neighbour(name), ..self }
+        PublishOptions { source: Publisher::Neighbour(name), ..self }
     }
 
     /// The names of the nodes it has passed. If this node is one, it fails with 2541.

@@ -55,7 +55,7 @@ impl Sheet {
 }
 
 #[derive(Default)]
-struct Books {
+struct Totals {
     open: Vec<Arc<Sheet>>,
     /// From the sheets that their threads have let go of, by subscription.
     settled: AHashMap<u64, [u64; 2]>,
@@ -63,17 +63,17 @@ struct Books {
 
 #[derive(Default)]
 #[doc(hidden)]
-pub struct Ledger(Mutex<Books>);
+pub struct Ledger(Mutex<Totals>);
 
 impl Ledger {
-    fn books(&self) -> MutexGuard<'_, Books> {
+    fn all_totals(&self) -> MutexGuard<'_, Totals> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn open(&self, roster: &Arc<Roster>, state: &Snapshot) -> Arc<Sheet> {
         let counts = (0..2 * roster.records.len()).map(|_| AtomicU32::new(0)).collect();
         let sheet = Arc::new(Sheet { roster: roster.clone(), counts });
-        let Books { open, settled } = &mut *self.books();
+        let Totals { open, settled } = &mut *self.all_totals();
         open.retain_mut(|old| Arc::get_mut(old).map(|old| old.add_to(settled)).is_none());
         // This thread's state may be an old one, which lacks the newest subscriptions.
         if settled.len() > 2 * state.subscriptions.len() + 1024 {
@@ -86,9 +86,9 @@ impl Ledger {
 
     /// In the order in which they subscribed.
     pub fn read(&self, state: &Snapshot) -> Vec<SubscriptionCounts> {
-        let books = self.books();
-        let (open, mut totals) = (books.open.clone(), books.settled.clone());
-        drop(books);
+        let all_totals = self.all_totals();
+        let (open, mut totals) = (all_totals.open.clone(), all_totals.settled.clone());
+        drop(all_totals);
         open.iter().for_each(|sheet| sheet.add_to(&mut totals));
         let entries = state.in_order().into_iter().map(|entry| {
             let [matched, errors] = totals.get(&entry.id).copied().unwrap_or_default();

@@ -7,7 +7,7 @@ use trommel_engine::internal::Inventory;
 use trommel_engine::{Engine, List};
 use trommel_message::internal::{Escaped, Quoted};
 use trommel_selector::Scratch;
-use trommel_selector::internal::essence;
+use trommel_selector::internal::normal_form;
 
 use crate::outcomes::Step;
 use crate::report::Reach;
@@ -114,8 +114,8 @@ impl<'e> Edits<'e> {
         let [old_selector, new_selector] = [old, new].map(|it| it.selector.as_ref());
         let spelling =
             [old_selector, new_selector].map(|it| it.map(|it| (it.text(), it.options())));
-        let differs =
-            spelling[0] != spelling[1] && old_selector.map(essence) != new_selector.map(essence);
+        let differs = spelling[0] != spelling[1]
+            && old_selector.map(normal_form) != new_selector.map(normal_form);
         let keys = [
             (scope, old.scope != new.scope, [old, new].map(|it| it.scope.clone())),
             ("selector", differs, spelling.map(|it| it.map_or("", |it| it.0).to_owned())),

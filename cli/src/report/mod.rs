@@ -16,7 +16,7 @@ use trommel_engine::internal::Inventory;
 use trommel_engine::{Engine, Fate, Outcome, Warning};
 use trommel_message::Message;
 use trommel_message::internal::Quoted;
-use trommel_selector::internal::essence;
+use trommel_selector::internal::normal_form;
 
 use self::diagnosis::{Extent, diagnose};
 use self::flow::{Diagram, Flow, QueueTotal};
@@ -188,7 +188,8 @@ impl<'e> Census<'e> {
         let mut firsts = HashMap::new();
         let mut items: Vec<_> = (self.inventory.takers.iter().zip(&self.counts).enumerate())
             .map(|(at, (taker, counts))| {
-                let likeness = (taker.key.0, &taker.scope, taker.selector.as_ref().map(essence));
+                let likeness =
+                    (taker.key.0, &taker.scope, taker.selector.as_ref().map(normal_form));
                 let first = *firsts.entry(likeness).or_insert(at);
                 Item::new(taker, counts, (first < at).then(|| &*self.inventory.takers[first].id))
             })

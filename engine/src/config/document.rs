@@ -17,7 +17,7 @@ use trommel_topics::{Alias, Options};
 
 use super::limits;
 use super::lists::ListTable;
-use super::source::Source;
+use super::text::ConfigText;
 use crate::{Error, ErrorPolicy, Subscription, TopicObject};
 
 #[derive(Clone, Default, Deserialize)]
@@ -144,7 +144,7 @@ impl Document {
     }
 
     /// Checks the settings' values. `source` gives an error its line.
-    pub fn options(&self, source: &Source) -> Result<Options, Error> {
+    pub fn options(&self, source: &ConfigText) -> Result<Options, Error> {
         let Document { messages, content_filtering: filtering, node, .. } = self;
         let refuse = |path: [&str; 2], cause: String| {
             let text = format!("`{}`: {cause}", Escaped(path[1]));

@@ -13,7 +13,7 @@ use trommel_routing::Router;
 
 use super::Config;
 use super::document::Document;
-use super::source::{Source, extension, unreadable};
+use super::text::{ConfigText, extension, unreadable};
 use crate::Error;
 
 /// They hold for the whole engine, so no team's file may set them.
@@ -37,7 +37,7 @@ impl Visited {
     }
 }
 
-fn refuse_settings(source: &Source) -> Result<(), Error> {
+fn refuse_settings(source: &ConfigText) -> Result<(), Error> {
     type Table = BTreeMap<String, IgnoredAny>;
     #[derive(Deserialize)]
     struct Priority {
@@ -85,7 +85,7 @@ impl Config {
             return self.includes.add(path);
         }
         path.metadata().map_err(|cause| unreadable(path, &cause))?;
-        let source = Source::load(path)?;
+        let source = ConfigText::load(path)?;
         let mut document: Document = source.parse()?;
         refuse_settings(&source)?;
         Allowed::check(&document.allow).map_err(|cause| source.place_of(&["allow"]).mark(cause))?;
@@ -101,7 +101,7 @@ impl Config {
     pub(super) fn take_definitions(
         &mut self,
         document: &mut Document,
-        source: &Source,
+        source: &ConfigText,
         allow: &[String],
         visited: &mut Visited,
     ) -> Result<(), Error> {

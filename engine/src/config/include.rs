@@ -11,7 +11,7 @@ use trommel_replication::Rule;
 use trommel_replication::internal::read_ini_at;
 use trommel_topics::internal::{Import, Imported};
 
-use super::source::{extension, malformed, place_of_file, read_text, unreadable};
+use super::text::{extension, malformed, place_of_file, read_text, unreadable};
 use crate::{Error, Subscription};
 
 /// Reads subscription lines: one JSON object a line, pretty-printed ones, or an array of them.

@@ -9,7 +9,7 @@ use trommel_message::Reason;
 use trommel_selector::{List, ListBuilder, ListType, Lists, SettingError};
 
 use super::list_file::{add_column, add_lines};
-use super::source::{extension, malformed, place_of_file, read_text};
+use super::text::{extension, malformed, place_of_file, read_text};
 use crate::Error;
 
 #[derive(Clone, Deserialize)]

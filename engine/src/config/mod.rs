@@ -11,7 +11,7 @@ mod list_file;
 mod lists;
 mod models;
 mod outline;
-mod source;
+mod text;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -42,7 +42,7 @@ pub use self::inputs::source_fits;
 use self::lists::DefinedLists;
 use self::models::DefinedModels;
 pub use self::outline::{Outline, SelectorSettings};
-use self::source::{Format, Source};
+use self::text::{ConfigText, Format};
 use crate::{Error, ErrorPolicy, Report, Subscription, TopicObject};
 
 /// Everything that defines an [`Engine`](crate::Engine). The default is an empty one.
@@ -59,7 +59,7 @@ use crate::{Error, ErrorPolicy, Report, Subscription, TopicObject};
 pub struct Config {
     /// Only the settings. Definitions move to the fields below, where each knows its place.
     document: Document,
-    source: Source,
+    source: ConfigText,
     includes: Includes,
     topics: Vec<Defined<TopicObject>>,
     aliases: Vec<Defined<Alias>>,
@@ -102,20 +102,20 @@ impl Config {
     /// Paths in it are relative to it. Included subscription files, which may be large, are only
     /// read when the configuration is checked or put in force.
     pub fn load(path: impl AsRef<Path>) -> Result<Config, Error> {
-        Config::read(Source::load(path.as_ref())?)
+        Config::read(ConfigText::load(path.as_ref())?)
     }
 
     /// As [`load`](Config::load), from text. Paths are relative to the current directory.
     pub fn from_toml(text: &str) -> Result<Config, Error> {
-        Config::read(Source::from_text(text, Format::Toml))
+        Config::read(ConfigText::from_text(text, Format::Toml))
     }
 
     /// As [`from_toml`](Config::from_toml), for the same structure in JSON.
     pub fn from_json(text: &str) -> Result<Config, Error> {
-        Config::read(Source::from_text(text, Format::Json))
+        Config::read(ConfigText::from_text(text, Format::Json))
     }
 
-    fn read(source: Source) -> Result<Config, Error> {
+    fn read(source: ConfigText) -> Result<Config, Error> {
         let mut document: Document = source.parse()?;
         let (mut config, mut visited) = (Config::new(), Visited::starting_at(source.path()));
         config.take_definitions(&mut document, &source, &[], &mut visited)?;

@@ -7,7 +7,7 @@ use trommel_message::Reason;
 use trommel_message::internal::Quoted;
 use trommel_models::{Kind, Model, Models, Parser};
 
-use super::source::place_of_file;
+use super::text::place_of_file;
 use crate::{Error, Warning};
 
 #[derive(Clone, Default)]

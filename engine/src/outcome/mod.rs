@@ -16,7 +16,7 @@ use trommel_topics::Publication;
 
 pub(crate) use self::fate::DiscarderKind;
 pub use self::fate::{Discarder, Fate};
-use self::problem::Source;
+use self::problem::Origin;
 pub use self::problem::{Part, Problem};
 pub use self::puts::{Put, PutKind, passed_on};
 use crate::{Error, Subscriber};
@@ -188,15 +188,15 @@ impl Outcome {
     #[inline]
     fn problem(&self, index: usize) -> Problem<'_> {
         if let Some(failure) = self.publication.failure(index) {
-            return Problem(Source::Topics(failure));
+            return Problem(Origin::Topics(failure));
         }
         Problem(match (index - self.publication.failures().len(), &self.refusal) {
             (0, &Some(Refusal { part, ref id, reason, ref text, is_fatal })) => {
                 let (id, text) = (self.texts.get(id), self.texts.get(text));
-                Source::Refusal { part, id, reason, text, is_fatal }
+                Origin::Refusal { part, id, reason, text, is_fatal }
             }
             (at, refusal) => {
-                Source::Rule(self.replicas.failure(at - usize::from(refusal.is_some())))
+                Origin::Rule(self.replicas.failure(at - usize::from(refusal.is_some())))
             }
         })
     }

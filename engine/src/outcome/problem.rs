@@ -44,11 +44,11 @@ impl fmt::Display for Part {
 
 /// One error of an [`Outcome`].
 #[derive(Clone, Copy, Debug)]
-pub struct Problem<'a>(pub(super) Source<'a>);
+pub struct Problem<'a>(pub(super) Origin<'a>);
 
 /// Nothing is read from it until it is asked for, since one message can have thousands.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Source<'a> {
+pub(super) enum Origin<'a> {
     Topics(trommel_topics::Failure<'a>),
     Rule(trommel_replication::Failure<'a>),
     Refusal { part: Part, id: &'a str, reason: Reason, text: &'a str, is_fatal: bool },
@@ -58,9 +58,9 @@ impl<'a> Problem<'a> {
     /// Where it arose.
     pub fn part(&self) -> Part {
         match self.0 {
-            Source::Topics(_) => Part::Topics,
-            Source::Rule(_) => Part::Replication,
-            Source::Refusal { part, .. } => part,
+            Origin::Topics(_) => Part::Topics,
+            Origin::Rule(_) => Part::Replication,
+            Origin::Refusal { part, .. } => part,
         }
     }
 
@@ -69,43 +69,43 @@ impl<'a> Problem<'a> {
         // Even the empty text has its NUL behind it.
         let nameless = &"\0"[..0];
         match self.0 {
-            Source::Topics(failure) => failure.subscriber().map_or(nameless, |it| it.name()),
-            Source::Rule(failure) => failure.rule(),
-            Source::Refusal { id, .. } => id,
+            Origin::Topics(failure) => failure.subscriber().map_or(nameless, |it| it.name()),
+            Origin::Rule(failure) => failure.rule(),
+            Origin::Refusal { id, .. } => id,
         }
     }
 
     /// The subscription concerned, if there is one.
     pub fn subscriber(&self) -> Option<Subscriber<'a>> {
-        if let Source::Topics(failure) = self.0 { failure.subscriber() } else { None }
+        if let Origin::Topics(failure) = self.0 { failure.subscriber() } else { None }
     }
 
     /// The MQ reason code.
     #[inline]
     pub fn reason(&self) -> Reason {
         match self.0 {
-            Source::Topics(failure) => failure.reason(),
-            Source::Rule(failure) => failure.cause().reason(),
-            Source::Refusal { reason, .. } => reason,
+            Origin::Topics(failure) => failure.reason(),
+            Origin::Rule(failure) => failure.cause().reason(),
+            Origin::Refusal { reason, .. } => reason,
         }
     }
 
     /// The cause. It names paths and positions, never the message's content.
     pub fn text(&self) -> &'a str {
         match self.0 {
-            Source::Topics(failure) => failure.text(),
-            Source::Rule(failure) => failure.cause().text(),
-            Source::Refusal { text, .. } => text,
+            Origin::Topics(failure) => failure.text(),
+            Origin::Rule(failure) => failure.cause().text(),
+            Origin::Refusal { text, .. } => text,
         }
     }
 
     /// The text without its quote of a selector.
     fn bare_text(&self) -> &'a str {
         match self.0 {
-            Source::Topics(failure) if let Some(cause) = failure.selector_error() => {
+            Origin::Topics(failure) if let Some(cause) = failure.selector_error() => {
                 cause.bare_text()
             }
-            Source::Rule(failure) => failure.cause().bare_text(),
+            Origin::Rule(failure) => failure.cause().bare_text(),
             _ => self.text(),
         }
     }
@@ -113,9 +113,9 @@ impl<'a> Problem<'a> {
     /// Whether it fails the message.
     pub fn is_fatal(&self) -> bool {
         match self.0 {
-            Source::Topics(failure) => failure.is_fatal(),
-            Source::Rule(failure) => failure.is_fatal(),
-            Source::Refusal { is_fatal, .. } => is_fatal,
+            Origin::Topics(failure) => failure.is_fatal(),
+            Origin::Rule(failure) => failure.is_fatal(),
+            Origin::Refusal { is_fatal, .. } => is_fatal,
         }
     }
 }

@@ -49,10 +49,10 @@ pub enum FileFormat {
 /// ```
 pub struct MessageReader<'r> {
     format: FileFormat,
-    source: Source<'r>,
+    source: Entries<'r>,
 }
 
-enum Source<'r> {
+enum Entries<'r> {
     Envelopes(JsonRecords<'r>),
     Dump(Box<DumpReader<'r>>),
     Batch(Box<Batch<'r>>),
@@ -69,7 +69,7 @@ impl<'r> MessageReader<'r> {
 
     #[doc(hidden)]
     pub fn of_error(error: FileError) -> MessageReader<'r> {
-        MessageReader { format: FileFormat::Buffer, source: Source::One(Some(Err(error))) }
+        MessageReader { format: FileFormat::Buffer, source: Entries::One(Some(Err(error))) }
     }
 
     /// As [`new`](Self::new), but fails at once if the format cannot be told.
@@ -119,15 +119,17 @@ impl<'r> MessageReader<'r> {
             return MessageReader::of_plain(input, FileFormat::Buffer);
         }
         let input = if model.gzip == Gzip::Never { Box::new(input) } else { inflating(input) };
-        let source = Source::Batch(Box::new(Batch::new(input, model)));
+        let source = Entries::Batch(Box::new(Batch::new(input, model)));
         MessageReader { format: FileFormat::Buffer, source }
     }
 
     fn of_plain(input: impl BufRead + 'r, format: FileFormat) -> MessageReader<'r> {
         let source = match format {
-            FileFormat::Envelopes => Source::Envelopes(JsonRecords::new(input)),
-            FileFormat::Dump => Source::Dump(Box::new(DumpReader::new(Lines::new(as_utf8(input))))),
-            _ => Source::One(Some(bare::read(input, format).map(Box::new))),
+            FileFormat::Envelopes => Entries::Envelopes(JsonRecords::new(input)),
+            FileFormat::Dump => {
+                Entries::Dump(Box::new(DumpReader::new(Lines::new(as_utf8(input)))))
+            }
+            _ => Entries::One(Some(bare::read(input, format).map(Box::new))),
         };
         MessageReader { format, source }
     }
@@ -152,7 +154,7 @@ impl MessageReader<'_> {
     #[doc(hidden)]
     pub fn next_entry(&mut self) -> Option<Result<Entry, FileError>> {
         match &mut self.source {
-            Source::Envelopes(records) => Some(records.next()?.and_then(|record| {
+            Entries::Envelopes(records) => Some(records.next()?.and_then(|record| {
                 let value: serde_json::Value = record.parse()?;
                 if value.as_object().is_some_and(envelope::is_action) {
                     return Ok(Entry::Action(value, record.line));
@@ -160,9 +162,9 @@ impl MessageReader<'_> {
                 let message = envelope_from_value(value);
                 message.map(Entry::Message).map_err(|cause| FileError::new(record.line, cause))
             })),
-            Source::Dump(dump) => Some(dump.next_message()?.map(Entry::Message)),
-            Source::Batch(batch) => Some(batch.next()?.map(Entry::Message)),
-            Source::One(message) => Some(message.take()?.map(|message| Entry::Message(*message))),
+            Entries::Dump(dump) => Some(dump.next_message()?.map(Entry::Message)),
+            Entries::Batch(batch) => Some(batch.next()?.map(Entry::Message)),
+            Entries::One(message) => Some(message.take()?.map(|message| Entry::Message(*message))),
         }
     }
 }

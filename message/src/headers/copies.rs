@@ -28,7 +28,7 @@ pub enum PubSub<'a> {
 
 /// A [`PubSub`] without its texts.
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Kind {
+enum CopyKind {
     With,
     Delivered { has_user_data: bool, is_retained: bool },
     Nothing,
@@ -37,24 +37,24 @@ enum Kind {
 impl<'a> PubSub<'a> {
     /// With the topic and the subscription's text.
     #[inline]
-    fn parts(self) -> (Kind, Option<&'a str>, &'a str) {
+    fn parts(self) -> (CopyKind, Option<&'a str>, &'a str) {
         match self {
-            PubSub::With { topic } => (Kind::With, topic, ""),
+            PubSub::With { topic } => (CopyKind::With, topic, ""),
             PubSub::Delivered { topic, user_data, is_retained } => {
-                let kind = Kind::Delivered { has_user_data: user_data.is_some(), is_retained };
+                let kind = CopyKind::Delivered { has_user_data: user_data.is_some(), is_retained };
                 (kind, topic, user_data.unwrap_or_default())
             }
-            PubSub::Nothing => (Kind::Nothing, None, ""),
+            PubSub::Nothing => (CopyKind::Nothing, None, ""),
         }
     }
 }
 
-impl Kind {
+impl CopyKind {
     fn keeps(self, property: &str) -> bool {
         match self {
-            Kind::With => true,
-            Kind::Delivered { .. } => !matches!(property, "mqps.Ret" | "mqps.Sud"),
-            Kind::Nothing => !property.starts_with("mqps."),
+            CopyKind::With => true,
+            CopyKind::Delivered { .. } => !matches!(property, "mqps.Ret" | "mqps.Sud"),
+            CopyKind::Nothing => !property.starts_with("mqps."),
         }
     }
 }
@@ -88,7 +88,7 @@ impl Copies {
 /// The first copy of its kind. Others differ from it in the subscription's text at most.
 #[derive(Debug)]
 struct Made {
-    kind: Kind,
+    kind: CopyKind,
     topic: Option<Box<str>>,
     original: Description,
     user_data: Box<str>,
@@ -117,7 +117,7 @@ struct Pattern {
 
 impl Made {
     #[inline(always)]
-    fn is_for(&self, kind: Kind, original: Description, topic: Option<&str>) -> bool {
+    fn is_for(&self, kind: CopyKind, original: Description, topic: Option<&str>) -> bool {
         self.kind == kind && self.original == original && self.topic.as_deref() == topic
     }
 
@@ -205,11 +205,11 @@ impl Message<'_> {
     }
 
     #[inline]
-    fn is_put_as_it_is(&self, kind: Kind) -> bool {
+    fn is_put_as_it_is(&self, kind: CopyKind) -> bool {
         let is_bare = self.properties.len() == 0
             && (self.topic(), self.model(), self.declared_domain()) == (None, None, None);
-        let plain = Kind::Delivered { has_user_data: false, is_retained: false };
-        is_bare && (kind == Kind::With || (kind == plain && !self.was_delivered()))
+        let plain = CopyKind::Delivered { has_user_data: false, is_retained: false };
+        is_bare && (kind == CopyKind::With || (kind == plain && !self.was_delivered()))
     }
 
     #[inline]
@@ -232,7 +232,8 @@ impl Message<'_> {
 
     fn make(&self, original: Description, pubsub: PubSub<'_>) -> Result<Made, FieldError> {
         let (kind, topic, user_data) = pubsub.parts();
-        let is_stripped = kind == Kind::Nothing || (kind != Kind::With && self.was_delivered());
+        let is_stripped =
+            kind == CopyKind::Nothing || (kind != CopyKind::With && self.was_delivered());
         let (of_rest, rest) = match is_stripped {
             true => without_folder(original, self.buffer(), "mqps"),
             false => (original, self.buffer().into()),
@@ -264,26 +265,26 @@ impl Message<'_> {
     /// With the place of the subscription's text, if the kind has one.
     fn header(
         &self,
-        kind: Kind,
+        kind: CopyKind,
         topic: Option<&str>,
         is_stripped: bool,
     ) -> Result<(Rfh2, Option<Gap>), FieldError> {
         let (mut header, mut gap) = (Rfh2::new(), None);
-        let topic = topic.or(self.topic()).filter(|_| kind != Kind::Nothing);
+        let topic = topic.or(self.topic()).filter(|_| kind != CopyKind::Nothing);
         // Of a repeated name the first counts, and these beat properties.
         for (name, text) in
             [("mcd.Msd", self.declared_domain()), ("mcd.Set", self.model()), ("mqps.Top", topic)]
         {
             text.map(|text| header.add(name, text)).transpose()?;
         }
-        if let Kind::Delivered { has_user_data, is_retained } = kind {
+        if let CopyKind::Delivered { has_user_data, is_retained } = kind {
             gap = has_user_data.then(|| header.add_gap("mqps", "Sud"));
             is_retained.then(|| header.add("mqps.Ret", true)).transpose()?;
         }
         for (name, value) in self.properties().filter(|(name, _)| kind.keeps(name)) {
             header.add(name, value)?;
         }
-        if is_stripped && kind != Kind::Nothing {
+        if is_stripped && kind != CopyKind::Nothing {
             let bare = Message::from_mq(self.md().clone(), self.buffer());
             let mut storage = Storage::default();
             let view = View::new(&bare, &ReadOptions::DEFAULT, &mut storage);

@@ -1,7 +1,7 @@
 //! Speculating on markup. Programs write messages, so one looks like the last.
 //!
 //! A text is runs of markup with values between them. `<a x="1"><b>2</b></a>` has the runs
-//! `<a x="`, `"><b>` and `</b></a>`. Once a reader has accepted a text, a [`Lesson`] keeps each run
+//! `<a x="`, `"><b>` and `</b></a>`. Once a reader has accepted a text, a [`Learner`] keeps each run
 //! as a [`Step`], with what it wrote to the tape. A later text is compared with the steps, and only
 //! its values are checked (`replay`). At the first difference the reader starts afresh.
 //!
@@ -12,18 +12,18 @@
 //!
 //! The replay of a body writes no tape. It leaves a `trace` of its steps and values, from which the
 //! paths that selectors want are read. `nodes` writes the tape, if something needs the tree.
-//! `thrift` decides when any of this pays.
+//! `budget` decides when any of this pays.
 
-mod lesson;
+mod budget;
+mod learner;
 mod nodes;
 mod replay;
 mod stops;
-mod thrift;
 mod trace;
 
 use hashbrown::HashTable;
 
-pub(crate) use self::lesson::Lesson;
+pub(crate) use self::learner::Learner;
 pub(crate) use self::stops::Stops;
 pub(crate) use self::trace::Trace;
 pub use self::trace::{Replayed, Visit};
@@ -56,9 +56,9 @@ pub(crate) trait Grammar {
         true
     }
 
-    /// Tells `lesson` where the nodes and values are, in a text that the reader has accepted.
+    /// Tells `learner` where the nodes and values are, in a text that the reader has accepted.
     /// `None` if it has something that a layout cannot or must not hold.
-    fn outline(&self, lesson: &mut Lesson<'_>) -> Option<()>;
+    fn outline(&self, learner: &mut Learner<'_>) -> Option<()>;
 
     /// Checks the value at `at`, and returns it and where it ends. `kind` is what the outline said.
     /// `None` leaves the text to the reader.
@@ -155,13 +155,13 @@ pub(crate) struct Layouts {
     closings: Vec<Closing>,
     /// As the tape has them, which is out of reach while a trace stands in for it.
     namespaces: Vec<Box<[u8]>>,
-    contexts: HashTable<lesson::Context>,
+    contexts: HashTable<learner::Context>,
     deepest: usize,
     /// Changes whenever a step's number comes to mean another step.
     edition: u64,
-    /// The next lesson starts afresh.
+    /// The next learner starts afresh.
     is_full: bool,
-    thrift: thrift::Thrift,
+    budget: budget::Budget,
     pub readers: Readers,
     /// How many texts were read by their layout.
     pub replayed: u64,
@@ -179,16 +179,14 @@ impl Layouts {
         (out, trace): (&mut Writer<'_>, &mut Trace),
     ) -> bool {
         let length = text.len();
-        if !self.thrift.is_worth_trying(length)
-            || self.steps.is_empty()
-            || self.deepest > most_depth
+        if !self.budget.allows_trying(length) || self.steps.is_empty() || self.deepest > most_depth
         {
             return false;
         }
         let (before, is_portable) = (out.checkpoint(), self.readers == Readers::Portable);
         let job = replay::Replay { layouts: self, grammar, text, out, trace };
         let is_known = vector::run(is_portable, job).is_some();
-        self.thrift.note_replay(length, is_known);
+        self.budget.note_replay(length, is_known);
         if is_known {
             self.replayed += 1;
         } else {
@@ -206,8 +204,8 @@ impl Layouts {
         first_node: usize,
         out: &mut Writer<'_>,
     ) {
-        if self.readers != Readers::General && self.thrift.pays_for_lesson(text.len()) {
-            Lesson::take(self, grammar, text, first_node, out);
+        if self.readers != Readers::General && self.budget.pays_for_learning(text.len()) {
+            Learner::take(self, grammar, text, first_node, out);
         }
     }
 }

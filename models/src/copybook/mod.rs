@@ -21,7 +21,7 @@ use crate::error::Loaded;
 use crate::reader::{Compiled, Names};
 
 pub(crate) fn compile(model: &Model, text: &str, names: &mut Names) -> Loaded<Compiled> {
-    let source = source::Source::read(text, model.source_format)?;
+    let source = source::CopybookText::read(text, model.source_format)?;
     let entries = entry::entries(&source.tokens).map_err(|cause| source.with_advice(cause))?;
     let record = Record::new(model, &entries, names)?;
     let mut root = record.outline()?;

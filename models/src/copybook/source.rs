@@ -18,7 +18,7 @@ pub(super) struct Token {
     pub line: usize,
 }
 
-pub(super) struct Source {
+pub(super) struct CopybookText {
     pub tokens: Vec<Token>,
     format: SourceFormat,
     is_guessed: bool,
@@ -62,13 +62,14 @@ fn is_comment(line: &[char], format: SourceFormat, before: &str) -> bool {
     is_starred && !["PIC", "PICTURE", "IS"].iter().any(|word| last_word.eq_ignore_ascii_case(word))
 }
 
-impl Source {
-    pub fn read(text: &str, format: Option<SourceFormat>) -> Loaded<Source> {
+impl CopybookText {
+    pub fn read(text: &str, format: Option<SourceFormat>) -> Loaded<CopybookText> {
         let lines: Vec<_> = text.replace("\r\n", "\n").split(['\n', '\r']).map(columns).collect();
         let is_free = lines.iter().any(|line| is_free(line));
         let guess = if is_free { SourceFormat::Free } else { SourceFormat::Fixed };
         let (is_guessed, format) = (format.is_none(), format.unwrap_or(guess));
-        let mut source = Source { tokens: Vec::new(), format, is_guessed, cut_lines: Vec::new() };
+        let mut source =
+            CopybookText { tokens: Vec::new(), format, is_guessed, cut_lines: Vec::new() };
         match source.read_lines(&lines) {
             Ok(()) => Ok(source),
             Err(cause) => Err(source.with_advice(cause)),

@@ -7,10 +7,10 @@ use trommel_message::internal::model::{Span, Stored};
 use super::lines::{FieldLines, tag_of, visible};
 use super::parts::Part;
 use super::tags::FieldTag;
-use super::{Name, Reader, Tag};
+use super::{Name, Tag, TreeWriter};
 use crate::reader::{Read, broken};
 
-impl Reader<'_, '_> {
+impl TreeWriter<'_, '_> {
     pub(super) fn fields(&mut self, block: &FieldLines) -> Read {
         let (node, text, mut at) = (self.open(Name::Block4)?, self.text, block.place.start);
         let (mut tag, mut fields) = (None, 0);

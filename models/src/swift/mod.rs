@@ -92,7 +92,7 @@ pub(crate) fn compile(names: &mut Names) -> Compiled {
     Compiled { root, reader: Box::new(Swift { names, tags }) }
 }
 
-struct Reader<'r, 'w> {
+struct TreeWriter<'r, 'w> {
     model: &'r Swift,
     out: &'r mut Writer<'w>,
     text: &'w [u8],
@@ -100,7 +100,7 @@ struct Reader<'r, 'w> {
     lines: &'r mut Vec<(Span, u32)>,
 }
 
-impl Reader<'_, '_> {
+impl TreeWriter<'_, '_> {
     fn open(&mut self, name: Name) -> Read<u32> {
         self.out.add_group(self.model.names[name as usize], Tag::Text as u32)
     }
@@ -229,7 +229,7 @@ impl ModelReader for Swift {
     fn read(&self, out: &mut Writer<'_>, input: ModelInput<'_>) -> Read {
         check_depth(4, input.depth)?;
         let (text, mut at) = (out.source, 0);
-        let mut reader = Reader { model: self, text, out, lines: &mut input.work.spans };
+        let mut reader = TreeWriter { model: self, text, out, lines: &mut input.work.spans };
         while let Some(frame) = Frame::next(text, at).map_err(|it| broken(it.block, it.cause))? {
             at = frame.place.end;
             reader.message(frame)?;

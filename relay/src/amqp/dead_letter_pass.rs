@@ -15,15 +15,17 @@ use trommel_engine::internal::source_fits;
 use trommel_message::Reason;
 use trommel_message::internal::Escaped;
 
-use super::address::{Address, Kind};
 use super::cluster::CLUSTER_PREFIX;
-use super::connect::Broker;
-use super::error::{OrBroker, REPLY_SUCCESS};
-use super::incoming::Source;
-use super::outgoing::Draft;
-use super::outlet::{Answer, Item, Outlet};
-use super::topology::Topology;
-use super::{claims, headers, permission};
+use super::connection::connect::Broker;
+use super::connection::error::{OrBroker, REPLY_SUCCESS};
+use super::connection::permission;
+use super::connection::topology::Topology;
+use super::headers;
+use super::receiving::claims;
+use super::receiving::incoming::InputQueue;
+use super::sending::address::{Address, Kind};
+use super::sending::outgoing::Draft;
+use super::sending::outlet::{Answer, Item, Outlet};
 use crate::dead_letters::{Category, Pass};
 use crate::error::{Error, NOT_AUTHORIZED, Result};
 use crate::metrics::Metrics;
@@ -36,7 +38,7 @@ struct Sorter<'s> {
     broker: &'s Broker,
     node: &'s str,
     logins: Vec<String>,
-    sources: Vec<Rc<Source>>,
+    sources: Vec<Rc<InputQueue>>,
     /// The names of the exchanges that the relay itself may publish to.
     exchanges: BTreeSet<String>,
     outlet: Outlet<'s>,
@@ -67,7 +69,7 @@ pub(crate) async fn pass_over_dead_letters(
     let mut sorter = Sorter {
         broker,
         node,
-        sources: Source::all_of(settings, node, &logins),
+        sources: InputQueue::all_of(settings, node, &logins),
         logins,
         exchanges,
         outlet,
@@ -124,7 +126,7 @@ fn last_death(letter: &BasicProperties) -> Option<[&str; 2]> {
 }
 
 impl Sorter<'_> {
-    fn source(&self, queue: &str) -> Option<&Source> {
+    fn source(&self, queue: &str) -> Option<&InputQueue> {
         self.sources.iter().map(Rc::as_ref).find(|source| source.input.queue == queue)
     }
 

@@ -1,28 +1,17 @@
 //! The transport for RabbitMQ, over AMQP 0-9-1.
+//!
+//! A `session` runs on a `connection`. It takes deliveries through `receiving`, and publishes their
+//! copies through `sending`. It acknowledges a delivery only once the broker has confirmed every copy.
+//! `cluster` joins several relays, and `requests` lets consumers subscribe.
 
-mod address;
-mod claims;
-mod cluster;
-mod connect;
-mod control;
+pub(crate) mod cluster;
+mod connection;
 mod dead_letter_pass;
-mod dead_letters;
-mod error;
-mod frames;
 mod headers;
-mod incoming;
-mod intake;
-pub(crate) mod keys;
-mod log;
-mod outgoing;
-mod outlet;
-mod permission;
-mod publisher;
-mod replay;
+mod receiving;
+pub(crate) mod requests;
+mod sending;
 mod session;
-mod tls;
-mod topology;
-mod watch;
 
-pub(crate) use connect::Broker;
+pub(crate) use connection::connect::Broker;
 pub(crate) use dead_letter_pass::pass_over_dead_letters;

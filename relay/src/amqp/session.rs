@@ -9,19 +9,21 @@ use tokio::time::{Interval, MissedTickBehavior};
 use trommel_engine::{Put, Replay};
 use trommel_message::{Message, Mqmd};
 
-use super::address::{Address, Kind};
 use super::cluster::NodeBindings;
-use super::connect::{Broker, Link};
-use super::control::ControlQueue;
-use super::error::REPLY_SUCCESS;
-use super::incoming::{Original, Source, routing_key};
-use super::intake::{self, Unacknowledged};
-use super::outgoing::Draft;
-use super::outlet::Outlet;
-use super::publisher::{Publisher, Requested};
-use super::topology::Topology;
-use super::watch::Watch;
-use super::{headers, permission, replay};
+use super::connection::connect::{Broker, Link};
+use super::connection::error::REPLY_SUCCESS;
+use super::connection::permission;
+use super::connection::topology::Topology;
+use super::connection::watch::Watch;
+use super::headers;
+use super::receiving::incoming::{InputQueue, Original, routing_key};
+use super::receiving::intake::{self, Unacknowledged};
+use super::requests::control::ControlQueue;
+use super::sending::address::{Address, Kind};
+use super::sending::outgoing::Draft;
+use super::sending::outlet::Outlet;
+use super::sending::publisher::{Publisher, Requested};
+use super::sending::replay;
 use crate::error::{Error, Result};
 use crate::loaded::Target;
 use crate::node::Node;
@@ -38,7 +40,7 @@ pub(crate) struct AmqpSession<'n> {
     node: &'n Node,
     broker: &'n Broker,
     watch: Rc<Watch>,
-    inputs: Vec<(Rc<Source>, Unacknowledged)>,
+    inputs: Vec<(Rc<InputQueue>, Unacknowledged)>,
     arrivals: SelectAll<LocalBoxStream<'static, Arrival>>,
     ticks: Interval,
     publisher: Publisher<'n>,
@@ -69,7 +71,7 @@ impl<'n> AmqpSession<'n> {
         })
     }
 
-    async fn consume(&mut self, source: Rc<Source>) -> Result {
+    async fn consume(&mut self, source: Rc<InputQueue>) -> Result {
         let (prefetch, number) = (self.node.settings.prefetch.get(), self.inputs.len());
         let consumer =
             self.watch.consume(&source.input.queue, prefetch, headers::table([])).await?;
@@ -118,7 +120,7 @@ impl<'n> Session for AmqpSession<'n> {
     /// Consuming comes last: a failure after it counts as a delivery of all that was prefetched.
     async fn start(&mut self) -> Result {
         let node = self.node;
-        let sources = Source::all_of(&node.settings, &node.name, &self.broker.logins());
+        let sources = InputQueue::all_of(&node.settings, &node.name, &self.broker.logins());
         permission::wait_for(&self.watch.publishing, &node.metrics).await?;
         let topology = &mut self.publisher.outlet.topology;
         for source in &sources {

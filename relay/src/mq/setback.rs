@@ -15,7 +15,7 @@ pub(super) enum Remedy {
     /// The message can never be put.
     SetAside,
     /// Nothing is known of the reason. It is tried again, but the unit of work is still whole.
-    Doubt,
+    RetryInPlace,
     /// The message can be neither put nor set aside.
     Stall,
 }
@@ -65,7 +65,7 @@ impl From<trommel_mqi::Error> for Setback {
             | mq::MQRC_UNKNOWN_ALIAS_BASE_Q
             | mq::MQRC_UNKNOWN_REMOTE_Q_MGR
             | mq::MQRC_NOT_AUTHORIZED => Remedy::SetAside,
-            _ => Remedy::Doubt,
+            _ => Remedy::RetryInPlace,
         };
         Setback { remedy, cause: Error::of_mq(cause) }
     }

@@ -9,7 +9,7 @@ use super::explanation::{Cause, Clause, Explanation, Observed};
 use super::trace::{Tracer, shortened};
 use crate::error::{Evaluated, FaultKind};
 use crate::eval::{Evaluator, Scoped};
-use crate::expr::{Expr, ExprNode, For, Source, with_stack};
+use crate::expr::{Expr, ExprNode, For, LoopSource, with_stack};
 use crate::session::Session;
 use crate::value::{Rules, Value};
 use crate::{MatchError, Scratch, Selector, Settings, Truth};
@@ -189,7 +189,7 @@ impl<'v> Explainer<'_, 'v, '_> {
         }
     }
 
-    fn sources(&mut self, sources: &'v [Source], scope: Scoped<'_, 'v>, at: usize) {
+    fn sources(&mut self, sources: &'v [LoopSource], scope: Scoped<'_, 'v>, at: usize) {
         if let Some(first) = sources.first() {
             self.observe(&first.list, scope, at, true);
         }

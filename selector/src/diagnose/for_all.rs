@@ -7,7 +7,7 @@ use super::conjuncts::Lack;
 use super::trace::Tracer;
 use crate::Selector;
 use crate::eval::Scoped;
-use crate::expr::{Expr, ExprNode, Source, with_stack};
+use crate::expr::{Expr, ExprNode, LoopSource, with_stack};
 use crate::session::Session;
 
 /// Of a loop around a FOR ALL.
@@ -72,11 +72,11 @@ impl<'s> AbsentLists<'s> {
     fn within<'v>(
         &mut self,
         tracer: &Tracer<'_, 'v, '_>,
-        sources: &'v [Source],
+        sources: &'v [LoopSource],
         nodes: &[&'v ExprNode],
         scope: Scoped<'_, 'v>,
     ) {
-        let Some((Source { list, .. }, rest)) = sources.split_first() else {
+        let Some((LoopSource { list, .. }, rest)) = sources.split_first() else {
             return nodes.iter().for_each(|node| self.visit(tracer, node, scope));
         };
         let (span, mut members) = (list.span.range(), 0);

@@ -1,7 +1,6 @@
 //! What tells people about a selector: errors with carets, warnings, explanations and paths.
 
 mod conjuncts;
-mod essence;
 mod explain;
 mod explanation;
 mod for_all;
@@ -9,6 +8,7 @@ mod implication;
 mod lint;
 mod listing;
 mod names;
+mod normal_form;
 mod note;
 mod outlines;
 mod sample;
@@ -16,12 +16,12 @@ mod trace;
 mod unindexed;
 
 pub use self::conjuncts::{Conjunct, Lack, conjuncts};
-pub use self::essence::essence;
 pub use self::explanation::Explanation;
 pub use self::for_all::AbsentLists;
 pub use self::implication::implies;
 pub use self::lint::{FAULT_CODES, Warning};
 pub use self::listing::paths;
+pub use self::normal_form::normal_form;
 pub(crate) use self::note::{Note, note_accessors};
 pub use self::outlines::model_paths;
 pub use self::unindexed::not_indexed;

@@ -90,7 +90,7 @@ impl Linter<'_> {
     fn sample_within<'v>(
         &mut self,
         tracer: &Tracer<'_, 'v, '_>,
-        sources: &'v [crate::expr::Source],
+        sources: &'v [crate::expr::LoopSource],
         nodes: &[&'v ExprNode],
         scope: Scoped<'_, 'v>,
     ) {

@@ -10,7 +10,9 @@ use super::shared::shared_start;
 use super::walk::{SIBLINGS_A_STEP, until_break};
 use super::{Env, Evaluator};
 use crate::error::{Evaluated, Fault};
-use crate::expr::{Aggregate, Column, Expr, ExprNode, Select, Source, Special, What, with_stack};
+use crate::expr::{
+    Aggregate, Column, Expr, ExprNode, LoopSource, Select, Special, What, with_stack,
+};
 use crate::known::SharedPath;
 use crate::path::{Filter, Name};
 use crate::value::arithmetic::{Operator, apply};
@@ -165,7 +167,7 @@ impl<'v> Evaluator<'v, '_> {
     /// Visits each way to choose one member of every source.
     pub fn combinations(
         &self,
-        sources: &'v [Source],
+        sources: &'v [LoopSource],
         scope: Scoped<'_, 'v>,
         visit: VisitScope<'_, 'v>,
     ) -> Evaluated<()> {
@@ -174,7 +176,7 @@ impl<'v> Evaluator<'v, '_> {
 
     fn flow_of_combinations(
         &self,
-        sources: &'v [Source],
+        sources: &'v [LoopSource],
         scope: Scoped<'_, 'v>,
         visit: VisitScope<'_, 'v>,
     ) -> Flow {

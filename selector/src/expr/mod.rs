@@ -178,7 +178,7 @@ pub(crate) struct Like {
 
 /// A list, and the name by which its current member is known.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Source {
+pub(crate) struct LoopSource {
     pub list: ExprNode,
     pub alias: Box<str>,
 }
@@ -186,7 +186,7 @@ pub(crate) struct Source {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct For {
     pub is_any: bool,
-    pub sources: Vec<Source>,
+    pub sources: Vec<LoopSource>,
     pub predicate: ExprNode,
 }
 
@@ -218,7 +218,7 @@ pub(crate) struct Column {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Select {
     pub what: What,
-    pub sources: Vec<Source>,
+    pub sources: Vec<LoopSource>,
     pub condition: Option<ExprNode>,
 }
 
@@ -423,7 +423,7 @@ impl ExprNode {
 impl Expr {
     /// The lists that it loops over. They are its first children.
     #[inline]
-    pub fn sources(&self) -> &[Source] {
+    pub fn sources(&self) -> &[LoopSource] {
         match self {
             Expr::For(quantified) => &quantified.sources,
             Expr::Select(select) => &select.sources,

@@ -1,57 +1,29 @@
-//! Finding the selectors that match without visiting every one.
+//! Finding the selectors that match without visiting every one. It has three stages:
 //!
-//! When a selector is compiled it becomes a [`Plan`]: an OR of ANDs of tests of one field against
-//! constants. An index turns each field's value into a small code, once a message (`columns`,
-//! `read`), so that a test is one comparison of integers. Each AND is filed under its rarest
-//! equalities or narrow ranges (`tree`), and what has only wide ranges left goes into bitsets
-//! (`bands`). A field is any expression, computed once if enough selectors share it (`worth`,
-//! `hints`) and one of them can still be true (`guards`).
+//! - `plan` turns one selector, when it is compiled, into an OR of ANDs of tests on fields.
+//! - `build` files the plans of many selectors, so that a value leads straight to those that want it.
+//! - `search` reads a message's fields once, looks up the candidates, and confirms them.
 //!
-//! An AND cannot say that one and the same member passes two tests, or that all members do. For such
-//! a candidate, its `logic` is run on the codes of each member (`check`). The plain evaluator confirms
-//! what is still open then, and a selector on a field whose value has no code, such as text that is
-//! no number (`doubt`).
+//! The plain evaluator defines every answer. It has the last word wherever a plan cannot say all.
 
-mod arms;
-mod bands;
 mod build;
-mod check;
-mod code_tests;
-mod codes;
-mod columns;
-mod dictionary;
-mod doubt;
-mod field;
-mod filing;
-mod guards;
-mod hints;
-mod key;
-mod leaves;
-mod linear;
-mod logic;
-mod loops;
-mod paths;
 mod plan;
-mod planner;
-mod read;
 mod search;
-mod tree;
-mod worth;
 
-pub use self::worth::are_indexed;
+pub use self::build::shared_fields::are_indexed;
 use trommel_message::internal::Shrink;
 
-pub(crate) use self::doubt::failing_span;
 pub(crate) use self::plan::Plan;
 use self::search::Filed;
 pub(crate) use self::search::Workspace;
+pub(crate) use self::search::irregular::failing_span;
 use crate::session::Session;
 use crate::{MatchError, Selector};
 
 /// An immutable index over some selectors, which it knows by their positions.
-pub struct Index(Kind);
+pub struct Index(Shape);
 
-enum Kind {
+enum Shape {
     One(Selector),
     /// So few that evaluating them is as quick, and takes less memory.
     Few(Box<[Selector]>),
@@ -97,17 +69,17 @@ impl Index {
     /// Files the selectors.
     pub fn build(mut selectors: Vec<Selector>) -> Index {
         Index(match selectors.len() {
-            1 => Kind::One(selectors.remove(0)),
-            ..=Index::FEW => Kind::Few(selectors.into()),
-            _ => Kind::Filed(Box::new(build::file(selectors.into()))),
+            1 => Shape::One(selectors.remove(0)),
+            ..=Index::FEW => Shape::Few(selectors.into()),
+            _ => Shape::Filed(Box::new(build::file(selectors.into()))),
         })
     }
 
     fn selectors(&self) -> &[Selector] {
         match &self.0 {
-            Kind::One(selector) => std::slice::from_ref(selector),
-            Kind::Few(selectors) => selectors,
-            Kind::Filed(filed) => &filed.selectors,
+            Shape::One(selector) => std::slice::from_ref(selector),
+            Shape::Few(selectors) => selectors,
+            Shape::Filed(filed) => &filed.selectors,
         }
     }
 
@@ -168,7 +140,7 @@ impl Index {
     ) {
         hits.matches.clear();
         hits.failures.clear_and_shrink();
-        if let Kind::Filed(filed) = &self.0 {
+        if let Shape::Filed(filed) = &self.0 {
             return filed.find(session, records, is_live, extent, hits);
         }
         for (position, selector) in (0..).zip(self.selectors()) {

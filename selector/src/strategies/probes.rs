@@ -4,7 +4,7 @@ use serde_json::{Value as Json, json};
 use trommel_message::internal::encode_hex;
 
 use crate::Selector;
-use crate::expr::{Expr, ExprNode, Source};
+use crate::expr::{Expr, ExprNode, LoopSource};
 use crate::fields::{from_the_root, walk_in_scope};
 use crate::path::{Index, Name, Space, Start, Step};
 use crate::value::compare::Comparison;
@@ -136,13 +136,13 @@ fn neighbours(literal: &Value<'_>) -> Option<[Json; 3]> {
 }
 
 /// Through casts and functions.
-fn first_field(subject: &ExprNode, sources: &[&Source]) -> Option<Field> {
+fn first_field(subject: &ExprNode, sources: &[&LoopSource]) -> Option<Field> {
     let mut first = None;
     subject.walk(&mut |node| first = first.or(node.is_reference().then_some(node)));
     field_of(first?, sources)
 }
 
-fn field_of(node: &ExprNode, sources: &[&Source]) -> Option<Field> {
+fn field_of(node: &ExprNode, sources: &[&LoopSource]) -> Option<Field> {
     let path = match &node.expr {
         Expr::Property(name) => return Some(Field::Property(name.to_string())),
         Expr::Descriptor(field) => return Some(Field::Descriptor(field.name.into())),

@@ -17,7 +17,7 @@ use crate::value::decimal::Decimal;
 use crate::value::{StringKind, Value};
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Kind<'t> {
+pub(super) enum TokenKind<'t> {
     /// A name or a keyword. In SQL92 it may hold dots.
     Word(&'t str),
     /// ESQL's `$name`, without the sign. In SQL92 a word may start with one.
@@ -35,7 +35,7 @@ pub(super) enum Kind<'t> {
 
 #[derive(Clone, Debug)]
 pub(super) struct Token<'t> {
-    pub kind: Kind<'t>,
+    pub kind: TokenKind<'t>,
     pub span: Span,
 }
 
@@ -51,7 +51,7 @@ pub(super) fn tokens(text: &str, dialect: Dialect) -> Vec<Token<'_>> {
         let start = (text.len() - rest.len()) as u32;
         let kind;
         (rest, kind) = token(rest, dialect).unwrap_or_else(|_| unknown_character(rest));
-        let is_last = matches!(kind, Kind::End | Kind::Invalid(..));
+        let is_last = matches!(kind, TokenKind::End | TokenKind::Invalid(..));
         tokens.push(Token { kind, span: Span { start, end: (text.len() - rest.len()) as u32 } });
         if is_last {
             return tokens;
@@ -78,12 +78,12 @@ fn skip_space(mut input: &str, dialect: Dialect) -> &str {
     }
 }
 
-fn token(input: &str, dialect: Dialect) -> Lexed<'_, Kind<'_>> {
+fn token(input: &str, dialect: Dialect) -> Lexed<'_, TokenKind<'_>> {
     let is_esql = dialect == Dialect::Esql;
     match input.as_bytes() {
-        [] => Ok((input, Kind::End)),
-        [b'\'', ..] => Ok(quoted(input, &['\''], Kind::Text)),
-        [b'"', ..] if is_esql => Ok(quoted(input, &['"'], Kind::QuotedName)),
+        [] => Ok((input, TokenKind::End)),
+        [b'\'', ..] => Ok(quoted(input, &['\''], TokenKind::Text)),
+        [b'"', ..] if is_esql => Ok(quoted(input, &['"'], TokenKind::QuotedName)),
         [b'"', ..] => Ok(quoted(input, &['"'], byte_string)),
         [b'x' | b'X' | b'b' | b'B', b'\'', ..] if is_esql => Ok(quoted(
             &input[1..],
@@ -92,13 +92,14 @@ fn token(input: &str, dialect: Dialect) -> Lexed<'_, Kind<'_>> {
         )),
         [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => number(input, dialect),
         _ if input.starts_with(TYPOGRAPHIC_QUOTES) => {
-            Ok(quoted(input, &['\'', '\u{2018}', '\u{2019}'], Kind::Text))
+            Ok(quoted(input, &['\'', '\u{2018}', '\u{2019}'], TokenKind::Text))
         }
         _ if is_esql => {
-            let list = preceded(char('$'), identifier).map(Kind::ListName);
-            alt((identifier.map(Kind::Word), list, |input| symbol(input, dialect))).parse(input)
+            let list = preceded(char('$'), identifier).map(TokenKind::ListName);
+            alt((identifier.map(TokenKind::Word), list, |input| symbol(input, dialect)))
+                .parse(input)
         }
-        _ => alt((dotted_name.map(Kind::Word), |input| symbol(input, dialect))).parse(input),
+        _ => alt((dotted_name.map(TokenKind::Word), |input| symbol(input, dialect))).parse(input),
     }
 }
 
@@ -106,8 +107,8 @@ fn token(input: &str, dialect: Dialect) -> Lexed<'_, Kind<'_>> {
 fn quoted<'t>(
     input: &'t str,
     quotes: &'static [char],
-    make: fn(Cow<'t, str>) -> Kind<'t>,
-) -> (&'t str, Kind<'t>) {
+    make: fn(Cow<'t, str>) -> TokenKind<'t>,
+) -> (&'t str, TokenKind<'t>) {
     let (is_quote, quote) = (|c: char| quotes.contains(&c), || one_of::<_, _, ()>(quotes));
     let content =
         recognize((take_till(is_quote), many0_count((quote(), quote(), take_till(is_quote)))));
@@ -119,43 +120,43 @@ fn quoted<'t>(
         Ok((rest, content)) => (rest, make(content.into())),
         Err(_) if input.contains(TYPOGRAPHIC_QUOTES) && quotes == ['\''] => (
             "",
-            Kind::Invalid(
+            TokenKind::Invalid(
                 "this string is not closed",
                 Some("it starts with a straight quote ('), so it must end with one"),
             ),
         ),
-        Err(_) => ("", Kind::Invalid("this quote is not closed", None)),
+        Err(_) => ("", TokenKind::Invalid("this quote is not closed", None)),
     }
 }
 
-fn string_of(kind: StringKind, bytes: Vec<u8>) -> Kind<'static> {
-    Kind::Literal(Value::String(kind, bytes.into()))
+fn string_of(kind: StringKind, bytes: Vec<u8>) -> TokenKind<'static> {
+    TokenKind::Literal(Value::String(kind, bytes.into()))
 }
 
-fn byte_string(content: Cow<'_, str>) -> Kind<'_> {
+fn byte_string(content: Cow<'_, str>) -> TokenKind<'_> {
     let Some(digits) = content.strip_prefix("0x").or(content.strip_prefix("0X")) else {
-        return Kind::Invalid(
+        return TokenKind::Invalid(
             "double quotes hold only a byte string, such as \"0x0AFF\"",
             Some("put text in single quotes"),
         );
     };
     let bytes = decode_hex(digits.as_bytes()).filter(|bytes| !bytes.is_empty());
-    bytes.map_or(Kind::Invalid("a byte string takes hex digits, two a byte", None), |bytes| {
+    bytes.map_or(TokenKind::Invalid("a byte string takes hex digits, two a byte", None), |bytes| {
         string_of(StringKind::Blob, bytes)
     })
 }
 
-fn blob(digits: Cow<'_, str>) -> Kind<'_> {
+fn blob(digits: Cow<'_, str>) -> TokenKind<'_> {
     decode_hex(digits.as_bytes())
-        .map_or(Kind::Invalid("a BLOB takes hex digits, two a byte", None), |bytes| {
+        .map_or(TokenKind::Invalid("a BLOB takes hex digits, two a byte", None), |bytes| {
             string_of(StringKind::Blob, bytes)
         })
 }
 
-fn bits(digits: Cow<'_, str>) -> Kind<'_> {
+fn bits(digits: Cow<'_, str>) -> TokenKind<'_> {
     match digits.bytes().all(|digit| matches!(digit, b'0' | b'1')) {
         true => string_of(StringKind::Bit, digits.as_bytes().to_vec()),
-        false => Kind::Invalid("a BIT string takes only 0 and 1", None),
+        false => TokenKind::Invalid("a BIT string takes only 0 and 1", None),
     }
 }
 
@@ -185,7 +186,7 @@ fn dotted_name(input: &str) -> Lexed<'_, &str> {
     .parse(input)
 }
 
-fn number(input: &str, dialect: Dialect) -> Lexed<'_, Kind<'_>> {
+fn number(input: &str, dialect: Dialect) -> Lexed<'_, TokenKind<'_>> {
     let hex = preceded(alt((tag("0x"), tag("0X"))), take_while1(|c: char| c.is_ascii_hexdigit()))
         .map(|digits| (digits, 16));
     let exponent = (one_of("eE"), opt(one_of("+-")), take_while1(|c: char| c.is_ascii_digit()));
@@ -213,14 +214,16 @@ fn number(input: &str, dialect: Dialect) -> Lexed<'_, Kind<'_>> {
             if radix == 8 && digits.contains(['8', '9']) {
                 return Ok((
                     rest,
-                    Kind::Invalid(
+                    TokenKind::Invalid(
                         "a number that starts with 0 is octal",
                         Some("drop the leading zero"),
                     ),
                 ));
             }
             match u64::from_str_radix(digits, radix) {
-                Ok(magnitude) if magnitude == 1 << 63 => return Ok((rest, Kind::MinimumMagnitude)),
+                Ok(magnitude) if magnitude == 1 << 63 => {
+                    return Ok((rest, TokenKind::MinimumMagnitude));
+                }
                 magnitude => magnitude
                     .ok()
                     .and_then(|magnitude| magnitude.try_into().ok())
@@ -233,7 +236,7 @@ fn number(input: &str, dialect: Dialect) -> Lexed<'_, Kind<'_>> {
         _ => {
             return Ok((
                 rest,
-                Kind::Invalid(
+                TokenKind::Invalid(
                     "a letter touches this number",
                     Some("put a space between them, or quotes around text"),
                 ),
@@ -246,20 +249,23 @@ fn number(input: &str, dialect: Dialect) -> Lexed<'_, Kind<'_>> {
         }
         Dialect::Esql => "for a byte string, write X'0AFF'",
     });
-    Ok((rest, value.map_or(Kind::Invalid("this number is out of range", hint), Kind::Literal)))
+    Ok((
+        rest,
+        value.map_or(TokenKind::Invalid("this number is out of range", hint), TokenKind::Literal),
+    ))
 }
 
-fn symbol(input: &str, dialect: Dialect) -> Lexed<'_, Kind<'_>> {
+fn symbol(input: &str, dialect: Dialect) -> Lexed<'_, TokenKind<'_>> {
     let single = if dialect == Dialect::Esql { "=<>+-*/(),[]{}.:" } else { "=<>+-*/()," };
     let mistakes = alt((tag("=="), tag("/*"), tag("=<"), tag("=>")));
     let concatenation = tag("||").map_opt(|symbol| (dialect == Dialect::Esql).then_some(symbol));
     let symbols = alt((tag("<>"), tag("<="), tag(">="), concatenation, recognize(one_of(single))));
-    preceded(not(mistakes), symbols).map(Kind::Symbol).parse(input)
+    preceded(not(mistakes), symbols).map(TokenKind::Symbol).parse(input)
 }
 
 /// What people write who know other languages, or who paste from a word processor.
 #[cold]
-fn unknown_character(input: &str) -> (&str, Kind<'_>) {
+fn unknown_character(input: &str) -> (&str, TokenKind<'_>) {
     const MISTAKES: [(&str, &str, &str); 14] = [
         ("==", "there is no `==`", "write `=`"),
         ("!=", "there is no `!=`", "write `<>`"),
@@ -290,11 +296,11 @@ fn unknown_character(input: &str) -> (&str, Kind<'_>) {
         .iter()
         .find_map(|(text, cause, hint)| Some((input.strip_prefix(text)?, cause, hint)))
     {
-        (rest, Kind::Invalid(cause, Some(hint)))
+        (rest, TokenKind::Invalid(cause, Some(hint)))
     } else if let Ok((rest, _)) = typographic.parse(input) {
         (
             rest,
-            Kind::Invalid(
+            TokenKind::Invalid(
                 "this is a typographic quote",
                 Some("put text in straight single quotes (')"),
             ),
@@ -302,7 +308,7 @@ fn unknown_character(input: &str) -> (&str, Kind<'_>) {
     } else {
         (
             &input[input.ceil_char_boundary(1)..],
-            Kind::Invalid("this character means nothing here", None),
+            TokenKind::Invalid("this character means nothing here", None),
         )
     }
 }

@@ -4,7 +4,7 @@ use trommel_message::internal::{Escaped, Needs, canonical_name};
 
 use super::Parsed;
 use super::esql::Alias;
-use super::lexer::{Kind, TYPOGRAPHIC_QUOTES, Token, is_plain_identifier, tokens};
+use super::lexer::{TYPOGRAPHIC_QUOTES, Token, TokenKind, is_plain_identifier, tokens};
 use crate::error::SyntaxError;
 use crate::expr::{Class, Expr, ExprNode, Span, with_stack};
 use crate::jms::JmsName;
@@ -46,10 +46,10 @@ impl<'t> Parser<'t> {
 
     pub fn selector(mut self) -> Parse<Parsed> {
         let tree = match self.peek() {
-            Kind::End => ExprNode::new(Expr::Literal(Value::Boolean(true)), Span::default()),
+            TokenKind::End => ExprNode::new(Expr::Literal(Value::Boolean(true)), Span::default()),
             _ => self.expression()?,
         };
-        if *self.peek() != Kind::End {
+        if *self.peek() != TokenKind::End {
             return self.expected("AND, OR or the end");
         }
         if !matches!(tree.class(), Class::Boolean | Class::Any) {
@@ -127,7 +127,7 @@ impl<'t> Parser<'t> {
     pub fn arithmetic(&mut self, operators: &[Operator], operand: fn(&mut Self) -> Parse) -> Parse {
         let start = self.span();
         let (first, mut rest) = (operand(self)?, Vec::new());
-        while let Kind::Symbol(symbol) = self.peek()
+        while let TokenKind::Symbol(symbol) = self.peek()
             && let Some(operator) =
                 Operator::from_symbol(symbol).filter(|operator| operators.contains(operator))
         {
@@ -159,10 +159,10 @@ impl<'t> Parser<'t> {
         }
         // The sign of a number is no nesting, so that a selector prints no deeper than it was.
         let operand = match self.peek() {
-            Kind::MinimumMagnitude if is_minus => {
+            TokenKind::MinimumMagnitude if is_minus => {
                 return Ok(self.take_literal(Value::Integer(i64::MIN), start));
             }
-            Kind::Literal(_) => self.signed()?,
+            TokenKind::Literal(_) => self.signed()?,
             _ => self.nested(Parser::signed)?,
         };
         self.numeric(&operand)?;
@@ -191,9 +191,11 @@ impl<'t> Parser<'t> {
 
     /// The `$name` after IN, if that is what follows.
     pub fn list_name(&mut self) -> Parse<Option<Box<str>>> {
-        let name_in = |kind: &Kind<'t>| match *kind {
-            Kind::ListName(name) => Some(name),
-            Kind::Word(word) => word.strip_prefix('$').filter(|name| is_plain_identifier(name)),
+        let name_in = |kind: &TokenKind<'t>| match *kind {
+            TokenKind::ListName(name) => Some(name),
+            TokenKind::Word(word) => {
+                word.strip_prefix('$').filter(|name| is_plain_identifier(name))
+            }
             _ => None,
         };
         if self.is_symbol("(") && name_in(self.peek_at(1)).is_some() {
@@ -205,7 +207,7 @@ impl<'t> Parser<'t> {
     }
 
     pub fn comparison(&mut self) -> Option<Comparison> {
-        let Kind::Symbol(symbol) = self.peek() else { return None };
+        let TokenKind::Symbol(symbol) = self.peek() else { return None };
         Comparison::from_symbol(symbol).inspect(|_| self.at += 1)
     }
 
@@ -282,8 +284,8 @@ impl<'t> Parser<'t> {
     /// A string, a number, a byte string, TRUE or FALSE.
     pub fn plain_literal(&mut self) -> Option<ExprNode> {
         let value = match self.peek() {
-            Kind::Text(text) => Value::text(text.as_bytes().to_vec()),
-            Kind::Literal(value) => value.clone(),
+            TokenKind::Text(text) => Value::text(text.as_bytes().to_vec()),
+            TokenKind::Literal(value) => value.clone(),
             _ if self.is_word("TRUE") => Value::Boolean(true),
             _ if self.is_word("FALSE") => Value::Boolean(false),
             _ => return None,
@@ -292,12 +294,12 @@ impl<'t> Parser<'t> {
     }
 
     #[inline]
-    pub fn peek(&self) -> &Kind<'t> {
+    pub fn peek(&self) -> &TokenKind<'t> {
         self.peek_at(0)
     }
 
     #[inline]
-    pub fn peek_at(&self, ahead: usize) -> &Kind<'t> {
+    pub fn peek_at(&self, ahead: usize) -> &TokenKind<'t> {
         &self.tokens[(self.at + ahead).min(self.tokens.len() - 1)].kind
     }
 
@@ -316,7 +318,7 @@ impl<'t> Parser<'t> {
 
     #[inline]
     pub fn is_word_at(&self, ahead: usize, word: &str) -> bool {
-        matches!(self.peek_at(ahead), Kind::Word(found) if found.eq_ignore_ascii_case(word))
+        matches!(self.peek_at(ahead), TokenKind::Word(found) if found.eq_ignore_ascii_case(word))
     }
 
     #[inline]
@@ -326,7 +328,7 @@ impl<'t> Parser<'t> {
 
     #[inline]
     pub fn is_symbol_at(&self, ahead: usize, symbol: &str) -> bool {
-        matches!(self.peek_at(ahead), Kind::Symbol(found) if *found == symbol)
+        matches!(self.peek_at(ahead), TokenKind::Symbol(found) if *found == symbol)
     }
 
     #[inline]
@@ -355,9 +357,13 @@ impl<'t> Parser<'t> {
     pub fn expected<T>(&self, wanted: &str) -> Parse<T> {
         let span = self.span();
         Err(match self.peek() {
-            Kind::Invalid(cause, hint) => self.error(span, *cause).hint(hint.unwrap_or_default()),
-            Kind::MinimumMagnitude => self.error(span, "this number is out of range"),
-            Kind::End => self.error(span, format!("expected {wanted}, but the selector ends here")),
+            TokenKind::Invalid(cause, hint) => {
+                self.error(span, *cause).hint(hint.unwrap_or_default())
+            }
+            TokenKind::MinimumMagnitude => self.error(span, "this number is out of range"),
+            TokenKind::End => {
+                self.error(span, format!("expected {wanted}, but the selector ends here"))
+            }
             _ => {
                 let found = &self.text[span.range()];
                 self.error(

@@ -7,7 +7,7 @@ use trommel_message::internal::encode_hex;
 use super::esql::{is_reserved_start, names_no_property};
 use super::is_plain_identifier;
 use crate::expr::{
-    Aggregate, Case, Cast, Column, Expr, ExprNode, IsTest, Select, Source, What, with_stack,
+    Aggregate, Case, Cast, Column, Expr, ExprNode, IsTest, LoopSource, Select, What, with_stack,
 };
 use crate::functions::Form;
 use crate::known::Link;
@@ -362,7 +362,7 @@ impl<'o, 'p> Printer<'o, 'p> {
         self
     }
 
-    fn source(&mut self, source: &'p Source) -> &mut Self {
+    fn source(&mut self, source: &'p LoopSource) -> &mut Self {
         self.node(&source.list).aliases.push(&source.alias);
         if self.writes_key { self } else { self.put(" AS ").first_name(&source.alias) }
     }

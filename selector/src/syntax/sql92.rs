@@ -10,7 +10,7 @@
 
 use trommel_message::internal::{FIELDS, Field, FieldKind, did_you_mean, trim_blanks_end};
 
-use super::lexer::Kind;
+use super::lexer::TokenKind;
 use super::mq_forms::adapt;
 use super::parser::{Parse, Parser};
 use crate::expr::{Expr, ExprNode, IsTest, Like, Span};
@@ -106,7 +106,8 @@ impl Parser<'_> {
     }
 
     fn string(&mut self) -> Parse {
-        let literal = matches!(self.peek(), Kind::Text(_)).then(|| self.plain_literal()).flatten();
+        let literal =
+            matches!(self.peek(), TokenKind::Text(_)).then(|| self.plain_literal()).flatten();
         literal.map_or_else(|| self.expected("a string in single quotes"), Ok)
     }
 
@@ -120,14 +121,14 @@ impl Parser<'_> {
         }
         let span = self.span();
         match *self.peek() {
-            Kind::Symbol("(") => self.enclosed("(", ")", Parser::expression),
-            Kind::Word(_) if self.is_word("NULL") => Err(self
+            TokenKind::Symbol("(") => self.enclosed("(", ")", Parser::expression),
+            TokenKind::Word(_) if self.is_word("NULL") => Err(self
                 .error(span, "NULL is not a value")
                 .hint("write `IS NULL` or `IS NOT NULL`")),
-            Kind::Word(name) if !is_keyword(name) && self.is_symbol_at(1, "(") => {
+            TokenKind::Word(name) if !is_keyword(name) && self.is_symbol_at(1, "(") => {
                 Err(self.error(span, "SQL92 has no functions").for_esql("ESQL has"))
             }
-            Kind::Word(name) if !is_keyword(name) => {
+            TokenKind::Word(name) if !is_keyword(name) => {
                 let expr = self.sql92_name(name, span)?;
                 self.at += 1;
                 Ok(ExprNode::new(expr, span))

@@ -147,14 +147,14 @@ pub(super) fn write(value: Datetime, offset: i64, format: &str) -> Evaluated<Str
 }
 
 /// The fields read so far, by their letter.
-struct Reader<'t> {
+struct FormatReader<'t> {
     rest: &'t str,
     fields: [Option<i64>; 128],
     /// The earliest that a year of two digits can be.
     first_year: i64,
 }
 
-impl Reader<'_> {
+impl FormatReader<'_> {
     fn get(&self, letter: char) -> Option<i64> {
         self.fields[letter as usize]
     }
@@ -333,7 +333,7 @@ impl DatetimeFormat {
     /// Microseconds since 1970 as they are written, and the offset from GMT if the text has one.
     pub fn read(&self, text: &[u8]) -> Option<(i64, Option<i64>)> {
         let (rest, first_year) = (str::from_utf8(text).ok()?, self.first_year);
-        let mut reader = Reader { rest, fields: [None; 128], first_year };
+        let mut reader = FormatReader { rest, fields: [None; 128], first_year };
         self.pieces.iter().try_for_each(|&piece| match piece {
             Piece::Literal(c) => reader.skip(c),
             Piece::Field(letter, width) => reader.field(letter, width),

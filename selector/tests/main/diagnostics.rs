@@ -217,7 +217,8 @@ fn a_star_is_said_to_take_the_first_child() {
 
 #[test]
 fn spelling_and_order_make_no_other_selector() {
-    let essence = |text| trommel_selector::internal::essence(&Selector::compile(text).unwrap());
+    let normal_form =
+        |text| trommel_selector::internal::normal_form(&Selector::compile(text).unwrap());
     for (one, other, is_same) in [
         ("a = 1 AND (b > 2 AND c)", "c and 2 < usr.b AND (1=a)", true),
         ("a IN ('x', 'y') OR NOT b", "NOT (b) OR a in ('y','x','y')", true),
@@ -232,7 +233,7 @@ fn spelling_and_order_make_no_other_selector() {
         ("a = 'x'", "a = 'X'", false),
         ("FOR ANY Body.L[] AS X (X.a = 1)", "FOR ALL Body.L[] AS X (X.a = 1)", false),
     ] {
-        assert_eq!(essence(one) == essence(other), is_same, "{one} | {other}");
+        assert_eq!(normal_form(one) == normal_form(other), is_same, "{one} | {other}");
     }
 }
 

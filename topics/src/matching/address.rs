@@ -9,7 +9,7 @@ use trommel_message::internal::View;
 use trommel_message::{ContentError, Message, Reason};
 
 use crate::matching::pattern::join;
-use crate::options::Source;
+use crate::options::Publisher;
 use crate::psc::{Publish, Recipient};
 use crate::state::snapshot::Snapshot;
 use crate::subscriptions::label::{NEW_ONLY, ON_REQUEST};
@@ -80,7 +80,7 @@ impl<'a> Address<'a> {
     /// Whether even a subscription that is not conditional may be passed by.
     #[inline]
     pub fn is_choosy(&self) -> bool {
-        self.options.source != Source::Local
+        self.options.source != Publisher::Local
             || self.level == 0
             || self.not_for.is_some()
             || self.answered.is_some()
@@ -110,7 +110,7 @@ impl<'a> Address<'a> {
             Some(Exclusion::NewOnly)
         } else if entry.expires_at().is_some_and(|end| end <= now()) {
             Some(Exclusion::Expired)
-        } else if self.options.source != Source::Local && is_local_only() {
+        } else if self.options.source != Publisher::Local && is_local_only() {
             Some(Exclusion::OutOfScope)
         } else if self.not_for.is_some_and(|publisher| publisher.owns(entry)) {
             Some(Exclusion::IsPublisher)
@@ -156,7 +156,7 @@ impl Snapshot {
         mut visit: impl FnMut(Address<'_>, bool) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let message = view.message();
-        let alias = match self.aliases.is_empty() || options.source != Source::Local {
+        let alias = match self.aliases.is_empty() || options.source != Publisher::Local {
             true => None,
             false => message.queue_name().and_then(|queue| self.aliases.get(queue)),
         };

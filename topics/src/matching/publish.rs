@@ -12,7 +12,7 @@ use crate::matching::address::{Address, Occasion};
 use crate::matching::pattern::check_length;
 use crate::matching::search::{Search, SelectionWork};
 use crate::objects::inherited::Attributes;
-use crate::options::Source;
+use crate::options::Publisher;
 use crate::psc::Publish;
 use crate::retained::replay::IS_RETAINED;
 use crate::retained::store::Arrival;
@@ -95,7 +95,7 @@ impl Snapshot {
         }
         let attributes = self.tree.at(address.topic);
         // A message without a topic may be ordinary queue traffic, which no topic object governs.
-        if let (Some(object), Some(_), Source::Local) =
+        if let (Some(object), Some(_), Publisher::Local) =
             (&attributes.publish_ban, address.topic, address.options.source)
         {
             let text = format!("topic object {} forbids publishing (PUB)", Quoted(object));
@@ -222,8 +222,8 @@ fn note_retention(
     let missing = || error(Reason::TOPIC_STRING_ERROR, "a retained publication needs a topic");
     let (topic, options) = (address.topic.ok_or_else(missing)?, address.options);
     let arrival = Arrival {
-        via_cluster: options.source == Source::Cluster,
-        neighbour: if let Source::Neighbour(name) = options.source {
+        via_cluster: options.source == Publisher::Cluster,
+        neighbour: if let Publisher::Neighbour(name) = options.source {
             Some(name.into())
         } else {
             None
@@ -232,7 +232,7 @@ fn note_retention(
         is_local_only: options.is_local_only || attributes.pub_scope == Scope::Qmgr,
     };
     out.add_retained(topic, arrival);
-    if options.source != Source::Local
+    if options.source != Publisher::Local
         && view.property(IS_RETAINED.as_bytes()) == Scalar::Boolean(true)
     {
         address.occasion = Occasion::RemoteReplay;

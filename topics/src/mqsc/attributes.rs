@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// A kind of object that a script can define.
-pub(super) trait Kind: Clone + Default + PartialEq {
+pub(super) trait ObjectKind: Clone + Default + PartialEq {
     const KEYWORD: &str;
     /// The object whose attributes a new one starts with.
     const TEMPLATE: &str;
@@ -26,7 +26,7 @@ pub(super) trait Kind: Clone + Default + PartialEq {
     /// What `ALTER` cannot change.
     const FIXED: &[&str];
 
-    /// The keyword must be one of [`USED`](Kind::USED).
+    /// The keyword must be one of [`USED`](ObjectKind::USED).
     fn set(&mut self, parameter: &Parameter) -> Result<(), Mistake>;
 
     /// An object that every queue manager has.
@@ -101,7 +101,7 @@ pub(super) struct Topic {
     pub unused: Unused,
 }
 
-impl Kind for Topic {
+impl ObjectKind for Topic {
     const KEYWORD: &str = "TOPIC";
     const TEMPLATE: &str = "SYSTEM.DEFAULT.TOPIC";
     const USED: &[&str] = &[
@@ -186,7 +186,7 @@ pub(super) struct Sub {
     pub unused: Unused,
 }
 
-impl Kind for Sub {
+impl ObjectKind for Sub {
     const KEYWORD: &str = "SUB";
     const TEMPLATE: &str = "SYSTEM.DEFAULT.SUB";
     const USED: &[&str] = &[
@@ -273,7 +273,7 @@ impl Default for QueueAlias {
     }
 }
 
-impl Kind for QueueAlias {
+impl ObjectKind for QueueAlias {
     const KEYWORD: &str = "QALIAS";
     const TEMPLATE: &str = "SYSTEM.DEFAULT.ALIAS.QUEUE";
     const USED: &[&str] =

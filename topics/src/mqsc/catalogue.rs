@@ -4,7 +4,7 @@ use ahash::AHashMap;
 use trommel_definitions::internal::{Place, warning};
 use trommel_message::internal::{Quoted, did_you_mean};
 
-use super::attributes::Kind;
+use super::attributes::ObjectKind;
 use super::syntax::{Mistake, Parameter};
 use super::unknown::Unknown;
 use crate::Warning;
@@ -35,7 +35,7 @@ pub(super) struct Catalogue<K> {
     positions: AHashMap<String, usize>,
 }
 
-impl<K: Kind> Catalogue<K> {
+impl<K: ObjectKind> Catalogue<K> {
     fn entry(&self, name: &str) -> Option<&(String, K, Place)> {
         self.objects[*self.positions.get(name)?].as_ref()
     }

@@ -13,7 +13,7 @@ use crate::matching::address::{Address, Occasion};
 use crate::matching::pattern::check_length;
 use crate::objects::definition::check_object_name;
 use crate::objects::inherited::Attributes;
-use crate::options::Source;
+use crate::options::Publisher;
 use crate::outcome::publication::Listed;
 use crate::proxies::demand::{Demand, count};
 use crate::proxies::hosts::Hosts;
@@ -182,11 +182,11 @@ impl Snapshot {
                         // A host sends nothing back to the member that has sent it.
                         name => {
                             Some(name) == cluster
-                                && (source != Source::Cluster
+                                && (source != Publisher::Cluster
                                     || route.last() != Some(&label.name()))
                         }
                     };
-                    if is_in_reach && source != Source::Neighbour(label.name()) {
+                    if is_in_reach && source != Publisher::Neighbour(label.name()) {
                         out.add_forward(Listed { roster, record });
                     }
                 }
@@ -206,7 +206,7 @@ impl Snapshot {
         let (topic, options) = (address.topic.unwrap_or(""), address.options);
         let Some(cluster) = attributes.cluster.as_deref() else { return Ok(None) };
         let others = self.hosts_elsewhere(attributes);
-        if options.source != Source::Cluster {
+        if options.source != Publisher::Cluster {
             match others {
                 Some(_) if address.occasion == Occasion::Replay => {}
                 Some(hosts) => hosts.forward_to_one(topic, options.unreachable, out),

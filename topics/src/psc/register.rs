@@ -155,7 +155,7 @@ impl<'v> Request<'v> {
             return Err(error(Reason::DUPLICATE_SUBSCRIPTION, text));
         }
         self.check_user(&old)?;
-        entry.rare_mut().blocks = old.rare.as_ref().and_then(|rare| rare.blocks.clone());
+        entry.extras_mut().blocks = old.extras.as_ref().and_then(|extras| extras.blocks.clone());
         let entry = LiveSubscription {
             id: old.id,
             user_data: old.user_data,

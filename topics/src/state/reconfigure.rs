@@ -116,7 +116,7 @@ impl<'t> Reconfiguration<'t> {
         }
         entry.id = old.id;
         if entry.lifetime().is_some() && entry.lifetime() == old.lifetime() {
-            entry.rare_mut().expires_at = old.expires_at();
+            entry.extras_mut().expires_at = old.expires_at();
         }
         if !entry.same_as(old) {
             self.change.replace(entry);

@@ -67,7 +67,7 @@ impl Stored {
             ..LiveSubscription::new(wanted, &topic, selector, &state.settings().clock)?
         };
         if self.expires_at.is_some() {
-            entry.rare_mut().expires_at = self.expires_at;
+            entry.extras_mut().expires_at = self.expires_at;
         }
         if let Some(registration) = &self.registration {
             entry.register(registration.clone(), &state.options);

@@ -163,7 +163,7 @@ impl Snapshot {
         if !self.tree.objects.is_empty()
             && let Some(blocks) = self.tree.blocks_for(&entry.pattern())
         {
-            entry.rare_mut().blocks = Some(blocks);
+            entry.extras_mut().blocks = Some(blocks);
         }
     }
 }
@@ -277,13 +277,13 @@ impl Change<'_> {
         let renewal = fresh.lifetime().zip(fresh.expires_at());
         let mut new = LiveSubscription {
             id: old.id,
-            rare: old.rare.clone(),
+            extras: old.extras.clone(),
             is_configured: old.is_configured,
             ..fresh
         };
         if let Some((lifetime, end)) = renewal {
-            let rare = new.rare_mut();
-            (rare.lifetime, rare.expires_at) = (Some(lifetime), Some(end));
+            let extras = new.extras_mut();
+            (extras.lifetime, extras.expires_at) = (Some(lifetime), Some(end));
         }
         Ok(new)
     }

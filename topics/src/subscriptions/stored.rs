@@ -34,7 +34,7 @@ impl Registration {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Rare {
+pub(crate) struct Extras {
     pub blocks: Option<Arc<Blocks>>,
     /// In tenths of a second.
     pub lifetime: Option<u64>,
@@ -57,7 +57,7 @@ pub(crate) struct LiveSubscription {
     /// The label, then the topic string.
     pub text: Arc<str>,
     pub selector: Option<Selector>,
-    pub rare: Option<Arc<Rare>>,
+    pub extras: Option<Arc<Extras>>,
     pub shape: Shape,
     pub scheme: Scheme,
     pub scope: Scope,
@@ -124,18 +124,18 @@ impl LiveSubscription {
         }
         let (shape, label) = Shape::of(wanted, [&wanted.name, queue, manager, data])?;
         let end = |tenths: u64| milliseconds(clock).saturating_add(tenths.saturating_mul(100));
-        let rare = (wanted.expiry.is_some() || wanted.owner.is_some()).then(|| Rare {
+        let extras = (wanted.expiry.is_some() || wanted.owner.is_some()).then(|| Extras {
             lifetime: wanted.expiry,
             expires_at: wanted.expiry.map(end),
             owner: wanted.owner,
-            ..Rare::default()
+            ..Extras::default()
         });
         Ok(LiveSubscription {
             id: 0,
             user_data: wanted.user_data.unwrap_or(0),
             text: (label + topic).into(),
             selector,
-            rare: rare.map(Arc::new),
+            extras: extras.map(Arc::new),
             shape,
             scheme: wanted.scheme.unwrap_or_default(),
             scope: wanted.scope.unwrap_or_default(),
@@ -168,38 +168,38 @@ impl LiveSubscription {
         self.selector.as_ref().is_some_and(|selector| selector.dialect() == Dialect::Esql)
     }
 
-    pub fn rare_mut(&mut self) -> &mut Rare {
-        Arc::make_mut(self.rare.get_or_insert_default())
+    pub fn extras_mut(&mut self) -> &mut Extras {
+        Arc::make_mut(self.extras.get_or_insert_default())
     }
 
     pub fn blocks(&self) -> Option<&Blocks> {
-        self.rare.as_ref()?.blocks.as_deref()
+        self.extras.as_ref()?.blocks.as_deref()
     }
 
     pub fn expires_at(&self) -> Option<u64> {
-        self.rare.as_ref()?.expires_at
+        self.extras.as_ref()?.expires_at
     }
 
     pub fn lifetime(&self) -> Option<u64> {
-        self.rare.as_ref()?.lifetime
+        self.extras.as_ref()?.lifetime
     }
 
     pub fn registration(&self) -> Option<&Registration> {
-        self.rare.as_ref()?.registration.as_ref()
+        self.extras.as_ref()?.registration.as_ref()
     }
 
     /// Marks it as made by a `psc` command.
     pub fn register(&mut self, registration: Registration, options: &Options) {
         if options.isolates_registrations {
             let owner = registration.answerable_user().unwrap_or(self.label().queue());
-            self.rare_mut().owner = Some(hash_bytes(owner.as_bytes()));
+            self.extras_mut().owner = Some(hash_bytes(owner.as_bytes()));
             self.shape.isolate();
         }
-        self.rare_mut().registration = Some(registration);
+        self.extras_mut().registration = Some(registration);
     }
 
     pub fn owner(&self) -> Option<u64> {
-        self.rare.as_ref()?.owner
+        self.extras.as_ref()?.owner
     }
 
     pub fn is_isolated(&self) -> bool {
@@ -236,7 +236,7 @@ impl LiveSubscription {
         };
         plain(self) == plain(other)
             && self.text == other.text
-            && self.rare == other.rare
+            && self.extras == other.extras
             && same_selector
     }
 

@@ -1,7 +1,7 @@
 //! JSON as runs of markup and values.
 
 use super::Reader;
-use crate::layout::{Effect, Grammar, Lesson, Stops};
+use crate::layout::{Effect, Grammar, Learner, Stops};
 use crate::tape::{Span, Stored, ValueKind, Writer};
 use crate::vector::{Block, ByteSet, Padded, Vectors};
 
@@ -29,18 +29,18 @@ impl Grammar for Json {
     const OWN_NAMES: &'static [u8] = b"DataItem";
     const STOPS: Option<ByteSet> = Some(ByteSet::of(b"\"\\"));
 
-    fn outline(&self, lesson: &mut Lesson<'_>) -> Option<()> {
-        let (text, mut at, mut key) = (lesson.text, 0, None);
+    fn outline(&self, learner: &mut Learner<'_>) -> Option<()> {
+        let (text, mut at, mut key) = (learner.text, 0, None);
         while let Some(&byte) = text.get(at) {
             let (value, kind) = match byte {
                 b'{' | b'[' => {
-                    lesson.open(key.take().unwrap_or(at))?;
+                    learner.open(key.take().unwrap_or(at))?;
                     at += 1;
-                    lesson.head(at)?;
+                    learner.head(at)?;
                     continue;
                 }
                 b'}' | b']' | b',' | b':' | ..=b' ' => {
-                    matches!(byte, b'}' | b']').then(|| lesson.close()).unwrap_or(Some(()))?;
+                    matches!(byte, b'}' | b']').then(|| learner.close()).unwrap_or(Some(()))?;
                     at += 1;
                     continue;
                 }
@@ -57,10 +57,10 @@ impl Grammar for Json {
                 key = Some(start);
                 continue;
             }
-            lesson.open(key.take().unwrap_or(start))?;
-            lesson.head(value.start)?;
-            lesson.value(value, kind)?;
-            lesson.close()?;
+            learner.open(key.take().unwrap_or(start))?;
+            learner.head(value.start)?;
+            learner.value(value, kind)?;
+            learner.close()?;
         }
         Some(())
     }

@@ -102,7 +102,7 @@ impl Dtd {
     ) -> Step<Dtd> {
         let text = String::from_utf8_lossy(token).replace("\r\n", "\n").replace('\r', "\n");
         let (dtd, parameters) = Default::default();
-        let mut reader = Reader {
+        let mut reader = DtdReader {
             dtd,
             parameters,
             is_standalone,
@@ -130,7 +130,7 @@ impl Dtd {
     }
 }
 
-struct Reader<'r> {
+struct DtdReader<'r> {
     dtd: Dtd,
     /// Parameter entities. `None` for an external one.
     parameters: HashMap<String, Option<Rc<str>>>,
@@ -144,7 +144,7 @@ struct Reader<'r> {
     limits: &'r Limits,
 }
 
-impl Reader<'_> {
+impl DtdReader<'_> {
     /// Up to a `]`, or the end.
     fn declarations(&mut self, cursor: &mut Cursor<'_>) -> Step {
         while !(cursor.after_gap().0.is_empty() || cursor.0.starts_with(']')) {

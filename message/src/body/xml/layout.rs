@@ -4,7 +4,7 @@ use memchr::memmem;
 
 use super::names::{Scan, is_space, is_xml_char, predefined_reference};
 use super::tag::{next_attribute, tag_end};
-use crate::layout::{Effect, Grammar, Lesson, Stops};
+use crate::layout::{Effect, Grammar, Learner, Stops};
 use crate::tape::{Span, Stored, ValueKind, Writer};
 use crate::vector::{ByteSet, Padded, Vectors};
 
@@ -31,8 +31,8 @@ impl Grammar for Xml {
         memchr::memchr_iter(0xEF, text).all(|at| !matches!(text[at + 1..], [0xBF, 0xBE | 0xBF, ..]))
     }
 
-    fn outline(&self, lesson: &mut Lesson<'_>) -> Option<()> {
-        let (text, mut at, mut has_root) = (lesson.text, 0, false);
+    fn outline(&self, learner: &mut Learner<'_>) -> Option<()> {
+        let (text, mut at, mut has_root) = (learner.text, 0, false);
         // Whether the innermost element has had no child element yet.
         let mut is_childless = true;
         loop {
@@ -40,24 +40,24 @@ impl Grammar for Xml {
             at = match text[at..] {
                 [] => return Some(()),
                 [b'<', b'/', ..] if !is_childless => {
-                    lesson.close()?;
+                    learner.close()?;
                     at + memchr::memchr(b'>', &text[at..])? + 1
                 }
                 [b'<', b'!', b'-', b'-', ..] => {
                     let end = at + 4 + memmem::find(&text[at + 4..], b"--")?;
                     let kind = if is_childless { COMMENT_BEFORE_CHILDREN } else { COMMENT };
-                    lesson.ignored(at + 4..end, kind)?;
+                    learner.ignored(at + 4..end, kind)?;
                     end + 3
                 }
                 [b'<', b'?', b'x', b'm', b'l', space, ..] if is_space(space) && !has_root => {
                     let end = memmem::find(text, b"?>")?;
-                    lesson.open(at)?;
-                    memchr::memchr_iter(b'=', &text[..end]).try_for_each(|_| lesson.node())?;
-                    lesson.close()?;
+                    learner.open(at)?;
+                    memchr::memchr_iter(b'=', &text[..end]).try_for_each(|_| learner.node())?;
+                    learner.close()?;
                     end + 2
                 }
                 [b'<', first, ..] if !matches!(first, b'/' | b'!' | b'?') => {
-                    let (end, is_whole) = outline_element(lesson, at)?;
+                    let (end, is_whole) = outline_element(learner, at)?;
                     (has_root, is_childless) = (true, !is_whole);
                     end
                 }
@@ -94,16 +94,16 @@ impl Grammar for Xml {
 
 /// Outlines a start tag, and the rest too of an element without child elements. Returns where that
 /// ends, and whether it was the whole element.
-fn outline_element(lesson: &mut Lesson<'_>, start: usize) -> Option<(usize, bool)> {
-    let text = lesson.text;
+fn outline_element(learner: &mut Learner<'_>, start: usize) -> Option<(usize, bool)> {
+    let text = learner.text;
     let content = tag_end(text, start)? + 1;
     let is_empty = text[content - 2] == b'/';
     let tag = str::from_utf8(&text[start..content - 1 - usize::from(is_empty)]).ok()?;
     let mut at = tag.bytes().position(is_space).unwrap_or(tag.len());
     let (mut has_attributes, mut may_be_nil) = (false, false);
-    lesson.open(start)?;
+    learner.open(start)?;
     while let Some(attribute) = next_attribute(tag, &mut at).ok()? {
-        lesson.node()?;
+        learner.node()?;
         let end = start + at - 1;
         match (attribute.name.prefix, attribute.name.local, attribute.value) {
             ([], b"xmlns", _) | (b"xmlns", ..) => attribute.is_plain.then_some(())?,
@@ -114,14 +114,14 @@ fn outline_element(lesson: &mut Lesson<'_>, start: usize) -> Option<(usize, bool
             ([_, ..], b"nil", _) => return None,
             _ => {
                 let kind = if attribute.single_quoted { SINGLE_QUOTED } else { QUOTED };
-                lesson.value_in_head(end - attribute.value.len()..end, kind)?;
+                learner.value_in_head(end - attribute.value.len()..end, kind)?;
                 has_attributes = true;
             }
         }
     }
-    lesson.head(content)?;
+    learner.head(content)?;
     if is_empty {
-        return lesson.close().map(|()| (content, true));
+        return learner.close().map(|()| (content, true));
     }
     let next_tag = content + memchr::memchr(b'<', &text[content..])?;
     let (value, end_tag, kind) = match &text[next_tag..] {
@@ -134,12 +134,12 @@ fn outline_element(lesson: &mut Lesson<'_>, start: usize) -> Option<(usize, bool
         }
         _ => return Some((content, false)),
     };
-    if !(may_be_nil && lesson.innermost().value_kind == ValueKind::Null) {
-        lesson.value(value, kind)?;
+    if !(may_be_nil && learner.innermost().value_kind == ValueKind::Null) {
+        learner.value(value, kind)?;
     } else if end_tag > content {
         return None;
     }
-    lesson.close()?;
+    learner.close()?;
     Some((end_tag + memchr::memchr(b'>', &text[end_tag..])? + 1, true))
 }
 

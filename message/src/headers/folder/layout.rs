@@ -2,7 +2,7 @@
 
 use super::types::{DATA_TYPES, number_of};
 use super::{is_reserved, unescape};
-use crate::layout::{Effect, Grammar, Lesson, Stops};
+use crate::layout::{Effect, Grammar, Learner, Stops};
 use crate::tape::{Span, Stored, Writer};
 use crate::vector::{Block, Padded, Vectors, find};
 
@@ -18,18 +18,18 @@ impl UserFolder<'_> {
 impl Grammar for UserFolder<'_> {
     const START: u16 = 0;
 
-    fn outline(&self, lesson: &mut Lesson<'_>) -> Option<()> {
-        let (text, mut at) = (lesson.text, lesson.start + Self::START_TAG.len());
+    fn outline(&self, learner: &mut Learner<'_>) -> Option<()> {
+        let (text, mut at) = (learner.text, learner.start + Self::START_TAG.len());
         let next = |byte: u8, from: usize| Some(from + memchr::memchr(byte, &text[from..])?);
-        lesson.open(lesson.start)?;
-        lesson.head(at)?;
+        learner.open(learner.start)?;
+        learner.head(at)?;
         loop {
             let start = next(b'<', at)?;
             if text[start + 1] == b'/' {
-                return lesson.close();
+                return learner.close();
             }
-            lesson.open(start)?;
-            let (name, content) = (lesson.innermost().name.range(), next(b'>', start)? + 1);
+            learner.open(start)?;
+            let (name, content) = (learner.innermost().name.range(), next(b'>', start)? + 1);
             let dt = match &text[name.end..content - 1] {
                 [] => &[][..],
                 [b' ', b'd', b't', b'=', quote, dt @ .., last] if quote == last => dt,
@@ -39,9 +39,9 @@ impl Grammar for UserFolder<'_> {
             let is_property = !text[name.clone()].contains(&b'.') && !is_reserved(&text[name]);
             let is_plain = dt.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'.');
             (is_property && is_plain && text[end + 1] == b'/').then_some(())?;
-            lesson.head(content)?;
-            lesson.value(content..end, number_of(dt) as u8)?;
-            lesson.close()?;
+            learner.head(content)?;
+            learner.value(content..end, number_of(dt) as u8)?;
+            learner.close()?;
             at = next(b'>', end)?;
         }
     }

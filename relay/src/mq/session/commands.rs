@@ -11,11 +11,11 @@ use trommel_message::internal::Escaped;
 use trommel_message::{Mqmd, Reason};
 
 use super::MqSession;
+use crate::control_destinations::{Occasion, check_destination};
 use crate::error::{Error, NOT_AUTHORIZED, Result};
 use crate::mq::input::{Command, Got};
 use crate::mq::outlet::{Done, Parcel};
 use crate::mq::setback::Setback;
-use crate::requests::{Occasion, check_destination};
 
 /// A request gets every reply, and a datagram those that its report options ask for.
 fn wants_reply(md: &Mqmd, completion: Completion) -> bool {

@@ -172,7 +172,7 @@ impl<'n> MqSession<'n> {
             _ => {
                 let setback = Setback::from(cause);
                 return match setback.remedy {
-                    Remedy::Retry => self.suffer(setback),
+                    Remedy::Retry => self.handle_setback(setback),
                     _ => Err(setback.cause),
                 };
             }
@@ -200,14 +200,14 @@ impl<'n> MqSession<'n> {
     /// Commits, unless there has been a setback.
     fn commit_work(&mut self) -> Result {
         if let Some(setback) = self.work.setback.take() {
-            return self.suffer(setback);
+            return self.handle_setback(setback);
         } else if self.work.messages.is_empty() {
             return Ok(());
         }
         if let Err(cause) = self.connection.commit() {
             let Setback { remedy, cause } = cause.into();
             let remedy = if remedy == Remedy::Reconnect { remedy } else { Remedy::Retry };
-            return self.suffer(Setback { remedy, cause });
+            return self.handle_setback(Setback { remedy, cause });
         }
         let (work, metrics) = (std::mem::take(&mut self.work), &self.node.metrics);
         let input = &self.post.input.queue;
@@ -220,7 +220,7 @@ impl<'n> MqSession<'n> {
     }
 
     /// Backs out, and prepares for the return of the messages.
-    fn suffer(&mut self, Setback { remedy, cause }: Setback) -> Result {
+    fn handle_setback(&mut self, Setback { remedy, cause }: Setback) -> Result {
         if remedy == Remedy::Reconnect {
             return Err(cause);
         }
@@ -234,13 +234,13 @@ impl<'n> MqSession<'n> {
         let past = self.history.of(last);
         match remedy {
             Remedy::SetAside => past.verdict = Some(cause),
-            Remedy::Retry | Remedy::Doubt if messages.len() > 1 => {
+            Remedy::Retry | Remedy::RetryInPlace if messages.len() > 1 => {
                 log::warn!("{}: {cause}; taking its messages one by one", self.post.input.queue);
                 if cause.reason().code() == mq::MQRC_SYNCPOINT_LIMIT_REACHED {
                     self.batch = messages.len() / 2;
                 }
             }
-            Remedy::Retry | Remedy::Doubt => {
+            Remedy::Retry | Remedy::RetryInPlace => {
                 past.lone_failures += 1;
                 past.verdict = (past.lone_failures >= TRIES_ALONE).then(|| cause.clone());
                 self.pause_for(&cause, remedy);

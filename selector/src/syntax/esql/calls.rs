@@ -5,7 +5,7 @@ use trommel_message::internal::{Escaped, closest};
 use crate::expr::{Case, Cast, Expr, ExprNode, Span, Special, What};
 use crate::functions::{self, Form, Function, Slot};
 use crate::syntax::advice::instead_of_function;
-use crate::syntax::lexer::Kind;
+use crate::syntax::lexer::TokenKind;
 use crate::syntax::mq_forms::adapt;
 use crate::syntax::parser::{Parse, Parser};
 use crate::value::datetime::DatetimeKind;
@@ -22,7 +22,7 @@ impl Parser<'_> {
         {
             self.at += 2;
         }
-        let (&Kind::Word(word), span) = (self.peek(), self.span()) else { return Ok(None) };
+        let (&TokenKind::Word(word), span) = (self.peek(), self.span()) else { return Ok(None) };
         if UNREPEATABLE.iter().any(|name| self.is_word(name))
             && (word.len() > 4 || self.is_symbol_at(1, "("))
         {
@@ -56,7 +56,8 @@ impl Parser<'_> {
     }
 
     fn bare_function(&self, ahead: usize) -> Option<&'static Function> {
-        let is_candidate = matches!(self.peek_at(ahead), Kind::Word(word) if word.contains('_'));
+        let is_candidate =
+            matches!(self.peek_at(ahead), TokenKind::Word(word) if word.contains('_'));
         is_candidate.then(|| {
             functions::all().find(|function| {
                 matches!(function.form, Form::Bare) && self.is_word_at(ahead, function.name)

@@ -1,7 +1,7 @@
 //! FOR and SELECT.
 
-use crate::expr::{Aggregate, Column, Expr, For, Select, Source, What};
-use crate::syntax::lexer::Kind;
+use crate::expr::{Aggregate, Column, Expr, For, LoopSource, Select, What};
+use crate::syntax::lexer::TokenKind;
 use crate::syntax::parser::{Parse, Parser};
 
 impl Parser<'_> {
@@ -10,8 +10,8 @@ impl Parser<'_> {
         const OPERATORS: [&str; 6] = ["AND", "OR", "IS", "IN", "LIKE", "BETWEEN"];
         self.is_word(word)
             && match self.peek_at(1) {
-                Kind::Symbol(symbol) => symbols.contains(symbol),
-                Kind::End => false,
+                TokenKind::Symbol(symbol) => symbols.contains(symbol),
+                TokenKind::End => false,
                 _ => !OPERATORS.iter().any(|operator| self.is_word_at(1, operator)),
             }
     }
@@ -41,7 +41,7 @@ impl Parser<'_> {
     fn with_sources<T>(
         &mut self,
         needs_list: bool,
-        rest: impl FnOnce(&mut Self, Vec<Source>) -> Parse<T>,
+        rest: impl FnOnce(&mut Self, Vec<LoopSource>) -> Parse<T>,
     ) -> Parse<T> {
         let (outer, depth) = (self.aliases.len(), self.depth);
         let sources = self.comma_separated(|parser| {
@@ -56,10 +56,10 @@ impl Parser<'_> {
         parsed
     }
 
-    fn source(&mut self, needs_list: bool) -> Parse<Source> {
+    fn source(&mut self, needs_list: bool) -> Parse<LoopSource> {
         let start = self.span();
         let list = match self.peek() {
-            Kind::Word(_) if !self.is_symbol_at(1, "{") => {
+            TokenKind::Word(_) if !self.is_symbol_at(1, "{") => {
                 self.reference().map(|expr| self.node(expr, start))?
             }
             _ => self.esql_primary()?,
@@ -75,7 +75,7 @@ impl Parser<'_> {
             _ => "".into(),
         };
         self.declare_alias(&alias, &list);
-        Ok(Source { list, alias })
+        Ok(LoopSource { list, alias })
     }
 
     pub(super) fn column(&mut self) -> Parse<Column> {
@@ -106,12 +106,14 @@ impl Parser<'_> {
         let mut depth = 0_usize;
         loop {
             match self.peek() {
-                Kind::Symbol("(" | "[" | "{") => depth += 1,
-                Kind::Symbol(")" | "]" | "}") if depth > 0 => depth -= 1,
-                Kind::Symbol(")" | "]" | "}") | Kind::End | Kind::Invalid(..) => {
+                TokenKind::Symbol("(" | "[" | "{") => depth += 1,
+                TokenKind::Symbol(")" | "]" | "}") if depth > 0 => depth -= 1,
+                TokenKind::Symbol(")" | "]" | "}") | TokenKind::End | TokenKind::Invalid(..) => {
                     return self.expected("FROM");
                 }
-                Kind::Symbol("." | ":") if matches!(self.peek_at(1), Kind::Word(_)) => self.at += 1,
+                TokenKind::Symbol("." | ":") if matches!(self.peek_at(1), TokenKind::Word(_)) => {
+                    self.at += 1
+                }
                 _ if depth == 0 && self.is_word("FROM") => return self.expect_word("FROM"),
                 _ => {}
             }

@@ -8,7 +8,7 @@ mod paths;
 
 pub(super) use self::paths::Alias;
 pub(crate) use self::paths::{FLOW_TREES, is_reserved_start, names_no_property};
-use super::lexer::Kind;
+use super::lexer::TokenKind;
 use super::mq_forms::adapt;
 use super::parser::{Parse, Parser};
 use crate::eval::like_pattern;
@@ -27,7 +27,7 @@ pub(crate) fn typed_literal(text: &str) -> Option<Value<'static>> {
     let mut parser =
         Parser::new(Some(text).filter(|text| text.len() <= LONGEST)?, Dialect::Esql, &options);
     let literal = parser.keyword_literal().ok()??;
-    (*parser.peek() == Kind::End && matches!(literal, Value::Datetime(_) | Value::Interval(_)))
+    (*parser.peek() == TokenKind::End && matches!(literal, Value::Datetime(_) | Value::Interval(_)))
         .then_some(literal)
 }
 
@@ -38,10 +38,10 @@ impl Parser<'_> {
         for count in 0.. {
             let after_not = usize::from(self.is_word("NOT"));
             let continues = match self.peek_at(after_not) {
-                Kind::Symbol(symbol) => {
+                TokenKind::Symbol(symbol) => {
                     after_not == 0 && matches!(symbol.as_bytes()[0], b'=' | b'<' | b'>')
                 }
-                Kind::Word(_) => ["BETWEEN", "IN", "LIKE", "IS"]
+                TokenKind::Word(_) => ["BETWEEN", "IN", "LIKE", "IS"]
                     .iter()
                     .any(|word| self.is_word_at(after_not, word)),
                 _ => false,
@@ -157,15 +157,17 @@ impl Parser<'_> {
             return Ok(literal);
         }
         let expr = match self.peek() {
-            Kind::Symbol("(") => return self.parenthesised(),
-            Kind::Word(word) if self.is_symbol_at(1, ".") && !word.eq_ignore_ascii_case("SQL") => {
+            TokenKind::Symbol("(") => return self.parenthesised(),
+            TokenKind::Word(word)
+                if self.is_symbol_at(1, ".") && !word.eq_ignore_ascii_case("SQL") =>
+            {
                 self.reference()?
             }
-            Kind::Word(_) => match self.keyword_literal()? {
+            TokenKind::Word(_) => match self.keyword_literal()? {
                 Some(literal) => Expr::Literal(literal),
                 None => self.construct()?.map_or_else(|| self.reference(), Ok)?,
             },
-            Kind::QuotedName(_) => self.reference()?,
+            TokenKind::QuotedName(_) => self.reference()?,
             _ => return self.expected("a name or a value"),
         };
         Ok(self.node(expr, start))
@@ -198,7 +200,8 @@ impl Parser<'_> {
         let (start, is_interval) = (self.span(), self.is_word("INTERVAL"));
         let is_minus = is_interval && self.is_symbol_at(1, "-");
         let string_at = if is_minus || (is_interval && self.is_symbol_at(1, "+")) { 2 } else { 1 };
-        let (&Kind::Word(word), Kind::Text(text)) = (self.peek(), self.peek_at(string_at).clone())
+        let (&TokenKind::Word(word), TokenKind::Text(text)) =
+            (self.peek(), self.peek_at(string_at).clone())
         else {
             return Ok(None);
         };
@@ -232,7 +235,7 @@ impl Parser<'_> {
     }
 
     fn unit(&mut self) -> Option<Unit> {
-        let Kind::Word(word) = self.peek() else { return None };
+        let TokenKind::Word(word) = self.peek() else { return None };
         Unit::named(word).inspect(|_| self.at += 1)
     }
 

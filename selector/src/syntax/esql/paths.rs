@@ -11,7 +11,7 @@ use trommel_message::internal::{Escaped, HEADER_NAMES, did_you_mean, is_body_nam
 use crate::expr::{Expr, ExprNode, Span};
 use crate::jms::JmsName;
 use crate::path::{Index, Name, Path, Space, Start, Step, TYPE_NAMES, TypeName};
-use crate::syntax::lexer::Kind;
+use crate::syntax::lexer::TokenKind;
 use crate::syntax::mq_constants::mq_constant;
 use crate::syntax::parser::{Parse, Parser};
 use crate::value::Value;
@@ -90,8 +90,8 @@ pub(in crate::syntax) struct Alias {
 impl Parser<'_> {
     fn identifier(&mut self) -> Option<Box<str>> {
         let name = match self.peek() {
-            Kind::Word(name) => (*name).into(),
-            Kind::QuotedName(name) => name.as_ref().into(),
+            TokenKind::Word(name) => (*name).into(),
+            TokenKind::QuotedName(name) => name.as_ref().into(),
             _ => return None,
         };
         self.at += 1;
@@ -147,7 +147,8 @@ impl Parser<'_> {
     }
 
     fn dotted_property(&mut self, mut name: String, start: Span) -> Parse<Expr> {
-        while self.is_symbol(".") && matches!(self.peek_at(1), Kind::Word(_) | Kind::QuotedName(_))
+        while self.is_symbol(".")
+            && matches!(self.peek_at(1), TokenKind::Word(_) | TokenKind::QuotedName(_))
         {
             self.at += 1;
             name.extend([".", &self.identifier().unwrap_or_default()]);
@@ -185,11 +186,11 @@ impl Parser<'_> {
         // After a type the name may be left out, and the next word is then an operator.
         let is_apart = field_type.is_some() && self.span().start > self.previous_span().end;
         let ends_step = is_apart
-            && matches!(self.peek(), Kind::Word(word) if is_reserved_start(word) && !word.eq_ignore_ascii_case("Item"));
+            && matches!(self.peek(), TokenKind::Word(word) if is_reserved_start(word) && !word.eq_ignore_ascii_case("Item"));
         let (prefix, mut name) = (self.peek().clone(), if ends_step { None } else { self.name()? });
         let mut space = Space::Unstated;
         if self.eat_symbol(":") {
-            let declared = if let Kind::Word(prefix) = prefix {
+            let declared = if let TokenKind::Word(prefix) = prefix {
                 self.options.namespace_of(prefix)
             } else {
                 None

@@ -9,7 +9,7 @@ use trommel_message::Reason;
 
 use crate::error::{Error, Result};
 use crate::relay::in_runtime;
-use crate::settings::Settings;
+use crate::settings::{BrokerSettings, Settings};
 use crate::{amqp, mq};
 
 /// What dead letters are counted by.
@@ -79,9 +79,12 @@ impl Pass {
     fn run(&mut self, path: &Path) -> Result {
         let config = Config::load(path).map_err(Error::of_engine)?;
         let settings = Settings::required(Settings::of(&config))?;
-        match settings.is_mq() {
-            true => mq::pass_over_dead_letters(&settings, self),
-            false => in_runtime(amqp::pass_over_dead_letters(&settings, &config, self)),
+        match &settings.broker {
+            BrokerSettings::Mq(own) => mq::pass_over_dead_letters(&settings, own, self),
+            BrokerSettings::Amqp(own) => {
+                let broker = amqp::Broker::new(&settings, own)?;
+                in_runtime(amqp::pass_over_dead_letters(&settings, &broker, &config, self))
+            }
         }
     }
 }

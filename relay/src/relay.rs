@@ -12,6 +12,7 @@ use crate::error::{Error, Result};
 use crate::loaded::Loaded;
 use crate::node::Node;
 use crate::reconnect::stay_connected;
+use crate::settings::BrokerSettings;
 use crate::transport::Transport;
 use crate::{amqp, http, mq};
 
@@ -39,9 +40,10 @@ impl Relay {
     }
 
     fn new(node: Node, control: Control) -> Result<Relay> {
-        let broker = match node.settings.is_mq() {
-            true => Broker::Mq(mq::QueueManager::new(&node.settings)?.into()),
-            false => Broker::Amqp(amqp::Broker::new(&node.settings)?.into()),
+        let settings = &node.settings;
+        let broker = match &settings.broker {
+            BrokerSettings::Mq(own) => Broker::Mq(mq::QueueManager::new(settings, own)?.into()),
+            BrokerSettings::Amqp(own) => Broker::Amqp(amqp::Broker::new(settings, own)?.into()),
         };
         Ok(Relay { node: Arc::new(node), broker, control })
     }
@@ -83,7 +85,8 @@ impl Relay {
 #[doc(hidden)]
 pub fn rehearse(config: Config) -> Result<Option<Error>> {
     let node = Node::new(Path::new(""), Loaded::of(config)?, Engine::rehearse)?;
-    let names_library = node.settings.mq.library.is_some();
+    let names_library =
+        matches!(&node.settings.broker, BrokerSettings::Mq(mq) if mq.library.is_some());
     match Relay::new(node, Control::new()) {
         Err(cause) if cause.is_missing_client() && !names_library => Ok(Some(cause)),
         opened => opened.map(|_| None),

@@ -1,7 +1,7 @@
 //! What the loop needs of a broker: receive, put, and commit or back out.
 
 use trommel_engine::{Outcome, PublishOptions, Put, Replay};
-use trommel_message::{Message, Mqmd};
+use trommel_message::{Message, Mqmd, Reason};
 
 use crate::error::{Error, Result};
 use crate::loaded::Target;
@@ -31,11 +31,15 @@ pub(crate) trait Received {
 }
 
 /// One spell of being connected. After an error, only [`back_out`](Session::back_out) is called.
+///
+/// A method that has a body is for the transports that need it.
 pub(crate) trait Session {
     type Received: Received;
 
-    /// Ends when the session fails, even while it is idle or waits.
-    fn failure(&self) -> impl Future<Output = Error> + use<Self>;
+    /// Ends when the session fails, if the broker can say so while it is idle or waits.
+    fn failure(&self) -> impl Future<Output = Error> + use<Self> {
+        std::future::pending()
+    }
 
     /// Returns once it consumes the inputs. The first time, it proves that it can put.
     async fn start(&mut self) -> Result;
@@ -44,7 +48,9 @@ pub(crate) trait Session {
     async fn prove(&mut self, target: &Target) -> Result<Result>;
 
     /// Makes the broker's side agree with a configuration that has changed.
-    async fn follow_configuration(&mut self) -> Result;
+    async fn follow_configuration(&mut self) -> Result {
+        Ok(())
+    }
 
     /// Waits for messages of one input, which begin a unit of work. Dropping the wait loses none.
     /// It returns none when it is time to [`attend`](Session::attend).
@@ -54,7 +60,9 @@ pub(crate) trait Session {
     async fn put(&mut self, original: &Self::Received, md: &Mqmd, put: &Put<'_>) -> Result;
 
     /// Hands a publication to a broker that matches the cluster's proxy subscriptions itself.
-    async fn offer(&mut self, original: &Self::Received, cluster: &str, topic: &str) -> Result;
+    async fn offer(&mut self, _original: &Self::Received, _cluster: &str, _topic: &str) -> Result {
+        Err(Error::new(Reason::UNEXPECTED_ERROR, "a local publication was offered to a cluster"))
+    }
 
     /// Adds a dead letter to the unit of work, in the place of all puts.
     async fn set_aside(&mut self, original: &Self::Received, cause: &Error) -> Result;

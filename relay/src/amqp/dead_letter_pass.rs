@@ -46,6 +46,7 @@ struct Sorter<'s> {
 
 pub(crate) async fn pass_over_dead_letters(
     settings: &Settings,
+    broker: &Broker,
     config: &Config,
     pass: &mut Pass,
 ) -> Result {
@@ -54,7 +55,7 @@ pub(crate) async fn pass_over_dead_letters(
         config.destinations().map(|to| to.queue).chain(settings.control_destinations.clone());
     let exchanges =
         destinations.map(|name| Address::of_destination(&name, Kind::Queue, "").exchange).collect();
-    let (broker, metrics) = (&Broker::new(settings)?, Metrics::new(0));
+    let metrics = Metrics::new(0);
     let link = Rc::new(broker.on_any_node(async || broker.link("dead letters").await).await?);
     let (queue, mut topology) =
         (settings.dead_letter_queue(), Topology::new(broker, settings, link.clone()));
@@ -69,7 +70,7 @@ pub(crate) async fn pass_over_dead_letters(
     let mut sorter = Sorter {
         broker,
         node,
-        sources: InputQueue::all_of(settings, node, &logins),
+        sources: InputQueue::all_of(settings, node, broker),
         logins,
         exchanges,
         outlet,

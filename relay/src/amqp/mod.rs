@@ -12,6 +12,8 @@ mod receiving;
 pub(crate) mod requests;
 mod sending;
 mod session;
+mod settings;
 
 pub(crate) use connection::connect::Broker;
 pub(crate) use dead_letter_pass::pass_over_dead_letters;
+pub(crate) use settings::{AmqpSettings, QueueType};

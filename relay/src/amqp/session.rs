@@ -72,7 +72,7 @@ impl<'n> AmqpSession<'n> {
     }
 
     async fn consume(&mut self, source: Rc<InputQueue>) -> Result {
-        let (prefetch, number) = (self.node.settings.prefetch.get(), self.inputs.len());
+        let (prefetch, number) = (self.broker.settings.prefetch.get(), self.inputs.len());
         let consumer =
             self.watch.consume(&source.input.queue, prefetch, headers::table([])).await?;
         let batches = intake::batches(consumer, source.clone(), prefetch.into());
@@ -84,8 +84,10 @@ impl<'n> AmqpSession<'n> {
     /// Later on, one destination that has gone must not stop the messages of all others. Nor must
     /// the queues of a node that is down.
     async fn provide_destinations(&mut self) -> Result {
-        let (deadline, topology) =
-            (Instant::now() + self.node.settings.queue_wait(), &mut self.publisher.outlet.topology);
+        let (deadline, topology) = (
+            Instant::now() + self.broker.settings.queue_wait(),
+            &mut self.publisher.outlet.topology,
+        );
         for Target { queue, .. } in &self.node.targets() {
             let address = &Address::of_destination(queue, Kind::Queue, "");
             match self.node.has_been_ready() {
@@ -120,11 +122,11 @@ impl<'n> Session for AmqpSession<'n> {
     /// Consuming comes last: a failure after it counts as a delivery of all that was prefetched.
     async fn start(&mut self) -> Result {
         let node = self.node;
-        let sources = InputQueue::all_of(&node.settings, &node.name, &self.broker.logins());
+        let sources = InputQueue::all_of(&node.settings, &node.name, self.broker);
         permission::wait_for(&self.watch.publishing, &node.metrics).await?;
         let topology = &mut self.publisher.outlet.topology;
         for source in &sources {
-            let may_create = node.settings.declare || source.is_remote;
+            let may_create = self.broker.settings.declare || source.is_remote;
             topology.provide_input(&source.input.queue, may_create).await?;
         }
         topology.provide_dead_letter_queue().await?;

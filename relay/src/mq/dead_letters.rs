@@ -10,13 +10,17 @@ use super::QueueManager;
 use super::history::Identity;
 use super::outlet::{NO_DEAD_LETTER_QUEUE, open_for_put};
 use super::setback::{Remedy, Setback};
-use super::settings::APPLICATION;
+use super::settings::{APPLICATION, MqSettings};
 use crate::dead_letters::{Category, Pass};
 use crate::error::{Error, Result};
 use crate::settings::Settings;
 
-pub(crate) fn pass_over_dead_letters(settings: &Settings, pass: &mut Pass) -> Result {
-    let connection = QueueManager::new(settings)?.connect()?;
+pub(crate) fn pass_over_dead_letters(
+    settings: &Settings,
+    own: &MqSettings,
+    pass: &mut Pass,
+) -> Result {
+    let connection = QueueManager::new(settings, own)?.connect()?;
     let manager = connection.attributes().map_err(Error::of_mq)?;
     let name = settings.named_dead_letter_queue.as_ref().unwrap_or(&manager.dead_letter_queue);
     if name.is_empty() {
@@ -45,7 +49,7 @@ pub(crate) fn pass_over_dead_letters(settings: &Settings, pass: &mut Pass) -> Re
         if present.contains(&Identity::of(&md, &buffer))
             && pass.wants(&category_of(&mut md, &buffer, settings, &manager.name))
         {
-            match put_back(&connection, &mut queue, settings) {
+            match put_back(&connection, &mut queue, own) {
                 Ok(true) => pass.note(&Ok(())),
                 Ok(false) => {}
                 Err(Setback { remedy: Remedy::Reconnect, cause }) => return Err(cause),
@@ -76,7 +80,7 @@ fn category_of(md: &mut Mqmd, buffer: &[u8], settings: &Settings, own_manager: &
 fn put_back(
     connection: &Connection,
     queue: &mut Queue,
-    settings: &Settings,
+    settings: &MqSettings,
 ) -> Result<bool, Setback> {
     let Some((mut md, whole)) = queue.get_browsed()? else { return Ok(false) };
     let Some((letter, buffer)) = DeadLetter::strip(&mut md, &whole, APPLICATION) else {
@@ -85,7 +89,7 @@ fn put_back(
     let (name, manager) = letter.destination();
     // A local name may be a cluster's, which the queue manager's own name would not reach.
     let own = queue.resolved().1;
-    let options = settings.mq.context.put_options(mq::MQPMO_SET_ALL_CONTEXT, true);
+    let options = settings.context.put_options(mq::MQPMO_SET_ALL_CONTEXT, true);
     let target =
         open_for_put(connection, name, if manager == own { "" } else { manager }, options)?;
     target.put(&md, buffer, options, Some(queue))?;

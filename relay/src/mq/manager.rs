@@ -25,22 +25,23 @@ use crate::transport::{Session, Transport};
 pub(crate) struct QueueManager {
     library: Library,
     options: ConnectOptions,
+    settings: MqSettings,
 }
 
 impl QueueManager {
-    pub fn new(settings: &Settings) -> Result<QueueManager> {
-        let mut options = settings.mq.connect_options();
-        options.password = settings.password()?.unwrap_or_default();
-        let MqSettings { key_password_env: variable, key_password_file: file, .. } = &settings.mq;
+    pub fn new(common: &Settings, settings: &MqSettings) -> Result<QueueManager> {
+        let mut options = settings.connect_options();
+        options.password = common.password()?.unwrap_or_default();
+        let MqSettings { key_password_env: variable, key_password_file: file, .. } = settings;
         options.key_repository_password =
             secret("key_password", variable.as_deref(), file.as_deref())?.unwrap_or_default();
         options.check().map_err(|cause| Error::setting(format_args!("[relay.mq]: {cause}")))?;
-        let wanted = settings.mq.library.as_deref();
+        let wanted = settings.library.as_deref();
         let library = Library::load(wanted).map_err(Error::of_mq)?;
         if wanted.is_some_and(|path| path != library.path()) {
             log::warn!("`library` cannot be loaded; using {}", library.path().display());
         }
-        Ok(QueueManager { library, options })
+        Ok(QueueManager { library, options, settings: settings.clone() })
     }
 
     pub fn address(&self) -> String {
@@ -69,7 +70,12 @@ impl QueueManager {
         let inputs: Vec<_> = node.settings.input.iter().cloned().chain(commands).collect();
         let count = inputs.len();
         for (number, input) in inputs.into_iter().enumerate() {
-            let post = Post { number, input, has_control: has_control.clone() };
+            let post = Post {
+                number,
+                input,
+                settings: self.settings.clone(),
+                has_control: has_control.clone(),
+            };
             let (manager, node, runtime) = (self.clone(), node.clone(), Handle::current());
             let (sender, stopper) = (sender.clone(), StopOnDrop(control.clone()));
             let relay = move || {

@@ -72,6 +72,7 @@ struct Target {
 
 pub(super) struct Outlet<'n> {
     settings: &'n Settings,
+    context: Context,
     /// The number of the input that it serves.
     input: usize,
     connection: Connection,
@@ -82,9 +83,14 @@ pub(super) struct Outlet<'n> {
 }
 
 impl<'n> Outlet<'n> {
-    pub fn new(settings: &'n Settings, input: usize, connection: Connection) -> Outlet<'n> {
+    pub fn new(
+        settings: &'n Settings,
+        context: Context,
+        input: usize,
+        connection: Connection,
+    ) -> Outlet<'n> {
         let (manager, entrances, targets, open_count) = Default::default();
-        Outlet { settings, input, connection, manager, entrances, targets, open_count }
+        Outlet { settings, context, input, connection, manager, entrances, targets, open_count }
     }
 
     pub fn close_all(&mut self) {
@@ -99,7 +105,7 @@ impl<'n> Outlet<'n> {
         input: Option<&Queue>,
         is_of_last_get: bool,
     ) -> Done {
-        let options = self.settings.mq.context.put_options(parcel.options, is_of_last_get);
+        let options = self.context.put_options(parcel.options, is_of_last_get);
         let open_options = Context::open_options(options);
         let put = |queue: &Queue| queue.put(&parcel.md, &parcel.buffer, options, input);
         let is_it = |it: &&Target| it.manager == parcel.manager && it.options == open_options;
@@ -136,7 +142,7 @@ impl<'n> Outlet<'n> {
 
     /// Opens a queue as a put with these options would.
     pub fn prove(&self, queue: &str, manager: &str, options: i32) -> Result<Queue, Setback> {
-        self.open(queue, manager, self.settings.mq.context.put_options(options, true))
+        self.open(queue, manager, self.context.put_options(options, true))
     }
 
     pub fn dead_letter_queue(&self) -> &str {

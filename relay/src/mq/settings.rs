@@ -5,7 +5,10 @@ use std::path::PathBuf;
 
 use libmqm_sys as mq;
 use serde::Deserialize;
+use trommel_message::internal::{Escaped, check_mq_name};
 use trommel_mqi::ConnectOptions;
+
+use crate::settings::{Input, Settings};
 
 /// What the queue manager shows for the relay's connections, and its dead letters say.
 pub(super) const APPLICATION: &str = "trommel relay";
@@ -101,6 +104,46 @@ impl Default for MqSettings {
 }
 
 impl MqSettings {
+    /// A library's bare name is the loader's to find, and so is not among them.
+    pub fn files(&mut self) -> Vec<&mut PathBuf> {
+        let library = self.library.as_mut().filter(|path| path.components().count() > 1);
+        [self.key_repository.as_mut(), self.key_password_file.as_mut(), library]
+            .into_iter()
+            .flatten()
+            .collect()
+    }
+
+    pub fn check(&self, common: &Settings) -> Result<(), String> {
+        if common.has_password() && self.user.is_empty() {
+            return Err("a password needs a `user` in [relay.mq]".into());
+        }
+        let is_adrift = |input: &Input| {
+            input.subscribe.is_none()
+                && (input.subscription.is_some() || input.new_publications_only)
+        };
+        if common.input.iter().any(is_adrift) {
+            return Err("`subscription` and `new_publications_only` need `subscribe`".into());
+        }
+        for input in common.input.iter().filter(|input| input.streamed_from.is_some()) {
+            if common.is_own_queue(input.source()) || input.subscribe.is_some() {
+                return Err(
+                    "`streamed_from` names an application's queue, which the relay leaves \
+                    alone; such an input cannot `subscribe`"
+                        .into(),
+                );
+            }
+        }
+        // A group of queue managers in a CCDT has a `*` before its name.
+        let manager = Some(self.queue_manager.trim_start_matches('*')).filter(|it| !it.is_empty());
+        let inputs = common.input.iter().flat_map(|input| [input.queue.as_str(), input.source()]);
+        let others =
+            [common.named_dead_letter_queue.as_deref(), common.control_queue.as_deref(), manager];
+        for name in inputs.chain(others.into_iter().flatten()) {
+            check_mq_name(name).map_err(|cause| format!("`{}` {cause}", Escaped(name)))?;
+        }
+        self.connect_options().check().map_err(|cause| cause.to_string())
+    }
+
     /// Without the passwords, which only a relay that runs can know.
     pub fn connect_options(&self) -> ConnectOptions {
         let mut options = ConnectOptions::default();

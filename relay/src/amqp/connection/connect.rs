@@ -25,6 +25,7 @@ use tokio::net::TcpStream;
 use tokio_rustls::rustls::pki_types::ServerName;
 use trommel_message::internal::Escaped;
 
+use crate::amqp::AmqpSettings;
 use crate::amqp::connection::error::OrBroker;
 use crate::amqp::connection::frames::GuardedSocket;
 use crate::amqp::connection::tls::tls;
@@ -64,7 +65,7 @@ pub(crate) struct Broker {
     uris: Vec<AMQPUri>,
     /// How many nodes have been tried. The latest is the one in use.
     attempts: AtomicUsize,
-    settings: Settings,
+    pub settings: AmqpSettings,
     /// Queues that somebody else declared. If one goes, it is meant to.
     foreign_queues: Mutex<HashSet<String>>,
 }
@@ -80,7 +81,7 @@ impl Transport for Broker {
 }
 
 impl Broker {
-    pub fn new(settings: &Settings) -> Result<Broker> {
+    pub fn new(common: &Settings, settings: &AmqpSettings) -> Result<Broker> {
         let parse = |url: &String| {
             // The parser's own text might quote the password.
             let mut uri: AMQPUri = url.parse().map_err(|_| {
@@ -88,12 +89,12 @@ impl Broker {
                     "[relay] `url` is not of the form amqp://user:password@host:port/vhost",
                 )
             })?;
-            if let Some(password) = settings.password()? {
+            if let Some(password) = common.password()? {
                 uri.authority.userinfo.password = password;
             }
             tls(&uri, settings).map(|_| uri)
         };
-        let uris = settings.urls().iter().map(parse).collect::<Result<Vec<_>>>()?;
+        let uris = settings.urls.iter().map(parse).collect::<Result<Vec<_>>>()?;
         if uris.iter().any(|uri| uri.vhost != uris[0].vhost) {
             return Err(Error::setting("[relay] `url`: all must name the same virtual host"));
         }

@@ -10,15 +10,15 @@ use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio_rustls::rustls::{ClientConfig, RootCertStore, crypto};
 use trommel_message::internal::Escaped;
 
+use crate::amqp::AmqpSettings;
 use crate::error::{Error, Result};
-use crate::settings::Settings;
 
 /// The files are read for each connection, so that renewed certificates are picked up.
-pub(crate) fn tls(uri: &AMQPUri, settings: &Settings) -> Result<Option<TlsConnector>> {
+pub(crate) fn tls(uri: &AMQPUri, settings: &AmqpSettings) -> Result<Option<TlsConnector>> {
     if uri.scheme == AMQPScheme::AMQP {
         return Ok(None);
     }
-    let Settings { ca_file, certificate_file, key_file, .. } = settings;
+    let AmqpSettings { ca_file, certificate_file, key_file, .. } = settings;
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(match ca_file {
         Some(path) => certificates(path)?,

@@ -17,11 +17,12 @@ use super::error::{
     ACCESS_REFUSED, NOT_FOUND, OrBroker, PRECONDITION_FAILED, REPLY_SUCCESS, RESOURCE_LOCKED,
     is_node_away, reply_code,
 };
+use crate::amqp::QueueType;
 use crate::amqp::headers::{STREAM_OFFSET, table, text_value};
 use crate::amqp::sending::address::{Address, Kind};
 use crate::backoff::Backoff;
 use crate::error::{Error, Result};
-use crate::settings::{QueueType, Settings};
+use crate::settings::Settings;
 
 const SINGLE_ACTIVE: &str = "x-single-active-consumer";
 const QUEUE_TYPE: &str = "x-queue-type";
@@ -78,7 +79,7 @@ impl<'n> Topology<'n> {
             let should_wait = match patience {
                 Patience::For(limit) => start.elapsed() < limit,
                 Patience::Needed => {
-                    is_node_away(&cause) || start.elapsed() < self.settings.queue_wait()
+                    is_node_away(&cause) || start.elapsed() < self.broker.settings.queue_wait()
                 }
             };
             if reply_code(&cause) != Some(NOT_FOUND) || !should_wait {
@@ -114,13 +115,13 @@ impl<'n> Topology<'n> {
 
     /// The type is always sent, or the virtual host's default would decide.
     fn usual_arguments(&self) -> FieldTable {
-        let is_quorum = self.settings.queue_type == QueueType::Quorum;
+        let is_quorum = self.broker.settings.queue_type == QueueType::Quorum;
         table([(QUEUE_TYPE, text_value(if is_quorum { "quorum" } else { "classic" }))])
     }
 
     fn unavailable(&self, cause: lapin::Error) -> Error {
         let cause = Error::of_broker(cause);
-        match cause.is_passing() || self.settings.declare {
+        match cause.is_passing() || self.broker.settings.declare {
             true => cause,
             false => cause.about("a queue is missing or closed to the relay, and `declare` is off"),
         }
@@ -129,7 +130,7 @@ impl<'n> Topology<'n> {
     pub async fn provide_dead_letter_queue(&mut self) -> Result {
         let queue = self.settings.dead_letter_queue();
         self.provide(&Address::direct(Kind::Queue, queue), Duration::ZERO).await?;
-        match self.look_up(queue, Patience::For(self.settings.queue_wait())).await {
+        match self.look_up(queue, Patience::For(self.broker.settings.queue_wait())).await {
             // While its node is away, dead letters wait and all else goes on.
             Err(cause) if !is_refusal(&cause) && !is_node_away(&cause) => {
                 Err(self.unavailable(cause))
@@ -184,7 +185,7 @@ impl<'n> Topology<'n> {
     /// A queue to consume. One that is there is taken as it is, unless it would break the order.
     pub async fn provide_input(&mut self, queue: &str, may_create: bool) -> Result {
         if may_create {
-            self.declare_input(queue, self.settings.queue_type == QueueType::Quorum).await?;
+            self.declare_input(queue, self.broker.settings.queue_type == QueueType::Quorum).await?;
         }
         self.check_consumable(queue, Patience::Needed).await?;
         // Declaring is the only way to learn a queue's arguments.
@@ -274,7 +275,7 @@ impl<'n> Topology<'n> {
 
     pub fn may_declare(&self, address: &Address) -> bool {
         address.kind == Kind::Queue
-            && self.settings.declare
+            && self.broker.settings.declare
             && !self.broker.is_foreign(&address.key)
     }
 
@@ -290,7 +291,7 @@ impl<'n> Topology<'n> {
             return Ok(());
         }
         let mut arguments = self.usual_arguments();
-        if self.settings.queue_type == QueueType::Quorum
+        if self.broker.settings.queue_type == QueueType::Quorum
             && queue == self.settings.dead_letter_queue()
         {
             // Looking at a letter counts as a delivery. Before RabbitMQ 4, -1 is not "no limit".

@@ -11,9 +11,9 @@ use trommel_message::internal::model::Form;
 use trommel_message::internal::{Charset, Escaped, decode_hex};
 use trommel_message::{Domain, FieldError, Message, Mqmd, Property, QualityOfService, Reason};
 
-use crate::amqp::cluster;
 use crate::amqp::headers::{self, as_integer, as_text};
 use crate::amqp::receiving::claims;
+use crate::amqp::{Broker, cluster};
 use crate::error::{Error, Result};
 use crate::settings::{Input, Settings};
 use crate::transport::Received;
@@ -30,6 +30,7 @@ pub(crate) struct InputQueue {
     /// Whether it is the node's inbound queue, where other nodes' publications arrive.
     pub is_remote: bool,
     pub backout_threshold: u32,
+    pub prefetch: u16,
     /// Those under which relays publish.
     pub logins: Vec<String>,
     /// How many of its messages dead letters hold back.
@@ -118,7 +119,7 @@ impl Received for Rc<Original> {
 
 impl InputQueue {
     /// `node` is empty for a relay that is in no cluster.
-    pub fn all_of(settings: &Settings, node: &str, logins: &[String]) -> Vec<Rc<InputQueue>> {
+    pub fn all_of(settings: &Settings, node: &str, broker: &Broker) -> Vec<Rc<InputQueue>> {
         let inbound = (!node.is_empty()).then(|| Input {
             queue: cluster::inbound_queue(node),
             accepts_copies: true,
@@ -128,8 +129,9 @@ impl InputQueue {
         let source = |(input, is_remote)| InputQueue {
             input,
             is_remote,
-            backout_threshold: settings.backout_threshold,
-            logins: logins.into(),
+            backout_threshold: broker.settings.backout_threshold,
+            prefetch: broker.settings.prefetch.get(),
+            logins: broker.logins(),
             held: Cell::new(0),
         };
         local.chain(inbound.map(|input| (input, true))).map(source).map(Rc::new).collect()

@@ -180,10 +180,10 @@ impl<'n> DeadLetters<'n> {
     }
 
     fn may_hold(&self, letter: &Letter) -> bool {
-        let (original, prefetch) = (letter.original(), self.node.settings.prefetch.get());
+        let original = letter.original();
         !original.has_been_counted()
             && !letter.is_part()
-            && 2 * original.source.held.get() < prefetch.into()
+            && 2 * original.source.held.get() < original.source.prefetch.into()
     }
 
     fn keep_oversized(&mut self, letter: Letter, cause: &Error) {

@@ -9,17 +9,20 @@ mod starting;
 
 use std::cell::RefMut;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use libmqm_sys as mq;
 use prometheus_client::metrics::counter::Counter;
+use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until};
 use trommel_engine::{Outcome, Put, Replay};
 use trommel_message::internal::Storage;
 use trommel_message::{Mqmd, Reason};
 use trommel_mqi::{BackoutPolicy, Connection, Queue};
 
+use super::MqSettings;
 use super::history::{History, Identity};
 use super::input::Got;
 use super::outlet::Outlet;
@@ -43,6 +46,7 @@ pub(super) struct Post {
     /// The control queue comes after the inputs.
     pub number: usize,
     pub input: Input,
+    pub settings: MqSettings,
     /// Whether this relay has the control queue open, or needs none. One that another has taken it
     /// from does not know the registrations, and must open no input.
     pub has_control: Arc<AtomicBool>,
@@ -85,7 +89,7 @@ pub(super) struct MqSession<'n> {
     backoff: Backoff,
     resumes_at: Option<Instant>,
     trouble: Option<Trouble<'n>>,
-    reloads: tokio::sync::watch::Receiver<()>,
+    reloads: watch::Receiver<()>,
 }
 
 impl<'n> MqSession<'n> {
@@ -98,7 +102,12 @@ impl<'n> MqSession<'n> {
         MqSession {
             node,
             post,
-            outlet: Outlet::new(&node.settings, post.number, connection.clone()),
+            outlet: Outlet::new(
+                &node.settings,
+                post.settings.context,
+                post.number,
+                connection.clone(),
+            ),
             connection,
             queue: None,
             is_standing_by: false,
@@ -107,7 +116,7 @@ impl<'n> MqSession<'n> {
             work: Work::default(),
             command: None,
             storage: Storage::default(),
-            batch: node.settings.mq.batch.get().into(),
+            batch: post.settings.batch.get().into(),
             backoff: Backoff::default(),
             resumes_at: None,
             trouble: None,
@@ -272,11 +281,6 @@ const POISON: Reason = Reason::BACKOUT_THRESHOLD_REACHED;
 impl<'n> Session for MqSession<'n> {
     type Received = Got<'n>;
 
-    /// Only a call can find the connection broken, and an idle session makes one each second.
-    fn failure(&self) -> impl Future<Output = Error> + use<'n> {
-        std::future::pending()
-    }
-
     async fn start(&mut self) -> Result {
         self.survey()?;
         self.open_input()
@@ -286,11 +290,6 @@ impl<'n> Session for MqSession<'n> {
         self.prove_target(target)
     }
 
-    /// Only one input hears of a reload, so all look for one in `attend`.
-    async fn follow_configuration(&mut self) -> Result {
-        Ok(())
-    }
-
     async fn receive(&mut self) -> Result<Vec<Got<'n>>> {
         if let Some(time) = self.resumes_at {
             sleep_until(time).await;
@@ -298,8 +297,7 @@ impl<'n> Session for MqSession<'n> {
         }
         let Some(queue) = &mut self.queue else { return self.open_input().map(|()| Vec::new()) };
         let is_idle = self.work.messages.is_empty();
-        let options =
-            if self.node.settings.mq.complete_messages { mq::MQGMO_COMPLETE_MSG } else { 0 };
+        let options = if self.post.settings.complete_messages { mq::MQGMO_COMPLETE_MSG } else { 0 };
         let next = match &self.work.unjoined {
             Some((segment, _)) => queue.get_segment_beside(segment),
             None => queue.get(if is_idle { LONGEST_WAIT } else { Duration::ZERO }, options),
@@ -321,10 +319,6 @@ impl<'n> Session for MqSession<'n> {
             self.work.setback = self.put_copy(original, put).err();
         }
         Ok(())
-    }
-
-    async fn offer(&mut self, _: &Got<'n>, _: &str, _: &str) -> Result {
-        Err(Error::new(Reason::UNEXPECTED_ERROR, "a local publication was offered to a cluster"))
     }
 
     async fn set_aside(&mut self, original: &Got<'n>, cause: &Error) -> Result {
@@ -364,7 +358,7 @@ impl<'n> Session for MqSession<'n> {
         self.replay_singly(replay)
     }
 
-    /// A queue that is open cannot be deleted, so a reload lets go of them.
+    /// A queue that is open cannot be deleted, so every input lets go of its own after a reload.
     async fn attend(&mut self) -> Result {
         if self.reloads.borrow_and_update().has_changed() {
             self.outlet.close_all();

@@ -1,22 +1,18 @@
 //! The `trommel` command.
 
-mod actions;
 mod cases;
 mod colour;
 mod commands;
-mod comparison;
 mod configuration;
 mod console;
 mod dumps;
-mod fates;
 mod files;
 mod messages;
 mod options;
 mod outcomes;
-mod report;
+mod report_page;
 mod selector;
 mod subscriptions;
-mod wording;
 
 use std::process::ExitCode;
 

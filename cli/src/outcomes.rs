@@ -6,25 +6,17 @@ use std::path::PathBuf;
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
-use trommel_engine::{Batch, Engine, Fate, Outcome, Put, Replay, Scratch, SubscriptionId};
+use trommel_engine::{Batch, Engine, Fate, Outcome, Scratch};
+use trommel_message::Reason;
 use trommel_message::internal::Escaped;
-use trommel_message::{Message, Reason};
 
-use crate::actions::{self, Answer};
 use crate::console::{Console, Flow};
 use crate::messages::{FileMessage, MessageFiles};
+use trommel_engine::internal::{Answer, Step};
 
 /// Enough messages to keep all threads busy, and few enough for their outcomes to stay in cache.
 pub const BATCH_LENGTH: usize = 1024;
 const BATCH_BYTES: usize = 64 << 20;
-
-/// What an engine made of one entry of a file.
-#[derive(Clone, Copy)]
-pub enum Step<'a> {
-    Decided(&'a Message<'static>, &'a Outcome),
-    Acted(&'a Answer),
-    Unreadable,
-}
 
 /// The files that the user named, and how to read them.
 pub type Input<'i> = (&'i MessageFiles, &'i [PathBuf]);
@@ -75,7 +67,7 @@ impl<'e> Host<'e> {
     /// One step for each entry of a group.
     pub fn take<'a>(&'a mut self, group: &'a [FileMessage]) -> Vec<Step<'a>> {
         if let [FileMessage { action: Some(action), .. }] = group {
-            self.answer = actions::perform(action, self.engine);
+            self.answer = Answer::to(action, self.engine);
             return vec![Step::Acted(&self.answer)];
         }
         let readable =
@@ -130,42 +122,6 @@ pub fn for_each(
             visit(entry, step)
         })
     })
-}
-
-impl<'a> Step<'a> {
-    /// All that a handler would put.
-    pub fn puts(self) -> Vec<Put<'a>> {
-        match self {
-            Step::Decided(message, outcome) => outcome.puts(message).collect(),
-            Step::Acted(answer) => answer.replay.iter().flat_map(Replay::puts).collect(),
-            Step::Unreadable => Vec::new(),
-        }
-    }
-
-    pub fn outcome(self) -> Option<&'a Outcome> {
-        if let Step::Decided(_, outcome) = self { Some(outcome) } else { None }
-    }
-
-    pub fn new_subscription(self) -> Option<SubscriptionId> {
-        if let Step::Acted(answer) = self { answer.subscribed } else { None }
-    }
-
-    /// `None` for an action.
-    pub fn fate(self) -> Option<Fate> {
-        match self {
-            Step::Decided(_, outcome) => Some(outcome.fate()),
-            Step::Acted(_) => None,
-            Step::Unreadable => Some(Fate::Refused),
-        }
-    }
-
-    pub fn reason(self) -> Reason {
-        match self {
-            Step::Decided(_, outcome) => outcome.reason(),
-            Step::Acted(answer) => answer.refusal.as_ref().map_or(Reason::NONE, |it| it.0),
-            Step::Unreadable => Reason::CONTENT_ERROR,
-        }
-    }
 }
 
 /// Reports each cause that failed the message.

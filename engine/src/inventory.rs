@@ -156,8 +156,7 @@ impl Inventory {
     }
 }
 
-#[doc(hidden)]
-pub fn survey<T>(
+pub(crate) fn survey<T>(
     engine: &Engine,
     message: &Message<'_>,
     scratch: &mut Scratch,

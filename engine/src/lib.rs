@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod analysis;
 mod carry;
 mod config;
 mod counters;
@@ -9,6 +10,7 @@ mod engine;
 mod explain;
 mod inventory;
 mod load;
+mod mqsc;
 mod outcome;
 mod replay;
 mod state;
@@ -44,8 +46,9 @@ pub use trommel_topics::{
 pub mod internal {
     pub use trommel_definitions::internal::{error, fault_codes};
 
+    pub use crate::analysis::{Answer, Census, Comparison, Fates, Step};
     pub use crate::config::{Destination, Outline, SelectorSettings, source_fits};
-    pub use crate::inventory::{Inventory, survey};
+    pub use crate::inventory::Inventory;
     pub use crate::outcome::{Serial, passed_on};
     #[cfg(feature = "durable")]
     pub use crate::store::{remove_stored, stored_subscriptions};

@@ -2,12 +2,10 @@
 
 #![no_main]
 
-use trommel_topics::internal::Import;
+use trommel_engine::Config;
 
 libfuzzer_sys::fuzz_target!(|script: &str| {
-    let mut import = Import::default();
-    match import.run(script, &Default::default()) {
-        Ok(()) => drop(import.result()),
-        Err(error) => assert!(error.line().is_some(), "{error}"),
+    if let Err(error) = Config::new().import_mqsc(script) {
+        assert!(error.line().is_some(), "{error}");
     }
 });

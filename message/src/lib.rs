@@ -51,9 +51,9 @@ pub mod internal {
     pub use crate::properties::canonical_name;
     pub use crate::tape::{Children, FieldType, NO_OFFSET, Node, Scalar, Shrink, Stored, TextType};
     pub use crate::text::{
-        Escaped, FloatText, Quoted, Span, StableHasher, Texts, check_mq_name, closest, decode_hex,
-        did_you_mean, encode_hex, hash_bytes, hash_value, is_one_slip_from, line_and_column,
-        same_bytes, short_decimal, short_number, trim_blanks_end,
+        Escaped, FloatText, Quoted, Span, StableHasher, Texts, check_mq_name, closest, counted,
+        decode_hex, did_you_mean, encode_hex, hash_bytes, hash_value, is_one_slip_from,
+        line_and_column, same_bytes, short_decimal, short_number, trim_blanks_end,
     };
     pub use crate::view::{Part, Storage, View, root_names};
 

@@ -2,7 +2,6 @@
 
 mod explain;
 mod matching;
-mod mqsc;
 mod objects;
 mod options;
 mod outcome;
@@ -44,7 +43,6 @@ pub use trommel_selector::{
 #[doc(hidden)]
 pub mod internal {
     pub use crate::matching::publish::PublishWork;
-    pub use crate::mqsc::{Import, Imported};
     pub use crate::proxies::demand::unexpired_proxies;
     pub use crate::psc::{Conditions, command_under};
     pub use crate::retained::replay::{

@@ -13,7 +13,6 @@ use trommel_selector::internal::Session;
 
 use crate::matching::publish::PublishWork;
 use crate::objects::inherited::ObjectTree;
-use crate::proxies::hosts::check_route_kept;
 use crate::state::change::{Change, Writer};
 use crate::state::snapshot::Snapshot;
 use crate::{Error, Explanation, Options, Publication, PublishOptions, TopicObject, Warning};
@@ -104,7 +103,7 @@ impl Topics {
                     return Err(about(error(Reason::TOPIC_NOT_ALTERABLE, text)));
                 }
                 if let Some(old) = all.get(&object.name) {
-                    check_route_kept(old, &object, &node).map_err(about)?;
+                    old.check_route_kept(&object, &node).map_err(about)?;
                 }
                 all.insert(object.name.clone(), object);
             }

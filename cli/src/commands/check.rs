@@ -14,9 +14,9 @@ use crate::files::shown;
 use crate::messages::MessageFiles;
 use crate::options::Options;
 use crate::outcomes::{Host, for_each_group};
-use crate::report::Census;
 use crate::selector::{SelectorArgument, compile_error_text, compile_with_lists, warnings};
-use crate::wording::counted;
+use trommel_engine::internal::Census;
+use trommel_message::internal::counted;
 
 /// Find the errors and the likely mistakes in a selector or a configuration
 ///
@@ -126,7 +126,7 @@ impl Check {
         for_each_group(1, (&self.messages, &self.sample), console, |group| {
             for (entry, step) in group.iter().zip(host.take(group)) {
                 if entry.action.is_some() || entry.readable(console).is_some() {
-                    census.add(entry, step);
+                    census.add(entry.id(), step);
                 }
             }
             Ok(())

@@ -9,7 +9,7 @@ use trommel_relay::Reason;
 use trommel_relay::internal::{Category, Choice, list_dead_letters, replay_dead_letters};
 
 use crate::console::{Console, Flow};
-use crate::wording::counted;
+use trommel_message::internal::counted;
 
 /// Count a relay's dead letters, or put them back
 ///

@@ -3,9 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use trommel_engine::internal::SelectorSettings;
+use trommel_engine::internal::{Comparison, SelectorSettings};
 
-use crate::comparison::{Difference, Edits, Summary};
 use crate::configuration::{self, DryRun, State};
 use crate::console::{Console, Flow, Status};
 use crate::messages::MessageFiles;
@@ -49,7 +48,7 @@ impl Diff {
         let (new, new_settings) = self.load(&self.new, false, console)?;
         let engines = [&old.engine, &new.engine];
         let [mut before, mut after] = engines.map(Host::new);
-        let mut summary = Summary::new(Edits::between(engines, old_settings != new_settings));
+        let mut comparison = Comparison::new(engines, old_settings != new_settings);
         let mut count = 0u64;
         for_each_group(self.threads.count, (&self.messages, &self.files), console, |group| {
             let steps = before.take(group).into_iter().zip(after.take(group));
@@ -58,9 +57,9 @@ impl Diff {
                     return Ok(());
                 }
                 count += 1;
-                let difference = Difference::between([before, after]);
-                summary.add(entry, [before, after], difference.as_ref());
-                let Some(difference) = difference else { return Ok(()) };
+                let Some(difference) = comparison.add(entry.id(), [before, after]) else {
+                    return Ok(());
+                };
                 console.set_status(Status::Failed);
                 if self.json { console.print_json(&entry.with_id(difference)) } else { Ok(()) }
             })
@@ -69,7 +68,17 @@ impl Diff {
         if count == 0 {
             return Err(console.refuse("there is no message to compare"));
         }
-        summary.print(self.json, console)
+        if !self.json && !comparison.proves_nothing() {
+            return console.print(comparison.to_string().trim_end());
+        }
+        comparison.notes().iter().for_each(|note| console.diagnose(note));
+        match comparison.proves_nothing() {
+            true => Err(console.refuse(
+                "no message reaches any changed definition, so this traffic proves nothing; if it was \
+                 recorded on another queue, give --queue OLD=NEW",
+            )),
+            false => Ok(()),
+        }
     }
 
     fn load(

@@ -7,12 +7,11 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use serde::Serialize;
 use serde_json::Value;
-use trommel_engine::internal::Inventory;
+use trommel_engine::internal::{Answer, Inventory};
 use trommel_engine::routing::QueueName;
 use trommel_engine::{Engine, Focus, Reason};
 use trommel_message::internal::{Quoted, did_you_mean};
 
-use crate::actions;
 use crate::configuration::{self, State};
 use crate::console::{Console, Flow, Status};
 use crate::messages::{FileMessage, MessageFiles};
@@ -105,7 +104,7 @@ impl Explain {
         let act = |entry: &FileMessage, action: &Value| {
             names_are_checked.set(false);
             // Nothing is retained here, and a request changes nothing for later messages.
-            let answer = action.get("request").is_none().then(|| actions::perform(action, engine));
+            let answer = action.get("request").is_none().then(|| Answer::to(action, engine));
             if let Some((reason, text)) = answer.and_then(|it| it.refusal) {
                 entry.report(reason, text, console);
             }

@@ -11,7 +11,8 @@ use crate::files::{has_extension, shown};
 use crate::messages::MessageFiles;
 use crate::options::{Options, Threads};
 use crate::outcomes;
-use crate::report::{Census, html, text};
+use crate::report_page::page;
+use trommel_engine::internal::Census;
 
 /// Show what each subscription, filter, route, binding and rule does with some traffic
 ///
@@ -77,18 +78,18 @@ impl Report {
         let mut census = Census::new(&dry_run.engine);
         let input = (&self.messages, &self.files[..]);
         outcomes::for_each(&dry_run.engine, self.threads.count, input, console, |entry, step| {
-            census.add(entry, step);
+            census.add(entry.id(), step);
             Ok(())
         })?;
         let findings = console.while_busy("looking for reasons", || census.findings(self.all));
         if let Some(path) = &self.html {
-            let page = html::page(&findings, &shown(&self.config), self.content);
+            let page = page(&findings.page_data(&shown(&self.config), self.content));
             std::fs::write(path, page).map_err(|cause| unwritable(path, cause))?;
         }
         if self.json {
             console.print_json(&findings)
         } else {
-            text::print(&findings, self.all, console)
+            console.print(findings.text(self.all).trim_end())
         }
     }
 }

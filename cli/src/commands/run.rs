@@ -9,11 +9,11 @@ use trommel_engine::Put;
 use crate::configuration::{self, State};
 use crate::console::{Console, Flow};
 use crate::dumps::Dumps;
-use crate::fates::Fates;
 use crate::messages::{FileMessage, MessageFiles};
 use crate::options::{Options, Threads};
 use crate::outcomes;
-use crate::wording::counted;
+use trommel_engine::internal::Fates;
+use trommel_message::internal::counted;
 
 const MOST_DISCARDERS_SHOWN: usize = 20;
 

@@ -8,7 +8,7 @@ use trommel_engine::internal::{remove_stored, stored_subscriptions};
 
 use crate::configuration::refuse;
 use crate::console::{Console, Flow};
-use crate::wording::counted;
+use trommel_message::internal::counted;
 
 /// List or remove the durable subscriptions of a state file
 #[derive(Args)]

@@ -54,26 +54,3 @@ impl FileMessage {
         console.fail(format_args!("{}: {reason}: {cause}", self.label()));
     }
 }
-
-/// A count of messages, with the ids of the first few. It displays as those.
-#[derive(Default, Serialize)]
-pub struct Examples {
-    pub count: u64,
-    examples: Vec<String>,
-}
-
-impl Examples {
-    pub fn add(&mut self, entry: &FileMessage) {
-        self.count += 1;
-        if self.examples.len() < 3 && self.examples.last() != Some(&entry.id) {
-            self.examples.push(entry.id.clone());
-        }
-    }
-}
-
-impl Display for Examples {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let rest = if self.count > self.examples.len() as u64 { ", ..." } else { "" };
-        write!(f, "{}{rest}", Escaped(&self.examples.join(", ")))
-    }
-}

@@ -15,7 +15,7 @@ use trommel_message::internal::{Entry, Escaped, Storage, View, decode_hex, encod
 use trommel_message::{FileError, FileFormat, Message, MessageReader, Mqmd};
 use trommel_selector::Settings;
 
-pub use self::entry::{Examples, FileMessage};
+pub use self::entry::FileMessage;
 pub use self::queues::QueueNames;
 use crate::console::{Console, Flow};
 use crate::files::{self, Listed, has_extension, shown};

@@ -4,12 +4,12 @@ use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
+use crate::mqsc::{Import, Imported};
 use trommel_definitions::internal::{Defined, Place, error};
 use trommel_message::Reason;
 use trommel_message::internal::{Escaped, JsonRecords};
 use trommel_replication::Rule;
 use trommel_replication::internal::read_ini_at;
-use trommel_topics::internal::{Import, Imported};
 
 use super::text::{extension, malformed, place_of_file, read_text, unreadable};
 use crate::{Error, Subscription};

@@ -19,6 +19,7 @@ use std::hash::Hash;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crate::mqsc::Imported;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use trommel_definitions::internal::{
@@ -30,7 +31,6 @@ use trommel_models::{Model, Parser};
 use trommel_replication::Rule;
 use trommel_routing::{AddressPattern, Binding, Exchange, Filter, PriorityConfig, Router};
 use trommel_selector::{Clock, List};
-use trommel_topics::internal::Imported;
 use trommel_topics::{Alias, Options};
 
 pub use self::destinations::Destination;

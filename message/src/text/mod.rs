@@ -1,5 +1,6 @@
 //! Small helpers on text that several crates share.
 
+mod counted;
 mod escape;
 mod hash;
 mod hex;
@@ -8,6 +9,7 @@ mod number;
 mod spelling;
 mod terminated;
 
+pub use counted::counted;
 pub use escape::{Escaped, Quoted};
 pub use hash::{StableHasher, hash_bytes, hash_value};
 pub(crate) use hex::hex_byte;

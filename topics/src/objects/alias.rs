@@ -16,14 +16,20 @@ use crate::subscriptions::definition::setters;
 #[serde(deny_unknown_fields)]
 #[must_use]
 pub struct Alias {
-    pub(crate) queue: String,
-    pub(crate) topic_object: String,
-    pub(crate) put: Option<bool>,
+    #[doc(hidden)]
+    pub queue: String,
+    #[doc(hidden)]
+    pub topic_object: String,
+    #[doc(hidden)]
+    pub put: Option<bool>,
     #[serde(rename = "def_psist")]
-    pub(crate) default_persistence: Option<bool>,
+    #[doc(hidden)]
+    pub default_persistence: Option<bool>,
     #[serde(rename = "def_prty")]
-    pub(crate) default_priority: Option<u8>,
-    pub(crate) cap_expiry: Option<i32>,
+    #[doc(hidden)]
+    pub default_priority: Option<u8>,
+    #[doc(hidden)]
+    pub cap_expiry: Option<i32>,
 }
 
 impl Alias {

@@ -5,7 +5,7 @@ use trommel_definitions::internal::error;
 use trommel_message::{DefaultDomain, Reason};
 
 use crate::Error;
-use crate::matching::pattern::check_length;
+use crate::matching::pattern::{check_length, join};
 use crate::subscriptions::definition::{Scope, setters};
 
 pub(crate) const BASE_TOPIC: &str = "SYSTEM.BASE.TOPIC";
@@ -79,38 +79,63 @@ pub enum WildcardRule {
 #[serde(deny_unknown_fields)]
 #[must_use]
 pub struct TopicObject {
-    pub(crate) name: String,
-    pub(crate) string: String,
+    #[doc(hidden)]
+    pub name: String,
+    #[doc(hidden)]
+    pub string: String,
     #[serde(rename = "pub")]
-    pub(crate) publish: Option<bool>,
+    #[doc(hidden)]
+    pub publish: Option<bool>,
     #[serde(rename = "sub")]
-    pub(crate) subscribe: Option<bool>,
+    #[doc(hidden)]
+    pub subscribe: Option<bool>,
     #[serde(rename = "dur_sub")]
-    pub(crate) durable: Option<bool>,
-    pub(crate) pub_scope: Option<Scope>,
-    pub(crate) sub_scope: Option<Scope>,
+    #[doc(hidden)]
+    pub durable: Option<bool>,
+    #[doc(hidden)]
+    pub pub_scope: Option<Scope>,
+    #[doc(hidden)]
+    pub sub_scope: Option<Scope>,
     #[serde(rename = "pmsg_dlv")]
-    pub(crate) persistent_delivery: Option<DeliveryRule>,
+    #[doc(hidden)]
+    pub persistent_delivery: Option<DeliveryRule>,
     #[serde(rename = "npmsg_dlv")]
-    pub(crate) non_persistent_delivery: Option<DeliveryRule>,
-    pub(crate) use_dlq: Option<bool>,
+    #[doc(hidden)]
+    pub non_persistent_delivery: Option<DeliveryRule>,
+    #[doc(hidden)]
+    pub use_dlq: Option<bool>,
     #[serde(rename = "def_psist")]
-    pub(crate) default_persistence: Option<bool>,
+    #[doc(hidden)]
+    pub default_persistence: Option<bool>,
     #[serde(rename = "def_prty")]
-    pub(crate) default_priority: Option<u8>,
-    pub(crate) cap_expiry: Option<i32>,
+    #[doc(hidden)]
+    pub default_priority: Option<u8>,
+    #[doc(hidden)]
+    pub cap_expiry: Option<i32>,
     pub(crate) default_domain: Option<DefaultDomain>,
-    pub(crate) cluster: Option<String>,
+    #[doc(hidden)]
+    pub cluster: Option<String>,
     #[serde(rename = "cl_route")]
-    pub(crate) cluster_route: Option<ClusterRoute>,
+    #[doc(hidden)]
+    pub cluster_route: Option<ClusterRoute>,
     #[serde(default)]
-    pub(crate) hosts: Vec<String>,
-    pub(crate) stream: Option<bool>,
-    pub(crate) proxy_sub: Option<ProxySub>,
-    pub(crate) wildcard: Option<WildcardRule>,
+    #[doc(hidden)]
+    pub hosts: Vec<String>,
+    #[doc(hidden)]
+    pub stream: Option<bool>,
+    #[doc(hidden)]
+    pub proxy_sub: Option<ProxySub>,
+    #[doc(hidden)]
+    pub wildcard: Option<WildcardRule>,
 }
 
 impl TopicObject {
+    /// The topic string of a subscription that names this object and `rest`.
+    #[doc(hidden)]
+    pub fn string_before(&self, rest: &str) -> String {
+        join(&self.string, rest).into()
+    }
+
     /// An object that inherits everything. The name has 48 characters at most.
     pub fn new(name: impl Into<String>, string: impl Into<String>) -> TopicObject {
         TopicObject { name: name.into(), string: string.into(), ..TopicObject::default() }
@@ -177,7 +202,8 @@ impl TopicObject {
     }
 
     /// No proxy could be sent, and so nothing would arrive from other nodes.
-    pub(crate) fn lacks_hosts(&self) -> bool {
+    #[doc(hidden)]
+    pub fn lacks_hosts(&self) -> bool {
         self.own_cluster().is_some()
             && self.route() == ClusterRoute::TopicHost
             && self.hosts.is_empty()

@@ -12,7 +12,6 @@ use trommel_message::{DefaultDomain, Reason};
 
 use crate::matching::pattern::{Pattern, join, lineage};
 use crate::objects::definition::BASE_TOPIC;
-use crate::objects::supplied::supplied;
 use crate::proxies::hosts::Hosts;
 use crate::{
     ClusterRoute, DeliveryRule, Error, ProxySub, Scope, TopicObject, Warning, WildcardRule,
@@ -245,7 +244,7 @@ impl ObjectTree {
     }
 
     pub fn object(&self, name: &str) -> Result<&TopicObject, Error> {
-        self.objects.get(name).or_else(|| supplied(name)).ok_or_else(|| {
+        self.objects.get(name).or_else(|| TopicObject::supplied(name)).ok_or_else(|| {
             let hint = did_you_mean(name, self.objects.keys());
             let text = format!("there is no topic object {}{hint}", Quoted(name));
             error(Reason::UNKNOWN_OBJECT_NAME, text)

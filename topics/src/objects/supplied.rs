@@ -17,6 +17,9 @@ static SUPPLIED: LazyLock<[TopicObject; 6]> = LazyLock::new(|| {
     .map(|(name, string)| TopicObject::new(name, string))
 });
 
-pub(crate) fn supplied(name: &str) -> Option<&'static TopicObject> {
-    SUPPLIED.iter().find(|object| object.name == name)
+impl TopicObject {
+    #[doc(hidden)]
+    pub fn supplied(name: &str) -> Option<&'static TopicObject> {
+        SUPPLIED.iter().find(|object| object.name == name)
+    }
 }

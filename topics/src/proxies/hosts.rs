@@ -59,23 +59,26 @@ fn name_hash(text: &str) -> u64 {
     hasher.finish()
 }
 
-/// All of a cluster must agree on an object's route, so it changes only outside any cluster.
-pub(crate) fn check_route_kept(
-    old: &TopicObject,
-    new: &TopicObject,
-    node: &str,
-) -> Result<(), Error> {
-    if old.route() == new.route() || old.own_cluster().is_none() || new.own_cluster().is_none() {
-        return Ok(());
+impl TopicObject {
+    /// All of a cluster must agree on an object's route, so it changes only outside any cluster.
+    #[doc(hidden)]
+    pub fn check_route_kept(&self, new: &TopicObject, node: &str) -> Result<(), Error> {
+        if self.route() == new.route()
+            || self.own_cluster().is_none()
+            || new.own_cluster().is_none()
+        {
+            return Ok(());
+        }
+        Err(match self.hosts.iter().find(|host| *host != node) {
+            Some(other) => {
+                let text = format!("{} defines it with another CLROUTE", Quoted(other));
+                error(Reason::CLUSTER_TOPIC_CONFLICT, text)
+            }
+            None => {
+                let text =
+                    "its CLROUTE cannot change while it is in a cluster; clear CLUSTER first";
+                error(Reason::CLROUTE_NOT_ALTERABLE, text)
+            }
+        })
     }
-    Err(match old.hosts.iter().find(|host| *host != node) {
-        Some(other) => {
-            let text = format!("{} defines it with another CLROUTE", Quoted(other));
-            error(Reason::CLUSTER_TOPIC_CONFLICT, text)
-        }
-        None => {
-            let text = "its CLROUTE cannot change while it is in a cluster; clear CLUSTER first";
-            error(Reason::CLROUTE_NOT_ALTERABLE, text)
-        }
-    })
 }

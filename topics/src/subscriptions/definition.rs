@@ -101,38 +101,56 @@ pub enum Persistence {
 #[must_use]
 pub struct Subscription {
     #[serde(rename = "id")]
-    pub(crate) name: String,
-    pub(crate) topic: Option<String>,
-    pub(crate) topic_object: Option<String>,
-    pub(crate) scheme: Option<Scheme>,
-    pub(crate) selector: Option<String>,
+    #[doc(hidden)]
+    pub name: String,
+    #[doc(hidden)]
+    pub topic: Option<String>,
+    #[doc(hidden)]
+    pub topic_object: Option<String>,
+    #[doc(hidden)]
+    pub scheme: Option<Scheme>,
+    #[doc(hidden)]
+    pub selector: Option<String>,
     pub(crate) dialect: Option<Dialect>,
-    pub(crate) destination: Option<String>,
-    pub(crate) queue_manager: Option<String>,
+    #[doc(hidden)]
+    pub destination: Option<String>,
+    #[doc(hidden)]
+    pub queue_manager: Option<String>,
     pub(crate) durable: Option<bool>,
-    pub(crate) scope: Option<Scope>,
-    pub(crate) priority: Option<Priority>,
+    #[doc(hidden)]
+    pub scope: Option<Scope>,
+    #[doc(hidden)]
+    pub priority: Option<Priority>,
     pub(crate) persistence: Option<Persistence>,
     /// In hexadecimal.
-    pub(crate) correl_id: Option<String>,
-    pub(crate) sub_user_data: Option<String>,
+    #[doc(hidden)]
+    pub correl_id: Option<String>,
+    #[doc(hidden)]
+    pub sub_user_data: Option<String>,
     /// In tenths of a second.
-    pub(crate) expiry: Option<u64>,
+    #[doc(hidden)]
+    pub expiry: Option<u64>,
     pub(crate) user_data: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) sub_level: Option<u8>,
+    #[doc(hidden)]
+    pub sub_level: Option<u8>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) new_publications_only: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) on_request: Option<bool>,
+    #[doc(hidden)]
+    pub on_request: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) accounting_token: Option<String>,
+    #[doc(hidden)]
+    pub accounting_token: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) appl_identity_data: Option<String>,
+    #[doc(hidden)]
+    pub appl_identity_data: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) pubsub_properties: Option<bool>,
+    #[doc(hidden)]
+    pub pubsub_properties: Option<bool>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub(crate) allow: Vec<String>,
+    #[doc(hidden)]
+    pub allow: Vec<String>,
     #[serde(skip)]
     pub(crate) owner: Option<u64>,
 }

@@ -12,10 +12,9 @@ use trommel_message::Reason;
 
 use self::attributes::{QueueAlias, Sub, Topic};
 use self::catalogue::{Catalogue, Order};
-pub use self::result::Imported;
+pub(crate) use self::result::Imported;
 use self::syntax::{Command, Mistake, Parameter, commands, dumped_manager};
 use self::unknown::Unknown;
-use crate::matching::pattern::join;
 use crate::{Error, Warning};
 
 /// It lists the topic objects that are streams.
@@ -42,8 +41,7 @@ const OTHER_KINDS: &[&str] = &[
 
 /// What the scripts so far have defined.
 #[derive(Clone, Default)]
-#[doc(hidden)]
-pub struct Import {
+pub(crate) struct Import {
     topics: Catalogue<Topic>,
     subscriptions: Catalogue<Sub>,
     aliases: Catalogue<QueueAlias>,
@@ -160,8 +158,7 @@ impl Import {
                 // Subscriptions keep the string that they were made with.
                 for Sub { subscription: it, .. } in self.subscriptions.all_mut() {
                     if it.topic_object.take_if(|named| named == name).is_some() {
-                        it.topic =
-                            Some(join(&object.string, it.topic.as_deref().unwrap_or("")).into());
+                        it.topic = Some(object.string_before(it.topic.as_deref().unwrap_or("")));
                     }
                 }
             }

@@ -2,30 +2,29 @@
 
 mod diagnosis;
 mod flow;
-pub mod html;
-mod reach;
+mod page_data;
 mod sample;
 mod suspect;
-pub mod text;
+mod text;
 
 use std::collections::HashMap;
 
+use crate::inventory::Inventory;
+use crate::{Engine, Fate, Outcome, Warning};
 use serde::Serialize;
 use trommel_definitions::internal::{Place, Taker, unindexed, warning};
-use trommel_engine::internal::Inventory;
-use trommel_engine::{Engine, Fate, Outcome, Warning};
 use trommel_message::Message;
 use trommel_message::internal::Quoted;
 use trommel_selector::internal::normal_form;
 
 use self::diagnosis::{Extent, diagnose};
 use self::flow::{Diagram, Flow, QueueTotal};
-pub use self::reach::Reach;
 use self::sample::Sample;
-use crate::fates::{Discards, Fates};
-use crate::messages::{Examples, FileMessage};
-use crate::outcomes::Step;
-use crate::wording::counted;
+use crate::analysis::examples::Examples;
+use crate::analysis::fates::Discards;
+use crate::analysis::reach::Reach;
+use crate::analysis::{Fates, Step};
+use trommel_message::internal::{Escaped, counted};
 
 /// Of discarded messages. Those from any further address are counted together.
 const MOST_ADDRESSES: usize = 1000;
@@ -49,6 +48,7 @@ struct Strays {
 }
 
 /// Its memory grows with the configuration, and not with the traffic.
+#[doc(hidden)]
 pub struct Census<'e> {
     engine: &'e Engine,
     inventory: Inventory,
@@ -130,7 +130,7 @@ impl<'e> Census<'e> {
         }
     }
 
-    pub fn add(&mut self, entry: &FileMessage, step: Step<'_>) {
+    pub fn add(&mut self, id: &str, step: Step<'_>) {
         if let Step::Acted(answer) = step {
             step.new_subscription().inspect(|&id| self.inventory.add_subscription(self.engine, id));
             self.counts.resize(self.inventory.takers.len(), Counts::default());
@@ -144,13 +144,13 @@ impl<'e> Census<'e> {
         let Step::Decided(message, outcome) = step else { return self.flow.add_unreadable() };
         self.count(message, outcome);
         if let (None, Err(cause)) = (&self.first_refusal, outcome.check()) {
-            self.first_refusal = Some(format!("{}: {cause}", entry.label()));
+            self.first_refusal = Some(format!("{}: {cause}", Escaped(id)));
         }
         let is_witness =
             self.reach.follow(message, outcome).iter().any(|&at| self.counts[at].matched == 0);
         self.sample.offer(message, is_witness);
         if outcome.fate() == Fate::Discarded {
-            self.add_stray(entry, message);
+            self.add_stray(id, message);
         }
     }
 
@@ -164,7 +164,7 @@ impl<'e> Census<'e> {
         }
     }
 
-    fn add_stray(&mut self, entry: &FileMessage, message: &Message<'_>) {
+    fn add_stray(&mut self, id: &str, message: &Message<'_>) {
         let named =
             ["topic", "queue", "exchange", "routing key"].into_iter().zip(sample::address(message));
         let parts: Vec<_> =
@@ -181,7 +181,7 @@ impl<'e> Census<'e> {
             start: start(),
             ..Strays::default()
         };
-        self.strays.entry(address).or_insert_with_key(first).examples.add(entry);
+        self.strays.entry(address).or_insert_with_key(first).examples.add(id);
     }
 
     pub fn findings(&self, explains_all: bool) -> Findings<'_> {

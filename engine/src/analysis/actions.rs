@@ -1,9 +1,9 @@
 //! The lines between messages that subscribe, unsubscribe, request and clear.
 
+use crate::{Engine, Part, Replay, Subscription, SubscriptionId};
 use serde::ser::SerializeMap;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Value, json};
-use trommel_engine::{Engine, Part, Replay, Subscription, SubscriptionId};
 use trommel_message::Reason;
 use trommel_message::internal::{Quoted, json_error_text};
 
@@ -18,6 +18,7 @@ enum Action {
 
 /// It serialises as the action's line of output, without `id` and `puts`.
 #[derive(Default)]
+#[doc(hidden)]
 pub struct Answer {
     /// The subscription concerned.
     name: Option<String>,
@@ -28,19 +29,20 @@ pub struct Answer {
     cleared: Option<usize>,
 }
 
-fn refusal(cause: trommel_engine::Error) -> (Reason, String) {
+fn refusal(cause: crate::Error) -> (Reason, String) {
     (cause.reason(), cause.text().to_owned())
 }
 
-pub fn perform(action: &Value, engine: &Engine) -> Answer {
-    let mut answer = Answer::default();
-    let parsed =
-        Action::deserialize(action).map_err(|it| (Reason::OPTIONS_ERROR, json_error_text(&it)));
-    answer.refusal = parsed.and_then(|action| answer.carry_out(action, engine)).err();
-    answer
-}
-
 impl Answer {
+    /// Carries out the action.
+    pub fn to(action: &Value, engine: &Engine) -> Answer {
+        let mut answer = Answer::default();
+        let parsed =
+            Action::deserialize(action).map_err(|it| (Reason::OPTIONS_ERROR, json_error_text(&it)));
+        answer.refusal = parsed.and_then(|action| answer.carry_out(action, engine)).err();
+        answer
+    }
+
     fn carry_out(&mut self, action: Action, engine: &Engine) -> Result<(), (Reason, String)> {
         let id_of = |name: &str| {
             let unknown =

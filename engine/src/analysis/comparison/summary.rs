@@ -2,21 +2,23 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
+use std::fmt;
 
 use trommel_message::internal::Escaped;
 
 use super::causes::{Cause, Causes};
-use super::{Change, Difference, Edits};
-use crate::console::{Console, Flow};
-use crate::fates::Fates;
-use crate::messages::{Examples, FileMessage};
-use crate::outcomes::Step;
-use crate::wording::counted;
+use super::edits::Edits;
+use super::{Change, Difference};
+use crate::Engine;
+use crate::analysis::examples::Examples;
+use crate::analysis::{Fates, Step};
+use trommel_message::internal::counted;
 
 const MOST_CAUSES_SHOWN: usize = 5;
 const MOST_UNREACHED_SHOWN: usize = 50;
 
-pub struct Summary<'e> {
+#[doc(hidden)]
+pub struct Comparison<'e> {
     causes: Causes<'e>,
     queues: HashMap<String, BTreeMap<Change, BTreeMap<Cause, Examples>>>,
     /// By the refusal under the old configuration and that under the new.
@@ -27,11 +29,12 @@ pub struct Summary<'e> {
     refused_alike: u64,
 }
 
-impl<'e> Summary<'e> {
-    pub fn new(edits: Edits<'e>) -> Summary<'e> {
+impl<'e> Comparison<'e> {
+    /// The old engine comes first. `read_otherwise` says whether their message settings or models differ.
+    pub fn new(engines: [&'e Engine; 2], read_otherwise: bool) -> Comparison<'e> {
         let (queues, verdicts, fates, actions, differing, refused_alike) = Default::default();
-        Summary {
-            causes: Causes::new(edits),
+        Comparison {
+            causes: Causes::new(Edits::between(engines, read_otherwise)),
             queues,
             verdicts,
             fates,
@@ -41,35 +44,37 @@ impl<'e> Summary<'e> {
         }
     }
 
-    pub fn add(
-        &mut self,
-        entry: &FileMessage,
-        steps: [Step<'_>; 2],
-        difference: Option<&Difference<'_>>,
-    ) {
+    /// Returns what the two do differently with this entry, if anything.
+    pub fn add<'s>(&mut self, id: &str, steps: [Step<'s>; 2]) -> Option<Difference<'s>> {
+        let difference = Difference::between(steps);
         self.causes.edits.follow(steps);
         self.fates.iter_mut().zip(steps).for_each(|(fates, step)| fates.add(step));
-        self.actions += u64::from(entry.action.is_some());
-        let Some(Difference { copies, reasons, .. }) = difference else {
+        self.actions += u64::from(matches!(steps[0], Step::Acted(_)));
+        let Some(Difference { copies, reasons, .. }) = &difference else {
             self.refused_alike += u64::from(steps[0].reason().code() != 0);
-            return;
+            return None;
         };
         self.differing += 1;
         if reasons[0] != reasons[1] {
             let refusals = [0, 1].map(|side| self.causes.refusal(side, steps[side]));
-            self.verdicts.entry(refusals).or_default().add(entry);
+            self.verdicts.entry(refusals).or_default().add(id);
         }
         for (change, queue, put) in copies {
             let cause = self.causes.of(*change, put, steps);
             let changes = self.queues.entry(queue.to_string()).or_default();
-            changes.entry(*change).or_default().entry(cause).or_default().add(entry);
+            changes.entry(*change).or_default().entry(cause).or_default().add(id);
         }
+        difference
     }
 
-    /// Fails if the traffic says nothing of what has changed. With `is_brief`, it prints only what
-    /// JSON lines leave out, as diagnostics.
-    pub fn print(self, is_brief: bool, console: &Console) -> Flow {
-        let (edits, is_same) = (&self.causes.edits, self.differing == 0);
+    /// Whether something has changed, and no message has reached any of it.
+    pub fn proves_nothing(&self) -> bool {
+        self.differing == 0 && self.causes.edits.is_all_unreached()
+    }
+
+    /// Lines on the lists that differ, and on the changed definitions that no message has reached.
+    pub fn notes(&self) -> Vec<String> {
+        let edits = &self.causes.edits;
         let (mut notes, unreached) =
             (Vec::from_iter(edits.lists.values().cloned()), edits.unreached());
         if !unreached.is_empty() {
@@ -81,41 +86,31 @@ impl<'e> Summary<'e> {
             let rest = unreached.len().saturating_sub(MOST_UNREACHED_SHOWN);
             notes.extend((rest > 0).then(|| format!("  and {rest} more")));
         }
-        let proves_nothing = is_same && edits.is_all_unreached();
-        if !is_brief && !proves_nothing {
-            return self.print_whole(&notes, console);
-        }
-        notes.iter().for_each(|note| console.diagnose(note));
-        match proves_nothing {
-            true => Err(console.refuse(
-                "no message reaches any changed definition, so this traffic proves nothing; if it was \
-                 recorded on another queue, give --queue OLD=NEW",
-            )),
-            false => Ok(()),
-        }
+        notes
     }
+}
 
-    fn print_whole(self, notes: &[String], console: &Console) -> Flow {
+impl fmt::Display for Comparison<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let total =
             |causes: &BTreeMap<Cause, Examples>| causes.values().map(|it| it.count).sum::<u64>();
-        let mut queues: Vec<_> = self.queues.into_iter().collect();
-        queues.sort_by_cached_key(|(name, changes)| {
-            (Reverse(changes.values().map(total).sum::<u64>()), name.clone())
+        let mut queues: Vec<_> = self.queues.iter().collect();
+        queues.sort_by_cached_key(|&(name, changes)| {
+            (Reverse(changes.values().map(total).sum::<u64>()), name)
         });
-        for (queue, changes) in &queues {
-            console.print(Escaped(queue))?;
+        for (queue, changes) in queues.iter().copied() {
+            writeln!(f, "{}", Escaped(queue))?;
             for (change, causes) in changes {
                 let verb = ["gains", "loses", "changes"][*change as usize];
-                console.print(format_args!("  {verb} {}", counted(total(causes), "message")))?;
+                writeln!(f, "  {verb} {}", counted(total(causes), "message"))?;
                 let mut causes: Vec<_> = causes.iter().collect();
                 causes.sort_by_key(|(_, examples)| Reverse(examples.count));
                 for (cause, examples) in causes.iter().take(MOST_CAUSES_SHOWN) {
                     let cause = self.causes.describe(**cause);
-                    console
-                        .print(format_args!("    {}: {cause}\n      {examples}", examples.count))?;
+                    writeln!(f, "    {}: {cause}\n      {examples}", examples.count)?;
                 }
                 if let Some(rest @ 1..) = causes.len().checked_sub(MOST_CAUSES_SHOWN) {
-                    console.print(format_args!("    and {}", counted(rest, "more cause")))?;
+                    writeln!(f, "    and {}", counted(rest, "more cause"))?;
                 }
             }
         }
@@ -123,20 +118,17 @@ impl<'e> Summary<'e> {
             let texts: Vec<_> =
                 refusals.iter().flatten().map(|&it| self.causes.describe(it)).collect();
             let count = counted(examples.count, "message");
-            console.print(format_args!(
-                "another verdict for {count}: {}\n  {examples}",
-                texts.join("; ")
-            ))?;
+            writeln!(f, "another verdict for {count}: {}\n  {examples}", texts.join("; "))?;
         }
-        notes.iter().try_for_each(|note| console.print(note))?;
+        self.notes().iter().try_for_each(|note| writeln!(f, "{note}"))?;
         let [old, new] = &self.fates;
         if old == new {
-            console.print(format_args!("under both: {old}"))?;
+            writeln!(f, "under both: {old}")?;
         } else {
             for (name, fates) in [("old", old), ("new", new)] {
-                console.print(format_args!("{name}: {fates}"))?;
+                writeln!(f, "{name}: {fates}")?;
                 for discards in fates.discards().iter().take(MOST_CAUSES_SHOWN) {
-                    console.print(format_args!("  {discards}"))?;
+                    writeln!(f, "  {discards}")?;
                 }
             }
         }
@@ -147,11 +139,12 @@ impl<'e> Summary<'e> {
         let all = counted(self.fates[0].messages(), "message") + &actions.unwrap_or_default();
         let refused = refused.unwrap_or_default();
         match self.differing {
-            0 => console.print(format_args!("no difference in {all}{refused}")),
-            count => console.print(format_args!(
+            0 => writeln!(f, "no difference in {all}{refused}"),
+            count => writeln!(
+                f,
                 "{count} of {all} differ, on {}{refused}",
                 counted(queues.len(), "queue")
-            )),
+            ),
         }
     }
 }

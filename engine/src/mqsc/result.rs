@@ -10,8 +10,7 @@ use super::attributes::{QueueAlias, Sub, Topic, Unused};
 use crate::{Alias, Subscription, TopicObject, Warning};
 
 #[derive(Clone, Default)]
-#[doc(hidden)]
-pub struct Imported {
+pub(crate) struct Imported {
     pub topics: Vec<Defined<TopicObject>>,
     pub subscriptions: Vec<Defined<Subscription>>,
     pub aliases: Vec<Defined<Alias>>,
@@ -49,12 +48,10 @@ impl Import {
         for (name, topic, place) in self.topics.live() {
             let mut critic = Critic { kind: "topic object", name, place, warnings: &mut warnings };
             critic.warn_of(&topic.unused);
-            let mut object = TopicObject {
-                name: name.clone(),
-                stream: self.streams.contains(name).then_some(true),
-                cap_expiry: topic.object.cap_expiry.or(topic.custom.cap_expiry),
-                ..topic.object.clone()
-            };
+            let mut object = topic.object.clone();
+            object.name.clone_from(name);
+            object.stream = self.streams.contains(name).then_some(true);
+            object.cap_expiry = object.cap_expiry.or(topic.custom.cap_expiry);
             if object.lacks_hosts() && object.route_directly() {
                 let text = "no banner of `dmpmqcfg` names a host of it, so it is routed directly";
                 critic.warn("unknown-hosts", text);
@@ -66,7 +63,8 @@ impl Import {
                 sub,
                 Critic { kind: "subscription", name, place, warnings: &mut warnings },
             );
-            let mut value = Subscription { name: name.clone(), ..sub.subscription.clone() };
+            let mut value = sub.subscription.clone();
+            value.name.clone_from(name);
             value.topic.get_or_insert_default();
             if sub.is_dumped && value.selector.is_some() {
                 value.allow = fault_codes().map(String::from).collect();

@@ -8,12 +8,8 @@ use trommel_message::internal::Quoted;
 
 use super::catalogue::Order;
 use super::syntax::{Mistake, Parameter};
-use crate::objects::supplied::supplied;
-use crate::proxies::hosts::check_route_kept;
-use crate::{
-    Alias, ClusterRoute, DeliveryRule, Priority, ProxySub, Scheme, Scope, Subscription,
-    TopicObject, WildcardRule,
-};
+use crate::{Alias, Subscription, TopicObject};
+use trommel_topics::{ClusterRoute, DeliveryRule, Priority, ProxySub, Scheme, Scope, WildcardRule};
 
 /// A kind of object that a script can define.
 pub(super) trait ObjectKind: Clone + Default + PartialEq {
@@ -150,18 +146,17 @@ impl ObjectKind for Topic {
     }
 
     fn supplied(name: &str) -> Option<Topic> {
-        supplied(name).map(|object| Topic { object: object.clone(), ..Topic::default() })
+        TopicObject::supplied(name)
+            .map(|object| Topic { object: object.clone(), ..Topic::default() })
     }
 
     /// Each queue manager that defines a routed object is one of its hosts.
     fn follow(&mut self, old: Option<&Topic>, order: &Order) -> Result<(), String> {
         let (new, manager) = (&mut self.object, order.manager.as_ref());
         if let Some(old) = old.filter(|_| order.name != Topic::TEMPLATE) {
-            check_route_kept(&old.object, new, manager.map_or("", |name| name)).map_err(
-                |cause| {
-                    format!("TOPIC {}: {} ({})", Quoted(&order.name), cause.text(), cause.reason())
-                },
-            )?;
+            old.object.check_route_kept(new, manager.map_or("", |name| name)).map_err(|cause| {
+                format!("TOPIC {}: {} ({})", Quoted(&order.name), cause.text(), cause.reason())
+            })?;
         }
         new.hosts = old.map(|old| old.object.hosts.clone()).unwrap_or_default();
         new.hosts.extend(manager.filter(|name| !new.hosts.contains(name)).cloned());

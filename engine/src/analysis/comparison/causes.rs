@@ -2,14 +2,14 @@
 
 use std::collections::HashMap;
 
+use crate::Put;
+use crate::inventory::survey;
 use trommel_definitions::internal::{Kind, Standing, Taker};
-use trommel_engine::Put;
-use trommel_engine::internal::survey;
 use trommel_message::Reason;
 
 use super::edits::{Definition, Edits, NEW, OLD, OTHER_KEY};
 use super::{Change, copy_parts, unlike_parts};
-use crate::outcomes::Step;
+use crate::analysis::Step;
 
 const NAMES: [&str; 2] = ["old", "new"];
 

@@ -2,16 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use crate::inventory::Inventory;
+use crate::{Engine, List};
 use trommel_definitions::internal::{Kind, Taker};
-use trommel_engine::internal::Inventory;
-use trommel_engine::{Engine, List};
 use trommel_message::internal::{Escaped, Quoted};
 use trommel_selector::Scratch;
 use trommel_selector::internal::normal_form;
 
-use crate::outcomes::Step;
-use crate::report::Reach;
-use crate::wording::counted;
+use crate::analysis::Step;
+use crate::analysis::reach::Reach;
+use trommel_message::internal::counted;
 
 pub const OLD: usize = 0;
 pub const NEW: usize = 1;

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
+use crate::inventory::survey;
 use trommel_definitions::internal::{Kind, Standing, Taker};
-use trommel_engine::internal::survey;
 use trommel_message::internal::{Escaped, Quoted, closest};
 use trommel_selector::internal::AbsentLists;
 

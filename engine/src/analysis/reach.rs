@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
+use crate::inventory::Inventory;
+use crate::{Engine, Message, Outcome, Subscription};
 use trommel_definitions::internal::{Key, Kind};
-use trommel_engine::internal::Inventory;
-use trommel_engine::topics::{Scratch, Topics};
-use trommel_engine::{Engine, Message, Outcome, Scheme, Subscription};
+use trommel_topics::{Scratch, Topics};
 
 pub struct Reach {
     /// Has one subscription for each topic string, without a selector.
@@ -26,7 +26,7 @@ impl Reach {
             };
             let scope = &inventory.takers[at].scope;
             let number = *numbers.entry(scope).or_insert_with(|| {
-                let scheme = if scope == it.topic() { Scheme::Topic } else { Scheme::Char };
+                let scheme = it.definition().scheme.unwrap_or_default();
                 wanted.push(
                     Subscription::new("")
                         .topic(it.topic())

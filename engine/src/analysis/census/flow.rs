@@ -3,9 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
+use crate::inventory::Inventory;
+use crate::{Fate, Outcome, PutKind};
 use serde::Serialize;
-use trommel_engine::internal::Inventory;
-use trommel_engine::{Fate, Outcome, PutKind};
 use trommel_message::Message;
 
 /// Messages name their inputs, and priority queues are named after messages, so both need a bound.

@@ -7,14 +7,13 @@ mod summary;
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use crate::{Fate, Put, PutKind};
 use serde::{Serialize, Serializer};
-use trommel_engine::{Fate, Put, PutKind};
 use trommel_message::Reason;
 use trommel_message::internal::FIELDS;
 
-pub use self::edits::Edits;
-pub use self::summary::Summary;
-use crate::outcomes::Step;
+pub use self::summary::Comparison;
+use crate::analysis::Step;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Change {

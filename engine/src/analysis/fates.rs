@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use crate::{Fate, Outcome};
 use serde::Serialize;
-use trommel_engine::{Fate, Outcome};
 
-use crate::outcomes::Step;
+use crate::analysis::Step;
 
 /// It displays as the three counts.
 #[derive(Default, PartialEq)]
+#[doc(hidden)]
 pub struct Fates {
     pub delivered: u64,
     pub discarded: u64,

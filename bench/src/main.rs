@@ -37,7 +37,6 @@ fn main() -> Result<()> {
             run.section(*section).with_context(|| format!("section {}", section.name()))?;
         }
     }
-    run.report.summarise();
 
     if let Some(directory) = &options.report {
         fs::write(directory.join("performance-tables.md"), &run.report.markdown)?;

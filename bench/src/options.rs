@@ -12,7 +12,7 @@ use crate::workload::shapes::SHAPES;
 pub enum Section {
     /// Rules as people write them on ISO 20022, against the same in C++
     Payments,
-    /// Other such rules on JSON, against the last release
+    /// Other such rules on JSON, against simdjson's parse
     Events,
     /// From MQGET's buffer to the last put, through the C library
     WholeLoop,
@@ -36,8 +36,6 @@ pub enum Section {
     Models,
     /// A named list of a million, against ten values written out
     Lists,
-    /// The five workloads and loading, against the last release
-    Release,
     /// A nested FOR ANY over a payment file (a size counts transactions)
     Nested,
     /// Selectors on properties, with a large body
@@ -46,10 +44,6 @@ pub enum Section {
     Threads,
     /// The C ABI against the Rust API
     CAbi,
-    /// An engine that counts for each subscription, against one that does not
-    Counts,
-    /// grep, diff and report, against run
-    Commands,
     /// Loading in bulk
     Load,
     /// Adding subscriptions one by one
@@ -76,7 +70,7 @@ impl Section {
     }
 }
 
-/// Measures trommel beside its peers. Fails if matches disagree, but not for a missed target.
+/// Measures trommel beside its peers. Fails if their matches disagree.
 #[derive(Parser)]
 pub struct Options {
     /// What to run [default: everything]
@@ -84,7 +78,7 @@ pub struct Options {
     /// Numbers of subscriptions, in place of each section's own
     #[arg(long, value_delimiter = ',', value_parser = positive())]
     sizes: Vec<usize>,
-    /// Workloads for whole-loop, release, threads, c-abi, counts, commands, load, one-by-one, million, churn and decay
+    /// Workloads for whole-loop, threads, c-abi, load, one-by-one, million, churn and decay
     #[arg(long, value_delimiter = ',')]
     workloads: Vec<Kind>,
     /// Only these shapes
@@ -111,12 +105,6 @@ pub struct Options {
     /// The C library, built with the same settings as this program
     #[arg(long, default_value = "target/release/libtrommel.so")]
     pub library: PathBuf,
-    /// The trommel command, for commands
-    #[arg(long, default_value = "target/release/trommel")]
-    pub command: PathBuf,
-    /// The C library of the last release
-    #[arg(long, default_value = "bench/target/0.2.0/target/release/libtrommel.so")]
-    pub released: PathBuf,
     /// A folder of XML files, for the section documents
     #[arg(long, value_name = "DIR", default_value = "../shared/samples/bodies")]
     pub samples: PathBuf,

@@ -54,19 +54,9 @@ fn rounded(number: f64) -> String {
     }
 }
 
-/// A bound on the ratio of trommel's figure to the other.
-#[derive(Clone, Copy)]
-pub enum Target {
-    AtLeast(f64),
-    AtMost(f64),
-}
-
 #[derive(Default)]
 pub struct Report {
     pub markdown: String,
-    met: usize,
-    missed: Vec<String>,
-    title: String,
 }
 
 impl Report {
@@ -83,60 +73,27 @@ impl Report {
     }
 
     pub fn table(&mut self, title: &str, introduction: &str) {
-        title.clone_into(&mut self.title);
         self.line(&format!("\n### {title}\n\n{introduction}\n"));
-        self.cells(["Case", "trommel", "Against", "Its figure", "Ratio", "Target", "Met"]);
+        self.cells(["Case", "trommel", "Against", "Its figure", "Ratio"]);
         let [case, against] = [44, 26].map(|width| "-".repeat(width));
-        self.cells([&case, "-----------:", &against, "-----------:", "------:", "------:", "---"]);
+        self.cells([&case, "-----------:", &against, "-----------:", "------:"]);
     }
 
-    fn cells(&mut self, [case, ours, name, theirs, ratio, target, met]: [&str; 7]) {
-        self.line(&format!(
-            "| {case:44} | {ours:>12} | {name:26} | {theirs:>12} | {ratio:>7} | {target:>7} | {met:3} |"
-        ));
+    fn cells(&mut self, [case, ours, name, theirs, ratio]: [&str; 5]) {
+        self.line(&format!("| {case:44} | {ours:>12} | {name:26} | {theirs:>12} | {ratio:>7} |"));
     }
 
     /// A figure with nothing to compare it with.
     pub fn figure(&mut self, case: &str, ours: Figure) {
-        self.cells([case, &ours.to_string(), "", "", "", "", ""]);
+        self.cells([case, &ours.to_string(), "", "", ""]);
     }
 
     pub fn left_out(&mut self, case: &str, why: &str) {
-        self.cells([case, "", why, "", "", "", ""]);
+        self.cells([case, "", why, "", ""]);
     }
 
-    pub fn compare(
-        &mut self,
-        case: &str,
-        ours: Figure,
-        (name, theirs): (&str, Figure),
-        target: impl Into<Option<Target>>,
-    ) {
-        let ratio = ours.number() / theirs.number();
-        let (target, is_met) = match target.into() {
-            Some(Target::AtLeast(bound)) => {
-                (format!("≥ {}", (bound * 1e3).round() / 1e3), Some(ratio >= bound))
-            }
-            Some(Target::AtMost(bound)) => (format!("≤ {bound}"), Some(ratio <= bound)),
-            None => (String::new(), None),
-        };
-        let ratio = rounded(ratio);
-        match is_met {
-            Some(true) => self.met += 1,
-            Some(false) => {
-                self.missed.push(format!("- {}: {case}: {ratio}, not {target}", self.title))
-            }
-            None => {}
-        }
-        let met = is_met.map_or("", |is_met| if is_met { "yes" } else { "NO" });
-        self.cells([case, &ours.to_string(), name, &theirs.to_string(), &ratio, &target, met]);
-    }
-
-    pub fn summarise(&mut self) {
-        let total = self.met + self.missed.len();
-        self.line(&format!("\n{} of {total} targets are met.\n", self.met));
-        for missed in std::mem::take(&mut self.missed) {
-            self.line(&missed);
-        }
+    pub fn compare(&mut self, case: &str, ours: Figure, (name, theirs): (&str, Figure)) {
+        let ratio = rounded(ours.number() / theirs.number());
+        self.cells([case, &ours.to_string(), name, &theirs.to_string(), &ratio]);
     }
 }

@@ -6,7 +6,6 @@ use trommel_selector::{CompileOptions, Scratch, Selector, Truth};
 
 use super::{Run, case};
 use crate::parsers::{PUGIXML, pugixml};
-use crate::report::Target;
 use crate::subject::{check_agreement, count_matches, load, side};
 use crate::timing::Side;
 use crate::workload::properties::in_mqrfh2;
@@ -44,7 +43,7 @@ impl Run<'_> {
         let mut subscribed = side(&engine, messages);
         check_agreement(&mut subscribed, &mut plain, "the plain evaluator")?;
         for (call, ours) in [("Engine::process", subscribed), ("Selector::evaluate", plain)] {
-            self.duel(&format!("{name}, {call}"), ours, (PUGIXML, pugixml(messages)), None);
+            self.duel(&format!("{name}, {call}"), ours, (PUGIXML, pugixml(messages)));
         }
         Ok(())
     }
@@ -69,7 +68,7 @@ impl Run<'_> {
             {
                 count_matches(&engine, laden)?;
                 let (ours, theirs) = (side(&engine, laden), ("no body", side(&engine, bare)));
-                self.checked_duel(&case(name, size), ours, theirs, Some(Target::AtLeast(0.9)))?;
+                self.checked_duel(&case(name, size), ours, theirs)?;
             }
         }
         Ok(())

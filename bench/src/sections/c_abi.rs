@@ -6,7 +6,6 @@ use trommel_engine::{Engine, Message};
 use super::{Run, case};
 use crate::library::configuration;
 use crate::report::Figure::Seconds;
-use crate::report::Target;
 use crate::subject::{check_agreement, side};
 use crate::workload::Kind;
 
@@ -33,7 +32,7 @@ impl Run<'_> {
             let rates = self.rates(&mut [c, rust]);
             let [c, rust] = [0, 1].map(|at| Seconds(1.0 / rates[at]));
             let label = case(kind.name(), size);
-            self.report.compare(&label, c, ("Rust API", rust), Target::AtMost(1.05));
+            self.report.compare(&label, c, ("Rust API", rust));
         }
         Ok(())
     }

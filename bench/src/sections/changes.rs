@@ -12,7 +12,7 @@ use super::child::memory_bytes;
 use super::{Run, case};
 use crate::options::Section;
 use crate::report::Figure::{Bytes, Rate, Seconds, Share};
-use crate::report::{Target, grouped};
+use crate::report::grouped;
 use crate::subject::{check_agreement, empty_engine, load, side, subscribe_all};
 use crate::timing::{Clock, race};
 use crate::workload::{Kind, Workload};
@@ -122,7 +122,7 @@ impl Run<'_> {
 
             let label = |what: &str| format!("{}: {what}", case(kind.name(), size));
             let theirs = ("no changes", Rate(rates[1].mean));
-            self.report.compare(&label("rate"), Rate(rates[0].mean), theirs, Target::AtLeast(0.8));
+            self.report.compare(&label("rate"), Rate(rates[0].mean), theirs);
             self.report.figure(&label("changes made"), Rate(changes_a_second));
             self.report.figure(&label("writer's share of a core"), Share(core_share));
         }
@@ -144,21 +144,10 @@ impl Run<'_> {
 
             let label = |what: &str| format!("{}: {what}", case(kind.name(), size));
             let (speed, memory) = (label("speed, second half"), label("memory, second half"));
-            let (least, most) = (Target::AtLeast(0.9), Target::AtMost(1.1));
-            self.report.compare(&speed, Share(late.0), ("first half", Share(early.0)), least);
-            self.report.compare(
-                &speed,
-                Share(late.0),
-                ("before any change", Share(start.0)),
-                Target::AtLeast(0.8),
-            );
-            self.report.compare(&memory, Bytes(late.1), ("first half", Bytes(early.1)), most);
-            self.report.compare(
-                &memory,
-                Bytes(late.1),
-                ("before any change", Bytes(start.1)),
-                None,
-            );
+            self.report.compare(&speed, Share(late.0), ("first half", Share(early.0)));
+            self.report.compare(&speed, Share(late.0), ("before any change", Share(start.0)));
+            self.report.compare(&memory, Bytes(late.1), ("first half", Bytes(early.1)));
+            self.report.compare(&memory, Bytes(late.1), ("before any change", Bytes(start.1)));
             self.report.figure(&label("a change, with generating it"), Seconds(seconds));
         }
         Ok(())

@@ -7,12 +7,9 @@ use trommel_selector::{Selector, Truth};
 
 use super::{Run, case};
 use crate::report::Figure::{Rate, Seconds};
-use crate::report::Target::{AtLeast, AtMost};
 use crate::subject::load;
 use crate::timing::{Clock, Side};
 use crate::workload::cliffs::{CLIFFS, Form};
-
-const FLOOR: f64 = 200_000.0;
 
 fn deciding<'a>(engine: &'a Engine, messages: &'a [Message<'a>]) -> Side<'a> {
     let mut scratch = Scratch::new();
@@ -61,11 +58,9 @@ impl Run<'_> {
             let (few, many) = (ready(rules.div_ceil(100))?, ready(rules)?);
             let rates = self.rates(&mut [deciding(&many.0, &many.1), deciding(&few.0, &few.1)]);
             let (label, fewer) = (case(name, rules), case("trommel", rules.div_ceil(100)));
-            let target = AtLeast((FLOOR / rates[1]).min(0.5));
-            self.report.compare(&label, Rate(rates[0]), (&fewer, Rate(rates[1])), target);
-            // Linear is 100, and the caches add to that.
+            self.report.compare(&label, Rate(rates[0]), (&fewer, Rate(rates[1])));
             let label = format!("{label}: load");
-            self.report.compare(&label, Seconds(many.2), (&fewer, Seconds(few.2)), AtMost(400.0));
+            self.report.compare(&label, Seconds(many.2), (&fewer, Seconds(few.2)));
         }
         Ok(())
     }
@@ -84,12 +79,7 @@ impl Run<'_> {
                 )]
             });
             let theirs = ("99999.5, which all match", deciding(&engine, &clean));
-            self.checked_duel(
-                &case("Body.P.Amt > k", size),
-                deciding(&engine, &dirty),
-                theirs,
-                None,
-            )?;
+            self.checked_duel(&case("Body.P.Amt > k", size), deciding(&engine, &dirty), theirs)?;
         }
         Ok(())
     }

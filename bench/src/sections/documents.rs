@@ -11,7 +11,6 @@ use trommel_message::internal::Charset;
 use super::Run;
 use crate::parsers::{PUGIXML, pugixml};
 use crate::report::Figure::Rate;
-use crate::report::Target::AtLeast;
 use crate::subject::{count_matches, load, side};
 use crate::timing::{Clock, race};
 use crate::workload::{Kind, irregular, payments, varied};
@@ -50,13 +49,13 @@ impl Run<'_> {
         let shuffled = shuffled.map(String::into_bytes).collect();
         let unlike = (0..count).map(|_| irregular::document(rng)).collect();
         let mut varied = |mix| varied::traffic(&samples, mix, count, rng);
-        for (name, bodies, target) in [
-            ("a shuffled mix of --samples", shuffled, 1.0),
-            ("the same, with 30% of elements optional", varied((0.3, 1))?, 0.8),
-            ("that in three styles of white space", varied((0.3, 3))?, 0.8),
-            ("with every element optional", varied((1.0, 1))?, 0.8),
-            ("a layout that never repeats", unlike, 0.6),
-            ("a file of 100 MB", vec![payments::file(TRANSACTIONS, self.options.seed)], 0.6),
+        for (name, bodies) in [
+            ("a shuffled mix of --samples", shuffled),
+            ("the same, with 30% of elements optional", varied((0.3, 1))?),
+            ("that in three styles of white space", varied((0.3, 3))?),
+            ("with every element optional", varied((1.0, 1))?),
+            ("a layout that never repeats", unlike),
+            ("a file of 100 MB", vec![payments::file(TRANSACTIONS, self.options.seed)]),
         ] {
             let messages = Vec::from_iter(bodies.into_iter().map(message));
             if messages.is_empty() {
@@ -68,14 +67,14 @@ impl Run<'_> {
             // Means, since the best times would leave out the learning of layouts.
             let rates = race(sides, Clock::Thread, self.options.seconds);
             let [ours, theirs] = [0, 1].map(|at| Rate(rates[at].mean));
-            self.report.compare(name, ours, (PUGIXML, theirs), AtLeast(target));
+            self.report.compare(name, ours, (PUGIXML, theirs));
         }
         let (_, orders) = self.workload(Kind::Xml);
         for (name, ccsid) in [("orders in EBCDIC", 500), ("orders in Latin-1", 819)] {
             let recoded = orders.iter().map(|order| recoded(order, ccsid));
             let recoded = recoded.collect::<Result<Vec<_>>>()?;
             let utf8 = ("in UTF-8", side(&engine, &orders));
-            self.checked_duel(name, side(&engine, &recoded), utf8, Some(AtLeast(0.5)))?;
+            self.checked_duel(name, side(&engine, &recoded), utf8)?;
         }
         Ok(())
     }

@@ -54,7 +54,7 @@ impl Run<'_> {
             let selectors = size.div_ceil(10);
             let theirs = timed_load(&Kind::Props.workload(self.options.seed), selectors)?.1;
             let theirs = (&*format!("{} selectors", grouped(selectors)), Seconds(theirs));
-            self.report.compare(&label("load"), Seconds(seconds), theirs, None);
+            self.report.compare(&label("load"), Seconds(seconds), theirs);
             self.report.figure(&label("peak memory"), Bytes(peak));
 
             let folder = tempfile::tempdir()?;
@@ -81,7 +81,7 @@ impl Run<'_> {
                 });
                 let (ours, theirs) = (ours?, theirs?);
                 let theirs = ("ten values", side(&written, &theirs));
-                self.checked_duel(&label(what), side(&named, &ours), theirs, None)?;
+                self.checked_duel(&label(what), side(&named, &ours), theirs)?;
             }
         }
         Ok(())

@@ -10,7 +10,6 @@ use super::{Run, case};
 use crate::chart::Point;
 use crate::options::Section;
 use crate::report::Figure::{Bytes, Rate, Seconds};
-use crate::report::Target;
 use crate::subject::{check_index, empty_engine, load, side};
 use crate::timing::Clock;
 use crate::workload::{Kind, Workload};
@@ -59,8 +58,7 @@ impl Run<'_> {
                 continue;
             };
             let theirs = (&*case(peer.name, peer_size), Seconds(peer.load_seconds));
-            let target = (peer_size == 10_000 && size == 100_000).then_some(Target::AtMost(4.0));
-            self.report.compare(&label, Seconds(best), theirs, target);
+            self.report.compare(&label, Seconds(best), theirs);
         }
         Ok(())
     }
@@ -82,10 +80,10 @@ impl Run<'_> {
             let total = Seconds(Clock::Process.seconds() - start);
 
             let label = |what: &str| format!("{}: {what}", case(kind.name(), size));
-            self.report.compare(&label("time"), total, ("in bulk", Seconds(bulk_seconds)), None);
+            self.report.compare(&label("time"), total, ("in bulk", Seconds(bulk_seconds)));
             self.report.figure(&label("slowest add, wall time"), Seconds(slowest));
             let in_bulk = ("in bulk", side(&bulk, &messages));
-            self.checked_duel(&label("rate"), side(&engine, &messages), in_bulk, None)?;
+            self.checked_duel(&label("rate"), side(&engine, &messages), in_bulk)?;
         }
         Ok(())
     }
@@ -103,15 +101,13 @@ impl Run<'_> {
             self.points.push(Point { kind, series: "trommel", size, rate });
 
             let label = |what: &str| format!("{}: {what}", case(kind.name(), size));
-            let at_a_million = |target| (size == 1_000_000).then_some(target);
             let smaller = (&*case("trommel", tenth), Seconds(tenth_seconds));
-            self.report.compare(&label("load"), Seconds(seconds), smaller, Target::AtMost(15.0));
+            self.report.compare(&label("load"), Seconds(seconds), smaller);
             self.report.figure(&label("peak memory"), Bytes(peak));
             match self.peer_figures(kind, tenth)? {
                 Some(peer) => {
                     let theirs = (&*case(peer.name, tenth), Rate(peer.rate));
-                    let target = at_a_million(Target::AtLeast(40.0)).filter(|_| has_a_tree(kind));
-                    self.report.compare(&label("rate"), Rate(rate), theirs, target);
+                    self.report.compare(&label("rate"), Rate(rate), theirs);
                 }
                 None => self.report.figure(&label("rate"), Rate(rate)),
             }

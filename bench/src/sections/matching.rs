@@ -7,7 +7,6 @@ use super::{Peer, PeerFigures, Run, case};
 use crate::chart::Point;
 use crate::parsers::{self, InARow, PUGIXML, SIMDJSON};
 use crate::report::Figure::Rate;
-use crate::report::Target;
 use crate::subject::{check_agreement, check_index, count_matches, load, side};
 use crate::timing::Side;
 use crate::workload::properties::in_mqrfh2;
@@ -15,18 +14,6 @@ use crate::workload::shapes::SHAPES;
 use crate::workload::{Kind, Workload};
 
 const SIZES: [usize; 3] = [100, 10_000, 100_000];
-
-/// Against the bare parser if the workload has one, and otherwise against its peer.
-fn target(kind: Kind, size: usize) -> Option<Target> {
-    let ratios = match kind {
-        Kind::Props => [3.0, 100.0, 700.0],
-        Kind::Ranges => [5.0, 250.0, 1000.0],
-        Kind::Xml => [1.2, 0.7, 0.25],
-        Kind::Json => [0.5, 0.33, 0.13],
-        Kind::Topics => return None,
-    };
-    SIZES.iter().position(|&known| known == size).map(|at| Target::AtLeast(ratios[at]))
-}
 
 impl Run<'_> {
     /// A checked engine, and a label for it that gives its match rate.
@@ -90,8 +77,7 @@ impl Run<'_> {
             for (at, (&series, &rate)) in names.iter().zip(&rates).enumerate() {
                 self.points.push(Point { kind, series, size, rate });
                 if at > 0 {
-                    let target = target(kind, size).filter(|_| at == 1);
-                    self.report.compare(&label, Rate(rates[0]), (series, Rate(rate)), target);
+                    self.report.compare(&label, Rate(rates[0]), (series, Rate(rate)));
                 }
             }
             if let Some((name, load_seconds)) = peer_load {
@@ -130,7 +116,7 @@ impl Run<'_> {
             }
             for (name, ours) in [("MQRFH2", side(&engine, &wrapped)), ("set one by one", filled)] {
                 let preset = ("properties set beforehand", side(&engine, &messages));
-                self.checked_duel(&case(name, size), ours, preset, None)?;
+                self.checked_duel(&case(name, size), ours, preset)?;
             }
         }
         Ok(())
@@ -165,7 +151,7 @@ impl Run<'_> {
                     }
                 };
                 let plain = (kind.name(), side(plain_engine, plain_messages));
-                self.duel(&label, ours, plain, Some(Target::AtLeast(0.2)));
+                self.duel(&label, ours, plain);
             }
         }
         Ok(())

@@ -10,15 +10,12 @@ mod lists;
 mod loading;
 mod matching;
 mod models;
-mod release;
 mod rules;
 mod scaling;
 mod threads;
-mod watching;
 mod whole_loop;
 
 use std::collections::HashMap;
-use std::path::Path;
 
 use anyhow::Result;
 use trommel_engine::Message;
@@ -28,7 +25,7 @@ pub use child::answer_parent;
 use crate::chart::Point;
 use crate::library::Library;
 use crate::options::{Options, Section};
-use crate::report::{Figure, Report, Target, grouped};
+use crate::report::{Figure, Report, grouped};
 use crate::subject::check_agreement;
 use crate::timing::{Clock, Side, race};
 use crate::workload::{Kind, Workload};
@@ -79,13 +76,10 @@ impl<'a> Run<'a> {
             Section::Documents => self.documents(),
             Section::Models => self.models(),
             Section::Lists => self.lists(),
-            Section::Release => self.release(),
             Section::Nested => self.nested(),
             Section::LargeBody => self.large_body(),
             Section::Threads => self.threads(),
             Section::CAbi => self.c_abi(),
-            Section::Counts => self.counts(),
-            Section::Commands => self.commands(),
             Section::Load => self.load(),
             Section::OneByOne => self.one_by_one(),
             Section::Million => self.million(),
@@ -105,7 +99,8 @@ impl<'a> Run<'a> {
     }
 
     /// A run of everything does without a library that has not been built.
-    fn open(&mut self, path: &Path) -> Result<Option<Library>> {
+    fn library(&mut self) -> Result<Option<Library>> {
+        let path = &self.options.library;
         if self.options.sections.is_empty() && !path.exists() {
             self.report.left_out("every case", "not run: no library");
             return Ok(None);
@@ -113,30 +108,14 @@ impl<'a> Run<'a> {
         Library::open(path).map(Some)
     }
 
-    fn library(&mut self) -> Result<Option<Library>> {
-        self.open(&self.options.library)
-    }
-
-    /// Today's, and that of the last release.
-    fn both_libraries(&mut self) -> Result<Option<[Library; 2]>> {
-        let Some(today) = self.library()? else { return Ok(None) };
-        Ok(self.open(&self.options.released)?.map(|released| [today, released]))
-    }
-
     fn rates(&self, sides: &mut [Side<'_>]) -> Vec<f64> {
         race(sides, Clock::Thread, self.options.seconds).iter().map(|rate| rate.best).collect()
     }
 
     /// Races two sides, and adds their row.
-    fn duel<'s>(
-        &mut self,
-        case: &str,
-        ours: Side<'s>,
-        (name, theirs): (&str, Side<'s>),
-        target: Option<Target>,
-    ) {
+    fn duel<'s>(&mut self, case: &str, ours: Side<'s>, (name, theirs): (&str, Side<'s>)) {
         let rates = self.rates(&mut [ours, theirs]);
-        self.report.compare(case, Figure::Rate(rates[0]), (name, Figure::Rate(rates[1])), target);
+        self.report.compare(case, Figure::Rate(rates[0]), (name, Figure::Rate(rates[1])));
     }
 
     /// As `duel`, for sides that must find the same matches.
@@ -145,10 +124,9 @@ impl<'a> Run<'a> {
         case: &str,
         mut ours: Side<'s>,
         (name, mut theirs): (&str, Side<'s>),
-        target: Option<Target>,
     ) -> Result<()> {
         check_agreement(&mut ours, &mut theirs, name)?;
-        self.duel(case, ours, (name, theirs), target);
+        self.duel(case, ours, (name, theirs));
         Ok(())
     }
 

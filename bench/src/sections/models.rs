@@ -36,7 +36,7 @@ impl Run<'_> {
             let (engine, records) = self.modelled(modelled::records(), size)?;
             let name = case(&format!("EBCDIC records of {} B", mean_length(&records)), size);
             let (ours, other) = (side(&engine, &records), load(props.subscriptions(size))?);
-            self.checked_duel(&name, ours, ("props", side(&other, &bare)), None)?;
+            self.checked_duel(&name, ours, ("props", side(&other, &bare)))?;
         }
         let (json, events) = self.workload(Kind::Json);
         for size in self.options.sizes_or(&[100, 10_000]) {
@@ -51,7 +51,7 @@ impl Run<'_> {
                 let [ours, theirs] = [(rates[0], &texts), (rates[1], &events)]
                     .map(|(rate, bodies)| Figure::Bytes(rate * mean_length(bodies) as f64));
                 let name = case(&format!("{name} of {} B", mean_length(&texts)), size);
-                self.report.compare(&name, ours, ("json", theirs), None);
+                self.report.compare(&name, ours, ("json", theirs));
             }
         }
         self.large_schemas(&load(json.subscriptions(100))?, &events)
@@ -86,15 +86,9 @@ impl Run<'_> {
                 &format!("{name} of {size} B"),
                 ours,
                 ("json", Figure::Bytes(theirs)),
-                None,
             );
             let [long, longest] = [rates[2], rates[3]].map(|rate| Figure::Seconds(1.0 / rate));
-            self.report.compare(
-                &format!("{name}: 10,000 segments"),
-                longest,
-                ("a tenth", long),
-                None,
-            );
+            self.report.compare(&format!("{name}: 10,000 segments"), longest, ("a tenth", long));
         }
         Ok(())
     }

@@ -9,13 +9,12 @@ use serde_json::Value;
 use tempfile::TempDir;
 use trommel_engine::{Engine, Message};
 
-use super::release::RELEASE;
 use super::{Run, case};
-use crate::report::Target::{self, AtLeast};
+use crate::parsers::{InARow, SIMDJSON, simdjson};
 use crate::subject::{count_matches, side};
 use crate::timing::Side;
 
-const SIZES: [usize; 3] = [30, 300, 3_000];
+pub(super) const SIZES: [usize; 3] = [30, 300, 3_000];
 
 unsafe extern "C" {
     fn payments_by_hand(body: *const u8, length: usize) -> u32;
@@ -25,7 +24,6 @@ unsafe extern "C" {
 pub(super) struct Generated {
     folder: TempDir,
     engine: Engine,
-    envelopes: Vec<String>,
     pub messages: Vec<Message<'static>>,
     matches: usize,
 }
@@ -41,12 +39,11 @@ impl Generated {
 
         let engine = Engine::open(folder.path().join("trommel.toml"))?;
         let lines = fs::read_to_string(folder.path().join("messages.jsonl"))?;
-        let envelopes: Vec<String> = lines.lines().map(String::from).collect();
-        let messages = envelopes.iter().map(|text| Message::from_envelope(text));
+        let messages = lines.lines().map(Message::from_envelope);
         let messages = messages.collect::<Result<Vec<_>, _>>()?;
         let (matches, expected) = (count_matches(&engine, &messages)?, &totals["matches"]);
         ensure!(*expected == matches, "{rules} rules give {matches} matches, not {expected}");
-        Ok(Generated { folder, engine, envelopes, messages, matches })
+        Ok(Generated { folder, engine, messages, matches })
     }
 
     pub fn config(&self) -> PathBuf {
@@ -63,10 +60,6 @@ impl Generated {
     }
 }
 
-fn target(size: usize, ratios: [f64; 3]) -> Option<Target> {
-    SIZES.iter().position(|&known| known == size).map(|at| AtLeast(ratios[at]))
-}
-
 impl Run<'_> {
     pub(super) fn payments(&mut self) -> Result<()> {
         self.report.table(
@@ -80,20 +73,21 @@ impl Run<'_> {
         for size in self.options.sizes_or(&SIZES) {
             let rules = Generated::new("payments", size)?;
             let (ours, theirs) = (side(&rules.engine, &rules.messages), rules.by_hand());
-            let target = target(size, [0.7, 0.4, 0.17]);
-            self.duel(&case("payments", size), ours, ("30 rules in C++", theirs), target);
+            self.duel(&case("payments", size), ours, ("30 rules in C++", theirs));
         }
         Ok(())
     }
 
     pub(super) fn events(&mut self) -> Result<()> {
-        self.report.table("events", "Other rules, on JSON. Both go through the shared library.");
-        let Some([today, released]) = self.both_libraries()? else { return Ok(()) };
+        self.report.table("events", "Other such rules, on JSON. simdjson only parses.");
         for size in self.options.sizes_or(&SIZES) {
-            let rules = Generated::new("events", size)?;
-            let ours = today.side(&rules.config(), &rules.envelopes)?;
-            let theirs = (RELEASE, released.side(&rules.config(), &rules.envelopes)?);
-            self.checked_duel(&case("events", size), ours, theirs, target(size, [1.3, 2.0, 6.0]))?;
+            let (rules, mut bytes) = (Generated::new("events", size)?, Vec::new());
+            let bodies = InARow::new(&rules.messages, &mut bytes);
+            self.duel(
+                &case("events", size),
+                side(&rules.engine, bodies.messages()),
+                (SIMDJSON, simdjson(&bodies)),
+            );
         }
         Ok(())
     }

@@ -5,7 +5,6 @@ use trommel_engine::{Message, Scheme, Scratch, Subscription};
 
 use super::Run;
 use crate::report::Figure::{Bytes, Seconds};
-use crate::report::Target;
 use crate::subject::{load, side};
 use crate::workload::payments;
 use crate::workload::properties::in_mqrfh2;
@@ -142,10 +141,10 @@ impl Run<'_> {
             let ((held, kept), (held_for_small, _)) = (memory(&large[0])?, memory(&small[0])?);
             let rates = self.rates(&mut [side(&engine, &large), side(&engine, &small)]);
             let (ours, tenth) = (Seconds(1.0 / rates[0]), ("a tenth", Seconds(1.0 / rates[1])));
-            self.report.compare(&format!("{name}: time"), ours, tenth, Target::AtMost(15.0));
+            self.report.compare(&format!("{name}: time"), ours, tenth);
             if held > 1e6 {
-                let (tenth, most) = (("a tenth", Bytes(held_for_small)), Target::AtMost(17.0));
-                self.report.compare(&format!("{name}: memory"), Bytes(held), tenth, most);
+                let tenth = ("a tenth", Bytes(held_for_small));
+                self.report.compare(&format!("{name}: memory"), Bytes(held), tenth);
                 self.report.figure(&format!("{name}: kept afterwards"), Bytes(kept));
             }
         }

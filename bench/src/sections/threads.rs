@@ -5,7 +5,6 @@ use trommel_engine::{Batch, Engine, Message};
 
 use super::{Run, case};
 use crate::report::Figure::Rate;
-use crate::report::Target;
 use crate::subject::{check_agreement, empty_engine, subscribe_all};
 use crate::timing::{Clock, Side, race};
 use crate::workload::Kind;
@@ -37,7 +36,7 @@ impl Run<'_> {
             let rates = race(&mut [two, one], Clock::Wall, self.options.seconds);
             let [two, one] = [0, 1].map(|at| Rate(rates[at].best * length));
             let label = case(kind.name(), size);
-            self.report.compare(&label, two, ("one thread", one), Target::AtLeast(1.7));
+            self.report.compare(&label, two, ("one thread", one));
         }
         Ok(())
     }

@@ -36,7 +36,7 @@
 #define TROMMEL_VERSION_MAJOR 0
 
 // The minor version of this header.
-#define TROMMEL_VERSION_MINOR 2
+#define TROMMEL_VERSION_MINOR 3
 
 // The patch version of this header.
 #define TROMMEL_VERSION_PATCH 0
@@ -1103,7 +1103,7 @@ typedef void (*trommel_log_callback)(void *context, trommel_log_level level, con
 extern "C" {
 #endif // __cplusplus
 
-// The version of the library in use, such as "0.2.0". The text is static.
+// The version of the library in use, such as "0.3.0". The text is static.
 const char *trommel_version(void);
 
 // The version of the library in use as a number: major * 10000 + minor * 100 + patch.

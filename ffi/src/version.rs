@@ -5,11 +5,11 @@ use std::ffi::c_char;
 /// The major version of this header.
 pub const TROMMEL_VERSION_MAJOR: u32 = 0;
 /// The minor version of this header.
-pub const TROMMEL_VERSION_MINOR: u32 = 2;
+pub const TROMMEL_VERSION_MINOR: u32 = 3;
 /// The patch version of this header.
 pub const TROMMEL_VERSION_PATCH: u32 = 0;
 
-/// The version of the library in use, such as "0.2.0". The text is static.
+/// The version of the library in use, such as "0.3.0". The text is static.
 #[unsafe(no_mangle)]
 pub extern "C" fn trommel_version() -> *const c_char {
     concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()

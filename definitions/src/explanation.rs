@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 
 use serde::Serialize;
-use trommel_selector::internal::{Session, conjuncts};
+use trommel_selector::internal::{Conjunct, Session};
 use trommel_selector::{Explanation as Clauses, MatchError, Selector, Truth};
 
 use crate::takers::{Kind, Standing, Survey, Taker};
@@ -159,7 +159,8 @@ impl Case<'_> {
             (Standing::Asked, Err(_)) | (Standing::Unanswerable, _) => 1,
             (_, Ok(true)) if !self.taker.key.0.is_fallback() => 2,
             (Standing::Asked, Ok(false)) => {
-                let (clauses, session) = (conjuncts(self.taker.selector.as_ref()?), reading.ok()?);
+                let (clauses, session) =
+                    (Conjunct::all_of(self.taker.selector.as_ref()?), reading.ok()?);
                 let misses = clauses.iter().filter(|clause| !clause.holds(session)).take(2).count();
                 return (misses == 1).then_some((3, Reverse(clauses.len())));
             }

@@ -2,7 +2,6 @@
 
 use trommel_message::Reason;
 use trommel_message::internal::{Quoted, did_you_mean};
-use trommel_selector::internal::FAULT_CODES;
 use trommel_selector::{CompileError, CompileOptions, Dialect, Selector, Settings};
 
 use crate::error::error;
@@ -12,10 +11,11 @@ use crate::{Error, Warning};
 const OTHER_FAULT_CODES: [&str; 4] =
     ["dead-exclusion", "skipped-command", "typographic-quote", "unknown-keyword"];
 
-/// The codes that `allow` takes.
-#[doc(hidden)]
-pub fn fault_codes() -> impl Iterator<Item = &'static str> {
-    FAULT_CODES.into_iter().chain(OTHER_FAULT_CODES)
+impl Allowed<'_> {
+    /// The codes that `allow` takes.
+    pub fn codes() -> impl Iterator<Item = &'static str> {
+        trommel_selector::Warning::FAULT_CODES.into_iter().chain(OTHER_FAULT_CODES)
+    }
 }
 
 /// The `allow` lists that cover one definition: its own, and those of what it stands in.
@@ -30,10 +30,11 @@ impl Allowed<'_> {
 
     /// Refuses a code that no fault has.
     pub fn check(list: &[String]) -> Result<(), Error> {
-        let Some(name) = list.iter().find(|name| !fault_codes().any(|code| code == *name)) else {
+        let Some(name) = list.iter().find(|name| !Allowed::codes().any(|code| code == *name))
+        else {
             return Ok(());
         };
-        let hint = did_you_mean(name, fault_codes());
+        let hint = did_you_mean(name, Allowed::codes());
         let text = format!("`allow`: {} is not the code of an error{hint}", Quoted(name));
         Err(error(Reason::OPTIONS_ERROR, text))
     }
@@ -58,7 +59,7 @@ impl Allowed<'_> {
         selector
             .check_lists(&settings.lists)
             .map_err(|cause| in_selector(cause, selector.text()))?;
-        if FAULT_CODES.iter().all(|code| self.has(code)) {
+        if trommel_selector::Warning::FAULT_CODES.iter().all(|code| self.has(code)) {
             return Ok(());
         }
         let mut faults = selector.warnings_with(settings).into_iter().filter(|it| it.is_fault());

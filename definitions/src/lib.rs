@@ -18,13 +18,12 @@ pub use warning::Warning;
 /// Plumbing for the other trommel crates. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::destination::{DISCARD, PRIORITY, check_is_queue};
+    pub use crate::destination::Way;
     pub use crate::digest::Digest;
     pub use crate::error::error;
-    pub use crate::faults::{Allowed, compile_selector, fault_codes};
+    pub use crate::faults::{Allowed, compile_selector};
     pub use crate::findings::Findings;
     pub use crate::place::{Defined, Place};
-    pub use crate::takers::{Key, Kind, Standing, Survey, Taker, tell_apart};
-    pub use crate::unindexed::{unindexed, unindexed_warnings};
+    pub use crate::takers::{Key, Kind, Standing, Survey, Taker};
     pub use crate::warning::warning;
 }

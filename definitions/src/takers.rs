@@ -75,18 +75,17 @@ impl Taker {
         let is_prefix = |it: &str| self.key.0 == Kind::Filter && queue.starts_with(it);
         self.destinations.iter().any(|it| it == queue || is_prefix(it))
     }
-}
 
-/// Numbers the second and later of those that have no name of their own, and so share an id.
-#[doc(hidden)]
-pub fn tell_apart(mut takers: Vec<Taker>) -> Vec<Taker> {
-    let mut counts = HashMap::<(Kind, String), usize>::new();
-    for taker in &mut takers {
-        let count = counts.entry((taker.key.0, taker.id.clone())).or_default();
-        *count += 1;
-        taker.id.extend((*count > 1).then(|| format!("#{count}")));
+    /// Numbers the second and later of those that have no name of their own, and so share an id.
+    pub fn tell_apart(mut takers: Vec<Taker>) -> Vec<Taker> {
+        let mut counts = HashMap::<(Kind, String), usize>::new();
+        for taker in &mut takers {
+            let count = counts.entry((taker.key.0, taker.id.clone())).or_default();
+            *count += 1;
+            taker.id.extend((*count > 1).then(|| format!("#{count}")));
+        }
+        takers
     }
-    takers
 }
 
 /// How far a message gets with a taker, before its selector.

@@ -1,10 +1,11 @@
 //! The one part that carries a message, and what becomes of a message that none carries.
 
+use trommel_definitions::internal::Way;
 use trommel_message::Reason;
 use trommel_message::internal::Quoted;
 use trommel_replication::internal::ReplicationWork;
 use trommel_routing::RouteError;
-use trommel_routing::internal::{RoutingWork, Way};
+use trommel_routing::internal::RoutingWork;
 use trommel_selector::internal::Session;
 
 use crate::outcome::DiscarderKind;

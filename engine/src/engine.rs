@@ -8,16 +8,15 @@ use trommel_definitions::internal::error;
 use trommel_message::{Message, Reason};
 use trommel_routing::PriorityQueues;
 use trommel_selector::{List, Lists, SettingError};
-use trommel_topics::internal::while_unchanged;
+use trommel_topics::internal::Owner;
 use trommel_topics::{Reply, Topics};
 
 use crate::counters::Tally;
 use crate::decide::Worker;
-use crate::load;
 use crate::state::Live;
 use crate::{
     Batch, Config, Counters, Error, Explanation, Focus, Outcome, PublishOptions, Scratch,
-    Subscription, SubscriptionCounts, SubscriptionId, Warning,
+    Subscription, SubscriptionCounts, SubscriptionId, Warning, load,
 };
 
 /// Decides where messages go. Any number of threads may use it while others change it.
@@ -116,7 +115,8 @@ impl Engine {
             |cause: SettingError| error(cause.reason(), cause.to_string()).about("list", name);
         let list_type = self.lists().get(name).map_err(unknown)?.list_type();
         let list = List::new(list_type, entries).map_err(unfit)?;
-        while_unchanged(&self.live.topics, || self.lists().replace(name, list.clone()))
+        Owner(&self.live.topics)
+            .while_unchanged(|| self.lists().replace(name, list.clone()))
             .map_err(unknown)?;
         load::log_replacement(name, &list);
         Ok(())

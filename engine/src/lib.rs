@@ -29,9 +29,6 @@ pub use trommel_definitions::{Focus, Ruling};
 pub use trommel_message::{
     self as message, DefaultDomain, Domain, FieldError, Gzip, Message, Mqmd, Property, Reason,
 };
-pub use trommel_models as models;
-pub use trommel_replication as replication;
-pub use trommel_routing as routing;
 #[cfg(feature = "proptest")]
 pub use trommel_selector::strategies;
 pub use trommel_selector::{self as selector, Clock, Dialect, List, ListType, Selector};
@@ -40,16 +37,18 @@ pub use trommel_topics::{
     Alias, Error, ErrorPolicy, PublishOptions, Scheme, Subscriber, Subscription,
     SubscriptionCounts, SubscriptionId, TopicObject, Warning,
 };
+pub use {
+    trommel_models as models, trommel_replication as replication, trommel_routing as routing,
+};
 
 /// Plumbing for the other trommel crates. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use trommel_definitions::internal::{error, fault_codes};
 
     pub use crate::analysis::{Answer, Census, Comparison, Fates, Step};
-    pub use crate::config::{Destination, Outline, SelectorSettings, source_fits};
+    pub use crate::config::{Destination, Outline, SelectorSettings};
     pub use crate::inventory::Inventory;
-    pub use crate::outcome::{Serial, passed_on};
+    pub use crate::outcome::Serial;
     #[cfg(feature = "durable")]
     pub use crate::store::{remove_stored, stored_subscriptions};
 }

@@ -3,10 +3,10 @@
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use trommel_definitions::internal::{Digest, Findings, unindexed_warnings};
+use trommel_definitions::internal::{Digest, Findings, Taker};
 use trommel_message::internal::Quoted;
 use trommel_selector::List;
-use trommel_topics::internal::{Reconfiguration, while_unchanged};
+use trommel_topics::internal::{Owner, Reconfiguration};
 
 use crate::state::{Live, Parts, State};
 use crate::{Config, Error, Warning};
@@ -55,7 +55,7 @@ fn prepare<'t>(
     let parts = parts.follow(&previous);
     if findings.lints_selectors {
         takers.extend(parts.takers());
-        findings.warnings.extend(unindexed_warnings(&takers));
+        findings.warnings.extend(Taker::unindexed_warnings(&takers));
     }
     Some((change, parts))
 }
@@ -104,7 +104,7 @@ pub(crate) fn apply_lists_alone(live: &Live, config: &Config) -> Result<bool, Er
             && state.parts.host_choices == config.host_choices()
             && hash() == Some(state.parts.hash)
     };
-    let former = while_unchanged(&live.topics, || {
+    let former = Owner(&live.topics).while_unchanged(|| {
         let state = live.state.load_full();
         let has_changed = state.lists().fingerprint() != lists.fingerprint();
         (has_changed && is_same_otherwise(&state)).then(|| {

@@ -10,7 +10,7 @@ use trommel_replication::internal::Table;
 use trommel_routing::{Exchanges, PriorityFilters, Routers};
 use trommel_selector::Lists;
 use trommel_topics::Topics;
-use trommel_topics::internal::{Snapshot, follow, while_unchanged};
+use trommel_topics::internal::{Owner, Snapshot};
 
 use crate::config::HostChoices;
 use crate::{Error, Warning};
@@ -41,7 +41,7 @@ impl Live {
     pub fn new() -> Live {
         let live = Live { topics: Topics::new(), state: Arc::default() };
         let state = live.state.clone();
-        follow(&live.topics, move |topics| {
+        Owner(&live.topics).follow(move |topics| {
             let parts = state.load().parts.clone();
             state.store(Arc::new(State { topics, parts }));
         });
@@ -54,7 +54,7 @@ impl Live {
 
     /// Puts an edited copy of the parts in force, if `edit` succeeds.
     pub fn edit<T>(&self, edit: impl FnOnce(&mut Parts) -> Result<T, Error>) -> Result<T, Error> {
-        while_unchanged(&self.topics, || {
+        Owner(&self.topics).while_unchanged(|| {
             let before = self.state.load_full();
             let mut parts = Parts { host_choices: None, ..Parts::clone(&before.parts) };
             let result = edit(&mut parts)?;

@@ -34,36 +34,29 @@ pub use xi::{Address, MessageType, QualityOfService, UsageSite, Xi};
 #[doc(hidden)]
 #[allow(missing_docs)]
 pub mod internal {
-    pub use crate::body::is_body_name;
-    pub use crate::body::model::{Outline, may_be_alias};
+    pub use crate::body::model::Outline;
     pub use crate::charset::Charset;
     pub use crate::descriptor::mqmd::{ChangedFields, Description, FIELDS, Field, FieldKind};
-    pub use crate::descriptor::tree::put_timestamp;
-    pub use crate::files::{
-        Entry, JsonRecord, JsonRecords, decode_text_file, envelope_from_value, json_error_text,
-    };
-    pub use crate::headers::chain::{HEADER_NAMES, Payload};
+    pub use crate::files::{Entry, JsonRecord, JsonRecords, decode_text_file};
     pub use crate::headers::copies::PubSub;
-    pub use crate::layout::{Readers, Replayed, Visit};
+    pub use crate::layout::{Readers, Replayed};
     pub use crate::needs::Needs;
     pub use crate::options::QueueNames;
     pub use crate::prefetch::{prefetch, prefetch_all, prefetch_whole};
-    pub use crate::properties::canonical_name;
-    pub use crate::tape::{Children, FieldType, NO_OFFSET, Node, Scalar, Shrink, Stored, TextType};
+    pub use crate::tape::{FieldType, Node, Scalar, Shrink, Stored, TextType};
     pub use crate::text::{
         Escaped, FloatText, Quoted, Span, StableHasher, Texts, check_mq_name, closest, counted,
         decode_hex, did_you_mean, encode_hex, hash_bytes, hash_value, is_one_slip_from,
         line_and_column, same_bytes, short_decimal, short_number, trim_blanks_end,
     };
-    pub use crate::view::{Part, Storage, View, root_names};
+    pub use crate::view::{Part, Storage, View};
 
     /// What a message model is written against.
     pub mod model {
+        pub use crate::body::BodyStart;
         pub use crate::body::model::{
             BodyModel, Form, ModelInput, ModelLabel, ModelReader, ModelSet, ModelWork, NextMessage,
-            broken_body,
         };
-        pub use crate::body::{BodyStart, invalid_byte};
         pub use crate::tape::{Encoded, Span, Stamp, Stored, Writer};
     }
 }

@@ -94,10 +94,12 @@ impl<'a> From<Property<'a>> for Scalar<'a> {
     }
 }
 
-/// `usr.flag` and `flag` are one property, known by the shorter name.
-#[inline]
-pub fn canonical_name(name: &str) -> &str {
-    name.strip_prefix("usr.").filter(|rest| !rest.contains('.')).unwrap_or(name)
+impl Property<'_> {
+    /// `usr.flag` and `flag` are one property, known by the shorter name.
+    #[inline]
+    pub fn canonical_name(name: &str) -> &str {
+        name.strip_prefix("usr.").filter(|rest| !rest.contains('.')).unwrap_or(name)
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -140,7 +142,7 @@ impl PropertyList {
     #[inline]
     pub(crate) fn set(&mut self, name: &str, value: Property<'_>) -> Result<(), FieldError> {
         let dotted = name.as_bytes().contains(&b'.');
-        let name = if dotted { canonical_name(name) } else { name };
+        let name = if dotted { Property::canonical_name(name) } else { name };
         if name.is_empty() {
             return Err(FieldError::new(Reason::PROPERTY_NAME_ERROR, "a property's name is empty"));
         }

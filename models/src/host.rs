@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use trommel_message::ContentError;
 use trommel_message::internal::model::{
-    Encoded, Form, ModelInput, ModelReader, Span, Stored, Writer, broken_body,
+    Encoded, Form, ModelInput, ModelReader, Span, Stored, Writer,
 };
 use trommel_message::internal::{Escaped, Quoted, Scalar, TextType};
 
@@ -216,7 +216,7 @@ impl fmt::Debug for Builder<'_, '_> {
 
 #[cold]
 fn misuse(what: &str) -> ContentError {
-    broken_body(format!("the host's parser {what}"))
+    ContentError::broken_body(format!("the host's parser {what}"))
 }
 
 struct Hosted {
@@ -237,7 +237,9 @@ impl ModelReader for Hosted {
     fn read(&self, out: &mut Writer<'_>, input: ModelInput<'_>) -> Read {
         let Some(Parser(parse)) = &self.parser else {
             let name = Quoted(&self.model);
-            return Err(broken_body(format!("this program has given no parser for {name}")));
+            return Err(ContentError::broken_body(format!(
+                "this program has given no parser for {name}"
+            )));
         };
         let (body, open) = (Body { bytes: out.source, form: input.form }, &mut input.work.numbers);
         open.clear();

@@ -3,7 +3,7 @@
 use ahash::AHashMap;
 use trommel_message::ContentError;
 use trommel_message::internal::Outline;
-use trommel_message::internal::model::{ModelReader, Span, broken_body};
+use trommel_message::internal::model::{ModelReader, Span};
 use trommel_selector::internal::{MICROS_A_DAY, date_from_fields};
 
 pub(crate) type Read<T = ()> = Result<T, ContentError>;
@@ -47,13 +47,15 @@ pub(crate) fn repeating(outline: Outline) -> Outline {
 
 #[cold]
 pub(crate) fn broken(at: usize, cause: &str) -> ContentError {
-    broken_body(format!("at byte {at}: {cause}"))
+    ContentError::broken_body(format!("at byte {at}: {cause}"))
 }
 
 #[inline]
 pub(crate) fn check_depth(depth: usize, most: usize) -> Read {
     match depth > most {
-        true => Err(broken_body(format!("the body nests more than {most} deep (limit `depth`)"))),
+        true => Err(ContentError::broken_body(format!(
+            "the body nests more than {most} deep (limit `depth`)"
+        ))),
         false => Ok(()),
     }
 }
@@ -77,7 +79,10 @@ impl Steps {
 
     #[cold]
     fn exceeded(&self) -> ContentError {
-        broken_body(format!("reading takes more than {} steps (limit `steps`)", self.most))
+        ContentError::broken_body(format!(
+            "reading takes more than {} steps (limit `steps`)",
+            self.most
+        ))
     }
 }
 

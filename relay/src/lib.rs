@@ -30,10 +30,7 @@ pub use trommel_message::Reason;
 pub mod internal {
     use trommel_engine::{Config, Error};
 
-    pub use crate::amqp::cluster::keys::{binding_key, routing_key};
-    pub use crate::dead_letters::{
-        Category, Choice, Replayed, list_dead_letters, replay_dead_letters,
-    };
+    pub use crate::dead_letters::{Category, Choice, list_dead_letters, replay_dead_letters};
     pub use crate::relay::{rehearse, run_until_signal};
 
     /// Checks the `[relay]` table, if there is one, and makes the rest mean what it does to a relay.

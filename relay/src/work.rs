@@ -3,7 +3,7 @@
 //! What was received is finished before more is. That keeps every queue's order, and leaves a
 //! quiet moment for reloading and stopping.
 
-use trommel_engine::topics::internal::{owed_replay, owed_replays, settle_replay};
+use trommel_engine::topics::internal::Owner;
 use trommel_engine::{Batch, Outcome, Part, Problem, PutKind};
 use trommel_message::internal::Escaped;
 use trommel_message::{Message, Reason};
@@ -118,15 +118,15 @@ async fn fall_through<S: Session>(session: &mut S, node: &Node, original: &S::Re
 /// The subscriptions that a reload has added. Those that consumers make get theirs when they ask.
 async fn replay_to_configured(session: &mut impl Session, node: &Node) -> Result {
     let topics = node.engine.topics();
-    for added in owed_replays(topics).into_iter().filter_map(|id| topics.subscription(id)) {
+    for added in Owner(topics).owed_replays().into_iter().filter_map(|id| topics.subscription(id)) {
         if added.is_isolated() {
             continue;
         }
-        let delivered = match owed_replay(topics, added.id()) {
+        let delivered = match Owner(topics).owed_replay(added.id()) {
             Ok(replay) => session.replay(&replay.into()).await?,
             Err(cause) => Err(Error::of_engine(cause)),
         };
-        settle_replay(topics, added.id());
+        Owner(topics).settle_replay(added.id());
         if let Err(cause) = delivered {
             node.metrics.count_error(Reason::RETAINED_NOT_DELIVERED);
             log::error!(

@@ -21,22 +21,24 @@ use crate::{Error, Rule};
 /// # Ok::<(), trommel_replication::Error>(())
 /// ```
 pub fn read_ini(file: impl AsRef<[u8]>) -> Result<Vec<Rule>, Error> {
-    read_ini_at(file.as_ref(), &Place::default())
+    Rule::read_ini_at(file.as_ref(), &Place::default())
 }
 
-#[doc(hidden)]
-pub fn read_ini_at(bytes: &[u8], file: &Place) -> Result<Vec<Rule>, Error> {
-    let refuse =
-        |line: usize, text: &str| file.on_line(line).mark(error(Reason::OPTIONS_ERROR, text));
-    let text = decode_text_file(bytes).map_err(|cause| refuse(cause.line(), cause.text()))?;
-    let defaults = Rule::blank().at(file.clone());
-    let mut reader = IniReader { defaults, rules: Vec::new(), given: Given::default() };
-    for (number, line) in (1..).zip(text.lines().flat_map(|line| line.split('\r'))) {
-        reader.read(number, line).map_err(|text| refuse(number, &text))?;
-    }
-    match reader.first_default_line() {
-        None => Ok(reader.rules),
-        Some(line) => Err(refuse(line, "these settings have no `[SOURCE.QUEUE]` section")),
+impl Rule {
+    #[doc(hidden)]
+    pub fn read_ini_at(bytes: &[u8], file: &Place) -> Result<Vec<Rule>, Error> {
+        let refuse =
+            |line: usize, text: &str| file.on_line(line).mark(error(Reason::OPTIONS_ERROR, text));
+        let text = decode_text_file(bytes).map_err(|cause| refuse(cause.line(), cause.text()))?;
+        let defaults = Rule::blank().at(file.clone());
+        let mut reader = IniReader { defaults, rules: Vec::new(), given: Given::default() };
+        for (number, line) in (1..).zip(text.lines().flat_map(|line| line.split('\r'))) {
+            reader.read(number, line).map_err(|text| refuse(number, &text))?;
+        }
+        match reader.first_default_line() {
+            None => Ok(reader.rules),
+            Some(line) => Err(refuse(line, "these settings have no `[SOURCE.QUEUE]` section")),
+        }
     }
 }
 

@@ -30,7 +30,5 @@ pub use trommel_selector::{self as selector, CompileOptions, Dialect, MatchError
 #[doc(hidden)]
 pub mod internal {
     pub use crate::descriptor::{MQOO_OUTPUT, MQPMO_NEW_MSG_ID, SET_ALL_CONTEXT};
-    pub use crate::ini::read_ini_at;
-    pub use crate::lint::Lint;
     pub use crate::table::{ReplicationWork, Table};
 }

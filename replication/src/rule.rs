@@ -2,7 +2,7 @@
 
 use std::hash::{Hash, Hasher};
 
-use trommel_definitions::internal::{Place, check_is_queue};
+use trommel_definitions::internal::{Place, Way};
 use trommel_message::internal::Escaped;
 use trommel_selector::Dialect;
 
@@ -264,7 +264,7 @@ pub(crate) fn check_targets(targets: &[String]) -> Result<(), String> {
     let mut seen = ahash::AHashSet::new();
     targets.iter().try_for_each(|target| {
         check_name("target", target)?;
-        check_is_queue(target).map_err(|cause| cause.text().to_owned())?;
+        Way::check_is_queue(target).map_err(|cause| cause.text().to_owned())?;
         if target.contains(['*', '?']) {
             return Err(format!("the target `{target}` has a wildcard; only a source can"));
         }

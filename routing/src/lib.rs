@@ -41,6 +41,5 @@ pub use trommel_selector::{self as selector, CompileOptions, Dialect, Settings};
 #[allow(missing_docs)]
 pub mod internal {
     pub use crate::queues::Detached;
-    pub use crate::router::Way;
     pub use crate::routes::RoutingWork;
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use trommel_definitions::internal::{Allowed, check_is_queue, compile_selector, error};
+use trommel_definitions::internal::{Allowed, Way, compile_selector, error};
 use trommel_message::Reason;
 use trommel_message::internal::Quoted;
 use trommel_selector::{CompileOptions, Dialect, Selector, Settings};
@@ -80,7 +80,7 @@ pub(crate) fn check_name(key: &str, name: &str) -> Result<(), Error> {
 }
 
 pub(crate) fn check_queue(key: &str, name: &str) -> Result<(), Error> {
-    check_name(key, name).and_then(|()| check_is_queue(name))
+    check_name(key, name).and_then(|()| Way::check_is_queue(name))
 }
 
 pub(crate) fn unknown<'a>(kind: &str, name: &str, known: impl Iterator<Item = &'a str>) -> Error {

@@ -92,31 +92,34 @@ pub(crate) fn from_the_root<'n>(
     Some(chain)
 }
 
-/// Shows the value of a selector that is one field, or else the selector's truth. A decimal, a
-/// datetime or an interval is its text.
-pub fn read_value<T>(
-    selector: &Selector,
-    message: &Message<'_>,
-    settings: &Settings,
-    scratch: &mut Scratch,
-    take: impl FnOnce(Property<'_>) -> T,
-) -> Result<T, MatchError> {
-    View::admit(message, &settings.read)?;
-    let session = Session::new(message, settings, scratch);
-    session.view().check(selector.needs()).map_err(Clone::clone)?;
-    let (evaluator, tree) = (session.evaluator(selector.needs()), selector.tree());
-    let field = if let Expr::Condition(_, operand) = &tree.expr { operand } else { tree };
-    let failure = |fault: Box<_>| MatchError::evaluation(*fault, Some(selector), true);
-    Ok(match evaluator.value(field, None).map_err(failure)? {
-        Value::Null | Value::Mismatch => take(Property::Null),
-        Value::Boolean(value) => take(Property::Boolean(value)),
-        Value::Integer(value) => take(Property::Integer(value)),
-        Value::Float(value) => take(Property::Float(value)),
-        Value::String(StringKind::Blob, bytes) => take(Property::Bytes(&bytes)),
-        Value::String(_, text) => take(Property::Text(&text)),
-        // These are written as a keyword, and their text in quotes.
-        other => {
-            take(Property::Text(other.to_string().split('\'').nth(1).unwrap_or("").as_bytes()))
-        }
-    })
+impl Selector {
+    /// Shows the value of a selector that is one field, or else the selector's truth. A decimal, a
+    /// datetime or an interval is its text.
+    #[doc(hidden)]
+    pub fn read_value<T>(
+        &self,
+        message: &Message<'_>,
+        settings: &Settings,
+        scratch: &mut Scratch,
+        take: impl FnOnce(Property<'_>) -> T,
+    ) -> Result<T, MatchError> {
+        View::admit(message, &settings.read)?;
+        let session = Session::new(message, settings, scratch);
+        session.view().check(self.needs()).map_err(Clone::clone)?;
+        let (evaluator, tree) = (session.evaluator(self.needs()), self.tree());
+        let field = if let Expr::Condition(_, operand) = &tree.expr { operand } else { tree };
+        let failure = |fault: Box<_>| MatchError::evaluation(*fault, Some(self), true);
+        Ok(match evaluator.value(field, None).map_err(failure)? {
+            Value::Null | Value::Mismatch => take(Property::Null),
+            Value::Boolean(value) => take(Property::Boolean(value)),
+            Value::Integer(value) => take(Property::Integer(value)),
+            Value::Float(value) => take(Property::Float(value)),
+            Value::String(StringKind::Blob, bytes) => take(Property::Bytes(&bytes)),
+            Value::String(_, text) => take(Property::Text(&text)),
+            // These are written as a keyword, and their text in quotes.
+            other => {
+                take(Property::Text(other.to_string().split('\'').nth(1).unwrap_or("").as_bytes()))
+            }
+        })
+    }
 }

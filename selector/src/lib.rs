@@ -42,15 +42,10 @@ pub use truth::Truth;
 /// Plumbing for the other trommel crates. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::diagnose::{
-        AbsentLists, Conjunct, FAULT_CODES, Lack, conjuncts, implies, model_paths, normal_form,
-        not_indexed,
-    };
-    pub use crate::fields::read_value;
-    pub use crate::index::{Hits, Index, are_indexed};
+    pub use crate::diagnose::{AbsentLists, Conjunct, Lack, model_paths};
+    pub use crate::index::{Hits, Index};
     pub use crate::pool::Pool;
     pub use crate::segments::{Part, Segment, Segments};
-    pub use crate::selector::compact;
     pub use crate::session::Session;
     pub use crate::value::datetime::{MICROS_A_DAY, civil_text, date_from_fields, fraction_micros};
     pub use crate::value::datetime_format::DatetimeFormat;

@@ -144,16 +144,17 @@ impl Selector {
     pub(crate) fn plan(&self) -> &Plan {
         &self.0.plan
     }
-}
 
-/// Drops the expression tree of a selector that the index can decide without it.
-pub fn compact(mut selector: Selector) -> Selector {
-    if let Some(compiled) =
-        Arc::get_mut(&mut selector.0).filter(|compiled| !compiled.plan.needs_evaluator())
-    {
-        compiled.tree.take();
+    /// Drops the expression tree of a selector that the index can decide without it.
+    #[doc(hidden)]
+    pub fn compact(mut self) -> Selector {
+        if let Some(compiled) =
+            Arc::get_mut(&mut self.0).filter(|compiled| !compiled.plan.needs_evaluator())
+        {
+            compiled.tree.take();
+        }
+        self
     }
-    selector
 }
 
 impl FromStr for Selector {

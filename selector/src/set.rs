@@ -11,7 +11,6 @@ use trommel_message::internal::{Shrink, View};
 use crate::index::{Hits, Index};
 use crate::pool::Pool;
 use crate::segments::{Segment, Segments};
-use crate::selector::compact;
 use crate::session::{Session, SessionWork};
 use crate::{MatchError, Scratch, Selector, SettingError, Settings, UnknownId};
 
@@ -161,8 +160,9 @@ impl SelectorSet {
 
     /// Adds many selectors as one change, several times faster than one by one.
     pub fn add_all(&self, selectors: impl IntoIterator<Item = (Selector, u64)>) -> Vec<SelectorId> {
-        let unnumbered =
-            |(selector, user_data)| (Match { id: SelectorId(0), user_data }, compact(selector));
+        let unnumbered = |(selector, user_data): (Selector, u64)| {
+            (Match { id: SelectorId(0), user_data }, selector.compact())
+        };
         let mut items: Vec<_> = selectors.into_iter().map(unnumbered).collect();
         self.change(|segments, last_id| {
             for (item, _) in &mut items {

@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::{AmbiguousOffset, Offset};
-use trommel_message::internal::{Escaped, put_timestamp};
+use trommel_message::internal::Escaped;
 use trommel_message::{Message, ReadOptions};
 
 use crate::{Lists, SettingError};
@@ -131,7 +131,7 @@ impl Clock {
     /// Whether it goes by a put time that this message lacks.
     #[doc(hidden)]
     pub fn lacks_time_of(&self, message: &Message<'_>) -> bool {
-        matches!(self.0, TimeSource::PutTime) && put_timestamp(message.md()).is_none()
+        matches!(self.0, TimeSource::PutTime) && message.md().put_timestamp().is_none()
     }
 
     /// Reads it.
@@ -141,7 +141,7 @@ impl Clock {
 
     /// What it shows to the selectors of this message.
     pub fn now_for(&self, message: &Message<'_>) -> SystemTime {
-        let put = matches!(self.0, TimeSource::PutTime).then(|| put_timestamp(message.md()));
+        let put = matches!(self.0, TimeSource::PutTime).then(|| message.md().put_timestamp());
         let time = |micros| Timestamp::from_microsecond(micros).and_then(SystemTime::try_from).ok();
         put.flatten().and_then(time).unwrap_or_else(|| self.now())
     }

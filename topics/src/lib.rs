@@ -43,16 +43,12 @@ pub use trommel_selector::{
 #[doc(hidden)]
 pub mod internal {
     pub use crate::matching::publish::PublishWork;
-    pub use crate::proxies::demand::unexpired_proxies;
-    pub use crate::psc::{Conditions, command_under};
-    pub use crate::retained::replay::{
-        owed_replay, owed_replays, replay_in_advance, settle_replay,
-    };
+    pub use crate::psc::Conditions;
     pub use crate::retained::store::Held;
-    pub use crate::state::change::{follow, while_unchanged};
     pub use crate::state::reconfigure::Reconfiguration;
     pub use crate::state::snapshot::Snapshot;
-    pub use crate::subscriptions::definition::{isolated, subscription_queue};
-    pub use crate::subscriptions::journal::{Content, Journal, Stored, restore};
+    pub use crate::subscriptions::definition::subscription_queue;
+    pub use crate::subscriptions::journal::{Content, Journal, Stored};
     pub use crate::tally::{Ledger, Sheets};
+    pub use crate::topics::Owner;
 }

@@ -170,6 +170,11 @@ impl Change<'_> {
     }
 }
 
+/// What only the engine or relay that owns some [`Topics`] may do with them.
+#[derive(Clone, Copy)]
+#[doc(hidden)]
+pub struct Owner<'t>(pub &'t Topics);
+
 impl fmt::Debug for Topics {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut out = f.debug_struct("Topics");

@@ -9,7 +9,7 @@ use std::path::Path;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
-use trommel_message::internal::{JsonRecord, closest, envelope_from_value};
+use trommel_message::internal::{JsonRecord, closest};
 use trommel_message::{FileError, Message};
 use trommel_selector::Clock;
 
@@ -58,7 +58,7 @@ impl Context<'_> {
         envelope: Option<Value>,
         now: Option<&str>,
     ) -> Result<(Message<'static>, Option<Clock>), String> {
-        let mut message = envelope.map_or(Ok(Message::new()), envelope_from_value)?;
+        let mut message = envelope.map_or(Ok(Message::new()), Message::from_envelope_value)?;
         self.queues.apply(&mut message);
         let clock =
             now.map(options::clock).transpose().map_err(|cause| format!("`now`: {cause}"))?;

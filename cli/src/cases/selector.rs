@@ -9,7 +9,7 @@ use trommel_definitions::internal::{Findings, Place};
 use trommel_engine::Warning;
 use trommel_engine::models::{self, Model};
 use trommel_message::Message;
-use trommel_message::internal::{JsonRecord, Quoted, json_error_text};
+use trommel_message::internal::{JsonRecord, Quoted};
 use trommel_selector::{
     CompileError, Dialect, MatchError, Matches, Scratch, Selector, SelectorSet, Settings, Truth,
 };
@@ -148,7 +148,7 @@ fn with_models(
     folder: &Path,
 ) -> Result<Settings, String> {
     let written: Vec<Model> = serde_json::from_value(written)
-        .map_err(|cause| format!("`models`: {}", json_error_text(&cause)))?;
+        .map_err(|cause| format!("`models`: {}", JsonRecord::error_text(&cause)))?;
     let written: Vec<_> = written.into_iter().map(|model| model.relative_to(folder)).collect();
     let mut settings = settings.clone();
     settings.read.models = models::compile(&written).map_err(|cause| cause.to_string())?;

@@ -5,7 +5,7 @@ use serde::ser::SerializeMap;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Value, json};
 use trommel_message::Reason;
-use trommel_message::internal::{Quoted, json_error_text};
+use trommel_message::internal::{JsonRecord, Quoted};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -37,8 +37,8 @@ impl Answer {
     /// Carries out the action.
     pub fn to(action: &Value, engine: &Engine) -> Answer {
         let mut answer = Answer::default();
-        let parsed =
-            Action::deserialize(action).map_err(|it| (Reason::OPTIONS_ERROR, json_error_text(&it)));
+        let parsed = Action::deserialize(action)
+            .map_err(|it| (Reason::OPTIONS_ERROR, JsonRecord::error_text(&it)));
         answer.refusal = parsed.and_then(|action| answer.carry_out(action, engine)).err();
         answer
     }

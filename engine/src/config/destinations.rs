@@ -1,10 +1,9 @@
 //! Every queue that a configuration can put to.
 
-use trommel_definitions::internal::{Defined, Place, error};
+use trommel_definitions::internal::{Defined, Place, Way, error};
 use trommel_message::Reason;
 use trommel_message::internal::Quoted;
 use trommel_replication::internal::{MQOO_OUTPUT, SET_ALL_CONTEXT};
-use trommel_routing::internal::Way;
 use trommel_topics::internal::subscription_queue;
 
 use super::Config;

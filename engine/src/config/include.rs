@@ -9,7 +9,6 @@ use trommel_definitions::internal::{Defined, Place, error};
 use trommel_message::Reason;
 use trommel_message::internal::{Escaped, JsonRecords};
 use trommel_replication::Rule;
-use trommel_replication::internal::read_ini_at;
 
 use super::text::{extension, malformed, place_of_file, read_text, unreadable};
 use crate::{Error, Subscription};
@@ -62,7 +61,8 @@ impl Includes {
                 self.add_mqsc(&encoding_rs::UTF_8.decode(&bytes).0, &place_of_file(path))
             }
             "ini" => {
-                self.rules.extend(read_ini_at(read_text(path)?.as_bytes(), &place_of_file(path))?);
+                self.rules
+                    .extend(Rule::read_ini_at(read_text(path)?.as_bytes(), &place_of_file(path))?);
                 Ok(())
             }
             "jsonl" | "ndjson" | "json" => {

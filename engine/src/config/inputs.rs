@@ -4,13 +4,14 @@ use trommel_definitions::internal::{Place, warning};
 use trommel_message::internal::{Quoted, did_you_mean};
 use trommel_selector::internal::Wildcard;
 
-use super::Config;
+use super::{Config, Destination};
 use crate::Warning;
 
-/// Whether the `source` of a router or a rule takes this queue.
-#[doc(hidden)]
-pub fn source_fits(source: &str, queue: &str) -> bool {
-    Wildcard::glob(source).matches(queue.as_bytes())
+impl Destination {
+    /// Whether the `source` of a router or a rule takes this queue.
+    pub fn source_fits(source: &str, queue: &str) -> bool {
+        Wildcard::glob(source).matches(queue.as_bytes())
+    }
 }
 
 impl Config {
@@ -59,7 +60,8 @@ impl Config {
 
     fn is_source_of(&self, source: &str, queue: &str) -> bool {
         let base = self.includes.imported.queue_aliases.get(queue);
-        source_fits(source, queue) || base.is_some_and(|base| source_fits(source, base))
+        Destination::source_fits(source, queue)
+            || base.is_some_and(|base| Destination::source_fits(source, base))
     }
 
     fn has_stored_subscriptions(&self) -> bool {

@@ -22,9 +22,7 @@ use std::sync::Arc;
 use crate::mqsc::Imported;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use trommel_definitions::internal::{
-    Allowed, Defined, Findings, Place, error, fault_codes, warning,
-};
+use trommel_definitions::internal::{Allowed, Defined, Findings, Place, error, warning};
 use trommel_message::internal::{Quoted, StableHasher};
 use trommel_message::{DefaultDomain, Gzip, Reason};
 use trommel_models::{Model, Parser};
@@ -38,7 +36,6 @@ use self::document::{Document, Durable};
 use self::files::Visited;
 use self::include::Includes;
 pub use self::include::read_subscriptions;
-pub use self::inputs::source_fits;
 use self::lists::DefinedLists;
 use self::models::DefinedModels;
 pub use self::outline::{Outline, SelectorSettings};
@@ -307,7 +304,7 @@ impl Config {
     /// Makes all faults warnings, for a tool that looks at definitions as they are.
     #[doc(hidden)]
     pub fn allow_all(&mut self) -> &mut Config {
-        self.document.allow = fault_codes().map(String::from).collect();
+        self.document.allow = Allowed::codes().map(String::from).collect();
         self
     }
 

@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 use toml::de::{DeTable, DeValue};
 use trommel_definitions::internal::{Defined, Place, error};
-use trommel_message::internal::{Escaped, decode_text_file, json_error_text, line_and_column};
+use trommel_message::internal::{Escaped, JsonRecord, decode_text_file, line_and_column};
 use trommel_message::{FileError, Reason};
 
 use crate::Error;
@@ -98,10 +98,10 @@ impl ConfigText {
         let parsed = match self.format {
             Format::Toml => toml::from_str(&self.text).map_err(|cause| {
                 let line = cause.span().map(|at| line_and_column(self.text.as_bytes(), at.start).0);
-                (line, json_error_text(&cause.message()) + toml_hint(cause.message()))
+                (line, JsonRecord::error_text(&cause.message()) + toml_hint(cause.message()))
             }),
             Format::Json => serde_json::from_str(&self.text)
-                .map_err(|cause| (Some(cause.line()), json_error_text(&cause))),
+                .map_err(|cause| (Some(cause.line()), JsonRecord::error_text(&cause))),
         };
         parsed.map_err(|(line, text)| {
             self.place().on_line(line).mark(error(Reason::OPTIONS_ERROR, text))

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use trommel_definitions::internal::{Defined, Place, fault_codes, warning};
+use trommel_definitions::internal::{Allowed, Defined, Place, warning};
 use trommel_message::internal::{Quoted, check_mq_name};
 
 use super::Import;
@@ -67,7 +67,7 @@ impl Import {
             value.name.clone_from(name);
             value.topic.get_or_insert_default();
             if sub.is_dumped && value.selector.is_some() {
-                value.allow = fault_codes().map(String::from).collect();
+                value.allow = Allowed::codes().map(String::from).collect();
             }
             out.subscriptions.push(imported(value.durable(true), place));
         }

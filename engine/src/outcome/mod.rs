@@ -18,7 +18,7 @@ pub(crate) use self::fate::DiscarderKind;
 pub use self::fate::{Discarder, Fate};
 use self::problem::Origin;
 pub use self::problem::{Part, Problem};
-pub use self::puts::{Put, PutKind, passed_on};
+pub use self::puts::{Put, PutKind};
 use crate::{Error, Subscriber};
 
 /// An error of a part other than topics and replication, which keep their own.

@@ -138,16 +138,18 @@ impl Outcome {
     }
 }
 
-/// The descriptor of a message that was got from one queue, for another.
-#[doc(hidden)]
-pub fn passed_on(original: &Mqmd, keeps_coa_cod: bool) -> Mqmd {
-    /// With or without data.
-    const COA_AND_COD: i32 = 0x3F00;
-    let mut md = original.clone();
-    if !keeps_coa_cod {
-        md.set_report(md.report() & !COA_AND_COD);
+impl Put<'_> {
+    /// The descriptor of a message that was got from one queue, for another.
+    #[doc(hidden)]
+    pub fn passed_on(original: &Mqmd, keeps_coa_cod: bool) -> Mqmd {
+        /// With or without data.
+        const COA_AND_COD: i32 = 0x3F00;
+        let mut md = original.clone();
+        if !keeps_coa_cod {
+            md.set_report(md.report() & !COA_AND_COD);
+        }
+        md
     }
-    md
 }
 
 impl<'a> Put<'a> {
@@ -222,7 +224,7 @@ impl<'a> Put<'a> {
             Taker::Forward(to) => *md = to.md(md),
             Taker::Replica(_) => {}
             Taker::Priority(_) | Taker::Queue(_) => {
-                *md = passed_on(md, self.outcome.keeps_coa_cod);
+                *md = Put::passed_on(md, self.outcome.keeps_coa_cod);
                 md.set_priority(self.fixed_priority().unwrap_or(md.priority()));
             }
         }

@@ -21,7 +21,7 @@ use trommel_definitions::internal::{Place, error};
 use trommel_message::Reason;
 use trommel_message::internal::{Escaped, Quoted, did_you_mean};
 use trommel_topics::Topics;
-use trommel_topics::internal::{Content, Journal, restore};
+use trommel_topics::internal::{Content, Journal, Owner};
 
 use self::tables::{Failure, LATEST_FORMAT, number, read_all, stamp_of};
 use self::writer::Store;
@@ -37,7 +37,7 @@ pub(crate) fn start(
     let file = StateFile::at(path);
     let (content, stamp) =
         file.inspect(if is_rehearsal { Access::Shared } else { Access::Sole })?;
-    restore(topics, content, configure, || match is_rehearsal {
+    Owner(topics).restore(content, configure, || match is_rehearsal {
         true => file.check_folder().map(|()| None),
         false => Ok(Some(Box::new(file.open(stamp)?))),
     })

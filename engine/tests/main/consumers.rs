@@ -2,7 +2,6 @@
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use trommel_engine::topics::internal::isolated;
 use trommel_engine::{Config, Domain, Engine, Message, Replay, Scratch, Subscription};
 
 use crate::support::*;
@@ -47,7 +46,7 @@ fn a_subscription_between_processing_and_retaining_misses_nothing() {
 fn a_consumers_content_filter_fails_nothing_once_content_filtering_is_off() {
     let engine = engine("content_filtering.enabled = true\nsubscription = [{ id = 'all' }]");
     for (name, selector) in [("esql", "Body.a = 1"), ("sql92", "n IS NULL")] {
-        engine.subscribe(isolated(Subscription::new(name).selector(selector), "user")).unwrap();
+        engine.subscribe(Subscription::new(name).selector(selector).isolated("user")).unwrap();
     }
     engine.reload(Config::from_toml("subscription = [{ id = 'all' }]").unwrap()).unwrap();
     let outcome = process(&engine, "t", "<a>1</a>");
@@ -94,7 +93,7 @@ proptest! {
         );
         let engine: Engine = engine(&config);
         let subscribe = |name: String, topic, selector: String, owner| {
-            engine.subscribe(isolated(Subscription::new(name).topic(topic).selector(selector), owner)).unwrap();
+            engine.subscribe(Subscription::new(name).topic(topic).selector(selector).isolated(owner)).unwrap();
         };
         (0..6).for_each(|n| subscribe(format!("bob{n}"), "#", modest(n * 7), "bob"));
         let body = format!("<o>{}</o>", String::from_iter((0..lines).map(|n| format!("<l>{n}</l>"))));

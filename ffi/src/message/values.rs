@@ -3,7 +3,6 @@
 use ::trommel_message::internal::{Scalar, Storage, View};
 use ::trommel_message::{ContentError, Property, ReadOptions, Reason};
 use ::trommel_selector::MatchError;
-use ::trommel_selector::internal::read_value;
 
 use crate::boundary::error::{Failure, trommel_error};
 use crate::boundary::sized::SizePrefixed;
@@ -182,8 +181,7 @@ pub unsafe extern "C" fn trommel_selector_value(
         // SAFETY: C passes a scratch.
         let parts = &mut *unsafe { Lease::take(scratch) }?;
         let take = |found: Property<'_>| keep(b"", found, &mut parts.reading.texts);
-        let found = read_value(
-            &selector.inner,
+        let found = selector.inner.read_value(
             &message.inner,
             &selector.settings,
             &mut parts.selector,

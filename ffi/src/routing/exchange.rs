@@ -1,7 +1,7 @@
 //! Exchanges, bindings, routers and message filters that are defined at run time.
 
 use ::trommel_engine::routing::{Binding, Exchange, ExchangeType, Router};
-use trommel_message::internal::json_error_text;
+use trommel_message::internal::JsonRecord;
 
 use crate::boundary::error::{Failure, trommel_error};
 use crate::boundary::sized::SizePrefixed;
@@ -79,7 +79,7 @@ unsafe fn read_binding(binding: *const trommel_binding) -> Result<Binding, Failu
     binding.dialect = choose(given.dialect, &DIALECTS, "dialect")?;
     if let Some(json) = Some(given.arguments.str("arguments")?).filter(|json| !json.is_empty()) {
         binding.arguments = serde_json::from_str(json).map_err(|cause| {
-            trommel_error::invalid(format!("`arguments`: {}", json_error_text(&cause)))
+            trommel_error::invalid(format!("`arguments`: {}", JsonRecord::error_text(&cause)))
         })?;
     }
     Ok(binding)

@@ -2,7 +2,7 @@
 
 use ::trommel_engine::TopicObject;
 use serde_json::{Map, Value};
-use trommel_message::internal::json_error_text;
+use trommel_message::internal::JsonRecord;
 
 use crate::boundary::error::trommel_error;
 use crate::boundary::status::trommel_status;
@@ -28,8 +28,9 @@ pub extern "C" fn trommel_engine_define_topic(
     call(error, || {
         let warnings = output(warnings, "warnings")?;
         let topics = required(engine, "engine")?.0.topics();
-        let misfit =
-            |cause| trommel_error::invalid(format!("`attributes`: {}", json_error_text(&cause)));
+        let misfit = |cause| {
+            trommel_error::invalid(format!("`attributes`: {}", JsonRecord::error_text(&cause)))
+        };
         let mut keys: Map<String, Value> = match attributes.str("attributes")? {
             "" => Map::new(),
             json => serde_json::from_str(json).map_err(misfit)?,

@@ -39,7 +39,7 @@ pub(super) fn to_utf8<'a>(
             transcoded.try_reserve(3 * chunk.len()).map_err(|_| ContentError::out_of_memory())?;
             charset
                 .decode(chunk, transcoded)
-                .map_err(|at| invalid_byte(index * piece + at, ccsid))?;
+                .map_err(|at| ContentError::invalid_byte(index * piece + at, ccsid))?;
         }
         transcoded
     };
@@ -56,14 +56,17 @@ pub(super) fn to_checked_utf8<'a>(
         payload.ccsid = 1200;
     }
     if payload.ccsid == 1208 {
-        simdutf8::compat::from_utf8(bytes).map_err(|at| invalid_byte(at.valid_up_to(), 1208))?;
+        simdutf8::compat::from_utf8(bytes)
+            .map_err(|at| ContentError::invalid_byte(at.valid_up_to(), 1208))?;
     }
     to_utf8(bytes, &payload, transcoded)
 }
 
-#[cold]
-#[doc(hidden)]
-pub fn invalid_byte(offset: usize, ccsid: i32) -> ContentError {
-    let text = format!("byte {offset} of the body is invalid in CCSID {ccsid}");
-    ContentError::new(Reason::NOT_CONVERTED, text)
+impl ContentError {
+    #[cold]
+    #[doc(hidden)]
+    pub fn invalid_byte(offset: usize, ccsid: i32) -> ContentError {
+        let text = format!("byte {offset} of the body is invalid in CCSID {ccsid}");
+        ContentError::new(Reason::NOT_CONVERTED, text)
+    }
 }

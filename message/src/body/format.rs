@@ -4,6 +4,7 @@ use super::model::BodyModel;
 use super::{ReaderStorage, json, xml};
 use crate::layout::{Layouts, Trace};
 use crate::tape::{Scalar, Writer};
+use crate::view::View;
 use crate::{ContentError, DefaultDomain, Domain, Limits};
 
 /// Writes what stands under the tree's top node, from the writer's source, which is not empty.
@@ -119,9 +120,11 @@ impl BodyFormat {
     }
 }
 
-/// Whether a child of `Root` with this name would be a body.
-pub fn is_body_name(name: &[u8]) -> bool {
-    FORMATS.iter().any(|format| format.answers_to(name))
+impl View<'_> {
+    /// Whether a child of `Root` with this name would be a body.
+    pub fn is_body_name(name: &[u8]) -> bool {
+        FORMATS.iter().any(|format| format.answers_to(name))
+    }
 }
 
 /// The names under `Root` that some message's body answers to.

@@ -10,8 +10,6 @@ mod start;
 pub(crate) mod xml;
 
 pub(crate) use self::decode::by_byte_order_mark;
-pub use self::decode::invalid_byte;
-pub use self::format::is_body_name;
 use self::format::{BLOB, BodyFormat, Input, MODELLED};
 pub(crate) use self::format::{FormatChoice, body_names};
 pub(crate) use self::inflate::{GZIP_MAGIC, Gunzip};

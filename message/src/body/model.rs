@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::BodyStart;
 use crate::charset::Charset;
-use crate::tape::{Encoded, Scalar, Shrink, Span, Writer};
+use crate::tape::{Encoded, Node, Scalar, Shrink, Span, Writer};
 use crate::{ContentError, Gzip, Reason};
 
 /// Compiled message models, which `trommel-models` makes. Cloning is cheap. The default has none.
@@ -243,15 +243,20 @@ pub trait ModelReader: Send + Sync + RefUnwindSafe {
     }
 }
 
-/// Aliases are `T` and a number, or `F` and two digits, so that other names need never be tried as
-/// one.
-#[inline]
-pub fn may_be_alias(name: &[u8]) -> bool {
-    matches!(name, [b'T', b'0'..=b'9', ..] | [b'F', b'0'..=b'9', b'0'..=b'9'])
+impl Node<'_> {
+    /// Aliases are `T` and a number, or `F` and two digits, so that other names need never be tried as
+    /// one.
+    #[inline]
+    pub fn may_be_alias(name: &[u8]) -> bool {
+        matches!(name, [b'T', b'0'..=b'9', ..] | [b'F', b'0'..=b'9', b'0'..=b'9'])
+    }
 }
 
-/// The error for a body whose structure is broken.
-#[cold]
-pub fn broken_body(text: impl AsRef<str>) -> ContentError {
-    ContentError::new(Reason::FORMAT_ERROR, text)
+impl ContentError {
+    /// The error for a body whose structure is broken.
+    #[cold]
+    #[doc(hidden)]
+    pub fn broken_body(text: impl AsRef<str>) -> ContentError {
+        ContentError::new(Reason::FORMAT_ERROR, text)
+    }
 }

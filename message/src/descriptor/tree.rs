@@ -32,10 +32,12 @@ fn put_time(text: &[u8]) -> Option<i64> {
     Some(time.duration_since(Time::MIN).as_micros() as i64)
 }
 
-/// When the message was put, in microseconds since 1970.
-pub fn put_timestamp(md: &Mqmd) -> Option<i64> {
-    let time = if md.put_time().is_empty() { 0 } else { put_time(md.put_time())? };
-    Some(put_date(md.put_date())? * MICROS_A_DAY + time)
+impl Mqmd {
+    /// When the message was put, in microseconds since 1970.
+    pub fn put_timestamp(&self) -> Option<i64> {
+        let time = if self.put_time().is_empty() { 0 } else { put_time(self.put_time())? };
+        Some(put_date(self.put_date())? * MICROS_A_DAY + time)
+    }
 }
 
 /// A character field as ESQL sees it.
@@ -68,7 +70,7 @@ pub(crate) fn write_properties(view: &View<'_>, out: &mut Writer<'_>) -> Result<
         text @ Scalar::Text(_) => text,
         _ => Scalar::Text(b""),
     };
-    let created = put_timestamp(md);
+    let created = md.put_timestamp();
     let expires =
         created.filter(|_| md.expiry() >= 0).map(|put| put + i64::from(md.expiry()) * 100_000);
     let node = out.open(b"Properties")?;

@@ -7,9 +7,9 @@ use base64::engine::general_purpose::STANDARD;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use super::json_error_text;
 use crate::charset::Charset;
 use crate::descriptor::mqmd::{FIELDS, Field, FieldKind};
+use crate::files::JsonRecord;
 use crate::text::{Escaped, decode_hex, did_you_mean};
 use crate::{Domain, FileError, Message, Mqmd, Property};
 
@@ -42,69 +42,72 @@ impl Message<'static> {
     /// Reads one envelope, such as `{"topic":"a/b","properties":{"qty":5},"body":"<Order/>"}`.
     pub fn from_envelope(json: &str) -> Result<Message<'static>, FileError> {
         let envelope = serde_json::from_str(json)
-            .map_err(|error| FileError::new(error.line(), json_error_text(&error)))?;
-        envelope_from_value(envelope).map_err(|cause| FileError::new(1, cause))
+            .map_err(|error| FileError::new(error.line(), JsonRecord::error_text(&error)))?;
+        Message::from_envelope_value(envelope).map_err(|cause| FileError::new(1, cause))
     }
 }
 
-/// The error is the cause alone; the caller knows the place.
-pub fn envelope_from_value(envelope: Value) -> Result<Message<'static>, String> {
-    let mut envelope = object("an envelope", envelope)?;
-    if is_action(&envelope) {
-        return Err("this is an action, which needs a configuration to act on".to_owned());
-    }
-    envelope.retain(|_, value| !value.is_null());
-    if envelope.contains_key("body") && envelope.contains_key("body_base64") {
-        return Err("an envelope has either `body` or `body_base64`, not both".to_owned());
-    }
-    let (mut message, mut body) = (Message::new(), None);
-    for (key, value) in envelope {
-        match key.as_str() {
-            "id" if value.is_number() => _ = message.set_id(&value.to_string()),
-            "id" => _ = message.set_id(&text(&key, value)?),
-            "topic" => _ = message.set_topic(&text(&key, value)?),
-            "model" => _ = message.set_model(&text(&key, value)?),
-            "queue" => _ = message.set_queue(&text(&key, value)?),
-            "exchange" => _ = message.set_exchange(&text(&key, value)?),
-            "routing_key" => _ = message.set_routing_key(&text(&key, value)?),
-            "body" => body = Some(text(&key, value)?),
-            "body_base64" => {
-                let mut digits = text(&key, value)?;
-                digits.retain(|c| !c.is_ascii_whitespace());
-                message.set_buffer(
-                    STANDARD
-                        .decode(digits)
-                        .map_err(|error| format!("`body_base64` is not Base64: {error}"))?,
-                );
-            }
-            "domain" => _ = message.set_domain(typed::<Domain>(&key, value)?),
-            "xi" => *message.xi_mut() = typed(&key, value)?,
-            "fallback_domain" => _ = message.set_fallback_domain(typed(&key, value)?),
-            "retain" => _ = message.set_retain(typed(&key, value)?),
-            "pub_level" => {
-                let level = value.as_u64().and_then(|level| level.try_into().ok());
-                message.set_pub_level(level.unwrap_or(u8::MAX)).map_err(|it| it.to_string())?;
-            }
-            "md" => set_fields(message.md_mut(), &object("`md`", value)?)?,
-            "properties" => {
-                object("`properties`", value)?
-                    .iter()
-                    .try_for_each(|(name, value)| set_property(&mut message, name, value))?;
-            }
-            _ => {
-                return Err(format!(
-                    "unknown envelope key `{}`{}",
-                    Escaped(&key),
-                    did_you_mean(&key, KEYS.iter().chain(&ACTIONS))
-                ));
+impl Message<'_> {
+    /// The error is the cause alone; the caller knows the place.
+    #[doc(hidden)]
+    pub fn from_envelope_value(envelope: Value) -> Result<Message<'static>, String> {
+        let mut envelope = object("an envelope", envelope)?;
+        if is_action(&envelope) {
+            return Err("this is an action, which needs a configuration to act on".to_owned());
+        }
+        envelope.retain(|_, value| !value.is_null());
+        if envelope.contains_key("body") && envelope.contains_key("body_base64") {
+            return Err("an envelope has either `body` or `body_base64`, not both".to_owned());
+        }
+        let (mut message, mut body) = (Message::new(), None);
+        for (key, value) in envelope {
+            match key.as_str() {
+                "id" if value.is_number() => _ = message.set_id(&value.to_string()),
+                "id" => _ = message.set_id(&text(&key, value)?),
+                "topic" => _ = message.set_topic(&text(&key, value)?),
+                "model" => _ = message.set_model(&text(&key, value)?),
+                "queue" => _ = message.set_queue(&text(&key, value)?),
+                "exchange" => _ = message.set_exchange(&text(&key, value)?),
+                "routing_key" => _ = message.set_routing_key(&text(&key, value)?),
+                "body" => body = Some(text(&key, value)?),
+                "body_base64" => {
+                    let mut digits = text(&key, value)?;
+                    digits.retain(|c| !c.is_ascii_whitespace());
+                    message.set_buffer(
+                        STANDARD
+                            .decode(digits)
+                            .map_err(|error| format!("`body_base64` is not Base64: {error}"))?,
+                    );
+                }
+                "domain" => _ = message.set_domain(typed::<Domain>(&key, value)?),
+                "xi" => *message.xi_mut() = typed(&key, value)?,
+                "fallback_domain" => _ = message.set_fallback_domain(typed(&key, value)?),
+                "retain" => _ = message.set_retain(typed(&key, value)?),
+                "pub_level" => {
+                    let level = value.as_u64().and_then(|level| level.try_into().ok());
+                    message.set_pub_level(level.unwrap_or(u8::MAX)).map_err(|it| it.to_string())?;
+                }
+                "md" => set_fields(message.md_mut(), &object("`md`", value)?)?,
+                "properties" => {
+                    object("`properties`", value)?
+                        .iter()
+                        .try_for_each(|(name, value)| set_property(&mut message, name, value))?;
+                }
+                _ => {
+                    return Err(format!(
+                        "unknown envelope key `{}`{}",
+                        Escaped(&key),
+                        did_you_mean(&key, KEYS.iter().chain(&ACTIONS))
+                    ));
+                }
             }
         }
+        if let Some(body) = body {
+            let buffer = encoded(body, message.md())?;
+            message.set_buffer(buffer);
+        }
+        Ok(message)
     }
-    if let Some(body) = body {
-        let buffer = encoded(body, message.md())?;
-        message.set_buffer(buffer);
-    }
-    Ok(message)
 }
 
 /// `body` is text, so the buffer holds it in the character set that the descriptor names.
@@ -135,7 +138,8 @@ fn text(key: &str, value: Value) -> Result<String, String> {
 }
 
 fn typed<T: DeserializeOwned>(key: &str, value: Value) -> Result<T, String> {
-    serde_json::from_value(value).map_err(|error| format!("`{key}`: {}", json_error_text(&error)))
+    serde_json::from_value(value)
+        .map_err(|error| format!("`{key}`: {}", JsonRecord::error_text(&error)))
 }
 
 /// `{"KIND":"TEXT"}`, which stands for a value that JSON cannot spell.

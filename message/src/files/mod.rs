@@ -14,10 +14,9 @@ use std::path::Path;
 use self::batch::Batch;
 use self::dump::DumpReader;
 pub use self::dump::DumpWriter;
-pub use self::envelope::envelope_from_value;
 pub use self::lines::decode_text_file;
 use self::lines::{Lines, MOST_BYTES, as_utf8};
-pub use self::records::{JsonRecord, JsonRecords, json_error_text};
+pub use self::records::{JsonRecord, JsonRecords};
 use crate::body::model::BodyModel;
 use crate::body::{GZIP_MAGIC, Gunzip};
 use crate::{FileError, Gzip, Message};
@@ -159,7 +158,7 @@ impl MessageReader<'_> {
                 if value.as_object().is_some_and(envelope::is_action) {
                     return Ok(Entry::Action(value, record.line));
                 }
-                let message = envelope_from_value(value);
+                let message = Message::from_envelope_value(value);
                 message.map(Entry::Message).map_err(|cause| FileError::new(record.line, cause))
             })),
             Entries::Dump(dump) => Some(dump.next_message()?.map(Entry::Message)),
@@ -174,7 +173,7 @@ impl Entry {
         match self {
             Entry::Message(message) => Ok(message),
             Entry::Action(action, line) => {
-                envelope_from_value(action).map_err(|cause| FileError::new(line, cause))
+                Message::from_envelope_value(action).map_err(|cause| FileError::new(line, cause))
             }
         }
     }

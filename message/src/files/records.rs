@@ -25,23 +25,27 @@ impl JsonRecord {
             return Err(FileError::new(self.line, "expected a JSON object, which starts with `{`"));
         }
         serde_json::from_slice(&self.text).map_err(|error| {
-            let text = format!("{} (column {})", json_error_text(&error), error.column());
+            let text = format!("{} (column {})", JsonRecord::error_text(&error), error.column());
             FileError::new(self.line + error.line().saturating_sub(1), text)
         })
     }
 }
 
-/// What serde says, without its position, and with a suggestion in place of a list of names.
-pub fn json_error_text(error: &impl ToString) -> String {
-    let text = error.to_string();
-    let text = text.rsplit_once(" at line ").map_or(&*text, |(cause, _)| cause);
-    let mut quoted = text.split('`').skip(1).step_by(2);
-    match quoted.next() {
-        Some(key) if text.starts_with("unknown field") => {
-            format!("unknown key `{}`{}", Escaped(key), did_you_mean(key, quoted))
+impl JsonRecord {
+    /// What serde says, without its position, and with a suggestion in place of a list of names.
+    pub fn error_text(error: &impl ToString) -> String {
+        let text = error.to_string();
+        let text = text.rsplit_once(" at line ").map_or(&*text, |(cause, _)| cause);
+        let mut quoted = text.split('`').skip(1).step_by(2);
+        match quoted.next() {
+            Some(key) if text.starts_with("unknown field") => {
+                format!("unknown key `{}`{}", Escaped(key), did_you_mean(key, quoted))
+            }
+            _ if text.starts_with("invalid unicode code point") => {
+                "the text is not UTF-8".to_owned()
+            }
+            _ => Escaped(text).to_string(),
         }
-        _ if text.starts_with("invalid unicode code point") => "the text is not UTF-8".to_owned(),
-        _ => Escaped(text).to_string(),
     }
 }
 

@@ -2,6 +2,7 @@
 
 use crate::charset::Charset;
 use crate::descriptor::mqmd::{Field, FieldKind, unpadded};
+use crate::view::View;
 use crate::{ContentError, Mqmd, ReadOptions, Reason};
 
 /// The layout of one kind of header.
@@ -122,11 +123,13 @@ static LAYOUTS: [Layout; 11] = [
     },
 ];
 
-/// The names under which headers are children of `Root`.
-pub const HEADER_NAMES: [&str; 11] = [
-    "MQRFH2", "MQRFH", "MQDLH", "MQXQH", "MQMDE", "MQDH", "MQWIH", "MQRMH", "MQEPH", "MQCIH",
-    "MQIIH",
-];
+impl View<'_> {
+    /// The names under which headers are children of `Root`.
+    pub const HEADER_NAMES: [&'static str; 11] = [
+        "MQRFH2", "MQRFH", "MQDLH", "MQXQH", "MQMDE", "MQDH", "MQWIH", "MQRMH", "MQEPH", "MQCIH",
+        "MQIIH",
+    ];
+}
 
 pub(crate) fn rfh2_layout() -> &'static Layout {
     &LAYOUTS[0]
@@ -281,7 +284,7 @@ mod tests {
 
     #[test]
     fn layouts_are_those_of_ibm() {
-        assert_eq!(LAYOUTS.each_ref().map(|layout| layout.name), HEADER_NAMES);
+        assert_eq!(LAYOUTS.each_ref().map(|layout| layout.name), View::HEADER_NAMES);
         assert_layout!(MQRFH2, size_of::<mq::MQRFH2>(), MQFMT_RF_HEADER_2, MQRFH_STRUC_ID:
             Version Encoding CodedCharSetId Format Flags NameValueCCSID);
         assert_layout!(MQRFH, size_of::<mq::MQRFH>(), MQFMT_RF_HEADER, MQRFH_STRUC_ID:

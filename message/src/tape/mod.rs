@@ -7,9 +7,9 @@ mod writer;
 use std::ops::Range;
 
 use self::modelled::Decoded;
-pub use self::modelled::{Encoded, NO_OFFSET, Stamp, TextType};
+pub use self::modelled::{Encoded, Stamp, TextType};
+pub use self::reader::Node;
 pub(crate) use self::reader::Tree;
-pub use self::reader::{Children, Node};
 pub use self::writer::Writer;
 
 /// A value that a message holds.

@@ -9,7 +9,7 @@ use super::{
     ValueKind, Writer,
 };
 use crate::ContentError;
-use crate::body::model::{Form, may_be_alias};
+use crate::body::model::Form;
 
 impl Span {
     /// The most bytes of names that a model can have.
@@ -197,8 +197,10 @@ pub enum TextType {
     Timestamp,
 }
 
-/// The offset of a field that lies nowhere in the body.
-pub const NO_OFFSET: u32 = u32::MAX;
+impl Scalar<'_> {
+    /// The offset of a field that lies nowhere in the body.
+    pub const NO_OFFSET: u32 = u32::MAX;
+}
 
 impl<'a> Node<'a> {
     #[inline]
@@ -219,7 +221,7 @@ impl<'a> Node<'a> {
     /// Whether a step with this name selects it.
     #[inline]
     pub fn answers_to(self, name: &[u8]) -> bool {
-        self.is_named(name) || (may_be_alias(name) && self.alias() == name)
+        self.is_named(name) || (Node::may_be_alias(name) && self.alias() == name)
     }
 
     #[inline(never)]
@@ -228,7 +230,8 @@ impl<'a> Node<'a> {
         let (Some(model), Some(tag), Some(form)) = (tree.model, self.tag(), &decoded.form) else {
             return Scalar::Null;
         };
-        let offset = if (span.start as usize) < tree.source.len() { span.start } else { NO_OFFSET };
+        let offset =
+            if (span.start as usize) < tree.source.len() { span.start } else { Scalar::NO_OFFSET };
         let (bytes, index) = (tree.bytes(span), self.index);
         model.reader.value(Encoded { tag, bytes, form, offset, index, decoded })
     }

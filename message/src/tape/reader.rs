@@ -3,8 +3,8 @@
 use std::fmt;
 
 use super::{
-    FieldType, LEARNT, MODEL_NAMES, NO_OFFSET, Scalar, Span, Stored, TAGGED, Tape, TapeEntry,
-    TextType, ValueKind,
+    FieldType, LEARNT, MODEL_NAMES, Scalar, Span, Stored, TAGGED, Tape, TapeEntry, TextType,
+    ValueKind,
 };
 use crate::body::model::BodyModel;
 use crate::text::same_bytes;
@@ -42,9 +42,11 @@ impl<'a> Tree<'a> {
         match kind {
             ValueKind::Text => Scalar::Text(self.bytes(span)),
             ValueKind::Null | ValueKind::Encoded => Scalar::Null,
-            ValueKind::Decimal => {
-                Scalar::Typed { to: TextType::Decimal, text: self.bytes(span), offset: NO_OFFSET }
-            }
+            ValueKind::Decimal => Scalar::Typed {
+                to: TextType::Decimal,
+                text: self.bytes(span),
+                offset: Scalar::NO_OFFSET,
+            },
             ValueKind::False => Scalar::Boolean(false),
             ValueKind::True => Scalar::Boolean(true),
             ValueKind::Integer => Scalar::Integer(bits),

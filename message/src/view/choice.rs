@@ -1,7 +1,7 @@
 //! Which format or model reads a message's body.
 
 use super::View;
-use crate::body::model::{BodyModel, ModelLabel, ModelSet, broken_body};
+use crate::body::model::{BodyModel, ModelLabel, ModelSet};
 use crate::body::{BodyStart, FormatChoice};
 use crate::{ContentError, Domain};
 
@@ -11,7 +11,7 @@ impl<'a> View<'a> {
         self.check_folders(|_| false).map_err(Clone::clone)?;
         let (message, models) = (self.message, &self.options.models);
         if let Some(name) = message.model() {
-            return Ok(self.modelled(models.named(name).map_err(broken_body)?));
+            return Ok(self.modelled(models.named(name).map_err(ContentError::broken_body)?));
         }
         let (choice, is_open) = match message.domain() {
             Some(Domain::Blob) if message.domain_is_fallback() => (FormatChoice::Undeclared, true),

@@ -9,12 +9,10 @@ use std::sync::Arc;
 use hashbrown::HashTable;
 
 pub use self::parts::Part;
-use crate::body::{Allowance, BodyStorage, ParsedBody, body_names, is_body_name};
+use crate::body::{Allowance, BodyStorage, ParsedBody, body_names};
 use crate::descriptor::mqmd::Field;
-use crate::descriptor::tree::{
-    put_timestamp, write_loose_properties, write_mqmd, write_properties,
-};
-use crate::headers::chain::{HEADER_NAMES, Payload, layout_of};
+use crate::descriptor::tree::{write_loose_properties, write_mqmd, write_properties};
+use crate::headers::chain::{Payload, layout_of};
 use crate::headers::folder::Folders;
 use crate::headers::tree::HeaderStorage;
 use crate::layout::Readers;
@@ -118,10 +116,12 @@ pub struct View<'a> {
     positions: Lazy<'a, HashTable<u32>, &'a HashTable<u32>>,
 }
 
-/// What the children of `Root` answer to.
-#[inline]
-pub fn root_names() -> impl Iterator<Item = &'static str> {
-    ["Properties", "MQMD"].into_iter().chain(body_names()).chain(HEADER_NAMES)
+impl View<'_> {
+    /// What the children of `Root` answer to.
+    #[inline]
+    pub fn root_names() -> impl Iterator<Item = &'static str> {
+        ["Properties", "MQMD"].into_iter().chain(body_names()).chain(View::HEADER_NAMES)
+    }
 }
 
 impl<'a> View<'a> {
@@ -293,7 +293,7 @@ impl<'a> View<'a> {
         name: Option<&'v [u8]>,
     ) -> impl Iterator<Item = Node<'v>> + Clone {
         let wants = |part: &[u8]| name.is_none_or(|name| name == part);
-        let wants_header = HEADER_NAMES.iter().any(|header| wants(header.as_bytes()));
+        let wants_header = View::HEADER_NAMES.iter().any(|header| wants(header.as_bytes()));
         let depth = self.options.limits.depth;
         let properties =
             wants(b"Properties").then(|| self.made_up(&self.properties, write_properties));
@@ -304,7 +304,7 @@ impl<'a> View<'a> {
                 write_loose_properties(view, depth, out)
             })
         });
-        let body = name.is_none_or(is_body_name).then(|| self.body_named(name)).flatten();
+        let body = name.is_none_or(View::is_body_name).then(|| self.body_named(name)).flatten();
         let headers = headers.filter(move |header| name.is_none_or(|name| header.is_named(name)));
         properties
             .flatten()
@@ -345,7 +345,7 @@ impl<'a> View<'a> {
 
     /// `PutDate` and `PutTime` in microseconds since 1970.
     pub fn put_timestamp(&self) -> Option<i64> {
-        put_timestamp(self.message.md())
+        self.message.md().put_timestamp()
     }
 
     /// Calls `visit` with each canonical name and value. Of a repeated name the first counts.

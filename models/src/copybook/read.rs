@@ -1,8 +1,7 @@
 //! Dividing a body into records, which stand back to back or on lines.
 
-use trommel_message::internal::model::{
-    Encoded, Form, ModelInput, ModelReader, Stamp, Writer, broken_body,
-};
+use trommel_message::ContentError;
+use trommel_message::internal::model::{Encoded, Form, ModelInput, ModelReader, Stamp, Writer};
 use trommel_message::internal::{Charset, Quoted, Scalar};
 
 use super::framing::{Framing, looks_like_ebcdic};
@@ -97,7 +96,7 @@ impl Copybook {
             };
         }
         match end < padding {
-            true => Err(broken_body(format!(
+            true => Err(ContentError::broken_body(format!(
                 "{} ends at byte {end}, and the body has {length} (see `allow_long` and `repeat`)",
                 Quoted(&self.record.item(0).label)
             ))),
@@ -114,7 +113,9 @@ impl Copybook {
         while at < padding || (at < body.bytes.len() && number == 0) {
             number += 1;
             let on_line = |cause: &dyn std::fmt::Display| {
-                broken_body(format!("the body has line ends, and on line {number} {cause}"))
+                ContentError::broken_body(format!(
+                    "the body has line ends, and on line {number} {cause}"
+                ))
             };
             // Only where a record ends can a binary field's byte be told from a line end.
             let line_end = self.is_text.then(|| body.next_line_end(at));
@@ -184,7 +185,7 @@ impl Copybook {
             && self.back_to_back(walk, body, Shortness::Refused).is_ok();
         walk.out.rewind(before);
         match self.on_lines(walk, body) {
-            Ok(()) if fits_exactly && self.is_text => Err(broken_body(
+            Ok(()) if fits_exactly && self.is_text => Err(ContentError::broken_body(
                 "the body has line ends, which may part its records or lie in them; set `lines`",
             )),
             Err(_) if fits_exactly || self.is_one_line(body) => {
@@ -207,12 +208,12 @@ impl ModelReader for Copybook {
         let charset = form.known_charset()?;
         if let Charset::Utf16 { .. } = charset {
             let text = format!("CCSID {} is UTF-16, which no record is in", form.ccsid);
-            return Err(broken_body(text));
+            return Err(ContentError::broken_body(text));
         } else if form.encoding == Form::NO_ENCODING
             && !self.has_ccsid
             && looks_like_ebcdic(out.source)
         {
-            return Err(broken_body(
+            return Err(ContentError::broken_body(
                 "the body looks like EBCDIC; give the model a `ccsid`, such as 37",
             ));
         }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use trommel_message::ContentError;
 use trommel_message::internal::Quoted;
-use trommel_message::internal::model::{Form, Span, Stored, Writer, broken_body};
+use trommel_message::internal::model::{Form, Span, Stored, Writer};
 
 use super::record::{Item, Occurs, Record, Shape};
 use super::value::{Content, Storage};
@@ -160,12 +160,14 @@ impl Walk<'_, '_> {
             _ => "",
         };
         let (counter, table) = (Quoted(&counter.label), Quoted(&table.label));
-        Err(broken_body(format!("{counter}{at}, which counts {table}, {cause}{hint}")))
+        Err(ContentError::broken_body(format!(
+            "{counter}{at}, which counts {table}, {cause}{hint}"
+        )))
     }
 
     #[cold]
     fn short(&self, item: &Item, place: Range<usize>) -> ContentError {
-        broken_body(format!(
+        ContentError::broken_body(format!(
             "the record is short: {} takes {} bytes at byte {}, and {} {} (see `allow_short`)",
             Quoted(&item.label),
             place.len(),

@@ -2,7 +2,8 @@
 //!
 //! A wrong guess at these fails nowhere else. Every filter would only be unknown.
 
-use trommel_message::internal::model::{ModelWork, Span, broken_body};
+use trommel_message::ContentError;
+use trommel_message::internal::model::{ModelWork, Span};
 
 use super::rows::Rows;
 use crate::reader::Read;
@@ -95,7 +96,7 @@ impl<'r, 'w: 'r> Rows<'r, 'w> {
             false => other.all > own.all && (own.all == 0 || Some(own.all) != expected),
         };
         match SEPARATORS.into_iter().zip(others).filter(is_better).max_by_key(|it| it.1.all) {
-            Some((other, _)) => Err(broken_body(format!(
+            Some((other, _)) => Err(ContentError::broken_body(format!(
                 "the first row is divided by {:?}, which is not the `separator`",
                 char::from(other)
             ))),
@@ -135,14 +136,14 @@ impl<'r, 'w: 'r> Rows<'r, 'w> {
         }
         if !matches.is_empty() && !matches.contains(&1) {
             let text = "the header row names none of the `columns`; is it a title, or missing?";
-            return Err(broken_body(text));
+            return Err(ContentError::broken_body(text));
         }
         match model.columns.is_empty()
             && filled == 1
             && self.next_row()
             && self.tally(self.at)[4].all > 0
         {
-            true => Err(broken_body(
+            true => Err(ContentError::broken_body(
                 "the header row has one name, and the next row several values; is it a title?",
             )),
             false => Ok(()),

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use trommel_message::ContentError;
 use trommel_message::internal::line_and_column;
-use trommel_message::internal::model::{Span, Stored, Writer, broken_body};
+use trommel_message::internal::model::{Span, Stored, Writer};
 
 use super::Delimited;
 use crate::reader::Read;
@@ -98,7 +98,7 @@ impl Rows<'_, '_> {
     #[cold]
     fn broken(&self, at: usize, cause: &str) -> ContentError {
         let (line, column) = line_and_column(self.text, at);
-        broken_body(format!("at byte {at} (line {line}, column {column}): {cause}"))
+        ContentError::broken_body(format!("at byte {at} (line {line}, column {column}): {cause}"))
     }
 
     /// Adds a column. An empty name stands for the one that its position gives it.

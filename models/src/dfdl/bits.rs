@@ -1,6 +1,6 @@
 //! Places within a byte. The highest bit of each comes first.
 
-use trommel_message::internal::model::broken_body;
+use trommel_message::ContentError;
 
 use super::failure::{Cause, Step};
 use super::parse::Parser;
@@ -53,7 +53,7 @@ impl Parser<'_, '_> {
     pub fn need_whole_byte(&self) -> Step {
         match self.spare_bits {
             0 => Ok(()),
-            _ => Err(broken_body(format!(
+            _ => Err(ContentError::broken_body(format!(
                 "within byte {}, something starts that is supported only at the start of a byte",
                 self.at - 1
             ))

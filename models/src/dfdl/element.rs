@@ -5,7 +5,8 @@
 use std::io::Write;
 use std::ops::Range;
 
-use trommel_message::internal::model::{Form, ModelWork, Stored, broken_body};
+use trommel_message::ContentError;
+use trommel_message::internal::model::{Form, ModelWork, Stored};
 use trommel_message::internal::{Charset, Scalar};
 
 use super::booleans::BooleanForm;
@@ -249,7 +250,9 @@ impl<'p> Parser<'p, '_> {
                     byte_order(simple).is_some_and(|it| it.is_little_endian(self.form.encoding));
                 if is_little && bits > 8 && !bits.is_multiple_of(8) {
                     let text = "a little-endian number of more than 8 bits must have whole bytes";
-                    return Err(broken_body(format!("at byte {start}: {text}")).into());
+                    return Err(
+                        ContentError::broken_body(format!("at byte {start}: {text}")).into()
+                    );
                 }
                 // A lone bit is never a sign.
                 let is_signed = matches!(simple.value, ValueForm::Number(it, _) if it.is_signed());
@@ -294,7 +297,7 @@ impl<'p> Parser<'p, '_> {
             && byte_order(simple) == Some(ByteOrder::OfMessage)
         {
             let text = "a number is binary, and the model needs an `encoding` for its byte order";
-            return Err(broken_body(format!("at byte {start}: {text}")).into());
+            return Err(ContentError::broken_body(format!("at byte {start}: {text}")).into());
         }
         let default = simple.default.as_ref().filter(|_| need.is_required && start == self.at);
         let ModelWork { text: decoded, copy, digits, .. } = &mut *self.work;

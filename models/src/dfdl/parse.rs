@@ -1,8 +1,7 @@
 //! Following a grammar through a body, and going back where an attempt fails.
 
-use trommel_message::internal::model::{
-    Encoded, Form, ModelInput, ModelReader, ModelWork, Writer, broken_body,
-};
+use trommel_message::ContentError;
+use trommel_message::internal::model::{Encoded, Form, ModelInput, ModelReader, ModelWork, Writer};
 use trommel_message::internal::{Charset, Quoted, Scalar};
 
 use super::expression::Value;
@@ -81,7 +80,7 @@ impl<'p> Parser<'p, '_> {
             "the body's CCSID {} is neither UTF-8 nor a supported single-byte set",
             self.form.ccsid
         );
-        broken_body(text).into()
+        ContentError::broken_body(text).into()
     }
 
     /// `None` if it mismatches, and then nothing has changed. Otherwise also the tree as it was.
@@ -303,11 +302,13 @@ impl<'p> Parser<'p, '_> {
                 let hint =
                     self.mismatch().filter(|_| self.furthest.is_some_and(|(at, ..)| at >= end));
                 let hint = hint.map_or(String::new(), |hint| format!(" ({hint})"));
-                Err(broken_body(format!(
+                Err(ContentError::broken_body(format!(
                     "{root} ends at byte {end}, and the body has {limit}{hint}"
                 )))
             }
-            Err(Failure::Mismatch) => Err(broken_body(self.mismatch().unwrap_or_default())),
+            Err(Failure::Mismatch) => {
+                Err(ContentError::broken_body(self.mismatch().unwrap_or_default()))
+            }
             Err(Failure::Fatal(error)) => Err(*error),
         }
     }

@@ -1,7 +1,8 @@
 //! What parsing one body remembers beside its tree, and can go back in.
 
+use trommel_message::ContentError;
 use trommel_message::internal::Shrink;
-use trommel_message::internal::model::{Span, broken_body};
+use trommel_message::internal::model::Span;
 
 use super::expression::Value;
 use super::failure::Step;
@@ -88,7 +89,7 @@ impl Parser<'_, '_> {
         let State { texts, pieces, history, .. } = &*self.state;
         let most = (1 << 20) + 2 * self.bytes.len();
         if texts.len() + pieces.len() + history.len() > most {
-            return Err(broken_body(format!(
+            return Err(ContentError::broken_body(format!(
                 "the schema's expressions hold more than {most} bytes"
             ))
             .into());

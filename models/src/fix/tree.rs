@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
+use trommel_message::ContentError;
 use trommel_message::internal::Charset;
-use trommel_message::internal::model::{Form, ModelInput, Span, Stored, Writer, invalid_byte};
+use trommel_message::internal::model::{Form, ModelInput, Span, Stored, Writer};
 
 use super::dictionary::{Members, Type};
 use super::fields::{Cursor, Field, next_start, no_start, tag_at};
@@ -68,7 +69,8 @@ impl<'r> Message<'r, '_> {
     fn in_utf8(&mut self, span: Span) -> Read<Span> {
         let Some(charset) = self.converted else { return Ok(span) };
         self.buffer.clear();
-        let invalid = |at: usize| invalid_byte(span.range().start + at, self.form.ccsid);
+        let invalid =
+            |at: usize| ContentError::invalid_byte(span.range().start + at, self.form.ccsid);
         charset.decode(&self.out.source[span.range()], self.buffer).map_err(invalid)?;
         self.out.span(self.buffer)
     }

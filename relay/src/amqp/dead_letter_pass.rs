@@ -11,7 +11,7 @@ use lapin::BasicProperties;
 use lapin::message::Delivery;
 use lapin::types::AMQPValue;
 use trommel_engine::Config;
-use trommel_engine::internal::source_fits;
+use trommel_engine::internal::Destination;
 use trommel_message::Reason;
 use trommel_message::internal::Escaped;
 
@@ -185,7 +185,7 @@ impl Sorter<'_> {
         // Whoever can publish to this queue can publish to any, but not to any exchange.
         let is_allowed = match address.kind {
             Kind::Exchange => {
-                self.exchanges.iter().any(|name| source_fits(name, &address.exchange))
+                self.exchanges.iter().any(|name| Destination::source_fits(name, &address.exchange))
             }
             Kind::Cluster => !self.node.is_empty(),
             _ => true,

@@ -4,7 +4,7 @@
 //! copies through `sending`. It acknowledges a delivery only once the broker has confirmed every copy.
 //! `cluster` joins several relays, and `requests` lets consumers subscribe.
 
-pub(crate) mod cluster;
+mod cluster;
 mod connection;
 mod dead_letter_pass;
 mod headers;

@@ -5,7 +5,6 @@ use std::collections::HashMap;
 use std::time::SystemTime;
 
 use libmqm_sys as mq;
-use trommel_engine::internal::passed_on;
 use trommel_engine::{Put, PutKind};
 use trommel_message::{Message, Mqmd, Reason};
 use trommel_mqi::{Connection, DeadLetter, ManagerAttributes, Queue};
@@ -58,7 +57,7 @@ impl<'p> Parcel<'p> {
 
     /// The message as it came, for its input.
     pub fn original(original: &'p Got<'_>, keeps_coa_cod: bool) -> Parcel<'p> {
-        let md = passed_on(&original.md, keeps_coa_cod);
+        let md = Put::passed_on(&original.md, keeps_coa_cod);
         let (queue, buffer) = (&original.input.queue, Cow::Borrowed(&original.buffer[..]));
         Parcel { queue, manager: "", md, buffer, options: mq::MQPMO_SET_ALL_CONTEXT }
     }

@@ -1,6 +1,6 @@
 //! The destinations that a configuration for IBM MQ cannot have.
 
-use trommel_engine::internal::{Destination, source_fits};
+use trommel_engine::internal::Destination;
 use trommel_message::Reason;
 use trommel_message::internal::{Quoted, check_mq_name};
 
@@ -25,7 +25,7 @@ fn streamed_loop(to: &Destination, inputs: &[Input]) -> Option<trommel_engine::E
     let fed = inputs.iter().position(|input| input.streamed_from.as_ref() == Some(&to.queue))?;
     let cause = match &to.source {
         Some(source) => (0..inputs.len())
-            .filter(|&from| source_fits(source, inputs[from].source()))
+            .filter(|&from| Destination::source_fits(source, inputs[from].source()))
             .find_map(|from| why_loop(inputs, from, fed)),
         // It may be meant for the first input's messages alone.
         None => why_loop(inputs, 0, fed),

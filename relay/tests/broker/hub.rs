@@ -71,7 +71,7 @@ fn each_payment_is_judged_wholly_by_the_old_list_or_the_new() {
     witnessed.sort_unstable();
     assert_eq!([&witnessed, &numbers(&["AUDIT"])], [&all; 2]);
     let first = BTreeSet::from_iter(first);
-    let (held, paid): (Vec<_>, Vec<_>) =
+    let (held, paid): (Vec<usize>, Vec<usize>) =
         all.iter().partition(|it| first.contains(it) == (*it % 2 == 0));
     assert_eq!([numbers(&["HOLD"]), numbers(&["CORE", "NEXT.DAY"])], [held, paid]);
     assert_eq!(rig.client.depth("REPAIR"), 0);

@@ -1,4 +1,3 @@
 //! What can be tested without a broker.
 
-mod keys;
 mod starting;

@@ -1,6 +1,6 @@
 //! Bindings, as explanations and reports see them.
 
-use trommel_definitions::internal::{Key, Kind, Standing, Survey, Taker, tell_apart};
+use trommel_definitions::internal::{Key, Kind, Standing, Survey, Taker};
 use trommel_message::internal::Quoted;
 use trommel_selector::internal::{Segment, Session};
 
@@ -34,7 +34,7 @@ impl Bound {
 impl Exchanges {
     #[doc(hidden)]
     pub fn takers(&self) -> Vec<Taker> {
-        tell_apart(self.all_bound().map(|bound| bound.taker()).collect())
+        Taker::tell_apart(self.all_bound().map(|bound| bound.taker()).collect())
     }
 
     #[doc(hidden)]

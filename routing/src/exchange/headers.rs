@@ -6,8 +6,8 @@
 use std::collections::BTreeMap;
 
 use ahash::AHashMap;
-use trommel_message::ContentError;
-use trommel_message::internal::{Needs, Scalar, Shrink, View, canonical_name};
+use trommel_message::internal::{Needs, Scalar, Shrink, View};
+use trommel_message::{ContentError, Property};
 
 use crate::options::invalid;
 use crate::{Argument, Error};
@@ -92,7 +92,7 @@ pub(super) struct HeaderWork {
 
 impl HeaderIndex {
     fn term(&mut self, name: &str, value: &Argument) -> u32 {
-        let name = canonical_name(name);
+        let name = Property::canonical_name(name);
         self.needs.add_folder(name.split_once('.').map_or("usr", |(folder, _)| folder).as_bytes());
         let mut new_term = || {
             self.filed.push(Vec::new());

@@ -13,7 +13,8 @@ use ahash::AHashSet;
 use trommel_definitions::internal::{Findings, error, warning};
 use trommel_message::Reason;
 use trommel_message::internal::{Quoted, hash_value};
-use trommel_selector::internal::{Segments, compact};
+use trommel_selector::Selector;
+use trommel_selector::internal::Segments;
 
 pub use self::definition::{Argument, Binding, Exchange, ExchangeType};
 pub(crate) use self::route::Search;
@@ -156,7 +157,7 @@ impl Exchanges {
         let text = definition.selector.as_deref();
         let selector =
             self.options.optional_selector(text, definition.dialect, &definition.allow)?;
-        let selector = selector.map(compact);
+        let selector = selector.map(Selector::compact);
         let (id, identity_hash) = (self.new_id(), hash_value(&definition.identity()));
         Ok((position, Bound { id, exchange_type, definition, identity_hash, selector }))
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use trommel_message::{QualityOfService, UsageSite, Xi};
-use trommel_selector::internal::{Session, Wildcard, implies};
+use trommel_selector::internal::{Session, Wildcard};
 use trommel_selector::{MatchError, Selector, Truth};
 
 use super::address::{Addresses, Difference};
@@ -250,7 +250,7 @@ impl Compiled {
             && self.selector.as_ref().is_none_or(|selector| {
                 Some(selector) == later.selector.as_ref()
                     || selector.constant() == Some(Truth::True)
-                    || later.selector.as_ref().is_some_and(|later| implies(later, selector))
+                    || later.selector.as_ref().is_some_and(|later| later.implies(selector))
             })
     }
 }

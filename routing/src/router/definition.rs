@@ -1,7 +1,7 @@
 //! A router as its owner writes it.
 
 use serde::{Deserialize, Serialize};
-use trommel_definitions::internal::{DISCARD, PRIORITY, Place};
+use trommel_definitions::internal::{Place, Way};
 
 use crate::Dialect;
 use crate::options::{allow_builder, builders};
@@ -30,9 +30,9 @@ pub struct Route {
 
 impl Route {
     /// The destination that stands for the message's priority queue.
-    pub const PRIORITY: &str = PRIORITY;
+    pub const PRIORITY: &str = Way::PRIORITY;
     /// The destination that discards a message on purpose.
-    pub const DISCARD: &str = DISCARD;
+    pub const DISCARD: &str = Way::DISCARD;
 
     /// A route to `queue` for the messages that `selector` takes.
     pub fn new(selector: impl Into<String>, queue: impl Into<String>) -> Route {

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 
-use trommel_definitions::internal::{Findings, Standing, Survey, Taker, tell_apart, warning};
+use trommel_definitions::internal::{Findings, Standing, Survey, Taker, warning};
 use trommel_message::internal::{Quoted, hash_value};
 use trommel_selector::Truth;
-use trommel_selector::internal::{Hits, Session, implies};
+use trommel_selector::internal::{Hits, Session};
 
 use super::{CountedRouter, Exit, Router, Routers, route_label};
 use crate::Warning;
@@ -51,7 +51,7 @@ impl Routers {
     pub fn takers(&self) -> Vec<Taker> {
         let mut routers: Vec<_> = self.by_source.iter().collect();
         routers.sort_unstable_by_key(|(source, _)| *source);
-        tell_apart(routers.into_iter().flat_map(|(_, router)| router.takers()).collect())
+        Taker::tell_apart(routers.into_iter().flat_map(|(_, router)| router.takers()).collect())
     }
 
     /// Returns whether the message meets a router.
@@ -136,7 +136,7 @@ impl Routers {
                 let wider = || {
                     let mut earlier =
                         (1..number).rev().take(if lints_selectors { MOST_RIVALS } else { 0 });
-                    earlier.find(|&earlier| implies(selector, router.index.selector(earlier - 1)))
+                    earlier.find(|&earlier| selector.implies(router.index.selector(earlier - 1)))
                 };
                 if let Some(earlier) = takes_all.or((same < number).then_some(same)).or_else(wider)
                 {

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use ahash::{AHashMap, AHashSet};
 use serde::Serialize;
-use trommel_definitions::internal::{Allowed, Key, Kind, error};
+use trommel_definitions::internal::{Allowed, Key, Kind, Way, error};
 use trommel_message::internal::Quoted;
 use trommel_message::{Message, Reason};
 use trommel_selector::internal::{Hits, Index, Segment, Segments, Session, Wildcard, WildcardSet};
@@ -44,25 +44,6 @@ impl Counters {
     pub fn read(&self) -> RouterCounts {
         let [matched, unmatched, failed] = self.0.each_ref().map(|n| n.load(Ordering::Relaxed));
         RouterCounts { matched, unmatched, failed }
-    }
-}
-
-/// Where a router sends a message.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[doc(hidden)]
-pub enum Way {
-    Queue,
-    Priority,
-    Discard,
-}
-
-impl Way {
-    pub fn of(destination: &str) -> Way {
-        match destination {
-            Route::PRIORITY => Way::Priority,
-            Route::DISCARD => Way::Discard,
-            _ => Way::Queue,
-        }
     }
 }
 

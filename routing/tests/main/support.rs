@@ -6,7 +6,7 @@ use serde_json::Value;
 use trommel_routing::Message;
 
 pub fn message(envelope: Value) -> Message<'static> {
-    trommel_message::internal::envelope_from_value(envelope).unwrap()
+    Message::from_envelope_value(envelope).unwrap()
 }
 
 pub fn parse<T: DeserializeOwned>(value: Value) -> T {

@@ -45,10 +45,11 @@ pub(super) fn split_or(expr: &Expr) -> Option<&[ExprNode]> {
     if let Expr::Or(any) = expr { Some(any) } else { None }
 }
 
-#[doc(hidden)]
-pub fn conjuncts(selector: &Selector) -> Vec<Conjunct<'_>> {
-    let nodes = operands(selector.tree(), split_and).into_iter();
-    nodes.map(|node| Conjunct { selector, node }).collect()
+impl Conjunct<'_> {
+    pub fn all_of(selector: &Selector) -> Vec<Conjunct<'_>> {
+        let nodes = operands(selector.tree(), split_and).into_iter();
+        nodes.map(|node| Conjunct { selector, node }).collect()
+    }
 }
 
 impl Conjunct<'_> {

@@ -4,10 +4,13 @@ use crate::expr::{Expr, ExprNode, with_stack};
 use crate::index::Plan;
 use crate::{Dialect, Selector};
 
-/// True proves that `wide` is true or fails whenever `narrow` is true. False proves nothing.
-pub fn implies(narrow: &Selector, wide: &Selector) -> bool {
-    let mut proof = Proof { dialect: narrow.dialect(), steps_left: 2000 };
-    narrow.dialect() == wide.dialect() && proof.implies(narrow.tree(), wide.tree())
+impl Selector {
+    /// True proves that `wide` is true or fails whenever `narrow` is true. False proves nothing.
+    #[doc(hidden)]
+    pub fn implies(&self, wide: &Selector) -> bool {
+        let mut proof = Proof { dialect: self.dialect(), steps_left: 2000 };
+        self.dialect() == wide.dialect() && proof.implies(self.tree(), wide.tree())
+    }
 }
 
 struct Proof {

@@ -5,9 +5,7 @@ use std::sync::LazyLock;
 use serde::Serialize;
 use trommel_message::Message;
 use trommel_message::internal::model::BodyModel;
-use trommel_message::internal::{
-    Escaped, FIELDS, Field, FieldKind, Storage, View, closest, is_body_name, root_names,
-};
+use trommel_message::internal::{Escaped, FIELDS, Field, FieldKind, Storage, View, closest};
 
 use super::note::{Note, note_accessors};
 use super::outlines::ModelCheck;
@@ -22,20 +20,22 @@ use crate::value::decimal::Decimal;
 use crate::value::{Rules, StringKind, Value};
 use crate::{CompileError, Selector, Settings};
 
-/// The kinds of warning that show that a selector cannot do what it says.
-pub const FAULT_CODES: [&str; 11] = [
-    "chained-comparison",
-    "double-quoted-string",
-    "flow-name",
-    "hyphenated-name",
-    "input-root",
-    "mq-constant",
-    "never-true",
-    "not-in-model",
-    "null-comparison",
-    "undeclared-prefix",
-    "unknown-jms-name",
-];
+impl Warning {
+    /// The kinds of warning that show that a selector cannot do what it says.
+    pub const FAULT_CODES: [&'static str; 11] = [
+        "chained-comparison",
+        "double-quoted-string",
+        "flow-name",
+        "hyphenated-name",
+        "input-root",
+        "mq-constant",
+        "never-true",
+        "not-in-model",
+        "null-comparison",
+        "undeclared-prefix",
+        "unknown-jms-name",
+    ];
+}
 
 /// A likely mistake in a selector.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -169,7 +169,9 @@ impl<'l> Linter<'l> {
     fn is_in_xml(&self, node: &ExprNode) -> bool {
         match &node.expr {
             Expr::Path(path) if !is_in_json(node) && !self.reads_model => match path.start {
-                Start::Root => first_name(node).is_some_and(|name| is_body_name(name.as_bytes())),
+                Start::Root => {
+                    first_name(node).is_some_and(|name| View::is_body_name(name.as_bytes()))
+                }
                 Start::Body => true,
                 Start::Alias { .. } => !self.reads_json,
             },
@@ -178,7 +180,7 @@ impl<'l> Linter<'l> {
     }
 
     pub fn warn(&mut self, code: &'static str, span: Span, text: &str, hint: &str) {
-        self.add(code, FAULT_CODES.contains(&code), span, text, hint);
+        self.add(code, Warning::FAULT_CODES.contains(&code), span, text, hint);
     }
 
     /// For what has a sound reading too, and so is no fault whatever its kind.
@@ -337,8 +339,8 @@ impl<'l> Linter<'l> {
             [Some("Properties"), Some(field)] => {
                 (field, NAMES_UNDER_PROPERTIES.iter().map(String::as_str).collect())
             }
-            [Some(part), _] if is_body_name(part.as_bytes()) => return,
-            [Some(part), _] => (part, root_names().collect()),
+            [Some(part), _] if View::is_body_name(part.as_bytes()) => return,
+            [Some(part), _] => (part, View::root_names().collect()),
             _ => return,
         };
         if !known.contains(&name) {

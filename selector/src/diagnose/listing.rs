@@ -137,7 +137,7 @@ fn tree<'v>(
         let (position, total) =
             level.counts[&(node.name(), !node.has_namespace(), node.field_type().is_attribute())];
         path.truncate(level.path_length);
-        let is_body = path.is_empty() && message::is_body_name(node.name());
+        let is_body = path.is_empty() && message::View::is_body_name(node.name());
         // Where `Body` is `Root.MRM`, it starts one level down.
         path += &if is_body && view.body().is_some_and(|body| body.is_named(node.name())) {
             "Body".to_owned()

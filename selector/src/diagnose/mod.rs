@@ -15,13 +15,10 @@ mod sample;
 mod trace;
 mod unindexed;
 
-pub use self::conjuncts::{Conjunct, Lack, conjuncts};
+pub use self::conjuncts::{Conjunct, Lack};
 pub use self::explanation::Explanation;
 pub use self::for_all::AbsentLists;
-pub use self::implication::implies;
-pub use self::lint::{FAULT_CODES, Warning};
+pub use self::lint::Warning;
 pub use self::listing::paths;
-pub use self::normal_form::normal_form;
 pub(crate) use self::note::{Note, note_accessors};
 pub use self::outlines::model_paths;
-pub use self::unindexed::not_indexed;

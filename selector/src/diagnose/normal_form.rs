@@ -5,10 +5,13 @@ use crate::expr::{Expr, ExprNode, with_stack};
 use crate::syntax::print::Printer;
 use crate::{Dialect, Selector};
 
-/// Selectors with the same text take the same messages, unless an evaluation fails.
-pub fn normal_form(selector: &Selector) -> String {
-    let dialect = selector.dialect();
-    selector.with_tree(|tree| format!("{dialect} {}", ordered(tree, dialect)))
+impl Selector {
+    /// Selectors with the same text take the same messages, unless an evaluation fails.
+    #[doc(hidden)]
+    pub fn normal_form(&self) -> String {
+        let dialect = self.dialect();
+        self.with_tree(|tree| format!("{dialect} {}", ordered(tree, dialect)))
+    }
 }
 
 fn ordered(node: &ExprNode, dialect: Dialect) -> String {

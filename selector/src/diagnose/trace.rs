@@ -3,9 +3,7 @@
 use std::collections::VecDeque;
 use std::ops::ControlFlow::{Break, Continue};
 
-use trommel_message::internal::{
-    self as message, Escaped, FieldType, Scalar, closest, is_body_name,
-};
+use trommel_message::internal::{self as message, Escaped, FieldType, Scalar, View, closest};
 
 use super::listing::step_to;
 use crate::Selector;
@@ -286,10 +284,10 @@ impl<'v> Tracer<'_, 'v, '_> {
             });
         }
         if let (Item::Root, Some(body)) = (parent, self.evaluator.view.body()) {
-            if filter.name.is_some_and(is_body_name) {
+            if filter.name.is_some_and(View::is_body_name) {
                 let start = if body.is_named(b"JSON") {
                     "Root.JSON.Data".to_owned()
-                } else if !is_body_name(body.name()) {
+                } else if !View::is_body_name(body.name()) {
                     "Root.MRM".to_owned()
                 } else {
                     format!("Root.{}", text_of(body.name()))
@@ -300,7 +298,7 @@ impl<'v> Tracer<'_, 'v, '_> {
                 return Ok(format!("it has no {name}; did you mean Body{found}?"));
             }
         }
-        if matches!(parent, Item::Node(node) if is_body_name(node.name()) && filter.name == Some(node.name()))
+        if matches!(parent, Item::Node(node) if View::is_body_name(node.name()) && filter.name == Some(node.name()))
         {
             return Ok(format!("{place} already is Root.{name}; leave out .{name}"));
         }

@@ -10,13 +10,16 @@ use crate::value::interval::Unit;
 const GENERAL_HINT: &str = "compare a constant with one field, or with an expression that many \
                             selectors share; or join the selector by AND with such a test";
 
-/// For one of which [`are_indexed`](crate::index::are_indexed) says no.
-pub fn not_indexed(selector: &Selector) -> Vec<Warning> {
-    let (mut linter, mut hint) = (Linter::new(selector), None);
-    selector.tree().walk(&mut |node| hint = hint.take().or_else(|| as_difference(selector, node)));
-    let text = "the index cannot file this selector, so it is evaluated for every message";
-    linter.warn("not-indexed", selector.tree().span, text, hint.as_deref().unwrap_or(GENERAL_HINT));
-    linter.finish()
+impl Selector {
+    /// For one of which [`are_indexed`](crate::index::are_indexed) says no.
+    #[doc(hidden)]
+    pub fn not_indexed(&self) -> Vec<Warning> {
+        let (mut linter, mut hint) = (Linter::new(self), None);
+        self.tree().walk(&mut |node| hint = hint.take().or_else(|| as_difference(self, node)));
+        let text = "the index cannot file this self, so it is evaluated for every message";
+        linter.warn("not-indexed", self.tree().span, text, hint.as_deref().unwrap_or(GENERAL_HINT));
+        linter.finish()
+    }
 }
 
 /// `d = s + INTERVAL '3' DAY` computes another value in each selector. `d - s` is the same in all.

@@ -173,7 +173,7 @@ impl<'v> Evaluator<'v, '_> {
             }),
             Item::Root => {
                 let known = |name: &[u8]| {
-                    message::root_names().map(str::as_bytes).find(|known| *known == name)
+                    message::View::root_names().map(str::as_bytes).find(|known| *known == name)
                 };
                 let children = self
                     .view

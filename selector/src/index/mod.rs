@@ -10,7 +10,6 @@ mod build;
 mod plan;
 mod search;
 
-pub use self::build::shared_fields::are_indexed;
 use trommel_message::internal::Shrink;
 
 pub(crate) use self::plan::Plan;

@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use hashbrown::HashTable;
-use trommel_message::internal::{Node, Part, Scalar, Stored, View, is_body_name};
+use trommel_message::internal::{Node, Part, Scalar, Stored, View};
 
 use super::binding::Binding;
 use super::walk::{Branch, Walk};
@@ -349,7 +349,7 @@ impl Places {
             return None;
         };
         let known = self.bindings.iter().position(|it| it.0 == top);
-        (known.is_some() || name.is_none_or(is_body_name)).then_some(())?;
+        (known.is_some() || name.is_none_or(View::is_body_name)).then_some(())?;
         let (replayed, has_blob) = view.replayed_body(name)?;
         (!(has_blob && self.branches[top as usize].may_want(b"BLOB", &self.branches)))
             .then_some(())?;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use trommel_message::internal::{Node, View, hash_value, is_body_name, root_names};
+use trommel_message::internal::{Node, View, hash_value};
 
 use crate::interner::Interner;
 use crate::path::{Filter, Index, Name, Space, Step, TypeName};
@@ -127,10 +127,10 @@ impl SharedPath {
         let filter = self.step().filter;
         let Some(name) = filter.name else { return view.body() };
         let is_selected = |node: &Node<'_>| filter.selects_whatever_its_name(*node);
-        if is_body_name(name) {
+        if View::is_body_name(name) {
             return view.body_named(Some(name)).filter(is_selected);
         }
-        let name = root_names().map(str::as_bytes).find(|known| *known == name)?;
+        let name = View::root_names().map(str::as_bytes).find(|known| *known == name)?;
         view.root_children(Some(name)).find(is_selected)
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use hashbrown::HashTable;
-use trommel_message::internal::{Node, hash_bytes, may_be_alias, same_bytes};
+use trommel_message::internal::{Node, hash_bytes, same_bytes};
 
 use super::places::{Found, Place, Usage};
 use super::{PathStep, SharedPath};
@@ -77,7 +77,7 @@ impl Level {
         let name_of = |number: &u32| branches[*number as usize].path.step().filter.name;
         let Some(name) = name_of(&number) else { return self.nameless.push(number) };
         self.slots[slot(name)] |= 1 << (self.named.len() as u32 % u16::BITS);
-        self.has_aliases |= may_be_alias(name);
+        self.has_aliases |= Node::may_be_alias(name);
         self.named.push(number);
         if self.named.len() > u16::BITS as usize {
             let hash = |number: &u32| hash_bytes(name_of(number).unwrap_or_default());
@@ -152,7 +152,7 @@ impl Walk<'_> {
     #[inline(never)]
     fn by_other_names(&mut self, level: &Level, child: Node<'_>, visit: &mut Visit) {
         let alias = child.alias();
-        if may_be_alias(alias) && alias != child.name() {
+        if Node::may_be_alias(alias) && alias != child.name() {
             self.by_name(level, child, alias, visit);
         }
         level.nameless.iter().for_each(|&number| self.offer(number, child, visit));

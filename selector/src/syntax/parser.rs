@@ -1,6 +1,7 @@
 //! What the two grammars share: the cursor, the nesting limit, and AND, OR and NOT.
 
-use trommel_message::internal::{Escaped, Needs, canonical_name};
+use trommel_message::Property;
+use trommel_message::internal::{Escaped, Needs};
 
 use super::Parsed;
 use super::esql::Alias;
@@ -224,7 +225,7 @@ impl<'t> Parser<'t> {
             return Expr::Jms(jms);
         }
         self.needs.add_folder(name.split_once('.').map_or("usr", |(folder, _)| folder).as_bytes());
-        Expr::Property(canonical_name(name).into())
+        Expr::Property(Property::canonical_name(name).into())
     }
 
     pub fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parse<T>) -> Parse<T> {

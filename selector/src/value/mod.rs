@@ -13,7 +13,7 @@ mod number_format;
 use std::borrow::Cow;
 use std::fmt;
 
-use trommel_message::internal::{FloatText, NO_OFFSET, Scalar, TextType, encode_hex};
+use trommel_message::internal::{FloatText, Scalar, TextType, encode_hex};
 
 use self::datetime::{Datetime, DatetimeKind, MICROS_A_DAY};
 use self::decimal::Decimal;
@@ -97,7 +97,7 @@ pub(crate) const CHARACTER: Type = Type::String(StringKind::Character);
 #[cold]
 fn bad_field(offset: u32, cause: &str) -> Box<Fault> {
     Fault::other(match offset {
-        NO_OFFSET => format!("the field {cause}"),
+        Scalar::NO_OFFSET => format!("the field {cause}"),
         _ => format!("the field at byte {offset} of the body {cause}"),
     })
 }

@@ -217,8 +217,7 @@ fn a_star_is_said_to_take_the_first_child() {
 
 #[test]
 fn spelling_and_order_make_no_other_selector() {
-    let normal_form =
-        |text| trommel_selector::internal::normal_form(&Selector::compile(text).unwrap());
+    let normal_form = |text| Selector::compile(text).unwrap().normal_form();
     for (one, other, is_same) in [
         ("a = 1 AND (b > 2 AND c)", "c and 2 < usr.b AND (1=a)", true),
         ("a IN ('x', 'y') OR NOT b", "NOT (b) OR a in ('y','x','y')", true),

@@ -15,7 +15,8 @@ use crate::objects::inherited::{Attributes, Blocks, Force};
 use crate::state::change::Edits;
 use crate::state::snapshot::Snapshot;
 use crate::subscriptions::stored::{LiveSubscription, milliseconds};
-use crate::{Proxy, ProxyAction, Scope, Topics};
+use crate::topics::Owner;
+use crate::{Proxy, ProxyAction, Scope};
 
 /// Who needs a proxy.
 #[derive(Clone, Copy)]
@@ -105,18 +106,19 @@ fn count_among<'s>(
     counts
 }
 
-/// The proxies without those that only expired subscriptions need, and when the next one expires.
-///
-/// To remove those subscriptions instead would let a reload bring the configured ones back.
-#[doc(hidden)]
-pub fn unexpired_proxies(topics: &Topics) -> (Vec<Proxy>, Option<SystemTime>) {
-    let state = topics.current.load_full();
-    let now = milliseconds(&state.settings().clock);
-    let live =
-        || state.subscriptions.items().filter(|it| it.expires_at().is_none_or(|end| now < end));
-    let next = live().filter_map(LiveSubscription::expires_at).min();
-    let next = next.and_then(|end| UNIX_EPOCH.checked_add(Duration::from_millis(end)));
-    (count_among(&state, live()).into_iter().map(|(proxy, _)| proxy).collect(), next)
+impl Owner<'_> {
+    /// The proxies without those that only expired subscriptions need, and when the next one expires.
+    ///
+    /// To remove those subscriptions instead would let a reload bring the configured ones back.
+    pub fn unexpired_proxies(self) -> (Vec<Proxy>, Option<SystemTime>) {
+        let state = self.0.current.load_full();
+        let now = milliseconds(&state.settings().clock);
+        let live =
+            || state.subscriptions.items().filter(|it| it.expires_at().is_none_or(|end| now < end));
+        let next = live().filter_map(LiveSubscription::expires_at).min();
+        let next = next.and_then(|end| UNIX_EPOCH.checked_add(Duration::from_millis(end)));
+        (count_among(&state, live()).into_iter().map(|(proxy, _)| proxy).collect(), next)
+    }
 }
 
 #[derive(Default)]

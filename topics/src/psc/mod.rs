@@ -13,6 +13,7 @@ pub(crate) use self::folder::Recipient;
 pub use self::reply::{Completion, Reply};
 use crate::matching::pattern::join;
 use crate::objects::inherited::ObjectTree;
+use crate::topics::Owner;
 use crate::{Error, Topics};
 
 const PUBLISH_OPTIONS: [&str; 6] =
@@ -70,19 +71,20 @@ impl Default for Conditions<'_> {
     }
 }
 
-/// As [`Topics::command`].
-#[doc(hidden)]
-pub fn command_under(
-    topics: &Topics,
-    message: &Message<'_>,
-    conditions: &Conditions<'_>,
-    publish: impl FnOnce() -> Result<(), Error>,
-) -> Reply {
-    let mut reply = Reply::to(message.md());
-    if let Err(cause) = topics.carry_out(message, conditions, publish, &mut reply) {
-        reply.amend(Completion::Error, cause);
+impl Owner<'_> {
+    /// As [`Topics::command`].
+    pub fn command_under(
+        self,
+        message: &Message<'_>,
+        conditions: &Conditions<'_>,
+        publish: impl FnOnce() -> Result<(), Error>,
+    ) -> Reply {
+        let mut reply = Reply::to(message.md());
+        if let Err(cause) = self.0.carry_out(message, conditions, publish, &mut reply) {
+            reply.amend(Completion::Error, cause);
+        }
+        reply
     }
-    reply
 }
 
 fn missing(element: &str) -> Error {
@@ -104,7 +106,7 @@ impl Topics {
         message: &Message<'_>,
         publish: impl FnOnce() -> Result<(), Error>,
     ) -> Reply {
-        command_under(self, message, &Conditions::default(), publish)
+        Owner(self).command_under(message, &Conditions::default(), publish)
     }
 
     fn carry_out(

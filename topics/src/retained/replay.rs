@@ -15,6 +15,7 @@ use crate::state::snapshot::Snapshot;
 use crate::subscriptions::label::ON_REQUEST;
 use crate::subscriptions::life_cycle::unknown;
 use crate::subscriptions::stored::{LiveSubscription, milliseconds};
+use crate::topics::Owner;
 use crate::{Error, Publication, PublishOptions, Subscription, SubscriptionId, Topics};
 
 /// Marks a copy as replayed. IBM calls it `MQIsRetained`.
@@ -230,33 +231,37 @@ impl Topics {
     }
 }
 
-/// The subscriptions for which [`Topics::replay`] may have something, in order.
-#[doc(hidden)]
-pub fn owed_replays(topics: &Topics) -> Vec<SubscriptionId> {
-    let mut ids: Vec<_> = topics.lock().owed.iter().copied().map(SubscriptionId).collect();
-    ids.sort_unstable();
-    ids
+impl Owner<'_> {
+    /// The subscriptions for which [`Topics::replay`] may have something, in order.
+    pub fn owed_replays(self) -> Vec<SubscriptionId> {
+        let mut ids: Vec<_> = self.0.lock().owed.iter().copied().map(SubscriptionId).collect();
+        ids.sort_unstable();
+        ids
+    }
 }
 
-/// As [`Topics::replay`] for one of those, but it stays owed until [`settle_replay`].
-#[doc(hidden)]
-pub fn owed_replay(topics: &Topics, id: SubscriptionId) -> Result<Replay, Error> {
-    let state = topics.current.load_full();
-    state.replay_for(state.subscriptions.get(id.0).ok_or_else(|| unknown(id))?)
+impl Owner<'_> {
+    /// As [`Topics::replay`] for one of those, but it stays owed until [`settle_replay`].
+    pub fn owed_replay(self, id: SubscriptionId) -> Result<Replay, Error> {
+        let state = self.0.current.load_full();
+        state.replay_for(state.subscriptions.get(id.0).ok_or_else(|| unknown(id))?)
+    }
 }
 
-#[doc(hidden)]
-pub fn settle_replay(topics: &Topics, id: SubscriptionId) {
-    topics.lock().owed.remove(&id.0);
+impl Owner<'_> {
+    pub fn settle_replay(self, id: SubscriptionId) {
+        self.0.lock().owed.remove(&id.0);
+    }
 }
 
-/// What a subscription would be replayed if it were made. It fails as subscribing would, except for
-/// a name that is taken. Nothing changes.
-#[doc(hidden)]
-pub fn replay_in_advance(topics: &Topics, subscription: &Subscription) -> Result<Replay, Error> {
-    let state = topics.current.load_full();
-    let mut entry = state.compile(subscription, |_| ())?;
-    state.check_provider(&entry).and_then(|()| state.check_allowed(&entry))?;
-    state.fix_blocks(&mut entry);
-    if entry.wants_replay() { state.replay_for(&entry) } else { Ok(Replay::default()) }
+impl Owner<'_> {
+    /// What a subscription would be replayed if it were made. It fails as subscribing would, except for
+    /// a name that is taken. Nothing changes.
+    pub fn replay_in_advance(self, subscription: &Subscription) -> Result<Replay, Error> {
+        let state = self.0.current.load_full();
+        let mut entry = state.compile(subscription, |_| ())?;
+        state.check_provider(&entry).and_then(|()| state.check_allowed(&entry))?;
+        state.fix_blocks(&mut entry);
+        if entry.wants_replay() { state.replay_for(&entry) } else { Ok(Replay::default()) }
+    }
 }

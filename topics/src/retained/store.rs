@@ -37,7 +37,7 @@ pub struct Held {
 fn envelope<'de, D: serde::Deserializer<'de>>(
     from: D,
 ) -> Result<Option<Message<'static>>, D::Error> {
-    let message = trommel_message::internal::envelope_from_value(Deserialize::deserialize(from)?);
+    let message = Message::from_envelope_value(Deserialize::deserialize(from)?);
     message.map(Some).map_err(serde::de::Error::custom)
 }
 

@@ -16,22 +16,25 @@ use crate::proxies::demand::Demand;
 use crate::state::snapshot::Snapshot;
 use crate::subscriptions::journal::{Journal, Stored};
 use crate::subscriptions::stored::LiveSubscription;
+use crate::topics::Owner;
 use crate::{Error, Topics};
 
 type Follower = Box<dyn Fn(Arc<Snapshot>) + Send>;
 
-/// Gives `follower` every later snapshot, in order and under the writers' lock. That is how an
-/// owner keeps them beside state of its own.
-#[doc(hidden)]
-pub fn follow(topics: &Topics, follower: impl Fn(Arc<Snapshot>) + Send + 'static) {
-    topics.lock().follower = Some(Box::new(follower));
+impl Owner<'_> {
+    /// Gives `follower` every later snapshot, in order and under the writers' lock. That is how an
+    /// owner keeps them beside state of its own.
+    pub fn follow(self, follower: impl Fn(Arc<Snapshot>) + Send + 'static) {
+        self.0.lock().follower = Some(Box::new(follower));
+    }
 }
 
-/// Runs `work` under the writers' lock.
-#[doc(hidden)]
-pub fn while_unchanged<T>(topics: &Topics, work: impl FnOnce() -> T) -> T {
-    let _writer = topics.lock();
-    work()
+impl Owner<'_> {
+    /// Runs `work` under the writers' lock.
+    pub fn while_unchanged<T>(self, work: impl FnOnce() -> T) -> T {
+        let _writer = self.0.lock();
+        work()
+    }
 }
 
 /// What only writers need.

@@ -162,11 +162,13 @@ pub fn subscription_queue<'s>(destination: &'s str, name: &'s str) -> &'s str {
     if destination.is_empty() { name } else { destination }
 }
 
-/// Makes it a consumer's own. Its errors withhold a publication from it alone, whatever the options
-/// say, and its work is counted with that of `owner`'s others. No state file keeps that.
-#[doc(hidden)]
-pub fn isolated(subscription: Subscription, owner: &str) -> Subscription {
-    Subscription { owner: Some(hash_bytes(owner.as_bytes())), ..subscription }
+impl Subscription {
+    /// Makes it a consumer's own. Its errors withhold a publication from it alone, whatever the options
+    /// say, and its work is counted with that of `owner`'s others. No state file keeps that.
+    #[doc(hidden)]
+    pub fn isolated(self, owner: &str) -> Subscription {
+        Subscription { owner: Some(hash_bytes(owner.as_bytes())), ..self }
+    }
 }
 
 /// Writes builder methods that each set one optional field.

@@ -2,15 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 use trommel_definitions::internal::error;
-use trommel_selector::CompileOptions;
-use trommel_selector::internal::compact;
+use trommel_selector::{CompileOptions, Selector};
 
 use crate::matching::pattern::Pattern;
 use crate::retained::store::Held;
 use crate::state::snapshot::Snapshot;
 use crate::subscriptions::life_cycle::{compile_selector, name_taken};
 use crate::subscriptions::stored::{LiveSubscription, Registration};
-use crate::{Error, Subscription, Topics};
+use crate::topics::Owner;
+use crate::{Error, Subscription};
 
 /// A durable subscription in a state file. Every later release must read what this serialises to.
 ///
@@ -55,7 +55,8 @@ impl Stored {
         let (wanted, options) = (&self.subscription, self.compile_options.clone());
         let topic = state.tree.full_string(None, wanted.topic.as_deref().unwrap_or(""))?;
         Pattern::check(&topic, wanted.scheme.unwrap_or_default())?;
-        let selector = compile_selector(wanted, &options.unwrap_or_default())?.map(compact);
+        let selector =
+            compile_selector(wanted, &options.unwrap_or_default())?.map(Selector::compact);
         if let Some(Err(cause)) =
             selector.as_ref().map(|it| it.check_lists(&state.settings().lists))
         {
@@ -91,26 +92,25 @@ pub trait Journal: Send {
     fn write_retained(&mut self, removed: &[&str], added: &[(&str, &Held)]) -> Result<(), Error>;
 }
 
-/// Starts an unused `topics` from what a journal holds.
-///
-/// `configure` runs before the subscriptions return, since they read `WILDCARD` afresh, and
-/// `open_journal` runs last, so that nothing is written unless all went well.
-#[doc(hidden)]
-pub fn restore(
-    topics: &Topics,
-    Content { last_id, subscriptions: stored, retained }: Content,
-    configure: impl FnOnce() -> Result<(), Error>,
-    open_journal: impl FnOnce() -> Result<Option<Box<dyn Journal>>, Error>,
-) -> Result<(), Error> {
-    topics.lock().last_id = stored.iter().map(|(id, _)| *id).fold(last_id, u64::max);
-    configure()?;
-    topics.change(|change| {
-        let (state, mut result) = (change.draft.clone(), Ok(()));
-        let compile = |(id, stored): &(u64, Stored)| stored.entry(*id, &state);
-        state.in_chunks(stored.into_iter(), compile, |(_, stored), entry| {
-            let name = stored.subscription.name();
-            result =
-                match entry {
+impl Owner<'_> {
+    /// Starts an unused `topics` from what a journal holds.
+    ///
+    /// `configure` runs before the subscriptions return, since they read `WILDCARD` afresh, and
+    /// `open_journal` runs last, so that nothing is written unless all went well.
+    pub fn restore(
+        self,
+        Content { last_id, subscriptions: stored, retained }: Content,
+        configure: impl FnOnce() -> Result<(), Error>,
+        open_journal: impl FnOnce() -> Result<Option<Box<dyn Journal>>, Error>,
+    ) -> Result<(), Error> {
+        self.0.lock().last_id = stored.iter().map(|(id, _)| *id).fold(last_id, u64::max);
+        configure()?;
+        self.0.change(|change| {
+            let (state, mut result) = (change.draft.clone(), Ok(()));
+            let compile = |(id, stored): &(u64, Stored)| stored.entry(*id, &state);
+            state.in_chunks(stored.into_iter(), compile, |(_, stored), entry| {
+                let name = stored.subscription.name();
+                result = match entry {
                     Ok(_) if change.named(name).is_some() => Err(name_taken(name)
                         .noting("both the configuration and the state file define it")),
                     Ok(entry) => {
@@ -119,14 +119,17 @@ pub fn restore(
                     }
                     Err(cause) => Err(cause.about("the state file's subscription", name)),
                 };
-            result.is_ok()
-        });
-        result
-    })?;
-    // Only now, so that no subscription so far counts as new.
-    let store = topics.current.load().retained.clone();
-    retained.into_iter().for_each(|(topic, held)| store.write().insert(topic.into(), held.into()));
-    let journal = open_journal()?;
-    topics.lock().journal = journal;
-    Ok(())
+                result.is_ok()
+            });
+            result
+        })?;
+        // Only now, so that no subscription so far counts as new.
+        let store = self.0.current.load().retained.clone();
+        retained
+            .into_iter()
+            .for_each(|(topic, held)| store.write().insert(topic.into(), held.into()));
+        let journal = open_journal()?;
+        self.0.lock().journal = journal;
+        Ok(())
+    }
 }

@@ -2,10 +2,9 @@
 
 use std::borrow::Cow;
 
-use trommel_definitions::internal::{self, Allowed, check_is_queue, error};
+use trommel_definitions::internal::{self, Allowed, Way, error};
 use trommel_message::Reason;
 use trommel_message::internal::Quoted;
-use trommel_selector::internal::compact;
 use trommel_selector::{CompileOptions, Dialect, Selector, Truth};
 
 use crate::matching::pattern::Pattern;
@@ -85,12 +84,17 @@ impl Snapshot {
                 return Err(error(Reason::SELECTOR_ALWAYS_FALSE, "the selector is never true"));
             }
             Allowed::check(&wanted.allow)?;
-            wanted.destination.as_deref().map(check_is_queue).transpose()?;
+            wanted.destination.as_deref().map(Way::check_is_queue).transpose()?;
             if let Some(selector) = &selector {
                 Allowed(&[&wanted.allow, &self.options.allow]).vet(selector, self.settings())?;
                 inspect(selector);
             }
-            LiveSubscription::new(wanted, &topic, selector.map(compact), &self.settings().clock)
+            LiveSubscription::new(
+                wanted,
+                &topic,
+                selector.map(Selector::compact),
+                &self.settings().clock,
+            )
         };
         compile().map_err(|cause| cause.about("subscription", &wanted.name))
     }
@@ -252,7 +256,7 @@ impl Change<'_> {
         if let Some((_, reason, what)) = fixed.into_iter().find(|attribute| attribute.0) {
             return Err(error(reason, format!("its {what} cannot be altered")));
         }
-        wanted.destination.as_deref().map(check_is_queue).transpose()?;
+        wanted.destination.as_deref().map(Way::check_is_queue).transpose()?;
         let (wanted, present) = (wanted.clone(), old.definition());
         let merged = Subscription {
             destination: wanted.destination.or(present.destination),

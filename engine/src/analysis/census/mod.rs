@@ -12,10 +12,9 @@ use std::collections::HashMap;
 use crate::inventory::Inventory;
 use crate::{Engine, Fate, Outcome, Warning};
 use serde::Serialize;
-use trommel_definitions::internal::{Place, Taker, unindexed, warning};
+use trommel_definitions::internal::{Place, Taker, warning};
 use trommel_message::Message;
 use trommel_message::internal::Quoted;
-use trommel_selector::internal::normal_form;
 
 use self::diagnosis::{Extent, diagnose};
 use self::flow::{Diagram, Flow, QueueTotal};
@@ -25,6 +24,7 @@ use crate::analysis::fates::Discards;
 use crate::analysis::reach::Reach;
 use crate::analysis::{Fates, Step};
 use trommel_message::internal::{Escaped, counted};
+use trommel_selector::Selector;
 
 /// Of discarded messages. Those from any further address are counted together.
 const MOST_ADDRESSES: usize = 1000;
@@ -189,13 +189,15 @@ impl<'e> Census<'e> {
         let mut items: Vec<_> = (self.inventory.takers.iter().zip(&self.counts).enumerate())
             .map(|(at, (taker, counts))| {
                 let likeness =
-                    (taker.key.0, &taker.scope, taker.selector.as_ref().map(normal_form));
+                    (taker.key.0, &taker.scope, taker.selector.as_ref().map(Selector::normal_form));
                 let first = *firsts.entry(likeness).or_insert(at);
                 Item::new(taker, counts, (first < at).then(|| &*self.inventory.takers[first].id))
             })
             .collect();
         drop(firsts);
-        unindexed(&self.inventory.takers).into_iter().for_each(|(at, _)| items[at].indexed = false);
+        Taker::unindexed(&self.inventory.takers)
+            .into_iter()
+            .for_each(|(at, _)| items[at].indexed = false);
         let Extent { sampled, unexplained } = diagnose(self, &mut items, explains_all);
         let mut strays: Vec<_> = self.strays.values().collect();
         strays.sort_by_key(|it| (std::cmp::Reverse(it.examples.count), &it.address));

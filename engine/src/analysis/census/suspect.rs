@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use trommel_definitions::internal::{Kind, Standing, Taker};
 use trommel_message::internal::Escaped;
-use trommel_selector::internal::{Conjunct, Lack, Session, conjuncts};
+use trommel_selector::internal::{Conjunct, Lack, Session};
 
 const MOST_CLAUSES_NAMED: usize = 3;
 /// How many messages are searched for a value of the wrong type.
@@ -91,7 +91,7 @@ pub struct Suspect<'t> {
 
 impl<'t> Suspect<'t> {
     pub fn new(taker: &'t Taker, field_sets: &mut HashMap<Vec<String>, usize>) -> Suspect<'t> {
-        let clauses = taker.selector.iter().flat_map(conjuncts).map(|conjunct| {
+        let clauses = taker.selector.iter().flat_map(Conjunct::all_of).map(|conjunct| {
             let next = field_sets.len();
             let fields = *field_sets.entry(conjunct.fields()).or_insert(next);
             Clause { conjunct, has_held: false, fields, lacks: None, oddity: None, type_checks: 0 }

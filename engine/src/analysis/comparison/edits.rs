@@ -7,11 +7,11 @@ use crate::{Engine, List};
 use trommel_definitions::internal::{Kind, Taker};
 use trommel_message::internal::{Escaped, Quoted};
 use trommel_selector::Scratch;
-use trommel_selector::internal::normal_form;
 
 use crate::analysis::Step;
 use crate::analysis::reach::Reach;
 use trommel_message::internal::counted;
+use trommel_selector::Selector;
 
 pub const OLD: usize = 0;
 pub const NEW: usize = 1;
@@ -115,7 +115,7 @@ impl<'e> Edits<'e> {
         let spelling =
             [old_selector, new_selector].map(|it| it.map(|it| (it.text(), it.options())));
         let differs = spelling[0] != spelling[1]
-            && old_selector.map(normal_form) != new_selector.map(normal_form);
+            && old_selector.map(Selector::normal_form) != new_selector.map(Selector::normal_form);
         let keys = [
             (scope, old.scope != new.scope, [old, new].map(|it| it.scope.clone())),
             ("selector", differs, spelling.map(|it| it.map_or("", |it| it.0).to_owned())),

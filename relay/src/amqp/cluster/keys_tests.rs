@@ -5,7 +5,8 @@ use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 use trommel_engine::routing::{Binding, Exchange, ExchangeType};
 use trommel_engine::{Config, Engine, Message, Scratch, Subscription};
-use trommel_relay::internal::{binding_key, routing_key};
+
+use super::keys::{binding_key, routing_key};
 
 #[test]
 fn the_wire_format_stays() {

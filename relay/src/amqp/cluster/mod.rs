@@ -6,6 +6,8 @@
 //! queue still gets one copy. Two names take turns.
 
 pub(crate) mod keys;
+#[cfg(test)]
+mod keys_tests;
 
 use std::collections::BTreeSet;
 use std::time::SystemTime;
@@ -13,7 +15,7 @@ use std::time::SystemTime;
 use lapin::ExchangeKind;
 use lapin::options::{ExchangeDeclareOptions, QueueDeclareOptions};
 use trommel_engine::topics::Proxy;
-use trommel_engine::topics::internal::unexpired_proxies;
+use trommel_engine::topics::internal::Owner;
 
 use crate::amqp::cluster::keys::binding_key;
 use crate::amqp::connection::error::{NOT_FOUND, OrBroker, RESOURCE_LOCKED, reply_code};
@@ -48,7 +50,7 @@ impl NodeBindings {
         if node.name.is_empty() {
             return Ok(());
         }
-        let (proxies, next_expiry) = unexpired_proxies(node.engine.topics());
+        let (proxies, next_expiry) = Owner(node.engine.topics()).unexpired_proxies();
         let binding = |proxy: &Proxy| Some((proxy.cluster()?.into(), binding_key(proxy.topic())));
         let wanted: Bindings = proxies.iter().filter_map(binding).collect();
         if self.known.as_ref() != Some(&wanted) {

@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use trommel_engine::internal::fault_codes;
+use trommel_definitions::internal::Allowed;
 use trommel_engine::{Engine, Subscription, SubscriptionId};
 use trommel_message::internal::Escaped;
 
@@ -112,7 +112,7 @@ impl Requests {
                     let rest = granted.ends_at.map(|end| Duration::from_millis(end - now));
                     let subscription = rest.into_iter().fold(subscription, Subscription::expiry);
                     // It was judged when it was asked for, by the release of that day.
-                    subscriptions.push(fault_codes().fold(subscription, Subscription::allow));
+                    subscriptions.push(Allowed::codes().fold(subscription, Subscription::allow));
                     allowed.push(granted);
                 }
                 Err(refusal) => results.push((granted, Err(refusal))),

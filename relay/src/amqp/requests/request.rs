@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
-use trommel_engine::topics::internal::{isolated, replay_in_advance, subscription_queue};
+use trommel_engine::topics::internal::{Owner, subscription_queue};
 use trommel_engine::{Replay, Subscription};
 use trommel_message::Reason;
 use trommel_message::internal::decode_text_file;
@@ -87,7 +87,7 @@ fn admit(action: Action, user: &str, node: &Node) -> Result<(Event, Replay), Ref
         Action::Subscribe(definition) => {
             let subscription = permitted(&definition, user, &node.settings, Occasion::Request)?;
             refuse_configured(subscription.name(), Reason::SUB_ALREADY_EXISTS)?;
-            replay = replay_in_advance(topics, &subscription)?.into();
+            replay = Owner(topics).replay_in_advance(&subscription)?.into();
             Event::Subscribe {
                 user: user.into(),
                 definition,
@@ -133,5 +133,5 @@ pub(super) fn permitted(
     check_destination(settings, user, destination, occasion)
         .map_err(|text| Refusal::new(NOT_AUTHORIZED, &text))?;
     // The log keeps it, and no state file.
-    Ok(isolated(subscription.durable(false), user))
+    Ok(subscription.durable(false).isolated(user))
 }

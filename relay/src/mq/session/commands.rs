@@ -3,8 +3,8 @@
 use std::convert::Infallible;
 
 use libmqm_sys as mq;
-use trommel_engine::internal::error;
-use trommel_engine::topics::internal::{Conditions, command_under};
+use trommel_definitions::internal::error;
+use trommel_engine::topics::internal::{Conditions, Owner};
 use trommel_engine::topics::{Completion, Reply};
 use trommel_engine::{Outcome, Replay};
 use trommel_message::internal::Escaped;
@@ -129,7 +129,7 @@ impl<'n> MqSession<'n> {
             is_repeat: got.md.backout_count() > 0,
         };
         let reply =
-            command_under(self.node.engine.topics(), &got.as_sent(), &conditions, || Ok(()));
+            Owner(self.node.engine.topics()).command_under(&got.as_sent(), &conditions, || Ok(()));
         match reply.cause() {
             Some(cause) if cause.reason() == Reason::RESOURCE_PROBLEM => Err(cause.clone()),
             _ => Ok(reply),

@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use libmqm_sys as mq;
 use tokio::time::Instant;
-use trommel_engine::internal::source_fits;
+use trommel_engine::internal::Destination;
 use trommel_message::Reason;
 
 use super::{LONGEST_WAIT, MqSession};
@@ -77,7 +77,10 @@ impl MqSession<'_> {
         };
         let must_duplicate = self.node.outline().destinations.iter().any(|to| {
             to.must_duplicate
-                && to.source.as_ref().is_some_and(|pattern| source_fits(pattern, source))
+                && to
+                    .source
+                    .as_ref()
+                    .is_some_and(|pattern| Destination::source_fits(pattern, source))
         });
         if ![input, &own].contains(&&streaming.queue) {
             log::warn!(

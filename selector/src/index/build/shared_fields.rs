@@ -6,6 +6,7 @@
 use ahash::{AHashMap, AHashSet};
 
 use crate::Selector;
+use crate::index::Index;
 use crate::index::plan::Flags;
 use crate::index::plan::field::Field;
 use crate::known::Dependence;
@@ -59,18 +60,20 @@ pub(crate) fn unprofitable_fields(selectors: &[Selector]) -> AHashSet<&Field> {
     uses.into_iter().filter(|(field, uses)| !pays(field, uses)).map(|(field, _)| field).collect()
 }
 
-/// For each, whether an index of them all would spare most messages its evaluation.
-pub fn are_indexed(selectors: &[Selector]) -> Vec<bool> {
-    let left_out = unprofitable_fields(selectors);
-    let is_indexed = |selector: &Selector| {
-        let (plan, mut is_filed) = (selector.plan(), true);
-        plan.for_each_conjunction(|atoms| {
-            let mut narrowing =
-                atoms.map(|at| &plan.atoms[at]).filter(|it| it.narrows()).peekable();
-            is_filed &=
-                narrowing.peek().is_none() || narrowing.any(|it| !left_out.contains(&*it.field));
-        });
-        is_filed && selector.is_indexed()
-    };
-    selectors.iter().map(is_indexed).collect()
+impl Index {
+    /// For each, whether an index of them all would spare most messages its evaluation.
+    pub fn are_indexed(selectors: &[Selector]) -> Vec<bool> {
+        let left_out = unprofitable_fields(selectors);
+        let is_indexed = |selector: &Selector| {
+            let (plan, mut is_filed) = (selector.plan(), true);
+            plan.for_each_conjunction(|atoms| {
+                let mut narrowing =
+                    atoms.map(|at| &plan.atoms[at]).filter(|it| it.narrows()).peekable();
+                is_filed &= narrowing.peek().is_none()
+                    || narrowing.any(|it| !left_out.contains(&*it.field));
+            });
+            is_filed && selector.is_indexed()
+        };
+        selectors.iter().map(is_indexed).collect()
+    }
 }

@@ -6,7 +6,7 @@
 //! index   = "[" [ "<" | ">" ] [ expression ] "]" | "[" LAST "]"
 //! ```
 
-use trommel_message::internal::{Escaped, HEADER_NAMES, did_you_mean, is_body_name};
+use trommel_message::internal::{Escaped, View, did_you_mean};
 
 use crate::expr::{Expr, ExprNode, Span};
 use crate::jms::JmsName;
@@ -284,12 +284,14 @@ impl Parser<'_> {
                     needs.add_headers();
                     return Place::Properties;
                 }
-                (Place::Root, Some(name)) if HEADER_NAMES.contains(&name) => {
+                (Place::Root, Some(name)) if View::HEADER_NAMES.contains(&name) => {
                     needs.add_headers();
                     return if name == "MQRFH2" { Place::Header } else { Place::Settled };
                 }
                 (Place::Root, Some("BLOB")) => needs.add_bytes_of_body(),
-                (Place::Root, Some(name)) if is_body_name(name.as_bytes()) => needs.add_body(),
+                (Place::Root, Some(name)) if View::is_body_name(name.as_bytes()) => {
+                    needs.add_body()
+                }
                 (Place::Root, None) => {
                     needs.add_body();
                     needs.add_every_folder();

@@ -134,6 +134,13 @@ fn a_for_all_over_a_list_that_is_always_absent_is_flagged() {
 }
 
 #[test]
+fn an_absent_list_is_flagged_while_an_earlier_route_takes_every_message() {
+    let late = ["--now", "2026-03-30T23:00:00+02:00", "--queue", "PAYMENTS.IN"];
+    let check = ["check", "--config", "examples-c/data/hub/hub-next.toml", "--sample", RECORDING];
+    piped(&[&check[..], &late].concat(), "").exits(0).shows("[absent-list]");
+}
+
+#[test]
 fn the_report_totals_the_queues_and_its_page_shows_no_entry() {
     let (folder, more) =
         (Folder::new(), ["--queue", "PAYMENTS.IN", "--now", "put-time", RECORDING]);

@@ -39,7 +39,7 @@ fn each_payment_is_judged_wholly_by_the_old_list_or_the_new() {
     let watch = |at: usize| rig.write("watched.csv", &format!("iban\n{}\n{others}", ACCOUNTS[at]));
     watch(0);
     let relay = format!(
-        "[relay]\nurl = '{}'\nmetrics_port = 0\ninput = [{{queue = 'PAYMENTS.IN'}}]",
+        "[relay]\nurl = '{}'\ndeclare = true\nmetrics_port = 0\ninput = [{{queue = 'PAYMENTS.IN'}}]",
         rig.url()
     );
     let mut relay =
@@ -61,7 +61,13 @@ fn each_payment_is_judged_wholly_by_the_old_list_or_the_new() {
     relay.stop();
 
     let numbers = |queues: &[&str]| {
-        let mut all: Vec<_> = queues.iter().flat_map(|queue| numbers_in(&rig, queue)).collect();
+        let number = |letter: Letter| {
+            let number = letter.id().parse().unwrap();
+            assert_eq!(letter.body, payment(number).body);
+            number
+        };
+        let letters = queues.iter().flat_map(|queue| rig.client.drain(queue));
+        let mut all: Vec<usize> = letters.map(number).collect();
         all.sort_unstable();
         all
     };

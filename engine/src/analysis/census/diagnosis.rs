@@ -1,6 +1,6 @@
 //! Why a definition never matches, and what one costs that is not indexed, going by the sample.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
@@ -56,7 +56,7 @@ pub(super) fn diagnose(census: &Census<'_>, items: &mut [Item<'_>], explains_all
         MOST_WORK.min(WORK_TO_START_WITH + WORK_FOR_A_MESSAGE * sample.offered) as usize;
     let (mut times, mut whole_time) = (vec![Duration::ZERO; items.len()], Duration::ZERO);
     let ((mut scratch, mut parse), mut work, mut seen) = (Default::default(), 0, 0);
-    let messages = sample.shuffled();
+    let (messages, mut asked) = (sample.shuffled(), HashSet::new());
     for &message in &messages {
         if work > most_work && seen >= FEWEST_MESSAGES {
             break;
@@ -78,7 +78,14 @@ pub(super) fn diagnose(census: &Census<'_>, items: &mut [Item<'_>], explains_all
                     work += WORK_OF_A_SELECTOR;
                     times[at] += best_time(|| _ = black_box(session.decide(selector)));
                 }
-                if let Some(lists) = selector.and(absent.get_mut(&at)).filter(|it| !it.is_empty()) {
+                if selector.is_some() && absent.contains_key(&at) && asked.insert(at) {
+                    absent.extend(lists_of(at));
+                }
+                // Until one gets that far, those count that an earlier route takes. In the evening,
+                // a cut-off takes them all.
+                let counts = |_: &_| selector.is_some() || !asked.contains(&at);
+                if let Some(lists) = absent.get_mut(&at).filter(counts).filter(|it| !it.is_empty())
+                {
                     work += WORK_OF_A_SELECTOR;
                     lists.meet(session);
                 }

@@ -12,10 +12,6 @@ const MOST_LEVELS: usize = 10;
 const LONGEST_WORD: usize = 24;
 
 /// The routing key with which a publication on `topic` goes to its cluster's exchange.
-///
-/// ```
-/// assert_eq!(trommel_relay::internal::routing_key("prices/v1.2//a*"), "prices.v1%2E2.%.a%2A");
-/// ```
 pub fn routing_key(topic: &str) -> String {
     topic.split('/').take(MOST_LEVELS).map(word).collect::<Vec<_>>().join(".")
 }
@@ -24,10 +20,6 @@ pub fn routing_key(topic: &str) -> String {
 ///
 /// It matches the [`routing_key`] of every topic that the pattern matches, and has at most one
 /// `#`, because the broker takes exponential time over several.
-///
-/// ```
-/// assert_eq!(trommel_relay::internal::binding_key("prices/+/#/eur"), "prices.*.#");
-/// ```
 pub fn binding_key(pattern: &str) -> String {
     let levels = pattern.split('/').take_while(|&level| level != "#").take(MOST_LEVELS);
     let words = levels.map(|level| if level == "+" { "*".into() } else { word(level) });

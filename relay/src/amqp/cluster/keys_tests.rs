@@ -15,6 +15,8 @@ fn the_wire_format_stays() {
     assert_eq!(routing_key("#/+/%/\0\x7F/ü"), "%23.+.%25.%00%7F.ü");
     assert_eq!(routing_key("1/2/3/4/5/6/7/8/9/10/11"), "1.2.3.4.5.6.7.8.9.10");
     assert_eq!(binding_key("1/2/3/4/5/6/7/8/9/+/11/#"), "1.2.3.4.5.6.7.8.9.*.#");
+    assert_eq!(routing_key("prices/v1.2//a*"), "prices.v1%2E2.%.a%2A");
+    assert_eq!(binding_key("prices/+/#/eur"), "prices.*.#");
     assert_eq!(binding_key("#/a/#"), "#");
 }
 

@@ -2,7 +2,7 @@
 # make bench-mq   the relay's own cost, beside a bare loop on that fake
 #
 # Both need IBM's headers. They come from IBM's npm package, unless MQ_CFLAGS names a folder of them.
-# With MQSERVER set, `make test-mq` runs on that queue manager instead: see docs/relay-mq-setup.md.
+# With MQSERVER set, `make test-mq` runs on that queue manager instead: see relay/tests/mq/README.md.
 
 IBM_PACKAGE := ibmmq@2.1.9
 IBM_HEADERS := $(abspath $(CARGO_TARGET_DIR))/ibmmq/package/src

@@ -1,4 +1,4 @@
-//! What docs/relay.md shows, and the C consumer.
+//! What docs/relay-rabbitmq.md shows, and the C consumer.
 
 use std::process::Command;
 
@@ -13,18 +13,18 @@ fn the_manual_shows_the_demo_and_its_configuration() {
     // The demo uses the default virtual host; this only waits for the broker to be free.
     let _turn = Rig::new();
     let shown = output_of(Command::new("relay/scripts/demo.sh").current_dir(root()));
-    let manual = read("docs/relay.md");
+    let manual = read("docs/relay-rabbitmq.md");
     assert!(manual.contains(&format!("```text\n{shown}```")), "the demo prints:\n{shown}");
     assert!(manual.contains(&format!("```toml\n{}```", read("examples-c/rabbitmq/relay.toml"))));
 }
 
 #[test]
 fn every_configuration_in_the_manual_starts_and_every_metric_is_listed() {
-    let (rig, manual) = (Rig::new(), read("docs/relay.md"));
+    let (rig, manual) = (Rig::new(), read("docs/relay-rabbitmq.md"));
     let blocks: Vec<_> =
         manual.split("```toml\n").skip(1).map(|rest| rest.split("```").next().unwrap()).collect();
     assert!(blocks.len() > 2);
-    let operating = read("docs/relay-operating.md");
+    let operating = read("docs/relay.md");
     let address = format!("127.0.0.1:{}/{}", variable("BROKER_PORT"), rig.vhost);
     for block in blocks {
         assert!(block.contains("@localhost:5672\""), "{block}");

@@ -112,6 +112,6 @@ fn main() {
         }
         let ratios = sorted(rounds.iter().map(|[plain, filtered]| filtered[0] / plain[0]));
         let (least, median, most) = (ratios[0], ratios[ROUNDS / 2], ratios[ROUNDS - 1]);
-        println!("{kind:10}  ratio {median:.2} ({least:.2} to {most:.2}); the aim is 0.80 or more");
+        println!("{kind:10}  ratio {median:.2} ({least:.2} to {most:.2})");
     }
 }

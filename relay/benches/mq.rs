@@ -68,5 +68,4 @@ fn main() {
             time[middle], ratio[middle], own[middle], own[0], own[last]
         );
     }
-    println!("the aim is under 10 µs of its own");
 }

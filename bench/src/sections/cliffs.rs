@@ -48,8 +48,7 @@ impl Run<'_> {
     pub(super) fn cliffs(&mut self) -> Result<()> {
         self.report.table(
             "One rule among many",
-            "Each message is for one rule. A shape should keep half the rate that it has with a \
-             hundredth of the rules, or else stay above 200,000 a second.",
+            "Each message is for one rule. The other side has a hundredth of the rules.",
         );
         for ((name, form), rules) in CLIFFS.into_iter().flat_map(|cliff| {
             self.options.sizes_or(&[100_000]).into_iter().map(move |size| (cliff, size))

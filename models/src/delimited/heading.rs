@@ -54,11 +54,19 @@ impl<'r, 'w: 'r> Rows<'r, 'w> {
     fn tally(&self, start: usize) -> [Tally; 5] {
         let (mut tallies, mut is_quoted) = ([Tally::default(); 5], false);
         let (text, quote) = (&self.text[start..], &self.model.quote);
+        // A quote opens a field only at its start, or right after a quote that closed it.
+        let mut may_open_at = 0;
         for (at, &byte) in text.iter().enumerate().filter(|it| !it.1.is_ascii_alphanumeric()) {
             let is_digit = |at: usize| text.get(at).is_some_and(u8::is_ascii_digit);
             let which = match byte {
                 _ if quote.first() == Some(&byte) && text[at..].starts_with(quote) => {
-                    is_quoted = !is_quoted;
+                    if is_quoted || at == may_open_at {
+                        (is_quoted, may_open_at) = (!is_quoted, at + quote.len());
+                    }
+                    None
+                }
+                b' ' if self.model.trims && self.separator[0] != b' ' && at == may_open_at => {
+                    may_open_at += 1;
                     None
                 }
                 b'\n' | b'\r' => break,
@@ -67,6 +75,7 @@ impl<'r, 'w: 'r> Rows<'r, 'w> {
                 _ => SEPARATORS.iter().position(|&other| other == byte),
             };
             if let Some(tally) = which.map(|which| &mut tallies[which]) {
+                may_open_at = at + if which == Some(4) { self.separator.len() } else { 1 };
                 tally.all += 1;
                 tally.between_digits +=
                     usize::from(is_digit(at.wrapping_sub(1)) && is_digit(at + 1));

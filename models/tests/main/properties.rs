@@ -59,6 +59,12 @@ fn changed(mut bytes: Vec<u8>, changes: &[(Index, Index, bool)]) -> Vec<u8> {
     bytes
 }
 
+#[test]
+fn a_quote_inside_a_field_does_not_hide_the_separator() {
+    let selector = "Body.m.record.field1 = '5\"' AND Body.m.record.field2 = ';'";
+    assert_eq!(outcome(selector, &load("delimited", json!({})), &body("5\",\";\"\n")), "true");
+}
+
 proptest! {
     #![proptest_config(seeded(96))]
 
